@@ -1,0 +1,38 @@
+"""What a resize means, and computing it."""
+
+from .coordinates import AxisMap, Scale, axis_maps, output_size
+from .errors import InputError, unknown
+from .kernels import kernel_radius, kernel_values
+from .layout import Layout, parse_layout
+from .plain import apply_taps, instruction_set, instruction_sets
+from .resizing import oracle, resize
+from .shapes import DTYPES, Geometry, Size, resolve
+from .spec import Spec
+from .tables import build_taps, nearest_indices
+from .taps import Taps
+
+__all__ = [
+    "DTYPES",
+    "AxisMap",
+    "Geometry",
+    "InputError",
+    "Layout",
+    "Scale",
+    "Size",
+    "Spec",
+    "Taps",
+    "apply_taps",
+    "axis_maps",
+    "build_taps",
+    "instruction_set",
+    "instruction_sets",
+    "kernel_radius",
+    "kernel_values",
+    "nearest_indices",
+    "oracle",
+    "output_size",
+    "parse_layout",
+    "resize",
+    "resolve",
+    "unknown",
+]

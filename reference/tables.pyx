@@ -1,0 +1,233 @@
+"""Building the tap table of one axis from a Spec and exact coordinates."""
+
+cimport cython
+cimport numpy as cnp
+from libc.math cimport fabs, floor
+from libc.stdint cimport int64_t
+from libc.stdlib cimport free, malloc
+
+from .cache cimport BoundedCache
+from .kernels cimport Kernel, evaluate, exact_radius, kernel_of
+from .taps cimport Taps
+
+from math import gcd
+
+from .errors import InputError
+
+cnp.import_array()
+
+MAX_TABLE_WEIGHTS = 2 ** 28
+
+cdef BoundedCache cache = BoundedCache(max_bytes=32 << 20)
+cdef double BELOW_ONE = 1 - 2.0 ** -53
+cdef object WORD_LIMIT = 2 ** 62
+
+
+# A coordinate split exactly: its fraction is 0 only if the coordinate is a whole number.
+cdef struct Point:
+    int64_t whole
+    double fraction
+
+
+@cython.final
+cdef class Windows:
+    """For each output, its coordinate and the two ends of a window around it."""
+
+    cdef Py_ssize_t source, count
+    cdef Point* centre
+    cdef Point* low
+    cdef Point* high
+
+    def __dealloc__(self):
+        free(self.centre)
+
+
+cdef int walk(Point* points, Py_ssize_t count, slope, offset, denominator) except -1:
+    """Split (slope * i + offset) / denominator for each i, in integers."""
+    cdef Py_ssize_t i
+    if denominator >= WORD_LIMIT:
+        common = gcd(slope, offset, denominator)
+        slope, offset, denominator = slope // common, offset // common, denominator // common
+    if denominator >= WORD_LIMIT:
+        for i in range(count):
+            points[i].whole, rest = divmod(slope * i + offset, denominator)
+            points[i].fraction = min(max(rest / denominator, 1e-300), BELOW_ONE) if rest else 0
+        return 0
+    cdef int64_t unit = denominator, whole = offset // denominator, part = offset % denominator
+    cdef int64_t whole_step = slope // denominator, part_step = slope % denominator, carry
+    for i in range(count):
+        points[i].whole, points[i].fraction = whole, min(<double>part / unit, BELOW_ONE)
+        part += part_step
+        carry = part >= unit
+        part -= unit & -carry
+        whole += whole_step + carry
+    return 0
+
+
+cdef inline void move(Point* point, double distance) noexcept nogil:
+    cdef double moved = point.fraction + distance, whole = floor(moved)
+    point.whole += <int64_t>whole
+    point.fraction = min(moved - whole, BELOW_ONE)
+
+
+cdef Windows windows_of(axis_map, radius_numerator, radius_denominator, double shift, bint cells):
+    """With `cells`, the ends count from the edge of pixel 0, so that pixel j covers j to j + 1."""
+    cdef Windows windows = Windows.__new__(Windows)
+    cdef Py_ssize_t count = axis_map.target, i
+    cdef double distance
+    if not (0 < count < 2 ** 31 and 0 < axis_map.source < 2 ** 31 and axis_map.denominator > 0):
+        raise InputError(f"cannot build a table for {axis_map}.")
+    if not fabs(shift) <= 1:
+        raise InputError(f"shift must lie between -1 and 1, not {shift}.")
+    check_size(axis_map, 2 * radius_numerator // radius_denominator)
+    windows.source, windows.count = axis_map.source, count
+    windows.centre = <Point*>malloc(3 * count * sizeof(Point))
+    if windows.centre == NULL:
+        raise MemoryError()
+    windows.low, windows.high = windows.centre + count, windows.centre + 2 * count
+    slope, offset, denominator = axis_map.slope, axis_map.offset, axis_map.denominator
+    walk(windows.centre, count, slope, offset, denominator)
+    radius = radius_numerator * denominator
+    slope, offset = slope * radius_denominator, offset * radius_denominator
+    if cells:
+        offset += denominator * radius_denominator // 2  # exact: a cell's radius is in half pixels
+    walk(windows.low, count, slope, offset - radius, denominator * radius_denominator)
+    walk(windows.high, count, slope, offset + radius, denominator * radius_denominator)
+    if shift != 0:
+        for i in range(count):
+            distance = shift * (fabs(windows.centre[i].whole + windows.centre[i].fraction) + 1)
+            move(&windows.centre[i], distance)
+            move(&windows.low[i], distance)
+            move(&windows.high[i], distance)
+    return windows
+
+
+cdef int check_size(axis_map, width) except -1:
+    if axis_map.target * width > MAX_TABLE_WEIGHTS:
+        raise InputError(
+            f"resizing {axis_map.source} to {axis_map.target} needs {axis_map.target * width:,} weights, "
+            f"past the limit of {MAX_TABLE_WEIGHTS:,}."
+        )
+    return 0
+
+
+cdef inline int64_t ceiling(Point point) noexcept nogil:
+    return point.whole + (point.fraction > 0)
+
+
+cdef inline int64_t clamped(int64_t index, int64_t length) noexcept nogil:
+    return min(max(index, 0), length - 1)
+
+
+cdef cnp.ndarray new_indices(cnp.npy_intp count):
+    return cnp.PyArray_EMPTY(1, &count, cnp.NPY_INT64, 0)
+
+
+cdef cnp.ndarray new_weights(cnp.npy_intp count, cnp.npy_intp width):
+    cdef cnp.npy_intp[2] shape = [count, width]
+    return cnp.PyArray_ZEROS(2, shape, cnp.NPY_FLOAT64, 0)
+
+
+cdef cnp.ndarray nearest(str rounding, axis_map, double shift):
+    # Rounding to nearest is flooring the end of a window that reaches half a pixel.
+    cdef Windows windows = windows_of(axis_map, 1, 2, shift, False)
+    cdef cnp.ndarray indices = new_indices(windows.count)
+    cdef int64_t* index = <int64_t*>indices.data
+    cdef bint up = rounding == "ceil" or rounding == "round_prefer_floor", even = rounding == "round_even"
+    cdef Point* points = windows.centre
+    cdef Py_ssize_t i
+    if rounding.startswith("round"):
+        points = windows.low if up else windows.high
+    for i in range(windows.count):
+        index[i] = ceiling(points[i]) if up else points[i].whole
+        if even and points[i].fraction == 0:
+            index[i] &= ~1
+        index[i] = clamped(index[i], windows.source)
+    return indices
+
+
+def nearest_indices(spec, axis_map):
+    """The source index that each output copies, by the Spec's nearest rounding."""
+    return nearest(spec.nearest_rounding, axis_map, 0)
+
+
+cdef Taps selection(str rounding, axis_map, double shift):
+    cdef cnp.ndarray first = nearest(rounding, axis_map, shift), weights = new_weights(first.shape[0], 1)
+    cdef Py_ssize_t i
+    for i in range(first.shape[0]):
+        (<double*>weights.data)[i] = 1
+    cdef Taps taps = Taps.__new__(Taps)
+    taps.adopt(axis_map.source, first, weights, "clamp")
+    return taps
+
+
+cdef Taps filter_taps(spec, axis_map, double shift):
+    cdef Kernel kernel = kernel_of(spec)
+    cdef bint area = spec.kernel == "area", cells = area or spec.kernel == "pool"
+    cdef bint closed = spec.kernel == "box", renormalize = spec.edge == "renormalize"
+    p, q = axis_map.ratio_numerator, axis_map.ratio_denominator
+    if not (cells or (spec.antialias and p > q)):
+        p = q = 1
+    numerator, denominator = exact_radius(spec)
+    cdef Windows windows = windows_of(axis_map, numerator * p, denominator * q, shift, cells)
+    cdef Py_ssize_t count = windows.count, width = 1, i, k, taps_here
+    cdef Point* low = windows.low
+    cdef Point* high = windows.high
+
+    # From here on, low[i].whole and high[i].whole are the first and last tap.
+    cdef cnp.ndarray first = new_indices(count)
+    for i in range(count):
+        low[i].whole += not cells
+        high[i].whole -= high[i].fraction == 0 and not closed
+        width = max(width, high[i].whole - low[i].whole + 1)
+    cdef cnp.ndarray weights = new_weights(count, width)
+    cdef double stretch = p / q
+    cdef double* row
+    for i in range(count):
+        row, taps_here = <double*>weights.data + i * width, high[i].whole - low[i].whole + 1
+        for k in range(taps_here):
+            row[k] = ((low[i].whole + k - windows.centre[i].whole) - windows.centre[i].fraction) / stretch
+        evaluate(&kernel, row, taps_here)
+        if area and taps_here > 1:
+            row[0], row[taps_here - 1] = 1 - low[i].fraction, high[i].fraction or 1
+        if renormalize:
+            for k in range(taps_here):
+                if not 0 <= low[i].whole + k < windows.source:
+                    row[k] = 0
+        if not normalise(row, taps_here):
+            row[0] = 1
+            low[i].whole = clamped(windows.centre[i].whole + (windows.centre[i].fraction >= 0.5), windows.source)
+        (<int64_t*>first.data)[i] = low[i].whole
+    cdef Taps taps = Taps.__new__(Taps)
+    taps.adopt(windows.source, first, weights, "zero" if renormalize else spec.edge)
+    return taps
+
+
+cdef bint normalise(double* row, Py_ssize_t count) noexcept nogil:
+    """Scale the weights to sum to 1. If they sum to nothing, clear them and return False."""
+    cdef double total = 0, lost = 0, before
+    cdef Py_ssize_t k
+    for k in range(count):
+        before = total
+        total += row[k]
+        lost += row[k] - (total - before)  # keeps a sum of a million weights within an ulp
+    total += lost
+    for k in range(count):
+        row[k] = row[k] / total if total != 0 else 0
+    return total != 0
+
+
+def build_taps(spec, axis_map, double shift=0.0):
+    """The table for one axis. With `shift`, each coordinate c first moves by shift * (|c| + 1)."""
+    key = (spec, axis_map, shift)
+    cdef Taps taps = cache.get(key)
+    if taps is None:
+        if axis_map.copied:
+            taps = selection("floor", axis_map, 0)
+        elif spec.kernel == "nearest":
+            taps = selection(spec.nearest_rounding, axis_map, shift)
+        else:
+            taps = filter_taps(spec, axis_map, shift)
+        # The folded table, which the engine adds on first use, is counted too.
+        cache.keep(key, taps, 24 * cnp.PyArray_SIZE(taps.weights) + 12 * taps.first.shape[0] + 1024)
+    return taps

@@ -1,0 +1,124 @@
+"""Tap tables: the weights of one axis, and their folding at its edges."""
+
+cimport cython
+cimport numpy as cnp
+from libc.stdint cimport int32_t, int64_t
+from libc.stdlib cimport free, malloc
+
+from .errors import InputError, unknown
+
+cnp.import_array()
+
+cdef enum Outside:
+    CLAMP, MIRROR, SYMMETRIC, WRAP, ZERO
+
+cdef dict OUTSIDE = {"clamp": CLAMP, "mirror": MIRROR, "symmetric": SYMMETRIC, "wrap": WRAP, "zero": ZERO}
+cdef int64_t INDEX_LIMIT = 2 ** 31 - 1
+
+
+@cython.final
+cdef class Taps:
+    """Output i is the sum over k of `weights[i, k] * x[first[i] + k]`.
+
+    `outside` says what an index beyond 0..source-1 reads. A tap of weight zero reads nothing.
+    """
+
+    def __init__(self, Py_ssize_t source, first, weights, str outside):
+        cdef int own_copy = cnp.NPY_ARRAY_CARRAY | cnp.NPY_ARRAY_ENSURECOPY | cnp.NPY_ARRAY_ENSUREARRAY
+        cdef cnp.ndarray starts = cnp.PyArray_FROM_OTF(first, cnp.NPY_INT64, own_copy)
+        cdef cnp.ndarray values = cnp.PyArray_FROM_OTF(weights, cnp.NPY_FLOAT64, own_copy)
+        if self.first is not None:
+            raise TypeError("a Taps cannot be changed.")
+        if outside not in OUTSIDE:
+            raise unknown("outside", outside, OUTSIDE)
+        if starts.ndim != 1 or values.ndim != 2 or starts.shape[0] != values.shape[0]:
+            raise InputError("first must have shape (m,) and weights (m, width).")
+        if not 0 < source < INDEX_LIMIT or max(values.shape[0], cnp.PyArray_SIZE(values)) >= INDEX_LIMIT:
+            raise InputError(f"source and the number of weights must lie between 1 and {INDEX_LIMIT - 1:,}.")
+        self.adopt(source, starts, values, outside)
+
+    def __dealloc__(self):
+        free(self.table.weight)
+
+    def __reduce__(self):
+        return Taps, (self.source, self.first, self.weights, self.outside)
+
+    def __repr__(self):
+        return f"<Taps {self.source} to {self.weights.shape[0]}, width {self.weights.shape[1]}, {self.outside}>"
+
+    cdef int adopt(self, Py_ssize_t source, cnp.ndarray first, cnp.ndarray weights, str outside) except -1:
+        cnp.PyArray_CLEARFLAGS(first, cnp.NPY_ARRAY_WRITEABLE)
+        cnp.PyArray_CLEARFLAGS(weights, cnp.NPY_ARRAY_WRITEABLE)
+        self.source, self.first, self.weights, self.outside = source, first, weights, outside
+        return 0
+
+    cdef const Table* folded(self) except NULL:
+        cdef Table* table = &self.table
+        if table.weight != NULL:
+            return table
+        if self.first is None:
+            raise TypeError("this Taps was never initialised.")
+        cdef Py_ssize_t target = self.weights.shape[0], width = self.weights.shape[1]
+        cdef Outside outside = OUTSIDE[self.outside]
+        cdef Py_ssize_t room = target * width
+        table.weight = <double*>malloc(room * sizeof(double) + (room + target + 1) * sizeof(int32_t))
+        if table.weight == NULL:
+            raise MemoryError()
+        table.index = <int32_t*>(table.weight + room)
+        table.bounds = table.index + room
+        table.source, table.target = self.source, target
+        fold(table, <int64_t*>self.first.data, <double*>self.weights.data, width, outside)
+        return table
+
+
+cdef inline int64_t index_read(int64_t index, int64_t length, Outside outside) noexcept nogil:
+    """The source index that `index` reads, or -1 for none."""
+    if 0 <= index < length:
+        return index
+    if outside == ZERO:
+        return -1
+    if outside == CLAMP or length == 1:
+        return 0 if index < 0 else length - 1
+    cdef int64_t period = length if outside == WRAP else 2 * length - 2 * (outside == MIRROR)
+    index %= period
+    if index < 0:
+        index += period
+    return index if index < length else period - index - (outside == SYMMETRIC)
+
+
+cdef void fold(
+    Table* table, const int64_t* first, const double* weights, Py_ssize_t width, Outside outside
+) noexcept nogil:
+    cdef int32_t* index = table.index
+    cdef double* weight = table.weight
+    cdef Py_ssize_t source = table.source, count = 0, begin, i, k, low, high, at
+    cdef const double* row
+    table.lowest, table.highest, table.widest, table.reach = source, -1, 0, 0
+    table.selects, table.identity = True, source == table.target
+    for i in range(table.target):
+        row = weights + i * width
+        table.bounds[i] = begin = count
+        low, high = source, -1
+        if 0 <= first[i] <= source - width:
+            at = first[i]
+            for k in range(width):
+                index[count], weight[count] = at + k, row[k]
+                count += row[k] != 0
+            if count > begin:
+                low, high = index[begin], index[count - 1]
+        else:
+            for k in range(width):
+                at = index_read(min(first[i], INDEX_LIMIT << 30) + k, source, outside)
+                if at < 0 or row[k] == 0:
+                    continue
+                low, high = min(low, at), max(high, at)
+                if count > begin and index[count - 1] == at:
+                    weight[count - 1] += row[k]
+                else:
+                    index[count], weight[count] = at, row[k]
+                    count += 1
+        table.lowest, table.highest = min(table.lowest, low), max(table.highest, high)
+        table.widest, table.reach = max(table.widest, count - begin), max(table.reach, high - low + 1)
+        table.selects = table.selects and count == begin + 1 and weight[begin] == 1
+        table.identity = table.identity and table.selects and low == i
+    table.bounds[table.target] = count
