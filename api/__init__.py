@@ -1,0 +1,34 @@
+"""A conformance and benchmark suite for image and tensor resizing."""
+
+from importlib import import_module
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .checking import assert_resized, run
+    from .conformance.results import Results
+    from .reference import InputError, Spec
+    from .resizing import oracle, resize
+
+__all__ = ["InputError", "Results", "Spec", "assert_resized", "oracle", "resize", "run"]
+
+# Each name is imported on first use: pytest loads this package in every project, used or not.
+_HOMES = {
+    "InputError": ".reference",
+    "Results": ".conformance.results",
+    "Spec": ".reference",
+    "assert_resized": ".checking",
+    "oracle": ".resizing",
+    "resize": ".resizing",
+    "run": ".checking",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = getattr(import_module(_HOMES[name], __name__), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

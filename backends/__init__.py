@@ -1,0 +1,1 @@
+"""Calling a resize: declarations, adapters and worker processes."""

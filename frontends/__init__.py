@@ -1,0 +1,1 @@
+"""The command line and the pytest plugin: thin, and both over the same runner."""

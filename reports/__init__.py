@@ -1,0 +1,1 @@
+"""Results in; terminal text, JUnit, Markdown and HTML out."""

@@ -1,0 +1,1 @@
+"""Matrices, and the cases and inputs that they expand to."""

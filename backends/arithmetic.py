@@ -1,0 +1,33 @@
+"""How carefully a resize computes: the declared facts from which its tolerance is derived."""
+
+from typing import Annotated, Literal, get_args
+
+from msgspec import Meta, Struct
+
+DType = Literal["uint8", "int8", "uint16", "int16", "int32", "int64", "float16", "float32", "float64"]
+DTYPES: tuple[DType, ...] = get_args(DType)
+Levels = Annotated[float, Meta(ge=0)]
+
+
+class Arithmetic(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """One library's arithmetic for one dtype. The defaults are those of float64 throughout."""
+
+    coordinates: Literal["exact", "float64", "float32"] = "float64"
+    # "int16" is scaled to the axis's largest weight, up to `weight_bits`; "fixed" has exactly that many.
+    weights: Literal["float64", "float32", "float16", "int16", "fixed"] = "float64"
+    weight_bits: Annotated[int, Meta(ge=1, le=52)] = 22
+    sums: Literal["float64", "float32"] = "float64"
+    # The pass orders in which the image is rounded and clamped to its dtype between passes.
+    intermediate: Literal["none", "width-first", "height-first", "either"] = "none"
+    # Rounding that the fields above do not describe, such as products cut short before they are summed.
+    extra_error: Levels = 0.0
+    bias: Levels = 0.0
+
+
+def careful(dtype: str) -> Arithmetic:
+    """The least care that mainstream libraries take, which `--like` allows whatever the profile."""
+    if dtype in ("float64", "int32", "int64"):
+        return Arithmetic()
+    if dtype in ("uint8", "int8"):
+        return Arithmetic(coordinates="float32", weights="int16", sums="float32", intermediate="either")
+    return Arithmetic(coordinates="float32", weights="float32", sums="float32")

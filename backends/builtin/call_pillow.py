@@ -1,0 +1,23 @@
+"""Calls `PIL.Image.Image.resize`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+# `fromarray` makes LA and RGBA images, which Pillow premultiplies. These modes have no such step.
+INDEPENDENT_CHANNELS = {2: "La", 4: "CMYK"}
+
+
+def resize(array: Any, size: tuple[int, int], mode: str, alpha: bool = False) -> Any:
+    if not hasattr(Image.Resampling, mode):
+        raise NotImplementedError(f"this Pillow has no {mode}")
+    channels = array.shape[2] if array.ndim == 3 else 1
+    if channels in INDEPENDENT_CHANNELS and not alpha:
+        image = Image.frombytes(INDEPENDENT_CHANNELS[channels], array.shape[1::-1], array.tobytes())
+    else:
+        image = Image.fromarray(array.reshape(array.shape[:2]) if channels == 1 else array)
+    resized = image.resize((size[1], size[0]), Image.Resampling[mode])
+    return np.asarray(resized).reshape(size + array.shape[2:])

@@ -1,0 +1,227 @@
+"""Calling a backend in batches, so that whatever it does is a verdict on one call."""
+
+import mmap
+import os
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..reference import Layout
+from ..reference.errors import InputError
+from .declaration import Backend, Environment, Profile
+from .process import Process, describe_exit
+from .supports import Supports
+from .views import GAP_BYTE, Placement, place
+
+DEFAULT_TIMEOUT = 30.0
+LOAD_TIMEOUT = 300.0
+POLL_SECONDS = 0.1
+PENDING = -1
+
+
+class NotInstalled(InputError):
+    """The backend's library is not in its interpreter."""
+
+    def __init__(self, message: str, backend: str = "") -> None:
+        super().__init__(message)
+        self.backend = backend
+
+
+class WillNotLoad(InputError):
+    """Importing the backend failed."""
+
+
+class Call(NamedTuple):
+    array: NDArray[Any]
+    size: tuple[int, ...]
+    scale: tuple[float, ...] | None
+    layout: Layout
+    view: str
+    supports: Supports
+
+    @property
+    def output_shape(self) -> tuple[int, ...]:
+        shape = list(self.array.shape)
+        for axis, length in zip(self.layout.spatial, self.size, strict=True):
+            shape[axis] = length
+        return tuple(shape)
+
+
+class Outcome(NamedTuple):
+    """An output, valid until the caller's next batch, or the kind of misconduct and what was seen."""
+
+    output: NDArray[Any] | None
+    kind: str = ""
+    message: str = ""
+    printed: str = ""
+    # Where the bytes depend on the input's address, those from the other address.
+    moved_output: NDArray[Any] | None = None
+
+
+class Caller:
+    """Calls one backend under one interpreter and set of environment variables."""
+
+    def __init__(self, backend: Backend, environment: Environment, timeout: float | None = None) -> None:
+        self.backend, self._environment = backend, environment
+        self.version: str | None = None
+        self.python_version = ""
+        self._timeout, self._timeout_is_default = timeout or DEFAULT_TIMEOUT, timeout is None
+        self._slowest = 0.0
+        self._process: Process | None = None
+        self._loaded: set[str] = set()
+        self._has_crashed = False
+        # The file has no name, so nothing is left behind however the processes end.
+        memfd = getattr(os, "memfd_create", None)
+        self._file = open(memfd("resizecheck"), "rb+") if memfd else tempfile.TemporaryFile()  # noqa: SIM115
+        self._file.truncate(1 << 20)
+        self._arena = mmap.mmap(self._file.fileno(), 0)
+
+    def load(self, profile: Profile) -> Process:
+        process = self._process = self._process or Process(self._environment, self._file.fileno())
+        if profile.function in self._loaded:
+            return process
+        process.send("load", profile.function, self.backend.library, self.backend.folder)
+        deadline = time.monotonic() + max(LOAD_TIMEOUT, self._timeout)
+        while (reply := process.receive(POLL_SECONDS)) is None and time.monotonic() < deadline:
+            pass
+        kind, *details = reply or ("error", "importing it did not end")
+        if kind == "loaded":
+            self.version, self.python_version = details
+            self._loaded.add(profile.function)
+            return process
+        printed = process.printed()
+        self._stop()
+        if kind == "missing":
+            where = self._environment.python or "this interpreter"
+            name = self.backend.name
+            raise NotInstalled(f'{name} is not installed: {where} has no module "{details[0]}".', name)
+        cause = describe_exit(details[0]) if kind == "died" else details[0]
+        raise WillNotLoad(f"{profile.name} will not load:\n{cause.rstrip()}\n{printed}".rstrip())
+
+    def call(self, profile: Profile, args: dict[str, Any], calls: Sequence[Call]) -> Iterator[Outcome]:
+        """Each call's outcome, in order. Those before a crash or hang come before the restart."""
+        requests, outputs = self._store(profile, profile.args | args, calls)
+        log_lengths = np.ndarray(len(calls), np.int64, self._arena)
+        log_lengths[:] = PENDING
+        first = 0
+        while first < len(calls):
+            process = self.load(profile)
+            process.clear_log()
+            process.send("run", first, requests[first:], self._has_crashed)
+            faults, ending = self._wait(process, log_lengths)
+            printed_to = 0
+            outcomes = []
+            for index, length in enumerate(log_lengths[first:].tolist(), first):
+                if length == PENDING:
+                    kind, message = ending[:2] if ending[0] in ("hang", "memory") else _crash(ending[1])
+                    outcomes.append(Outcome(None, kind, message, process.printed(printed_to)))
+                    self._has_crashed = True
+                    break
+                printed = process.printed(printed_to, length) if length > printed_to else ""
+                printed_to = length
+                fault = faults.get(index)
+                outcomes.append(
+                    _faulty(calls[index], outputs[index], *fault, printed)
+                    if fault
+                    else Outcome(outputs[index], "", "", printed)
+                )
+            if ending[0] != "ended":
+                self._stop()
+            first += len(outcomes)
+            yield from outcomes
+
+    def _store(
+        self, profile: Profile, args: dict[str, Any], calls: Sequence[Call]
+    ) -> tuple[list[tuple[Any, ...]], list[NDArray[Any]]]:
+        """Lays the inputs out in the shared file, with room for each output."""
+        requests, end = [], 8 * len(calls)
+        for call in calls:
+            array, layout, supports = call.array, call.layout, call.supports
+            if call.view == "contiguous":
+                length, strides, offset = Placement(array.nbytes, None, 0)
+            else:
+                length, strides, offset = place(call.view, array.shape, array.itemsize, layout)
+            shape = call.output_shape
+            input_at = -(-end // 64) * 64
+            output_at = -(-(input_at + length) // 64) * 64
+            end = output_at + prod(shape) * array.itemsize
+            keywords = args | {"layout": layout.name} if self.backend.takes_layout else args
+            keywords = keywords | {"scale": call.scale} if call.scale else keywords
+            source = (input_at, length, array.shape, strides, offset, supports.alignment, supports.padding)
+            requests.append((profile.function, call.size, keywords, array.dtype.char, source, (output_at, shape)))
+        if end > len(self._arena):
+            self._file.truncate(-(-end // mmap.PAGESIZE) * mmap.PAGESIZE)
+            self._arena = mmap.mmap(self._file.fileno(), 0)
+        arena, outputs = self._arena, []
+        for call, (*_, dtype, source, (output_at, shape)) in zip(calls, requests, strict=True):
+            input_at, length, _, strides, offset, _, _ = source
+            if length != call.array.nbytes:
+                np.ndarray(length, np.uint8, arena, input_at).fill(GAP_BYTE)
+            np.ndarray(call.array.shape, dtype, arena, input_at + offset, strides)[...] = call.array
+            outputs.append(np.ndarray(shape, dtype, arena, output_at))
+        return requests, outputs
+
+    def _wait(
+        self, process: Process, log_lengths: NDArray[np.int64]
+    ) -> tuple[dict[int, tuple[str, Any]], tuple[Any, ...]]:
+        """The faults that the worker reports, and how its work on the batch ended."""
+        faults = {}
+        pending, since = int(np.count_nonzero(log_lengths == PENDING)), time.monotonic()
+        while True:
+            reply = process.receive(POLL_SECONDS)
+            if reply and reply[0] == "fault":
+                faults[reply[1]] = reply[2:]
+                continue
+            if reply:
+                return faults, reply
+            now = time.monotonic()
+            if (still := int(np.count_nonzero(log_lengths == PENDING))) != pending:
+                self._slowest = max(self._slowest, now - since)
+                pending, since = still, now
+            elif now - since > self._timeout:
+                message = f"no result within {self._timeout:.3g} s"
+                if self._timeout_is_default:  # the run has failed; it need not wait as long each time
+                    self._timeout = min(self._timeout, max(3.0, 20 * self._slowest))
+                return faults, ("hang", message)
+            elif (used := process.memory_bytes()) > _memory_limit():
+                return faults, ("memory", f"it was stopped at {used >> 20:,} MiB of memory")
+
+    def close(self) -> None:
+        self._stop()
+        self._file.close()
+
+    def kill(self) -> None:
+        if self._process:
+            self._process.kill()
+
+    def _stop(self) -> None:
+        if self._process:
+            self._process.stop()
+        self._process, self._loaded = None, set()
+
+
+def _memory_limit() -> int:
+    """Two workers at this limit still leave the machine room."""
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 3
+
+
+def _crash(code: int) -> tuple[str, str]:
+    return "crash", describe_exit(code)
+
+
+def _faulty(call: Call, output: NDArray[Any], kind: str, detail: Any, printed: str) -> Outcome:
+    if kind == "moved":
+        return Outcome(output, "", "", printed, np.frombuffer(detail, output.dtype).reshape(output.shape))
+    if kind == "shape" and isinstance(detail, tuple):
+        hint = ""
+        if detail == call._replace(size=call.size[::-1]).output_shape:
+            hint = f". The result is transposed: size comes as ({', '.join(call.layout.spatial_names)})"
+        elif detail == tuple(n for axis, n in enumerate(output.shape) if (axis, n) != (call.layout.channel_axis, 1)):
+            hint = ". The channel axis of length 1 was dropped"
+        detail = f"it returned shape {detail}, expected {output.shape} as {call.layout.name}{hint}"
+    return Outcome(None, kind, detail, printed)

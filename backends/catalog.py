@@ -1,0 +1,199 @@
+"""Finding backends and profiles by name, and turning declarations into backends."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ..reference import Spec
+from ..reference.errors import InputError, unknown
+from .arithmetic import DTYPES, Arithmetic, careful
+from .declaration import (
+    DEFAULT_ENVIRONMENT,
+    Backend,
+    Declaration,
+    Environment,
+    Profile,
+    ProfileDeclaration,
+)
+from .supports import Supports
+from .typed_files import convert, pick, read_as, read_table
+
+BUILTIN_FOLDER = Path(__file__).parent / "builtin"
+ENTRY_POINT_GROUP = "resizecheck.backends"
+REFERENCE = "reference"
+
+
+class Meaning(Struct, frozen=True):
+    """What `like` names: a Spec, and its owner's arithmetic for each dtype that it has."""
+
+    spec: Spec
+    arithmetic: dict[str, Arithmetic] = {}
+
+
+@cache
+def builtin_names() -> tuple[str, ...]:
+    files = (path.stem for path in BUILTIN_FOLDER.glob("*.toml") if "." not in path.stem)
+    return tuple(sorted(files, key=lambda name: (name != REFERENCE, name)))
+
+
+@cache
+def builtin(name: str) -> Backend:
+    declaration = read_as(Declaration, BUILTIN_FOLDER / f"{name}.toml")
+    if name == REFERENCE:
+        profiles = {p.name: ProfileDeclaration(spec=asdict(p.spec), args={"spec": p.name}) for p in library_profiles()}
+        declaration = replace(declaration, profiles=profiles)
+    return build(name, declaration, BUILTIN_FOLDER)
+
+
+def library_profiles() -> Iterator[Profile]:
+    for name in builtin_names():
+        if name != REFERENCE:
+            yield from builtin(name).profiles
+
+
+def find_profile(name: str) -> Profile:
+    owner = name.strip().lower().partition(".")[0]
+    candidates = builtin(owner).profiles if owner in builtin_names() else library_profiles()
+    by_name = {profile.name: profile for profile in candidates}
+    return by_name[pick("profile", name, by_name)]
+
+
+@cache
+def find_spec(name: str) -> Spec:
+    return find_profile(name).spec
+
+
+def find_meaning(like: str, folder: Path) -> Meaning:
+    """A profile's meaning, or that in a TOML or JSON file."""
+    if not like.lower().endswith((".toml", ".json")):
+        profile = find_profile(like)
+        supported = {dtype for table in profile.supports for dtype in table.dtypes}
+        return Meaning(profile.spec, {dtype: profile.arithmetic[dtype][0] for dtype in supported})
+    path = folder / like
+    table = read_table(path)
+    if path.suffix == ".json":  # a report, which holds more than the meaning
+        table = {key: table[key] for key in Meaning.__struct_fields__ if table.get(key) is not None}
+    meaning = convert(table, Meaning, str(path))
+    return Meaning(meaning.spec, _by_dtype(meaning.arithmetic))
+
+
+def allowed_by_likeness(meaning: Meaning) -> dict[str, tuple[Arithmetic, ...]]:
+    """For each dtype, the profile's own arithmetic and that of a careful library."""
+    return {
+        dtype: tuple(dict.fromkeys([meaning.arithmetic.get(dtype, careful(dtype)), careful(dtype)]))
+        for dtype in DTYPES
+    }
+
+
+def entry_points() -> dict[str, str]:
+    from importlib import metadata
+
+    return {point.name: point.value for point in metadata.entry_points(group=ENTRY_POINT_GROUP)}
+
+
+def declared_by_package(name: str, package: str) -> Backend:
+    """The backend in a package's `backend.toml`, found without running the package's code here."""
+    from importlib.util import find_spec as find_module
+
+    top, *inner = package.split(".")
+    module = find_module(top)
+    if module is None or not module.submodule_search_locations:
+        raise InputError(f'entry point "{name}" names "{package}", which is not an installed package.')
+    folder = Path(module.submodule_search_locations[0], *inner)
+    return build(name, read_as(Declaration, folder / "backend.toml"), folder)
+
+
+def build(name: str, declaration: Declaration, folder: Path) -> Backend:
+    """The backend that a declaration describes. Its paths are relative to `folder`."""
+    folder = folder.resolve()
+    known = tuple(str(folder / path) for path in declaration.known_failures)
+    if declaration.extends:
+        base = _extended(name, declaration)
+    else:
+        tables = declaration.profiles or {"": ProfileDeclaration()}
+        for listed in (short for table in declaration.supports for short in table.profiles):
+            if listed not in tables:
+                raise unknown("profile in supports", listed, tables)
+        profiles = tuple(_profile(name, short, declaration, own, folder) for short, own in tables.items())
+        base = Backend(name, profiles, {}, str(folder), declaration.library, declaration.takes_layout)
+    environments = {DEFAULT_ENVIRONMENT: Environment()} | base.environments | declaration.environments
+    for label, environment in environments.items():
+        python = environment.python or declaration.python
+        environments[label] = Environment(
+            env={key: str(value) for key, value in (declaration.env | environment.env).items()},
+            args=environment.args,
+            python=python and locate_python(python, folder),
+        )
+    return replace(base, environments=environments, known_failures=base.known_failures + known)
+
+
+def locate_python(python: str, folder: Path) -> str:
+    # Never resolved through links: a virtual environment's interpreter is one.
+    python = os.path.expanduser(python)
+    return os.path.abspath(folder / python) if os.sep in python else python
+
+
+def _extended(name: str, declaration: Declaration) -> Backend:
+    own = ("extends", "python", "env", "environments", "known_failures")
+    for key in Declaration.__struct_fields__:
+        if key not in own and getattr(declaration, key):
+            raise InputError(f'backend "{name}" extends a built-in one, so it cannot set "{key}".')
+    base = builtin(pick("built-in backend", declaration.extends, builtin_names()))
+    renamed = (replace(p, name=name + p.name.removeprefix(base.name)) for p in base.profiles)
+    return replace(base, name=name, profiles=tuple(renamed))
+
+
+def _by_dtype(arithmetic: dict[str, Arithmetic]) -> dict[str, Arithmetic]:
+    return {pick("dtype", dtype, DTYPES): value for key, value in arithmetic.items() for dtype in key.split(",")}
+
+
+def _profile(backend: str, short: str, shared: Declaration, own: ProfileDeclaration, folder: Path) -> Profile:
+    name = f"{backend}.{short}" if short else backend
+    function, like, fields = own.function or shared.function, own.like or shared.like, shared.spec | own.spec
+    if not function:
+        raise InputError(f'"{name}" needs a function, such as function = "my.py:resize".')
+    if not like and not fields:
+        raise InputError(
+            f'say which resize "{name}" is meant to be, as in --like pillow.bicubic '
+            '(like = "pillow.bicubic" in a file). `resizecheck list` shows the profiles.'
+        )
+    meaning = find_meaning(like, folder) if like else Meaning(Spec())
+    declared = _by_dtype(shared.arithmetic) | _by_dtype(own.arithmetic)
+    supports = own.supports or shared.supports or (Supports(),)
+    supports = tuple(replace(t, profiles=()) for t in supports if not t.profiles or short in t.profiles)
+    if not supports:
+        raise InputError(f'no supports table lists the profile "{short}" of "{backend}".')
+    return Profile(
+        name=name,
+        spec=_changed(meaning.spec, fields, name),
+        arithmetic=allowed_by_likeness(meaning) | {dtype: (value,) for dtype, value in declared.items()},
+        function=_locate_function(function, folder),
+        args=shared.args | own.args,
+        supports=supports,
+        like=like,
+    )
+
+
+def _changed(spec: Spec, fields: dict[str, object], name: str) -> Spec:
+    if not fields:
+        return spec
+    current = asdict(spec)
+    changes = {pick(f"{name} spec key", key, current): value for key, value in fields.items()}
+    return convert(current | changes, Spec, f"the spec of {name}")
+
+
+def _locate_function(reference: str, folder: Path) -> str:
+    where, _, attribute = reference.rpartition(":")
+    if not where or not attribute:
+        raise InputError(f'"{reference}" does not name a function. Write FILE.py:NAME or module:NAME.')
+    if not where.endswith(".py"):
+        return reference
+    path = folder / os.path.expanduser(where)
+    if not path.is_file():
+        raise InputError(f"{path}: no such file.")
+    return f"{path}:{attribute}"

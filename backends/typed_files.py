@@ -1,0 +1,84 @@
+"""Reading the files that people type into typed values, with errors that name the file and the key."""
+
+import tomllib
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import inspect
+
+from ..reference.errors import InputError, unknown
+
+T = TypeVar("T")
+FORMAT = 1
+
+
+def read_table(path: Path) -> dict[str, Any]:
+    """A TOML or JSON file's top table, less its `format` number."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        table = msgspec.json.decode(text, type=dict) if path.suffix == ".json" else tomllib.loads(text)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, msgspec.DecodeError) as error:
+        raise InputError(f"{path}: {error}") from None
+    if (found := table.pop("format", FORMAT)) != FORMAT:
+        raise InputError(f"{path}: format {found!r} is not one that this release reads ({FORMAT}).")
+    return table
+
+
+def read_as(kind: type[T], path: Path) -> T:
+    return convert(read_table(path), kind, str(path))
+
+
+def convert(data: object, kind: type[T], origin: str) -> T:
+    """`data` as a `kind`. Letter case, `-` for `_` and a scalar for a list are all accepted."""
+    try:
+        return msgspec.convert(_tidy(data, _type_info(kind), ""), kind, strict=False)
+    except (InputError, msgspec.ValidationError) as error:
+        raise InputError(f"{origin}: {error}") from None
+
+
+_type_info = cache(inspect.type_info)
+
+
+def _fold(name: object) -> str:
+    return str(name).strip().lower().replace("-", "_")
+
+
+def pick(what: str, name: object, valid: Any) -> Any:
+    """The member of `valid` that `name` spells."""
+    if isinstance(name, str) and name in valid:
+        return name
+    for choice in valid:
+        if _fold(choice) == _fold(name):
+            return choice
+    raise unknown(what, name, map(str, valid))
+
+
+def _tidy(data: Any, info: inspect.Type, at: str) -> Any:
+    if isinstance(info, inspect.UnionType) and data is not None:
+        return _tidy(data, next(t for t in info.types if not isinstance(t, inspect.NoneType)), at)
+    if isinstance(info, inspect.VarTupleType | inspect.ListType):
+        items = data if isinstance(data, list | tuple) else [data]
+        return [_tidy(item, info.item_type, at) for item in items]
+    if isinstance(info, inspect.LiteralType):
+        return pick(at or "value", data, info.values)
+    if not isinstance(data, dict):
+        return data
+    prefix = f"{at}." if at else ""
+    if isinstance(info, inspect.DictType):
+        return {key: _tidy(value, info.value_type, prefix + key) for key, value in data.items()}
+    if isinstance(info, inspect.StructType | inspect.DataclassType):
+        fields = {field.encode_name: field.type for field in info.fields}
+        tidied = {}
+        for key, value in data.items():
+            name = pick(f"{at} key".strip(), key, fields)
+            if name in tidied:
+                raise InputError(f'"{prefix}{name}" is given twice.')
+            tidied[name] = _tidy(value, fields[name], prefix + name)
+        return tidied
+    return data

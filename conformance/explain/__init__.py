@@ -1,0 +1,1 @@
+"""Saying why: diagnosing failures, shrinking them, and identifying a resize."""

@@ -1,0 +1,31 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+class Range:
+    low: float
+    high: float
+    eps: float
+    tiny: float
+    def __init__(self, dtype: np.dtype[Any]) -> None: ...
+
+class Tally:
+    wrong: int
+    worst: int
+    unclamped: int
+    excess: float
+    allowed: float
+    error: float
+    total: float
+    squares: float
+
+def compare(
+    got: NDArray[Any],
+    expected: NDArray[Any],
+    bound: NDArray[np.float64] | None,
+    floor: float,
+    relative: float,
+    held: Range,
+    fits: NDArray[np.bool_] | None = None,
+) -> Tally: ...

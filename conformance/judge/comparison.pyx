@@ -1,0 +1,156 @@
+# cython: boundscheck=False, wraparound=False, cdivision=True
+"""One pass over an output and its expected values."""
+
+cimport numpy as cnp
+from libc.math cimport INFINITY, fabs, isfinite, isnan
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint64_t
+
+import numpy as np
+
+cnp.import_array()
+
+ctypedef fused number:
+    uint8_t
+    int8_t
+    uint16_t
+    int16_t
+    int32_t
+    int64_t
+    float
+    double
+
+cdef union Bits:
+    double value
+    uint64_t word
+
+cdef struct Rules:
+    double floor, relative, low, high, eps, tiny
+
+
+cdef class Range:
+    """What a dtype can hold. `eps` is 0 for integers."""
+
+    cdef readonly double low, high, eps, tiny
+
+    def __init__(self, dtype):
+        if dtype.kind == "f":
+            info = np.finfo(dtype)
+            self.low, self.high, self.eps, self.tiny = info.min, info.max, info.eps, info.tiny
+        else:
+            self.low, self.high = np.iinfo(dtype).min, np.iinfo(dtype).max
+
+
+cdef class Tally:
+    """`worst` indexes the value furthest beyond its bound. The moments are of the unclamped errors."""
+
+    cdef readonly Py_ssize_t wrong, worst, unclamped
+    cdef readonly double excess, allowed, error, total, squares
+
+
+cdef inline double spacing(double magnitude, const Rules *rules) noexcept nogil:
+    cdef Bits bits
+    bits.value = max(magnitude, rules.tiny)
+    bits.word &= 0x7FF0000000000000ULL
+    return bits.value * rules.eps
+
+
+cdef inline void scan(
+    const number *got, const double *expected, const double *bound, Py_ssize_t count,
+    Rules rules, Tally tally, cnp.npy_bool *fits,
+) noexcept nogil:
+    cdef Py_ssize_t i, unclamped = 0
+    cdef double y, e, difference, error, allowed, step, inside
+    cdef double largest = 0, total = 0, squares = 0
+    for i in range(count):
+        y, e = <double>got[i], expected[i]
+        allowed = rules.floor + rules.relative * fabs(e) + (bound[i] if bound != NULL else 0)
+        difference = y - e
+        if number is float or number is double:
+            step = spacing(fabs(e), &rules)
+            if rules.eps:
+                allowed += 0.5 * spacing(max(fabs(e), min(fabs(y), rules.high)), &rules)
+                total += difference / (step if e >= 0 else -step)
+                squares += (difference / step) * (difference / step)
+                unclamped += 1
+            error = fabs(difference)
+            if not isfinite(error):
+                allowed = allowed if isfinite(e) else 0
+                error = nonfinite_error(y, e, allowed, rules.high)
+        else:
+            # A value at the end of the range stands for everything beyond it.
+            error = max(difference if y > rules.low else 0, -difference if y < rules.high else 0)
+            inside = (e > rules.low) & (e < rules.high)
+            total += inside * difference
+            squares += inside * difference * difference
+            unclamped += <Py_ssize_t>inside
+        largest = max(largest, error)
+        if error > allowed:
+            tally.wrong += 1
+            if fits != NULL:
+                fits[i] = False
+            if error - allowed > tally.excess:
+                tally.excess, tally.worst, tally.allowed = error - allowed, i, allowed
+    tally.error, tally.total, tally.squares, tally.unclamped = largest, total, squares, unclamped
+
+
+cdef double nonfinite_error(double y, double e, double allowed, double high) noexcept nogil:
+    """Where the input holds NaN or infinity, a zero weight may or may not carry it into the output."""
+    if isnan(e) or y == e or (isnan(y) and not isfinite(e)):
+        return 0
+    if isfinite(e) and not isnan(y) and (e if y > 0 else -e) + allowed > high:
+        return 0  # it overflowed
+    return INFINITY
+
+
+def compare(got, expected, bound, double floor, double relative, Range held, cnp.ndarray fits=None):
+    """Tallies |got − expected| against floor + relative·|expected| + bound, and half an ulp for floats.
+
+    `fits`, if given, starts all true and is cleared where a value is out of bounds.
+    """
+    cdef cnp.ndarray y = cnp.PyArray_FROM_OF(got, cnp.NPY_ARRAY_CARRAY_RO | cnp.NPY_ARRAY_NOTSWAPPED)
+    cdef cnp.ndarray e = cnp.PyArray_FROM_OTF(expected, cnp.NPY_DOUBLE, cnp.NPY_ARRAY_CARRAY_RO)
+    cdef cnp.ndarray b
+    cdef Py_ssize_t count = cnp.PyArray_SIZE(y)
+    cdef const double *bounds = NULL
+    cdef cnp.npy_bool *mask = NULL
+    if bound is not None:
+        b = cnp.PyArray_FROM_OTF(bound, cnp.NPY_DOUBLE, cnp.NPY_ARRAY_CARRAY_RO)
+        bounds = <double *>cnp.PyArray_DATA(b)
+        _check_size(b, count)
+    if fits is not None:
+        mask = <cnp.npy_bool *>cnp.PyArray_DATA(fits)
+        _check_size(fits, count)
+    _check_size(e, count)
+    if cnp.PyArray_TYPE(y) == cnp.NPY_FLOAT16:
+        y = y.astype(np.float32)
+
+    cdef Rules rules = Rules(floor, relative, held.low, held.high, held.eps, held.tiny)
+    cdef Tally tally = Tally.__new__(Tally)
+    cdef void *data = cnp.PyArray_DATA(y)
+    cdef const double *due = <double *>cnp.PyArray_DATA(e)
+    cdef int width = cnp.PyArray_ITEMSIZE(y)
+    cdef bint is_float = cnp.PyArray_ISFLOAT(y), is_signed = cnp.PyArray_ISSIGNED(y)
+    if is_float and width == 4:
+        scan(<float *>data, due, bounds, count, rules, tally, mask)
+    elif is_float and width == 8:
+        scan(<double *>data, due, bounds, count, rules, tally, mask)
+    elif width == 1 and is_signed:
+        scan(<int8_t *>data, due, bounds, count, rules, tally, mask)
+    elif width == 1:
+        scan(<uint8_t *>data, due, bounds, count, rules, tally, mask)
+    elif width == 2 and is_signed:
+        scan(<int16_t *>data, due, bounds, count, rules, tally, mask)
+    elif width == 2:
+        scan(<uint16_t *>data, due, bounds, count, rules, tally, mask)
+    elif width == 4 and is_signed:
+        scan(<int32_t *>data, due, bounds, count, rules, tally, mask)
+    elif width == 8 and is_signed:
+        scan(<int64_t *>data, due, bounds, count, rules, tally, mask)
+    else:
+        raise TypeError(f"cannot compare {y.dtype} values")
+    return tally
+
+
+cdef _check_size(cnp.ndarray array, Py_ssize_t count):
+    if cnp.PyArray_SIZE(array) != count or not cnp.PyArray_IS_C_CONTIGUOUS(array):
+        raise ValueError("the arrays differ in size")

@@ -1,0 +1,141 @@
+"""The default policy: one variant of the declared arithmetic must explain the whole output."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ...backends.arithmetic import Arithmetic
+from ...reference import Taps, build_taps, nearest_indices
+from . import laws
+from .alpha import AlphaStrip, channels_last
+from .bounds import cheap_tally, full_tally
+from .comparison import Tally
+from .finding import Finding, Verdict
+from .fixed import differences, same_values
+from .strips import Array, Floats, Problem, Strip, Strips, Survey, fill_outside, range_of
+from .ties import Cells, Flags, Options, cell_taps, options_for, settle
+from .uncertainty import coordinate_shift
+from .variants import Variant, changed_axes, variants_of
+
+COPIED = "copied"
+
+
+def judge_derived(problem: Problem, allowed: tuple[Arithmetic, ...], content: str = "") -> Verdict:
+    """`content` says which laws apply: it is "noise" for uniform noise, or starts with "flat"."""
+    spec = problem.spec
+    if spec.kernel == "nearest" and problem.source.dtype == problem.output.dtype:
+        return _judge_copies(problem, allowed)
+    if content.startswith("flat") and (finding := laws.flatness(problem)):
+        return Verdict(finding)
+    if spec.premultiply_alpha and spec.kernel != "nearest":
+        problem = channels_last(problem)
+    taps = [build_taps(spec, each) for each in problem.maps]
+    variants = variants_for(problem, allowed)
+    verdict = _explain(problem, taps, variants, content == "noise")
+    if verdict.finding and spec.kernel in ("box", "nearest"):
+        return _explain_with_ties(problem, taps, variants, content == "noise") or verdict
+    return verdict
+
+
+def variants_for(problem: Problem, allowed: tuple[Arithmetic, ...]) -> tuple[Variant, ...]:
+    spec, held = problem.spec, range_of(problem.output.dtype)
+    changed = changed_axes(spec, problem.maps)
+    return variants_of(allowed, held, problem.layout.spatial_names, changed, spec.edge != "zero")
+
+
+def strip_kind(problem: Problem) -> type[Strip]:
+    return AlphaStrip if problem.spec.premultiply_alpha and problem.spec.kernel != "nearest" else Strip
+
+
+def _survey(strips: Strips, variant: Variant, tally: Callable[[Strip, Variant], tuple[Tally, Floats]]) -> Survey:
+    survey = Survey()
+    for strip in strips:
+        survey.add(strip, *tally(strip, variant))
+    return survey
+
+
+def _explain(problem: Problem, taps: Sequence[Taps], variants: Sequence[Variant], is_noise: bool) -> Verdict:
+    strips = Strips(problem, taps, strip_kind(problem))
+    unexplained, biased = [], None
+    for tally in (cheap_tally, full_tally):
+        for variant in variants:
+            survey = _survey(strips, variant, tally)
+            if survey.wrong:
+                unexplained.append((survey, variant))
+            elif finding := is_noise and laws.bias(problem, strips, variant, survey):
+                biased = biased or finding
+            else:
+                return Verdict(None, variant.name)
+        unexplained.sort(key=lambda pair: (pair[0].wrong, pair[0].error))
+        variants, closest, unexplained = [variant for _, variant in unexplained], unexplained[:1], []
+    return Verdict(biased or closest[0][0].finding())
+
+
+def _options(problem: Problem, allowed: Sequence[Arithmetic]) -> list[Options] | None:
+    shift = max(map(coordinate_shift, allowed))
+    options = [options_for(problem.spec, each, shift, build_taps(problem.spec, each)) for each in problem.maps]
+    return options if any(len(each.start) > 1 for each in options) else None
+
+
+def _per_position(problem: Problem, flags: Flags) -> Flags:
+    result: Flags = flags.all(axis=tuple(a for a in range(flags.ndim) if a not in problem.layout.spatial))
+    return result
+
+
+def _explain_with_ties(
+    problem: Problem, exact: Sequence[Taps], variants: Sequence[Variant], is_noise: bool
+) -> Verdict | None:
+    options = _options(problem, [variant.arithmetic for variant in variants])
+    if not options:
+        return None
+
+    def taps_of(cells: list[Cells]) -> list[Taps]:
+        return [cell_taps(each, taps, problem.spec) for each, taps in zip(cells, exact, strict=True)]
+
+    def fits(cells: list[Cells]) -> Flags:
+        strip = strip_kind(problem)(problem, taps_of(cells))
+        flags = np.empty((len(loosest), *problem.output.shape), bool)
+        for variant, each in zip(loosest, flags, strict=True):
+            full_tally(strip, variant, each)
+        return _per_position(problem, flags.any(axis=0))
+
+    # These kernels never overshoot, so an arithmetic's last variant allows all that its others do.
+    loosest = list({variant.arithmetic: variant for variant in variants}.values())
+    cells, settled = settle(options, fits)
+    verdict = _explain(problem, taps_of(cells), variants, is_noise)
+    return verdict if settled or verdict.finding else Verdict(_lost_pixel(problem, options, cells))
+
+
+def _lost_pixel(problem: Problem, options: Sequence[Options], cells: list[Cells]) -> Finding | None:
+    for name, each, (start, stop) in zip(problem.layout.spatial_names, options, cells, strict=True):
+        for index in np.flatnonzero(stop[:-1] != start[1:])[: int(each.tiled)]:
+            where = "neither" if stop[index] < start[index + 1] else "both"
+            pixel = min(stop[index], start[index + 1])
+            message = f"on axis {name}, source pixel {pixel} lies between cells {index} and {index + 1}"
+            return Finding("tie", f"{message} and counts in {where}; it belongs to exactly one", 1)
+    return None
+
+
+def _judge_copies(problem: Problem, allowed: Sequence[Arithmetic]) -> Verdict:
+    expected = _gathered(problem, [nearest_indices(problem.spec, each) for each in problem.maps])
+    if np.array_equal(expected, problem.output):
+        return Verdict(None, COPIED)
+    if options := _options(problem, allowed):
+
+        def fits(cells: list[Cells]) -> Flags:
+            return _per_position(problem, same_values(problem.output, _gathered(problem, [c[0] for c in cells])))
+
+        expected = _gathered(problem, [start for start, _ in settle(options, fits)[0]])
+    return Verdict(differences(problem.output, expected), COPIED)
+
+
+def _gathered(problem: Problem, indices: Sequence[Array]) -> Array:
+    image = problem.source
+    # Shrinking axes go first, so that no intermediate outgrows both the source and the output.
+    for axis, chosen in sorted(
+        zip(problem.layout.spatial, indices, strict=True), key=lambda pair: len(pair[1]) > image.shape[pair[0]]
+    ):
+        image = image.take(chosen, axis)
+    if problem.spec.coords == "tf_crop_and_resize":
+        fill_outside(image, problem)
+    return image

@@ -1,0 +1,74 @@
+"""Laws, which catch the faults that fit inside a bound."""
+
+from math import sqrt
+
+import numpy as np
+
+from .finding import Finding
+from .strips import Floats, Problem, Strips, Survey, range_of
+from .variants import Variant
+
+LEAST_SAMPLE = 1000
+# Correct code shows a mean error this large where ties are common; truncation shows 0.34 and more.
+BIAS_ALLOWANCE = 0.2
+STANDARD_ERRORS = 4
+TIE_WIDTH = 1e-7
+
+
+def flatness(problem: Problem) -> Finding | None:
+    """A flat 8-bit image stays exactly flat. The caller knows that each plane of the source is flat."""
+    source, output, spec = problem.source, problem.output, problem.spec
+    if output.itemsize != 1 or source.dtype != output.dtype or spec.premultiply_alpha:
+        return None
+    if spec.edge == "zero" or spec.coords == "tf_crop_and_resize":
+        return None
+    level = source[tuple(slice(1 if axis in problem.layout.spatial else None) for axis in range(source.ndim))]
+    changed = output != level
+    if not changed.any():
+        return None
+    index = np.unravel_index(np.argmax(changed), output.shape)
+    due, wrong = np.broadcast_to(level, output.shape)[index], int(np.count_nonzero(changed))
+    message = (
+        f"a flat image of {due} became {output[index]} at {list(map(int, index))} "
+        f"({wrong:,} of {output.size:,} values changed)"
+    )
+    return Finding("flat", message, wrong, float(np.abs(output - level.astype(np.int16)).max()))
+
+
+def bias(problem: Problem, strips: Strips, variant: Variant, survey: Survey) -> Finding | None:
+    """On uniform noise, the mean error is no more than a rule for ties could cause."""
+    count = min(survey.unclamped, problem.source.size)
+    is_half = problem.output.dtype == np.float16
+    if count < LEAST_SAMPLE or problem.spec.premultiply_alpha or (problem.output.dtype.kind == "f" and not is_half):
+        return None
+    mean = survey.total / survey.unclamped
+    deviation = sqrt(max(survey.squares / survey.unclamped - mean * mean, 0.0))
+    slack = variant.arithmetic.bias + BIAS_ALLOWANCE + STANDARD_ERRORS * deviation / sqrt(count)
+    if not abs(mean) > slack:
+        return None
+    from_ties = _mean_from_ties(problem, strips, variant, upward=mean > 0) / survey.unclamped
+    limit = slack + max(from_ties if mean > 0 else -from_ties, 0.0)
+    if abs(mean) <= limit:
+        return None
+    unit = "ulps away from zero" if is_half else "levels"
+    message = f"the mean error on noise is {mean:+.2f} {unit}; rounding to nearest stays within {limit:.2f}"
+    return Finding("bias", message, 0, abs(mean))
+
+
+def _mean_from_ties(problem: Problem, strips: Strips, variant: Variant, upward: bool) -> float:
+    """The summed error of a perfect resize that sends every tie one way."""
+    held = range_of(problem.output.dtype)
+
+    def rounded(values: Floats) -> Floats:
+        return np.floor(values + (0.5 + TIE_WIDTH if upward else 0.5 - TIE_WIDTH))
+
+    total = 0.0
+    for strip in strips:
+        exact = strip.resized(strip.taps, variant.order)
+        if held.eps:
+            in_ulps = np.abs(exact) / np.spacing(np.abs(exact).astype(problem.output.dtype))
+            total += float((rounded(in_ulps) - in_ulps).sum())
+        else:
+            errors = rounded(strip.resized(strip.taps, variant.order, rounded)) - exact
+            total += float(errors[(exact > held.low) & (exact < held.high)].sum())
+    return total

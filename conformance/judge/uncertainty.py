@@ -1,0 +1,75 @@
+"""How far each weight and coordinate of a correct resize may be from the exact one."""
+
+from math import ceil
+
+import numpy as np
+
+from ...backends.arithmetic import Arithmetic
+from ...reference import AxisMap, Spec, Taps, kernel_radius
+from .strips import Floats
+
+EPS = {"exact": 0.0, "float64": 2.0**-52, "float32": 2.0**-23, "float16": 2.0**-10}
+# A weight is a short formula, such as a cubic in Horner form or two sines, and then a division.
+WEIGHT_EPSILONS = 16
+# A coordinate is a rounded ratio, a product and an offset.
+COORDINATE_EPSILONS = 2
+# The largest weight uses at least 14 of an int16's 15 bits.
+INT16_STEP = 2.0**-14
+
+
+def coordinate_shift(arithmetic: Arithmetic) -> float:
+    """Each coordinate c may be off by this times |c| + 1."""
+    return COORDINATE_EPSILONS * EPS[arithmetic.coordinates]
+
+
+def coordinates(axis_map: AxisMap, count: int | None = None) -> Floats:
+    indices = np.arange(count or axis_map.target, dtype=np.float64)
+    return (indices * float(axis_map.slope) + float(axis_map.offset)) / float(axis_map.denominator)
+
+
+def _formula_error(arithmetic: Arithmetic) -> float:
+    """A weight's error before it is stored, as a share of its row's largest."""
+    if arithmetic.weights in ("float64", "float32"):
+        return WEIGHT_EPSILONS * EPS[arithmetic.weights]
+    narrow = "float32" in (arithmetic.coordinates, arithmetic.sums)
+    return WEIGHT_EPSILONS * EPS["float32" if narrow else "float64"]
+
+
+def least_relative_error(arithmetic: Arithmetic) -> float:
+    """What one axis's uncertain weights always allow, as a share of the result."""
+    stored = {"fixed": 2.0 ** -(arithmetic.weight_bits + 2), "int16": INT16_STEP, "float16": EPS["float16"] / 2}
+    return _formula_error(arithmetic) + stored.get(arithmetic.weights, 0.0)
+
+
+def uncertain_weights(
+    taps: Taps, spec: Spec, axis_map: AxisMap, arithmetic: Arithmetic, terms: int
+) -> tuple[Taps, Taps, Taps]:
+    """|W|, U and |W| + U, for a sum of `terms` products."""
+    margin = ceil(kernel_radius(spec)) + 1 if axis_map.copied else 1
+    count, width = taps.weights.shape
+    magnitude = np.zeros((count, width + 2 * margin))
+    np.abs(taps.weights, out=magnitude[:, margin:-margin])
+    largest = magnitude.max(axis=1, keepdims=True)
+    relative = terms * EPS[arithmetic.sums] / 2 + (EPS["float16"] / 2 if arithmetic.weights == "float16" else 0)
+    uncertainty = magnitude * relative + largest * _formula_error(arithmetic)
+    if arithmetic.weights == "fixed":
+        uncertainty += (magnitude > 0) * 2.0 ** -(arithmetic.weight_bits + 1)
+    elif arithmetic.weights == "int16":  # a whole step, since the row's sum may have been repaired
+        uncertainty += (magnitude > 0) * max(INT16_STEP * largest.max(), 2.0**-arithmetic.weight_bits)
+    elif arithmetic.weights == "float16":
+        uncertainty += 2.0**-25  # half the smallest subnormal
+    if spec.kernel == "area" and axis_map.ratio_numerator > axis_map.ratio_denominator:
+        uncertainty += _cell_ends(magnitude > 0, axis_map, arithmetic)
+    first, outside = taps.first - margin, taps.outside
+    tables = (magnitude, uncertainty, magnitude + uncertainty)
+    plain, error, both = (Taps(taps.source, first, weights, outside) for weights in tables)
+    return plain, error, both
+
+
+def _cell_ends(covered: Floats, axis_map: AxisMap, arithmetic: Arithmetic) -> Floats:
+    """A cell's two ends are computed apart, so they need not move together."""
+    ends = (covered != np.roll(covered, 1, axis=1)) | (covered != np.roll(covered, -1, axis=1))
+    cell = axis_map.ratio_numerator / axis_map.ratio_denominator
+    moved = coordinate_shift(arithmetic) * (np.abs(coordinates(axis_map)) + cell) / cell
+    result: Floats = ends * moved[:, None]
+    return result

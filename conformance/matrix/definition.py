@@ -1,0 +1,191 @@
+"""A matrix as its TOML file gives it: families of cases, each with its axes and its checks."""
+
+import re
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import cache
+from math import prod
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from ...backends.arithmetic import DTYPES
+from ...backends.supports import VIEWS
+from ...backends.typed_files import convert, pick, read_as
+from ...reference import Spec, parse_layout
+from ...reference.errors import InputError
+from ..judge.policies import parse_policy
+from . import values
+from .case import CONTENTS
+from .conditions import parse_condition
+
+BUILTIN_FOLDER = Path(__file__).parent / "builtin"
+SUPPORTED = "supported"
+ORACLE = "oracle"
+
+
+class Check(Struct, frozen=True, forbid_unknown_fields=True):
+    name: str = ""
+    policy: str | None = None
+    against: str = ORACLE
+    when: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.when:
+            parse_condition(self.when)
+        if self.against != ORACLE and parse_policy(self.policy_text).kind == "derived":
+            raise InputError(
+                f'the derived policy judges against the oracle, not "{self.against}". '
+                "Choose exact, absolute, relative or share."
+            )
+        parse_policy(self.policy_text)
+
+    @property
+    def policy_text(self) -> str:
+        return self.policy or ("derived" if self.against == ORACLE else "exact")
+
+
+class Family(Struct, frozen=True):
+    """Its axes are crossed in order, apart from those that are spread or covered pairwise."""
+
+    name: str
+    axes: dict[str, list[Any]]
+    pairwise: tuple[str, ...] = ()
+    spread: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    spec: dict[str, list[Any]] = {}
+    checks: tuple[Check, ...] = (Check(),)
+
+    def applies_to(self, spec: Spec) -> bool:
+        return all(getattr(spec, field) in allowed for field, allowed in self.spec.items())
+
+
+class Matrix(Struct, frozen=True):
+    name: str
+    description: str
+    families: tuple[Family, ...]
+
+
+class _MatrixFile(Struct, forbid_unknown_fields=True):
+    description: str = ""
+    include: tuple[str, ...] = ()
+    defaults: dict[str, Any] = {}
+    family: tuple[dict[str, Any], ...] = ()
+
+
+def _each(parse: Callable[[Any], Any], listed: Callable[[Any], list[Any]] = values.as_list) -> Any:
+    return lambda value: [parse(item) for item in listed(value)]
+
+
+def _one_of(what: str, valid: tuple[str, ...]) -> Any:
+    return _each(lambda name: pick(what, name, valid))
+
+
+def _resizes(value: Any) -> list[Any]:
+    items = values.as_list(value)
+    is_one = all(isinstance(item, list) and all(isinstance(n, int) for n in item) for item in items)
+    return [items] if is_one else items
+
+
+_AXES: dict[str, Callable[[Any], list[Any]]] = {
+    "axis": values.pairs,
+    "other": lambda value: [None] if value == "same" else values.pairs(value),
+    "third": values.pairs,
+    "along": _one_of("axis", ("width", "height", "depth")),
+    "resize": _each(values.resize, _resizes),
+    "input": _each(values.lengths, values.as_list_of_lists),
+    "shape": _each(lambda shape: tuple(map(values.length, values.as_list(shape))), values.as_list_of_lists),
+    "size": _each(values.lengths, values.as_list_of_lists),
+    "scale": _each(lambda scale: tuple(map(values.factor, values.as_list(scale)))),
+    "resized": _one_of("set of axes", ("W", "H", "D", "HW", "DW", "DH", "DHW")),
+    "dtype": _one_of("dtype", (*DTYPES, SUPPORTED)),
+    "layout": _each(lambda text: text if text == SUPPORTED else parse_layout(str(text)).name),
+    "environment": _each(str),
+    "channels": values.numbers,
+    "batch": values.numbers,
+    "content": _one_of("content", CONTENTS),
+    "view": _one_of("view", VIEWS),
+}
+_KEYS = (*_AXES, "name", "description", "pairwise", "spread", "exclude", "spec", "check")
+
+
+@cache
+def builtin_matrices() -> tuple[str, ...]:
+    return tuple(sorted(path.stem for path in BUILTIN_FOLDER.glob("*.toml")))
+
+
+def load_matrix(name: str, folder: Path = Path(), including: tuple[Path, ...] = ()) -> Matrix:
+    """A built-in matrix, or the file at `name`."""
+    path = folder / name
+    if path.suffix.lower() != ".toml" and not path.is_file():
+        path = BUILTIN_FOLDER / f"{pick('matrix', name, builtin_matrices())}.toml"
+    if path.resolve() in including:
+        raise InputError(f"{path}: it includes itself.")
+    file = read_as(_MatrixFile, path)
+    included = (load_matrix(other, path.parent, (*including, path.resolve())) for other in file.include)
+    families = [family for matrix in included for family in matrix.families]
+    for number, table in enumerate(file.family, 1):
+        try:
+            families.append(_family(file.defaults, table, f"{path.stem}-{number}"))
+            if any(family.name == families[-1].name for family in families[:-1]):
+                raise InputError("another family has this name.")
+            values.check_count(sum(map(_least_count, families)))
+        except InputError as error:
+            raise InputError(f"{path}: family {table.get('name', number)!r}: {error}") from None
+    if not families:
+        raise InputError(f"{path}: a matrix needs at least one [[family]].")
+    return Matrix(path.stem, file.description, tuple(families))
+
+
+def _least_count(family: Family) -> int:
+    covered = family.pairwise + family.spread
+    return prod(len(listed) for key, listed in family.axes.items() if key not in covered)
+
+
+def _family(defaults: dict[str, Any], own: dict[str, Any], unnamed: str) -> Family:
+    own, defaults = ({pick("key", key, _KEYS): value for key, value in t.items()} for t in (own, defaults))
+    table = own | {key: value for key, value in defaults.items() if key not in own}
+    axes = {}
+    for key in filter(_AXES.__contains__, table):
+        try:
+            axes[key] = list(dict.fromkeys(_AXES[key](table[key])))
+            if not axes[key]:
+                raise InputError("it lists nothing.")
+        except InputError as error:
+            raise InputError(f"{key}: {error}") from None
+    _check_geometry(set(axes))
+    pairwise, spread = (
+        tuple(pick(f"{key} axis", name, _AXES) for name in values.as_list(table.get(key, [])))
+        for key in ("pairwise", "spread")
+    )
+    exclude = tuple(map(str, values.as_list(table.get("exclude", []))))
+    for condition in exclude:
+        parse_condition(condition)
+    name = str(table.get("name", re.sub(r"[^\w.-]", "-", unnamed)))
+    if not re.fullmatch(r"[\w.-]+", name):
+        raise InputError("a name has only letters, digits, dots and dashes.")
+    checks = convert(table.get("check", {}), tuple[Check, ...], "check")
+    return Family(name, axes, pairwise, spread, exclude, _spec_filter(table.get("spec", {})), checks)
+
+
+def _check_geometry(keys: set[str]) -> None:
+    sources, targets = keys & {"axis", "resize", "input", "shape"}, keys & {"size", "scale"}
+    if len(sources) != 1:
+        raise InputError("give exactly one of axis, resize, input and shape.")
+    if sources & {"input", "shape"} and len(targets) != 1:
+        raise InputError(f"{sources.pop()} needs either size or scale.")
+    if ("resize" in keys and targets) or ("axis" in keys and "size" in keys):
+        raise InputError(f"{sources.pop()} already gives the size, so {targets.pop()} has no effect.")
+    if "shape" in keys and "layout" not in keys:
+        raise InputError("shape needs a layout.")
+    if "axis" not in keys and keys & {"other", "third", "along"}:
+        raise InputError("other, third and along go with axis.")
+
+
+def _spec_filter(table: Any) -> dict[str, list[Any]]:
+    allowed = {}
+    for key, listed in convert(table, dict[str, Any], "spec").items():
+        field = pick("spec key", key, asdict(Spec()))
+        allowed[field] = [getattr(convert({field: v}, Spec, "spec"), field) for v in values.as_list(listed)]
+    return allowed

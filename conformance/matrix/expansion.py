@@ -1,0 +1,184 @@
+"""Expanding a family into the cases of one profile.
+
+Crossed axes are taken as written, and what the backend does not support is counted as unsupported.
+Spread and pairwise axes draw only on what it does support, so a narrow backend loses no sizes.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from math import prod
+from typing import Any, NamedTuple, TypeVar
+
+from ...backends.supports import Supports
+from ...reference import Layout, Spec, output_size, parse_layout
+from ...reference.errors import InputError
+from .case import Case
+from .conditions import parse_condition
+from .covering import combine
+from .definition import SUPPORTED, Family
+from .values import Lengths
+
+MAX_CASE_VALUES = 2**29
+_ALWAYS_SHARED = ("dtype", "layout", "environment")
+_DEFAULTS: dict[str, Any] = {"channels": 3, "batch": 1, "content": "noise", "view": "contiguous"}
+_STORAGE = ("dtype", "layout", "channels", "batch", "view")
+_GEOMETRY = ("axis", "other", "third", "along", "resize", "input", "shape", "size", "scale", "resized")
+_PLAIN_LAYOUTS = {1: "NCW", 2: "NCHW", 3: "NCDHW"}
+T = TypeVar("T")
+
+
+class Expansion(NamedTuple):
+    cases: list[Case]
+    unsupported: list[Case]
+
+
+class Storage(NamedTuple):
+    dtype: str
+    layout: str
+    channels: int
+    batch: int
+    view: str
+
+
+def table_for(supports: Sequence[Supports], case: Case) -> Supports | None:
+    """The first table that takes the case."""
+    for table in supports:
+        if (
+            case.dtype in table.dtypes
+            and case.layout in table.layouts
+            and case.view in table.views
+            and (table.scale or not case.scale)
+            and table.takes_channels(case.channels)
+            and table.takes_lengths(case.source + case.size)
+        ):
+            return table
+    return None
+
+
+def expand(family: Family, spec: Spec, supports: tuple[Supports, ...], environments: Sequence[str]) -> Expansion:
+    excluded = [parse_condition(text) for text in family.exclude]
+    expansion = Expansion([], [])
+    for case in dict.fromkeys(_cases(family, spec, supports, environments)):
+        if excluded and any(holds(case.facts()) for holds in excluded):
+            continue
+        if case.batch * case.channels * max(prod(case.source), prod(case.size)) > MAX_CASE_VALUES:
+            raise InputError(f"{case.id} is past the limit of {MAX_CASE_VALUES:,} values in an array.")
+        runs = case.environment in environments and table_for(supports, case)
+        (expansion.cases if runs else expansion.unsupported).append(case)
+    return expansion
+
+
+def _cases(
+    family: Family, spec: Spec, supports: tuple[Supports, ...], environments: Sequence[str]
+) -> Iterator[Case]:
+    axes = _axes_for(family, supports, environments)
+    implied = tuple(key for key in _ALWAYS_SHARED if key not in family.axes)
+    pairwise = family.pairwise + tuple(key for key in implied if key not in family.spread)
+    shared = {*pairwise, *family.spread, *(key for key in _DEFAULTS if key not in family.axes)}
+    columns = combine(family.name, axes, pairwise, family.spread, implied)
+    # "supported" means the backend's own combinations, whichever layouts each dtype has.
+    lenient = shared | {key for key in _STORAGE if SUPPORTED in family.axes.get(key, ())}
+
+    @cache
+    def storage_for(wanted: tuple[Any, ...], rank: int | None) -> tuple[Storage, Layout, bool]:
+        storage = _adapt(Storage(*wanted), rank, lenient, axes, supports)
+        takes_scale = any(t.scale and storage.dtype in t.dtypes and storage.layout in t.layouts for t in supports)
+        return storage, parse_layout(storage.layout), takes_scale
+
+    keys = [key for key in _GEOMETRY if key in columns]
+    geometries = zip(*(columns[key] for key in keys), strict=True)
+    storages = zip(*(columns[key] for key in _STORAGE), strict=True)
+    rest = zip(columns["content"], columns["environment"], strict=True)
+    for given, wanted, (content, environment) in zip(geometries, storages, rest, strict=True):
+        row = dict(zip(keys, given, strict=True))
+        if "shape" in row:
+            wanted, row["input"] = _unstore(row["shape"], Storage(*wanted))
+        fixed = row["resize"][0] if "resize" in row else row.get("input")
+        (dtype, name, channels, batch, view), layout, takes_scale = storage_for(wanted, fixed and len(fixed))
+        source, size, scale = _geometry(row, layout, spec)
+        if 0 not in size:
+            scale = scale if takes_scale else None
+            yield Case(family.name, dtype, name, source, size, scale, channels, batch, content, view, environment)
+
+
+def _axes_for(family: Family, supports: Sequence[Supports], environments: Sequence[str]) -> dict[str, list[Any]]:
+    offered: dict[str, Sequence[Any]] = {
+        "dtype": [dtype for table in supports for dtype in table.dtypes],
+        "layout": [layout for table in supports for layout in table.layouts],
+        "environment": environments,
+    }
+    axes = dict(family.axes)
+    for key, value in _DEFAULTS.items():
+        axes.setdefault(key, [value])
+    for key, available in offered.items():
+        listed = axes.get(key, [SUPPORTED])
+        listed = [each for item in listed for each in (available if item == SUPPORTED else [item])]
+        if key in family.pairwise + family.spread:
+            listed = [item for item in listed if item in available] or listed
+        axes[key] = list(dict.fromkeys(listed))
+    return axes
+
+
+def _unstore(shape: Lengths, wanted: Storage) -> tuple[Storage, Lengths]:
+    layout = parse_layout(wanted.layout)
+    if len(shape) != layout.rank:
+        raise InputError(f"shape {list(shape)} does not have the {layout.rank} axes of {layout.name}.")
+    batch = 1 if layout.batch_axis is None else shape[layout.batch_axis]
+    channels = prod(shape[axis] for axis in layout.channel_axes)
+    return wanted._replace(batch=batch, channels=channels), tuple(shape[axis] for axis in layout.spatial)
+
+
+def _stand_in(wanted: T, listed: list[T], usable: Sequence[T]) -> T:
+    """`wanted` if it is usable. Otherwise the usable values take turns, the family's own first."""
+    if wanted in usable or not usable:
+        return wanted
+    choices = [value for value in listed if value in usable] or usable
+    return choices[(listed.index(wanted) if wanted in listed else 0) % len(choices)]
+
+
+def _adapt(
+    wanted: Storage, rank: int | None, lenient: set[str], axes: dict[str, list[Any]], supports: Sequence[Supports]
+) -> Storage:
+    dtype, name, channels, batch, view = wanted
+    if "dtype" in lenient and "channels" not in lenient:
+        able = [each for table in supports if table.takes_channels(channels) for each in table.dtypes]
+        dtype = _stand_in(dtype, axes["dtype"], [each for each in able if each in axes["dtype"]])
+    tables = [table for table in supports if dtype in table.dtypes]
+    layouts = [n for table in tables for n in table.layouts if rank in (None, len(parse_layout(n).spatial))]
+    if "layout" in lenient:
+        name = _stand_in(name, axes["layout"], list(dict.fromkeys(layouts)))
+        name = name if rank in (None, len(parse_layout(name).spatial)) else _PLAIN_LAYOUTS[rank or 2]
+    if name not in layouts and name.removeprefix("N") in layouts and batch == 1:
+        name = name.removeprefix("N")
+    layout = parse_layout(name)
+    tables = [table for table in tables if name in table.layouts]
+    if "channels" in lenient and "shape" not in axes:
+        counts = [*axes["channels"], *(count for table in tables for count in table.channels), 1]
+        channels = _stand_in(channels, axes["channels"], [c for c in counts if any(t.takes_channels(c) for t in tables)])
+    if "view" in lenient:
+        view = _stand_in(view, axes["view"], [each for table in tables for each in table.views])
+    channels = 1 if layout.channel_axis is None else -(-channels // layout.block) * layout.block
+    return Storage(dtype, name, channels, 1 if layout.batch_axis is None else batch, view)
+
+
+def _geometry(row: dict[str, Any], layout: Layout, spec: Spec) -> tuple[Lengths, Lengths, tuple[float, ...] | None]:
+    names = layout.spatial_names
+    if "axis" in row:
+        aimed = max(names.find(row.get("along", "width")[0].upper()), -1) % len(names)
+        pairs = [row.get("third", (2, 3)), row.get("other") or row["axis"]][3 - len(names) :]
+        pairs.insert(aimed, row["axis"])
+        source, size = zip(*pairs, strict=True)
+    else:
+        source, size = row["resize"] if "resize" in row else (row["input"], row.get("size"))
+    scale = row.get("scale")
+    for given in (source, size or scale):
+        if len(given) != len(names) and (given is source or len(given) > 1):
+            raise InputError(f"{list(given)} does not fit the {len(names)} spatial axes of {layout.name}.")
+    if scale:
+        scale = scale * (len(names) // len(scale))
+        size = output_size(spec, source, scale)
+    size = size * (len(names) // len(size))
+    if "resized" in row:
+        size = tuple(m if name in row["resized"] else n for name, n, m in zip(names, source, size, strict=True))
+        scale = scale and tuple(s if name in row["resized"] else 1.0 for name, s in zip(names, scale, strict=True))
+    return source, size, scale

@@ -1,0 +1,124 @@
+"""Each case's input. It depends on the case alone, so any case can be made again anywhere."""
+
+from functools import cache, lru_cache
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...reference import Spec, parse_layout
+from .case import Case
+from .randomness import random_words
+
+# Inputs are cut from a pool, which is far quicker than drawing each. The length is prime, so
+# that where a large input repeats the pool, no row repeats another.
+POOL_LENGTH = 131_071
+Array = NDArray[Any]
+
+
+def make_input(case: Case, spec: Spec) -> Array:
+    """The array as its layout stores it. It may be a read-only view."""
+    layout = parse_layout(case.layout)
+    seed = case.channels * 7919 + case.batch * 104_729
+    for length in case.source + case.size:
+        seed = (seed * 31_337 + length) % POOL_LENGTH
+    shape = (case.batch, *case.source, case.channels)
+    if case.content in _PATTERNS:
+        canonical = _patterned(case.content, np.dtype(case.dtype), shape, seed)
+    else:
+        canonical = _cut(_pool(case.content, case.dtype), shape, seed)
+        if case.content == "extreme" and len(case.source) == 3 and canonical.dtype.kind == "f":
+            canonical = canonical / 4  # a third pass may overshoot again
+    if spec.premultiply_alpha:
+        canonical = _with_valid_alpha(canonical, seed)
+    return canonical[0] if case.layout == "HWC" else layout.pack(canonical)
+
+
+def _cut(pool: Array, shape: tuple[int, ...], seed: int) -> Array:
+    count = prod(shape)
+    if count <= POOL_LENGTH:
+        return pool[seed : seed + count].reshape(shape)
+    return np.resize(pool[seed : seed + POOL_LENGTH], shape)
+
+
+def _limits(dtype: np.dtype[Any]) -> tuple[float, float]:
+    return (0.0, 1.0) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+
+
+@cache
+def _words() -> NDArray[np.uint64]:
+    return random_words(1, POOL_LENGTH)
+
+
+@lru_cache(maxsize=32)
+def _pool(content: str, name: str) -> Array:
+    dtype, words = np.dtype(name), _words()
+    low, high = (np.array(limit, dtype) for limit in _limits(dtype))
+    if content == "binary":
+        values = np.where(words & 1, high, low)
+    elif content == "impulses":
+        values = np.where(words % 11 == 0, high, np.zeros((), dtype))
+    elif dtype.kind == "f":
+        values = _floats(content, np.finfo(dtype), (words >> np.uint64(11)) / 2.0**53)
+    elif content in ("noise", "wide"):
+        values = words.astype(dtype)
+    else:
+        small = (words % (2 if content == "adjacent" else 6)).astype(dtype)
+        top = high - small
+        by_content = {"adjacent": small + dtype.type(100), "offset": top, "tiny": small + max(low, -3)}
+        values = by_content.get(content, np.where(words >> np.uint64(63), top, low + small))
+    pool = np.tile(values.astype(dtype), 2)
+    pool.flags.writeable = False
+    return pool
+
+
+def _floats(content: str, info: np.finfo[Any], unit: Array) -> Array:
+    eps = float(info.eps)
+    match content:
+        case "wide":
+            return unit * 600 - 300
+        case "adjacent":
+            return 100 + (unit > 0.5)
+        case "offset":  # the signal is still a few hundred steps of the type high
+            return min(1e6, 0.004 / eps) + unit
+        case "extreme":
+            return np.where(unit < 0.5, unit - 1, unit) * (float(info.max) / 4)
+        case "tiny":  # float16's subnormal numbers are in daily use; the wider types' are not
+            return unit * float(info.tiny) * (2 if info.bits == 16 else 1e8)
+    return np.minimum(unit, 1 - eps / 2)
+
+
+_PATTERNS = ("flat", "flat-max", "ramp", "checker", "border")
+
+
+def _patterned(content: str, dtype: np.dtype[Any], shape: tuple[int, ...], seed: int) -> Array:
+    low, high = (np.array(limit, dtype) for limit in _limits(dtype))
+    if content == "flat-max":
+        return np.broadcast_to(high, shape)
+    if content == "flat":
+        per_plane = (shape[0], *[1] * (len(shape) - 2), shape[-1])
+        return np.broadcast_to(_cut(_pool("noise", dtype.name), per_plane, seed), shape)
+    grids = np.indices(shape, sparse=True)
+    if content == "ramp":
+        ramp = sum(grid * step for grid, step in zip(grids[::-1], (17, 1, 3, 5, 7), strict=False))
+        return np.asarray(ramp % 2048 if dtype == np.float16 else ramp).astype(dtype)
+    if content == "checker":
+        lit = sum(grids) % 2 == 0
+    else:
+        lit = sum(grid % max(grid.size - 1, 1) == 0 for grid in grids[1:-1]) > 0
+    return np.broadcast_to(np.where(lit, high, low), shape)
+
+
+def _with_valid_alpha(canonical: Array, seed: int) -> Array:
+    """Alpha is never negative or above opaque, and is often near 0, where colour is most fragile."""
+    result, opaque = canonical.copy(), _limits(canonical.dtype)[1]
+    alpha = result[..., -1]
+    if result.dtype.kind == "f":
+        np.clip(alpha, 0, 1, out=alpha)
+        alpha[alpha < 1e-3] = 0
+    else:
+        np.maximum(result, 0, out=result)
+    if seed % 4 == 0:
+        alpha[...] = alpha * (4 / opaque) if result.dtype.kind != "f" else alpha / 64
+    return result

@@ -1,0 +1,182 @@
+"""Running chunks of cases in this process: calling the workers, and judging what they return."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from math import prod
+from typing import Any
+
+from msgspec import Struct, field
+
+from ..backends.caller import Call, Caller, NotInstalled, Outcome, WillNotLoad
+from ..backends.declaration import Backend, Profile
+from ..reference import axis_maps, parse_layout
+from .judge.derived import judge_derived
+from .judge.finding import Finding, Verdict
+from .judge.fixed import against_oracle, against_output
+from .judge.known import Entry, KnownFailures
+from .judge.strips import Array, Problem
+from .matrix.case import Case
+from .matrix.conditions import parse_condition
+from .matrix.expansion import table_for
+from .matrix.inputs import make_input
+from .plan import Chunk, Comparison
+from .results import BackendRecord, Counts, Failure
+
+# Values in and out of one batch: small enough to stay in cache between the worker and the judge.
+BATCH_VALUES = 1 << 19
+
+
+class ChunkResult(Struct):
+    profile: str
+    family: str
+    backend: BackendRecord
+    counts: Counts = field(default_factory=Counts)
+    variants: dict[str, int] = {}
+    failures: list[Failure] = []
+
+
+class Session:
+    """Keeps the workers of the backend in hand, and of its peers."""
+
+    def __init__(self, timeout: float | None = None) -> None:
+        self._timeout = timeout
+        self._callers: dict[tuple[Any, ...], Caller] = {}
+        self._unloadable: dict[str, BackendRecord] = {}
+        self._current = ""
+
+    def __enter__(self) -> "Session":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        while self._callers:
+            self._callers.popitem()[1].close()
+
+    def kill(self) -> None:
+        for caller in self._callers.values():
+            caller.kill()
+
+    def caller(self, backend: Backend, environment: str, as_peer: bool = False) -> Caller:
+        chosen = backend.environments[environment]
+        key = (as_peer, backend.name, chosen.python, *chosen.env.items())
+        if key not in self._callers:
+            self._callers[key] = Caller(backend, chosen, self._timeout)
+        return self._callers[key]
+
+    def outcomes(
+        self, backend: Backend, profile: Profile, cases: Sequence[Case], inputs: Sequence[Array], as_peer: bool = False
+    ) -> Iterator[Outcome]:
+        """The cases share an environment, and the profile supports them."""
+        calls = [
+            Call(array, case.size, case.scale, parse_layout(case.layout), case.view, table)
+            for case, array in zip(cases, inputs, strict=True)
+            for table in [table_for(profile.supports, case) or profile.supports[0]]
+        ]
+        name = cases[0].environment
+        return self.caller(backend, name, as_peer).call(profile, backend.environments[name].args, calls)
+
+    def run(self, chunk: Chunk, entries: Sequence[Entry], stop_at_first: bool = False) -> ChunkResult:
+        backend, profile = chunk.backend, chunk.profile
+        if backend.name != self._current:
+            self.close()
+            self._current = backend.name
+        if backend.name not in self._unloadable:
+            try:
+                return self._run(chunk, entries, stop_at_first)
+            except (NotInstalled, WillNotLoad) as error:
+                is_absent = isinstance(error, NotInstalled) and error.backend == backend.name
+                status: Any = "not-installed" if is_absent else "will-not-load"
+                self._unloadable[backend.name] = BackendRecord(backend.name, status, message=str(error))
+        return ChunkResult(profile.name, chunk.family, self._unloadable[backend.name])
+
+    def _run(self, chunk: Chunk, entries: Sequence[Entry], stop_at_first: bool) -> ChunkResult:
+        backend, profile = chunk.backend, chunk.profile
+        caller = self.caller(backend, chunk.cases[0].environment if chunk.cases else next(iter(backend.environments)))
+        caller.load(profile)
+        record = BackendRecord(backend.name, "ran", caller.version, caller.python_version)
+        result = ChunkResult(profile.name, chunk.family, record, Counts(unsupported=chunk.unsupported))
+        counts, variants, known = result.counts, result.variants, None
+        for case, check, verdict, printed in self.verdicts(chunk):
+            if verdict is None:
+                counts.unsupported += 1
+            elif verdict.finding is None:
+                counts.passed += 1
+                if verdict.variant:
+                    variants[verdict.variant] = variants.get(verdict.variant, 0) + 1
+            else:
+                known = known or KnownFailures(entries, backend.name, profile.name, caller.version)
+                names = known.names_for(case, check, verdict.finding)
+                result.failures.append(Failure(profile.name, case.id, case, verdict.finding, check, printed, names))
+                counts.known += bool(names)
+                counts.failed += not names
+                # Whether every call is refused cannot be known from the first.
+                if stop_at_first and not names and (counts.passed or verdict.finding.kind != "not-implemented"):
+                    break
+        return result
+
+    def verdicts(self, chunk: Chunk) -> Iterator[tuple[Case, str, Verdict | None, str]]:
+        """Each case, check, verdict (None if the check's peer cannot take it) and what was printed."""
+        profile = chunk.profile
+        for cases in batches(chunk.cases):
+            inputs = [make_input(case, profile.spec) for case in cases]
+            outcomes = self.outcomes(chunk.backend, profile, cases, inputs)
+            for case, source, outcome in zip(cases, inputs, outcomes, strict=True):
+                for each in chunk.comparisons:
+                    if (each.when and not parse_condition(each.when)(case.facts())) or (
+                        each.peer and each.peer.is_itself(case)
+                    ):
+                        continue
+                    if outcome.output is None:
+                        verdict: Verdict | None = Verdict(misconduct(outcome))
+                    elif each.peer:
+                        verdict = self._against_peer(chunk, each, case, source, outcome.output)
+                    else:
+                        verdict = judge(profile, each, case, source, outcome.output)
+                        if outcome.moved_output is not None and not verdict.finding:
+                            verdict = judge(profile, each, case, source, outcome.moved_output)
+                    yield case, each.name, verdict, outcome.printed
+
+    def _against_peer(self, chunk: Chunk, check: Comparison, case: Case, source: Array, output: Array) -> Verdict | None:
+        peer = check.peer
+        if not peer or not peer.profile or not (other := peer.case_for(case, chunk.backend)):
+            return None
+        ours, theirs = parse_layout(case.layout), parse_layout(other.layout)
+        outcome = next(self.outcomes(peer.backend, peer.profile, [other], [theirs.pack(ours.unpack(source))], True))
+        if outcome.output is not None:
+            return Verdict(against_output(output, ours.pack(theirs.unpack(outcome.output)), check.policy))
+        # Another library's misconduct says nothing about this one.
+        return Verdict(misconduct(outcome, f"as {peer.label}: ")) if peer.backend is chunk.backend else None
+
+
+def misconduct(outcome: Outcome, prefix: str = "") -> Finding:
+    kind: Any = outcome.kind
+    return Finding(kind, prefix + outcome.message.rstrip())
+
+
+def problem_of(profile: Profile, case: Case, source: Array, output: Array) -> Problem:
+    maps = axis_maps(profile.spec, case.source, case.size, case.scale)
+    return Problem(source, output, profile.spec, parse_layout(case.layout), maps)
+
+
+def judge(profile: Profile, check: Comparison, case: Case, source: Array, output: Array) -> Verdict:
+    problem = problem_of(profile, case, source, output)
+    if check.policy.kind == "derived":
+        return judge_derived(problem, profile.arithmetic[case.dtype], case.content)
+    return Verdict(against_oracle(problem, check.policy))
+
+
+def batches(cases: Iterable[Case]) -> Iterator[list[Case]]:
+    """Runs of cases that share an environment, each environment's in their order."""
+    by_environment: dict[str, list[Case]] = {}
+    for case in cases:
+        by_environment.setdefault(case.environment, []).append(case)
+    for group in by_environment.values():
+        start = values = 0
+        for index, case in enumerate(group):
+            size = case.batch * case.channels * (prod(case.source) + prod(case.size))
+            if values and values + size > BATCH_VALUES:
+                yield group[start:index]
+                start, values = index, 0
+            values += size
+        yield group[start:]

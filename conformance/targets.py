@@ -1,0 +1,117 @@
+"""From the names that a user gives to the backends and profiles that they mean."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ..backends import catalog
+from ..backends.declaration import Backend, Declaration, Profile
+from ..backends.supports import Supports
+from ..backends.typed_files import convert
+from ..reference.errors import InputError, unknown
+from .config import Config
+
+
+class FunctionOptions(Struct, frozen=True):
+    """What the command line says about a plain function, in place of a declaration."""
+
+    like: str | None = None
+    layouts: tuple[str, ...] = ()
+    dtypes: tuple[str, ...] = ()
+    channels: tuple[int, ...] = ()
+    contiguous: bool = False
+
+    def narrowing(self) -> Supports:
+        given = {key: getattr(self, key) for key in ("layouts", "dtypes", "channels", "contiguous")}
+        return convert({key: value for key, value in given.items() if value}, Supports, "options")
+
+
+class Target(Struct, frozen=True):
+    """`named` says that it was asked for, so that its library's absence is an error."""
+
+    backend: Backend
+    profiles: tuple[Profile, ...]
+    named: bool = True
+
+
+def is_function(name: str) -> bool:
+    return ":" in name or name.endswith(".py")
+
+
+def select(
+    names: Sequence[str], config: Config, options: FunctionOptions, python: str | None = None, blind: bool = False
+) -> list[Target]:
+    """`blind` takes a function without a Spec, for the commands that do not judge by one."""
+    names = names or config.settings.run or list(config.backends)
+    found = [find(name, config, options, blind) for name in names]
+    if not names:
+        found = [replace(find(name, config, options), named=False) for name in catalog.builtin_names()]
+    if options.like and not any(profile.like == options.like for each in found for profile in each.profiles):
+        raise InputError("--like says what a plain function is meant to be; these backends declare their own Spec.")
+    targets: dict[str, Target] = {}
+    for target in found:
+        earlier = targets.get(target.backend.name, target).profiles
+        profiles = {profile.name: profile for profile in earlier + target.profiles}
+        backend = _under(target.backend, python) if python else target.backend
+        targets[backend.name] = Target(backend, tuple(profiles.values()), target.named)
+    return list(targets.values())
+
+
+def find(name: str, config: Config, options: FunctionOptions = FunctionOptions(), blind: bool = False) -> Target:  # noqa: B008
+    """A backend or one profile: from the config, built in, an entry point, or a plain function."""
+    if is_function(name) and name not in config.backends:
+        return _function(os.path.normpath(name), name, options, blind)
+    owner = name if name in config.backends else name.partition(".")[0]
+    if owner in config.backends:
+        backend = config.backends[owner]
+    elif owner.lower() in catalog.builtin_names():
+        name, backend = name.lower(), catalog.builtin(owner.lower())
+    elif (value := (points := catalog.entry_points()).get(owner)) is None:
+        others = [*config.backends.values(), *map(catalog.builtin, catalog.builtin_names())]
+        profiles = [p.name for each in others for p in each.profiles if "." in name]
+        raise unknown("backend", name, [*(each.name for each in others), *points, *profiles])
+    elif is_function(value):
+        return _function(name, value, options, blind)
+    else:
+        backend = catalog.declared_by_package(owner, value)
+    if name == backend.name:
+        chosen = backend.profiles
+        if backend.name == catalog.REFERENCE:  # libraries share Specs, and one run of each is enough
+            chosen = tuple({profile.spec: profile for profile in reversed(chosen)}.values())[::-1]
+    else:
+        by_name = {profile.name: profile for profile in backend.profiles}
+        chosen = (by_name[catalog.pick("profile", name, by_name)],)
+    return Target(backend, tuple(_narrowed(profile, options) for profile in chosen))
+
+
+def _function(name: str, reference: str, options: FunctionOptions, blind: bool) -> Target:
+    declaration = Declaration(
+        function=reference,
+        like=options.like,
+        spec={"kernel": "linear"} if blind and not options.like else {},
+        supports=(options.narrowing(),),
+    )
+    backend = catalog.build(name, declaration, Path.cwd())
+    return Target(backend, backend.profiles)
+
+
+def _narrowed(profile: Profile, options: FunctionOptions) -> Profile:
+    """On a declared backend, the same options pick from what it supports."""
+    wanted, tables = options.narrowing(), []
+    for table in profile.supports:
+        dtypes = tuple(each for each in table.dtypes if not options.dtypes or each in wanted.dtypes)
+        layouts = tuple(each for each in table.layouts if not options.layouts or each in wanted.layouts)
+        channels = tuple(filter(table.takes_channels, wanted.channels)) if wanted.channels else table.channels
+        if dtypes and layouts and (channels or not wanted.channels):
+            contiguous = table.contiguous or wanted.contiguous
+            tables.append(replace(table, dtypes=dtypes, layouts=layouts, channels=channels, contiguous=contiguous))
+    return replace(profile, supports=tuple(tables))
+
+
+def _under(backend: Backend, python: str) -> Backend:
+    located = catalog.locate_python(python, Path.cwd())
+    environments = {name: replace(each, python=located) for name, each in backend.environments.items()}
+    return replace(backend, environments=environments)

@@ -1,0 +1,102 @@
+"""The commands that set a project up and show what there is: init, list and schema."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument
+
+from . import options
+
+_TEMPLATE = """\
+# `resizecheck run` and `pytest` both read this file. Paths are relative to it.
+format = 1
+matrix = "quick"
+
+[backends.{name}]
+{backend}
+[backends.{name}.supports]
+{supports}"""
+_BUILT_IN_ONLY = """\
+# `resizecheck run` and `pytest` both read this file. Paths are relative to it.
+format = 1
+matrix = "quick"
+
+[backends.reference]
+
+# Your own resize is a plain function, f(array, size) -> array:
+#
+# [backends.mine]
+# function = "my.py:resize"
+# like = "pillow.bicubic"
+# supports = { dtypes = ["uint8"], layouts = ["HWC"] }
+"""
+
+
+def init(
+    function: Annotated[str | None, Argument(metavar="[FILE.py:NAME]", help="Your resize.")] = None,
+    like: options.Like = None,
+    layouts: options.Layouts = None,
+    dtypes: options.DTypes = None,
+    channels: options.Channels = None,
+    contiguous: options.Contiguous = False,
+) -> None:
+    """Write a resizecheck.toml in the current folder."""
+    import tomli_w
+
+    from ..conformance import targets
+    from ..conformance.config import CONFIG_FILE, Config
+    from ..reference.errors import InputError
+    from ..reports import folder
+
+    path, text = Path(CONFIG_FILE), _BUILT_IN_ONLY
+    if path.exists():
+        raise InputError(f"{path} already exists, and was left as it is.")
+    if function:
+        given = options.function_options(like, layouts, dtypes, channels, contiguous)
+        if not targets.is_function(function):
+            raise InputError(f'"{function}" does not name a function. Write FILE.py:NAME or module:NAME.')
+        table = targets.find(function, Config(Path.cwd()), given).profiles[0].supports[0]
+        keys = ("dtypes", "layouts", "channels", "contiguous")
+        supports = tomli_w.dumps({key: getattr(table, key) for key in keys if getattr(table, key)})
+        text = _TEMPLATE.format(name="mine", backend=tomli_w.dumps({"function": function, "like": like}), supports=supports)
+    folder.write_files({path: text})
+    typer.echo(f"Wrote {path}. Next: resizecheck run")
+
+
+def list_all(config: options.Config = None) -> None:
+    """Show the backends (installed or not), their profiles, the matrices and the policies."""
+    from ..backends import catalog
+    from ..conformance import targets
+    from ..conformance.config import load_config
+    from ..conformance.judge import policies
+    from ..conformance.matrix.definition import builtin_matrices, load_matrix
+    from ..reports.wording import printable
+
+    project, points = load_config(config), catalog.entry_points()
+    lines = ["Backends and profiles"]
+    for name in dict.fromkeys([*project.backends, *catalog.builtin_names(), *points]):
+        backend = targets.find(name, project, blind=True).backend
+        python = next(iter(backend.environments.values())).python
+        absent = backend.library and not python and not find_spec(backend.library)
+        state = "not installed" if absent else f"under {python}" if python else "installed"
+        lines.append(f"  {name} ({state}; environments: {', '.join(backend.environments)})")
+        if name == catalog.REFERENCE:
+            lines.append("    reference.PROFILE, for every other built-in profile")
+        elif name in points and targets.is_function(points[name]):
+            lines.append(f"    {points[name]}, which needs --like")
+        else:
+            lines += [f"    {each.name:<28}{repr(each.spec)[5:-1]}" for each in backend.profiles]
+    lines += ["", "Matrices", *(f"  {name:<30}{load_matrix(name).description}" for name in builtin_matrices())]
+    lines += ["", "Policies", *(f"  {policies.usage(n):<30}{text}" for n, (_, text) in policies.POLICIES.items())]
+    typer.echo(printable("\n".join(lines)))
+
+
+def schema() -> None:
+    """Print the JSON Schema of results.json."""
+    import json
+
+    from ..conformance import results
+
+    typer.echo(json.dumps(results.schema(), indent=1))

@@ -1,0 +1,38 @@
+"""The report for a terminal or a CI log."""
+
+from collections.abc import Callable, Iterator
+
+from ..conformance.results import Results
+from . import wording
+
+Paint = Callable[[str], str]
+MOST_CAUSES = 6
+
+
+def render(results: Results, folder: str = "", paint: Paint = str) -> str:
+    """`paint` may colour a word of status."""
+    return "\n".join(_lines(results, folder, paint))
+
+
+def _lines(results: Results, folder: str, paint: Paint) -> Iterator[str]:
+    for backend in results.backends:
+        if backend.status == "not-installed":
+            yield f"{paint('SKIP')} {wording.printable(backend.message)}"
+    for profile in sorted(results.profiles, key=lambda each: bool(each.counts.failed)):
+        causes = wording.causes_of(results, profile)
+        yield f"{paint(wording.status(profile.counts))} {wording.printable(wording.profile_line(profile, causes))}"
+        for cause in causes[:MOST_CAUSES]:
+            yield ""
+            yield from (f"  {line}" for line in wording.cause_lines(cause, folder))
+        if rest := causes[MOST_CAUSES:]:
+            yield f"\n  {wording.plural(len(rest), 'more cause')}, in {sum(each.count for each in rest):,} cases."
+        if causes:
+            yield ""
+    for entry in results.known:
+        if entry.matched:
+            reason = entry.reason.strip().split(". ")[0].split("\n")[0].rstrip(".")
+            line = f"{entry.backend} {entry.name} ({entry.matched:,}): {reason}."
+            yield f"{paint('KNOWN')} {wording.printable(line)}"
+    for entry in results.stale:
+        yield f"{paint('STALE')} {wording.printable(wording.stale_line(entry.name, entry.backend))}"
+    yield f"{paint(wording.verdict(results))}: {wording.tally(results.summary)} ({wording.circumstances(results)})"

@@ -1,0 +1,67 @@
+"""Phrases that every report shares."""
+
+import re
+
+from ..conformance.results import Cause, Counts, ProfileRecord, Results
+
+# Control characters could move a terminal's cursor, and XML cannot hold most of them.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_STOPPED = {
+    "first-failure": "stopped at the first failure",
+    "interrupted": "interrupted, so these results are partial",
+}
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def tally(counts: Counts) -> str:
+    return ", ".join(f"{getattr(counts, name):,} {name}" for name in Counts.__struct_fields__)
+
+
+def status(counts: Counts) -> str:
+    return "FAIL" if counts.failed else "PASS" if counts.ran else "NONE"
+
+
+def verdict(results: Results) -> str:
+    return {0: "PASS", 1: "FAIL", 2: "ERROR", 130: "INTERRUPTED"}[results.exit_status]
+
+
+def circumstances(results: Results) -> str:
+    shard = "shard {}/{}".format(*results.shard) if results.shard else ""
+    stopped = "" if results.problem else _STOPPED.get(results.stopped, "")
+    return ", ".join(filter(None, [f"matrix {results.matrix}", shard, f"{results.seconds:.1f} s", stopped]))
+
+
+def causes_of(results: Results, profile: ProfileRecord) -> list[Cause]:
+    return [cause for cause in results.causes if cause.profile == profile.name]
+
+
+def profile_line(profile: ProfileRecord, causes: list[Cause]) -> str:
+    counts = profile.counts
+    rest = [f"{getattr(counts, name):,} {name}" for name in ("known", "unsupported") if getattr(counts, name)]
+    if counts.failed:
+        first = [f"{counts.failed:,} of {plural(counts.ran, 'case')}", plural(len(causes), "cause")]
+    else:
+        first = [f"{counts.passed:,} passed"]
+    return f"{profile.title}: {', '.join(first + rest)}"
+
+
+def cause_lines(cause: Cause, folder: str = "") -> list[str]:
+    lines = [cause.headline, *cause.notes, cause.example]
+    if cause.printed.strip():
+        lines += ["It printed:", *(f"  {line}" for line in cause.printed.strip().splitlines()[-12:])]
+    if cause.script:
+        from shlex import quote
+
+        lines.append(f"Reproduce: python {quote(f'{folder}repro/{cause.name}.py')}")
+    return [line for text in lines for line in printable(text).splitlines()]
+
+
+def stale_line(name: str, backend: str) -> str:
+    return f'The known failure "{name}" no longer matches any failure of {backend}. Remove it.'
