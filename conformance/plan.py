@@ -113,6 +113,7 @@ def _chunks(
         backend = target.backend
         environments = tuple(backend.environments)
         for profile in target.profiles:
+            rounds: list[tuple[int, Chunk]] = []
             for family in matrix.families:
                 if not family.applies_to(profile.spec) or not profile.supports:
                     continue
@@ -125,7 +126,10 @@ def _chunks(
                 comparisons = tuple(_comparisons(family, override, backend, profile, config))
                 for start in range(0, max(len(cases), bool(unsupported)), CHUNK_CASES):
                     part = cases[start : start + CHUNK_CASES]
-                    yield Chunk(backend, profile, family.name, comparisons, part, 0 if start else len(unsupported))
+                    skipped = 0 if start else len(unsupported)
+                    rounds.append((start, Chunk(backend, profile, family.name, comparisons, part, skipped)))
+            # Every family has a turn before any has a second, so that -x meets a fault early.
+            yield from (chunk for _, chunk in sorted(rounds, key=lambda each: each[0]))
     for name in wanted:
         if name not in seen:
             raise unknown(f"case of {matrix.name}", name, [each for each in seen if each[:4] == name[:4]] or seen)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import wraps
+from itertools import combinations
 from math import prod
 from typing import Any, TypeVar
 
@@ -80,7 +81,15 @@ def growing_bounds(strip: Strip, variant: Variant) -> Iterator[tuple[Floats, flo
         np.maximum(term, _coordinate_term(strip, order, p, -shift))
         for p, term in zip(positions, forward, strict=True)
     )
-    yield sum(either_way, _weights_term(strip, variant.arithmetic) + between), 0.0
+    yield sum(either_way, _weights_term(strip, variant.arithmetic) + (between + _cross_term(strip, shift))), 0.0
+
+
+def _cross_term(strip: Strip, shift: float) -> float:
+    """Two coordinates that move at once reach a diagonal neighbour, which neither reaches alone."""
+    is_area = strip.problem.spec.kernel == "area"
+    moves = [shift * (max(each.source, each.target) if is_area else each.source) for each in strip.problem.maps]
+    largest = float(np.abs(strip.source, dtype=np.float64).max(where=np.isfinite(strip.source), initial=0))
+    return sum(a * b for a, b in combinations(moves, 2)) * largest * 4
 
 
 def _intermediate_rounding(strip: Strip, order: tuple[int, ...]) -> Floats | float:

@@ -5,7 +5,8 @@ from math import sqrt
 import numpy as np
 
 from .finding import Finding
-from .strips import Floats, Problem, Strips, Survey, range_of
+from .strips import Floats, Problem, Strip, Strips, Survey
+from .uncertainty import stored_weights
 from .variants import Variant
 
 LEAST_SAMPLE = 1000
@@ -36,7 +37,7 @@ def flatness(problem: Problem) -> Finding | None:
 
 
 def bias(problem: Problem, strips: Strips, variant: Variant, survey: Survey) -> Finding | None:
-    """On uniform noise, the mean error is no more than a rule for ties could cause."""
+    """On uniform noise, the mean error is no more than a rule for ties and the stored weights could cause."""
     count = min(survey.unclamped, problem.source.size)
     is_half = problem.output.dtype == np.float16
     if count < LEAST_SAMPLE or problem.spec.premultiply_alpha or (problem.output.dtype.kind == "f" and not is_half):
@@ -46,8 +47,7 @@ def bias(problem: Problem, strips: Strips, variant: Variant, survey: Survey) -> 
     slack = variant.arithmetic.bias + BIAS_ALLOWANCE + STANDARD_ERRORS * deviation / sqrt(count)
     if not abs(mean) > slack:
         return None
-    from_ties = _mean_from_ties(problem, strips, variant, upward=mean > 0) / survey.unclamped
-    limit = slack + max(from_ties if mean > 0 else -from_ties, 0.0)
+    limit = slack + sum(_explained_drift(strip, variant, 1 if mean > 0 else -1) for strip in strips) / survey.unclamped
     if abs(mean) <= limit:
         return None
     unit = "ulps away from zero" if is_half else "levels"
@@ -55,20 +55,19 @@ def bias(problem: Problem, strips: Strips, variant: Variant, survey: Survey) -> 
     return Finding("bias", message, 0, abs(mean))
 
 
-def _mean_from_ties(problem: Problem, strips: Strips, variant: Variant, upward: bool) -> float:
-    """The summed error of a perfect resize that sends every tie one way."""
-    held = range_of(problem.output.dtype)
+def _explained_drift(strip: Strip, variant: Variant, sign: int) -> float:
+    """The summed error, toward `sign`, from sending every tie that way and from storing the weights."""
+    held = strip.held
 
     def rounded(values: Floats) -> Floats:
-        return np.floor(values + (0.5 + TIE_WIDTH if upward else 0.5 - TIE_WIDTH))
+        return np.floor(values + (0.5 + sign * TIE_WIDTH))
 
-    total = 0.0
-    for strip in strips:
-        exact = strip.resized(strip.taps, variant.order)
-        if held.eps:
-            in_ulps = np.abs(exact) / np.spacing(np.abs(exact).astype(problem.output.dtype))
-            total += float((rounded(in_ulps) - in_ulps).sum())
-        else:
-            errors = rounded(strip.resized(strip.taps, variant.order, rounded)) - exact
-            total += float(errors[(exact > held.low) & (exact < held.high)].sum())
-    return total
+    exact = strip.resized(strip.taps, variant.order)
+    from_weights = strip.resized([stored_weights(t, variant.arithmetic) for t in strip.taps], variant.order) - exact
+    if held.eps:
+        ulp = np.copysign(np.spacing(np.abs(exact).astype(strip.output.dtype)), exact)
+        errors = [rounded(exact / ulp) - exact / ulp, from_weights / ulp]
+    else:
+        from_ties = rounded(strip.resized(strip.taps, variant.order, rounded)) - exact
+        errors = [each[(exact > held.low) & (exact < held.high)] for each in (from_ties, from_weights)]
+    return sum(max(sign * float(each.sum()), 0.0) for each in errors)

@@ -57,13 +57,23 @@ def uncertain_weights(
     elif arithmetic.weights == "int16":  # a whole step, since the row's sum may have been repaired
         uncertainty += (magnitude > 0) * max(INT16_STEP * largest.max(), 2.0**-arithmetic.weight_bits)
     elif arithmetic.weights == "float16":
-        uncertainty += 2.0**-25  # half the smallest subnormal
+        uncertainty += (magnitude > 0) * EPS["float16"] / 4  # a small weight may be 1 less a large one
     if spec.kernel == "area" and axis_map.ratio_numerator > axis_map.ratio_denominator:
         uncertainty += _cell_ends(magnitude > 0, axis_map, arithmetic)
     first, outside = taps.first - margin, taps.outside
     tables = (magnitude, uncertainty, magnitude + uncertainty)
     plain, error, both = (Taps(taps.source, first, weights, outside) for weights in tables)
     return plain, error, both
+
+
+def stored_weights(taps: Taps, arithmetic: Arithmetic) -> Taps:
+    """The weights as the narrow formats hold them, if their sum is not repaired."""
+    weights = taps.weights
+    if arithmetic.weights == "float16":
+        weights = weights.astype(np.float16).astype(np.float64)
+    elif arithmetic.weights == "fixed":
+        weights = np.rint(weights * 2.0**arithmetic.weight_bits) / 2.0**arithmetic.weight_bits
+    return Taps(taps.source, taps.first, weights, taps.outside)
 
 
 def _cell_ends(covered: Floats, axis_map: AxisMap, arithmetic: Arithmetic) -> Floats:

@@ -2,6 +2,7 @@
 
 from typing import Any, Literal, get_args
 
+import numpy as np
 from msgspec import Struct
 
 from ...backends.declaration import DEFAULT_ENVIRONMENT
@@ -70,6 +71,7 @@ class Case(Struct, frozen=True, gc=False, omit_defaults=True):
         facts.update(
             family=self.family,
             dtype=self.dtype,
+            itemsize=np.dtype(self.dtype).itemsize,
             layout=self.layout,
             rank=len(self.size),
             channels=self.channels,
