@@ -87,18 +87,28 @@ class KnownRecord(Struct):
     matched: int = 0
 
 
+class Picture(Struct):
+    """One plane of a failing case, cropped around its worst value. `origin` is the crop's (row, column)."""
+
+    case: str
+    origin: tuple[int, int]
+    expected: list[list[float | None]]
+    actual: list[list[float | None]]
+
+
 class Cause(Struct, omit_defaults=True):
-    """Failures of one profile that have one explanation. `label` is that explanation in short."""
+    """Failures of one profile with one explanation, which `labels` give in short, the main one first."""
 
     profile: str
     name: str
-    label: str
+    labels: tuple[str, ...]
     headline: str
     count: int
     example: str
     notes: tuple[str, ...] = ()
     printed: str = ""
     script: str = ""
+    picture: Picture | None = None
 
 
 class Results(Struct, kw_only=True):

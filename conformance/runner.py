@@ -8,9 +8,9 @@ from contextlib import closing
 from msgspec.structs import replace
 
 from .lanes import default_jobs, run_chunks
-from .plan import Plan
+from .plan import Chunk, Plan
 from .results import BackendRecord, KnownRecord, ProfileRecord, Results
-from .session import ChunkResult
+from .session import ChunkResult, Session, batches
 
 
 class Gatherer:
@@ -76,27 +76,40 @@ def run_plan(
     advance: Callable[[str, int], None] = lambda profile, cases: None,
 ) -> Results:
     """On Ctrl-C, the results hold the chunks that had finished."""
-    from .explain.diagnosis import diagnose
-
-    gatherer, start, done = Gatherer(plan), time.perf_counter(), []
+    gatherer, start, done = Gatherer(plan), time.perf_counter(), {}
     results = gatherer.results
     try:
         with closing(run_chunks(plan, jobs or default_jobs(), stop_at_first)) as finished:
             for number, result in finished:
                 advance(result.profile, len(plan.chunks[number].cases))
-                if not gatherer.add(result):
+                done[number] = judged_part(plan.chunks[number], result, stop_at_first)
+                if not gatherer.add(result) or (stop_at_first and result.counts.failed and _is_verdict(result)):
                     results.stopped = "first-failure"
                     break
-                if stop_at_first and result.counts.failed and _is_verdict(result):
-                    results.stopped = "first-failure"
-                    break
-                done.append(plan.chunks[number])
     except KeyboardInterrupt:
         results.stopped = "interrupted"
     gatherer.finish()
-    diagnose(results, plan, done)
+    if results.summary.failed:
+        from .explain.diagnosis import LEAST_SECONDS, diagnose
+
+        chunks = [done[number] for number in sorted(done)]
+        seconds = max(LEAST_SECONDS, 0.8 * (time.perf_counter() - start))
+        with Session(plan.timeout) as session:
+            try:
+                diagnose(results, plan, chunks, seconds * (results.stopped != "interrupted"), session)
+            except KeyboardInterrupt:
+                results.causes.clear()
+                diagnose(results, plan, chunks, 0, session)
     results.seconds = round(time.perf_counter() - start, 3)
     return results
+
+
+def judged_part(chunk: Chunk, result: ChunkResult, stopped_early: bool) -> Chunk:
+    """The chunk less the cases that it never reached, which are no evidence of passing."""
+    if not (stopped_early and result.counts.failed):
+        return chunk
+    in_order = [case for batch in batches(chunk.cases) for case in batch]
+    return replace(chunk, cases=in_order[: in_order.index(result.failures[-1].case) + 1])
 
 
 def _is_verdict(result: ChunkResult) -> bool:

@@ -57,6 +57,11 @@ class Session:
         for caller in self._callers.values():
             caller.kill()
 
+    def turn_to(self, backend: Backend) -> None:
+        if backend.name != self._current:
+            self.close()
+            self._current = backend.name
+
     def caller(self, backend: Backend, environment: str, as_peer: bool = False) -> Caller:
         chosen = backend.environments[environment]
         key = (as_peer, backend.name, chosen.python, *chosen.env.items())
@@ -78,9 +83,7 @@ class Session:
 
     def run(self, chunk: Chunk, entries: Sequence[Entry], stop_at_first: bool = False) -> ChunkResult:
         backend, profile = chunk.backend, chunk.profile
-        if backend.name != self._current:
-            self.close()
-            self._current = backend.name
+        self.turn_to(backend)
         if backend.name not in self._unloadable:
             try:
                 return self._run(chunk, entries, stop_at_first)
@@ -127,26 +130,34 @@ class Session:
                         each.peer and each.peer.is_itself(case)
                     ):
                         continue
-                    if outcome.output is None:
-                        verdict: Verdict | None = Verdict(misconduct(outcome))
-                    elif each.peer:
-                        verdict = self._against_peer(chunk, each, case, source, outcome.output)
-                    else:
-                        verdict = judge(profile, each, case, source, outcome.output)
-                        if outcome.moved_output is not None and not verdict.finding:
-                            verdict = judge(profile, each, case, source, outcome.moved_output)
+                    verdict = self.verdict(chunk.backend, profile, each, case, source, outcome)
                     yield case, each.name, verdict, outcome.printed
 
-    def _against_peer(self, chunk: Chunk, check: Comparison, case: Case, source: Array, output: Array) -> Verdict | None:
+    def verdict(
+        self, backend: Backend, profile: Profile, check: Comparison, case: Case, source: Array, outcome: Outcome
+    ) -> Verdict | None:
+        if outcome.output is None:
+            return Verdict(misconduct(outcome))
+        if check.peer:
+            theirs = self.peer_outcome(backend, check, case, source)
+            if theirs and theirs.output is not None:
+                return Verdict(against_output(outcome.output, theirs.output, check.policy))
+            # Another library's misconduct says nothing about this one.
+            is_own = theirs and check.peer.backend is backend
+            return Verdict(misconduct(theirs, f"as {check.peer.label}: ")) if theirs and is_own else None
+        verdict = judge(profile, check, case, source, outcome.output)
+        if outcome.moved_output is not None and not verdict.finding:
+            return judge(profile, check, case, source, outcome.moved_output)
+        return verdict
+
+    def peer_outcome(self, backend: Backend, check: Comparison, case: Case, source: Array) -> Outcome | None:
+        """What the check's peer makes of the same input, in the case's layout."""
         peer = check.peer
-        if not peer or not peer.profile or not (other := peer.case_for(case, chunk.backend)):
+        if not peer or not peer.profile or not (other := peer.case_for(case, backend)):
             return None
         ours, theirs = parse_layout(case.layout), parse_layout(other.layout)
         outcome = next(self.outcomes(peer.backend, peer.profile, [other], [theirs.pack(ours.unpack(source))], True))
-        if outcome.output is not None:
-            return Verdict(against_output(output, ours.pack(theirs.unpack(outcome.output)), check.policy))
-        # Another library's misconduct says nothing about this one.
-        return Verdict(misconduct(outcome, f"as {peer.label}: ")) if peer.backend is chunk.backend else None
+        return outcome if outcome.output is None else Outcome(ours.pack(theirs.unpack(outcome.output)))
 
 
 def misconduct(outcome: Outcome, prefix: str = "") -> Finding:

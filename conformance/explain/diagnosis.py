@@ -1,11 +1,215 @@
+"""Grouping a run's failures by cause, and explaining each."""
+
+import re
+import time
 from collections import defaultdict
-from ..results import Cause
-def diagnose(results, plan, done):
-    groups = defaultdict(list)
-    for f in results.failures:
-        if not f.known:
-            f.cause = f.finding.kind
-            groups[f.profile, f.cause].append(f)
-    for (p, k), fs in groups.items():
-        f = min(fs, key=lambda f: sum(f.case.source + f.case.size))
-        results.causes.append(Cause(p, k, k, k, len(fs), f"{f.id}: {f.finding.message}"))
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from math import prod
+from typing import TypeVar
+
+from ...reference import InputError, Spec
+from ..judge.known import KnownFailures
+from ..matrix.case import Case
+from ..plan import Chunk, Plan
+from ..results import Cause, Failure, Results
+from ..session import Session
+from . import conduct, specs
+from .conventions import explaining_spec, passing_ids
+from .examples import describe, picture_of
+from .numerics import numeric_fault
+from .regions import region_of
+from .scripts import script_for
+from .sharing import Population, Rule
+from .shrinking import Example, shrink
+from .subject import Sample, Subject, cost
+
+# Diagnosis may take this long, or nearly as long as the run did. Past that it only groups.
+LEAST_SECONDS = 3.5
+NUMERIC = ("value", "tie", "flat", "bias")
+LARGEST_SAMPLE = 400_000
+T = TypeVar("T")
+
+
+def diagnose(results: Results, plan: Plan, chunks: Sequence[Chunk], seconds: float, session: Session) -> None:
+    """Adds causes to the results. `chunks` are those that ran, and `seconds` is the time that it may take."""
+    groups: dict[tuple[str, str], list[Failure]] = defaultdict(list)
+    for failure in results.failures:
+        groups[failure.profile, failure.check].append(failure)
+    groups = {key: failures for key, failures in groups.items() if not all(each.known for each in failures)}
+    versions, end = {record.name: record.version for record in results.backends}, time.monotonic() + seconds
+    for number, ((name, check), failures) in enumerate(groups.items()):
+        own = [chunk for chunk in chunks if chunk.profile.name == name]
+        backend, profile = own[0].backend, own[0].profile
+        comparison = next(each for chunk in own for each in chunk.comparisons if each.name == check)
+        deadline = time.monotonic() + (end - time.monotonic()) / min(len(groups) - number, 3) if seconds else 0
+        subject = Subject(session, backend, profile, comparison, deadline)
+        session.turn_to(backend)
+        known = KnownFailures(plan.entries[backend.name], backend.name, name, versions[backend.name])
+        cases = [case for chunk in own if comparison in chunk.comparisons for case in chunk.cases]
+        found = list(_Diagnosis(subject, cases, failures, known).causes())
+        for cause, members in sorted(found, key=lambda pair: -pair[0].count):
+            cause.name = _unique_name(cause, results.causes)
+            results.causes.append(cause)
+            for failure in members:
+                failure.cause = cause.name
+
+
+def _unique_name(cause: Cause, others: Sequence[Cause]) -> str:
+    profile = re.split(r"[:/\\]", cause.profile)[-1]
+    stem = re.sub(r"[^a-z0-9.]+", "-", f"{profile} {cause.labels[0].partition(':')[2]}".lower())[:64].strip("-.")
+    taken = {other.name for other in others}
+    return next(name for name in (stem, *(f"{stem}-{n}" for n in range(2, len(taken) + 2))) if name not in taken)
+
+
+def _spread(items: Sequence[T], count: int) -> list[T]:
+    return [items[index * len(items) // count] for index in range(count)] if len(items) > count else list(items)
+
+
+class _Diagnosis:
+    """Of one profile under one check."""
+
+    def __init__(self, subject: Subject, cases: list[Case], failures: list[Failure], known: KnownFailures) -> None:
+        self.subject, self.cases, self.known = subject, cases, known
+        self.failures = [failure for failure in failures if not failure.known]
+        failed = {failure.case for failure in failures}
+        self.passing = [case for case in cases if case not in failed]
+
+    @cached_property
+    def population(self) -> Population:
+        kept = dict.fromkeys([*(failure.case for failure in self.failures), *_spread(self.passing, 20_000)])
+        self.passing = [case for case in self.passing if case in kept]
+        return Population(list(kept))
+
+    def rule(self, members: Sequence[Failure]) -> Rule:
+        population = self.population
+        return population.shared(population.flags([each.case for each in members]), population.flags(self.passing))
+
+    def causes(self) -> Iterator[tuple[Cause, list[Failure]]]:
+        by_symptom: dict[tuple[str, str], list[Failure]] = defaultdict(list)
+        for failure in self.failures:
+            by_symptom[conduct.symptom(failure.finding)].append(failure)
+        for (kind, _), members in by_symptom.items():
+            members.sort(key=lambda failure: cost(failure.case))
+            if kind in NUMERIC:
+                yield from self._numeric(members)
+            else:
+                rule = self.rule(members)
+                notes = conduct.advice(self.subject.profile, members, self.passing)
+                yield self._cause(members, [(f"conduct:{kind}", conduct.headline(members[0].finding)), *_when(rule)], notes)
+
+    def _samples(self, members: Sequence[Failure], count: int) -> list[Sample]:
+        cases = [each.case for each in members if cost(each.case) <= LARGEST_SAMPLE] or [members[0].case]
+        return list(self.subject.samples(_spread(cases, count)))
+
+    def _numeric(self, members: list[Failure]) -> Iterator[tuple[Cause, list[Failure]]]:
+        subject = self.subject
+        samples = self._samples(members, 12)
+        failing = [sample for sample in samples if not subject.passes(sample)]
+        if samples and len(failing) <= len(samples) // 2:
+            yield self._within_bounds(members, samples)
+            return
+        spec = failing and explaining_spec(subject, failing, list(subject.samples(_spread(self.passing, 12))))
+        if spec:
+            explained, rest, statement = self._recheck(members, spec)
+            if explained:
+                yield self._cause(explained, statement, spec=spec)
+                if rest:
+                    yield from self._numeric(rest)
+                return
+        flags = self.population.flags([each.case for each in members])
+        for part in self.population.split(flags, self.population.flags(self.passing)):
+            group = [each for each in members if part[self.population.row(each.case)]]
+            yield self._cause(group, self._facets(group))
+
+    def _within_bounds(self, members: list[Failure], samples: list[Sample]) -> tuple[Cause, list[Failure]]:
+        """The outputs now pass the derived policy: it was a stricter one, or an earlier call was to blame."""
+        subject = self.subject
+        if subject.check.policy.kind != "derived" and subject.finding(samples[0].case, samples[0].source):
+            words = f"It is a right resize, but not within the {subject.check.policy.kind} policy"
+            peer, error = subject.check.peer, max(each.finding.error for each in members)
+            words += f" of {peer.label}" * bool(peer) if peer else ""
+            return self._cause(members, [("arithmetic:rounding", f"{words}: values differ by up to {error:.3g}."), *_when(self.rule(members))])
+        return self._cause(members, [_HISTORY, *_when(self.rule(members))])
+
+    def _recheck(self, members: list[Failure], spec: Spec) -> tuple[list[Failure], list[Failure], list[tuple[str, str]]]:
+        """The failures that `spec` explains, the others, and how to say so."""
+        subject, own = self.subject, self.subject.profile.spec
+        deadline, subject.deadline = subject.deadline, subject.deadline - 0.3
+        checked, passed = set(), set()
+        for sample in subject.samples([each.case for each in members]):
+            checked.add(sample.case.id)
+            passed |= passing_ids(subject, [sample], spec)
+        subject.deadline = deadline
+        if len(passed) < 0.3 * len(checked) or (len(passed) < len(checked) and len(passed) < 10):
+            return [], members, []
+        explained = [each for each in members if each.id in passed or each.id not in checked]
+        changes = specs.changes(own, spec)
+        fix = "that one change" if len(set(changes) - {specs.PARAMETER.get(spec.kernel)}) <= 1 else "those changes"
+        outcome = f"all {len(passed):,} pass" if len(passed) == len(explained) else f"all {len(passed):,} that were tried again pass"
+        outcome = outcome if checked else "the cases that were tried again pass"
+        label = "spec:" + ",".join(f"{field}={specs.literal(value).strip(chr(34))}" for field, value in changes.items())
+        words = specs.contrast(spec, own, subject.profile.like or "its declaration")
+        statement = [(label, f"{words} With {fix}, {outcome.replace('all 1 pass', 'it passes')}.")]
+        others = list(subject.samples(_spread(self.passing, 40)))
+        rule = self.rule(explained)
+        if len(passing_ids(subject, others, spec)) < 0.95 * len(others):  # elsewhere it keeps to its Spec
+            statement = [*_when(rule), (label, f"There, {words[:1].lower()}{words[1:]}")] if rule.clauses else statement
+        return explained, [each for each in members if each.id in checked - passed], statement
+
+    def _facets(self, members: list[Failure]) -> list[tuple[str, str]]:
+        """What can be said of failures that no Spec explains, the most telling first."""
+        subject, rule = self.subject, self.rule(members)
+        larger = sorted(members, key=lambda each: prod(each.case.size))[len(members) // 3 :]
+        failing = [sample for sample in self._samples(larger, 20) if not subject.passes(sample)]
+        facets = []
+        if failing and conduct.depends_on_history(subject, failing):
+            return [_HISTORY]
+        region = region_of(subject, failing) if failing else None
+        if region:
+            facets.append((f"where:{region.label}", f"The wrong values all lie {region.words}."))
+        if failing and subject.has_time and (fault := numeric_fault(subject, _spread(failing, 10))):
+            facets.insert(len(facets) if region and region.share < 0.4 else 0, (f"arithmetic:{fault.label}", fault.words))
+        facets = _when(rule) + facets if rule.precision > 0.8 and not facets else facets + _when(rule)
+        kind = members[0].finding.kind
+        return facets or [(f"symptom:{kind}", "Values are out of bounds, and no change of Spec explains them.")]
+
+    def _cause(
+        self, members: list[Failure], facets: list[tuple[str, str]], notes: Sequence[str] = (), spec: Spec | None = None
+    ) -> tuple[Cause, list[Failure]]:
+        subject, first = self.subject, min(members, key=lambda each: (each.finding.kind != "value", cost(each.case)))
+        labels, (headline, *details) = tuple(label for label, _ in facets), [words for _, words in facets]
+        example, symptom = Example(first.case, subject.input_for(first.case), first.finding), conduct.symptom(first.finding)
+
+        def is_same_fault(smaller: Example) -> bool:
+            if conduct.symptom(smaller.finding) != symptom or self.known.names_for(smaller.case, first.check, smaller.finding):
+                return False
+            sample = spec and subject.sample(smaller.case, smaller.source)
+            return not spec or bool(sample and passing_ids(subject, [sample], spec))
+
+        cause = Cause(subject.profile.name, "", labels, headline, len(members), "", (*details, *notes), first.printed)
+        before = None
+        if facets[0] == _HISTORY:
+            before = conduct.culprit(subject, self.cases, example)
+        elif first.finding.kind not in ("hang", "memory", "unrepeatable"):
+            example = shrink(subject, example, is_same_fault)
+        cause.example = f"{describe(example)}\nIn the matrix: --case {first.id}"
+        try:
+            cause.script = script_for(subject, example, headline, before, subject.deadline > 0)
+            if subject.deadline > 0 and symptom[0] in NUMERIC:
+                shown = min(members, key=lambda each: abs(prod(each.case.size) - 600) + 600 * (min(each.case.size) < 8))
+                sample = subject.sample(shown.case)
+                cause.picture = sample and picture_of(subject, sample)
+        except InputError:  # the backend no longer loads
+            pass
+        return cause, members
+
+
+_HISTORY = ("conduct:history", "The result depends on the calls before it: something is kept from one call to the next.")
+
+
+def _when(rule: Rule) -> list[tuple[str, str]]:
+    if not rule.clauses:
+        return []
+    share = "all such cases fail" if not rule.passing else f"{rule.failing:,} of {rule.failing + rule.passing:,} such cases"
+    return [(f"when:{rule.condition}", f"Only when {rule.words} ({share}).")]

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...backends.arithmetic import Arithmetic
-from ...reference import apply_taps, build_taps
+from ...reference import apply_taps
 from .comparison import Tally, compare
 from .strips import Floats, Strip
-from .uncertainty import coordinate_shift, uncertain_weights
+from .uncertainty import Drift, drift_of, uncertain_weights
 from .variants import Variant
 
 _NEVER_OVERSHOOT = ("box", "linear", "area", "pool", "gaussian", "hamming")
@@ -42,16 +42,25 @@ def _expected(strip: Strip, order: tuple[int, ...]) -> Floats:
     return strip.resized(strip.taps, order)
 
 
+def aim(strip: Strip, variant: Variant) -> Floats:
+    """The middle of what the variant may give: half a level aside for each time that it rounds one way."""
+    exact, rounding = _expected(strip, _clamping_order(strip, variant)), variant.arithmetic.rounding
+    if rounding == "nearest" or strip.held.eps:
+        return exact
+    direction = -np.sign(exact) if rounding == "toward-zero" else 1.0 if rounding == "up" else -1.0
+    return exact + direction * 0.5 * max(len(variant.order), 1)
+
+
 def cheap_tally(strip: Strip, variant: Variant) -> tuple[Tally, Floats]:
     """Against the lower bound of the bound, which most outputs meet."""
-    expected = _expected(strip, _clamping_order(strip, variant))
+    expected = aim(strip, variant)
     got, due, slack = strip.judged(expected)
     return compare(got, due, slack, variant.floor, variant.relative, strip.held), expected
 
 
 def full_tally(strip: Strip, variant: Variant, fits: NDArray[np.bool_] | None = None) -> tuple[Tally, Floats]:
     """Against the whole bound, of which no more is computed than it takes to pass."""
-    expected = _expected(strip, _clamping_order(strip, variant))
+    expected = aim(strip, variant)
     got, due, slack = strip.judged(expected)
     for bound, relative in growing_bounds(strip, variant):
         bound = bound if slack is None else bound + slack
@@ -65,29 +74,29 @@ def full_tally(strip: Strip, variant: Variant, fits: NDArray[np.bool_] | None = 
 
 def growing_bounds(strip: Strip, variant: Variant) -> Iterator[tuple[Floats, float]]:
     """Ever more of the bound, less the final rounding, each with a relative part that stands in for the rest."""
-    order, shift = _clamping_order(strip, variant), coordinate_shift(variant.arithmetic)
+    order, drift = _clamping_order(strip, variant), drift_of(variant.arithmetic)
     between = _intermediate_rounding(strip, variant.order)
     positions = [p for p, each in enumerate(strip.problem.maps) if not each.copied]
-    if not shift or not positions or strip.problem.spec.kernel in _WHOLE_CELLS:
+    if not any(drift) or not positions or strip.problem.spec.kernel in _WHOLE_CELLS:
         yield _weights_term(strip, variant.arithmetic) + between, 0.0
         return
     coordinates_matter_most = strip.held.eps and variant.arithmetic.coordinates == "float32"
     if not coordinates_matter_most:
         yield _weights_term(strip, variant.arithmetic) + between, 0.0
-    forward = [_coordinate_term(strip, order, p, shift) for p in positions]
+    forward = [_coordinate_term(strip, order, p, drift, 1) for p in positions]
     if coordinates_matter_most:
         yield sum(forward[1:], forward[0]), variant.relative
     either_way = (
-        np.maximum(term, _coordinate_term(strip, order, p, -shift))
+        np.maximum(term, _coordinate_term(strip, order, p, drift, -1))
         for p, term in zip(positions, forward, strict=True)
     )
-    yield sum(either_way, _weights_term(strip, variant.arithmetic) + (between + _cross_term(strip, shift))), 0.0
+    yield sum(either_way, _weights_term(strip, variant.arithmetic) + (between + _cross_term(strip, drift))), 0.0
 
 
-def _cross_term(strip: Strip, shift: float) -> float:
+def _cross_term(strip: Strip, drift: Drift) -> float:
     """Two coordinates that move at once reach a diagonal neighbour, which neither reaches alone."""
-    is_area = strip.problem.spec.kernel == "area"
-    moves = [shift * (max(each.source, each.target) if is_area else each.source) for each in strip.problem.maps]
+    maps, is_area = strip.problem.maps, strip.problem.spec.kernel == "area"
+    moves = [drift.largest(each) * (max(1, each.target / each.source) if is_area else 1) for each in maps]
     largest = float(np.abs(strip.source, dtype=np.float64).max(where=np.isfinite(strip.source), initial=0))
     return sum(a * b for a, b in combinations(moves, 2)) * largest * 4
 
@@ -102,10 +111,10 @@ def _intermediate_rounding(strip: Strip, order: tuple[int, ...]) -> Floats | flo
 
 
 @_once_per_strip
-def _coordinate_term(strip: Strip, order: tuple[int, ...], position: int, shift: float) -> Floats:
+def _coordinate_term(strip: Strip, order: tuple[int, ...], position: int, drift: Drift, sign: int) -> Floats:
     """The change in the result, |ΔW·x|. With |ΔW|·|x|, nearest would pass as linear on a large offset."""
     taps = list(strip.taps)
-    taps[position] = strip.cut(position, build_taps(strip.problem.spec, strip.problem.maps[position], shift))
+    taps[position] = strip.cut(position, drift.taps(strip.problem.spec, strip.problem.maps[position], sign))
     change = strip.resized(taps, order)
     with np.errstate(invalid="ignore"):
         change -= _expected(strip, order)

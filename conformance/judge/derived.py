@@ -14,7 +14,7 @@ from .finding import Finding, Verdict
 from .fixed import differences, same_values
 from .strips import Array, Floats, Problem, Strip, Strips, Survey, fill_outside, range_of
 from .ties import Cells, Flags, Options, cell_taps, options_for, settle
-from .uncertainty import coordinate_shift
+from .uncertainty import Drift, drift_of
 from .variants import Variant, changed_axes, variants_of
 
 COPIED = "copied"
@@ -23,7 +23,7 @@ COPIED = "copied"
 def judge_derived(problem: Problem, allowed: tuple[Arithmetic, ...], content: str = "") -> Verdict:
     """`content` says which laws apply: it is "noise" for uniform noise, or starts with "flat"."""
     spec = problem.spec
-    if spec.kernel == "nearest" and problem.source.dtype == problem.output.dtype:
+    if copies_values(problem):
         return _judge_copies(problem, allowed)
     if content.startswith("flat") and (finding := laws.flatness(problem)):
         return Verdict(finding)
@@ -35,6 +35,10 @@ def judge_derived(problem: Problem, allowed: tuple[Arithmetic, ...], content: st
     if verdict.finding and spec.kernel in ("box", "nearest"):
         return _explain_with_ties(problem, taps, variants, content == "noise") or verdict
     return verdict
+
+
+def copies_values(problem: Problem) -> bool:
+    return problem.spec.kernel == "nearest" and problem.source.dtype == problem.output.dtype
 
 
 def variants_for(problem: Problem, allowed: tuple[Arithmetic, ...]) -> tuple[Variant, ...]:
@@ -71,9 +75,9 @@ def _explain(problem: Problem, taps: Sequence[Taps], variants: Sequence[Variant]
     return Verdict(biased or closest[0][0].finding())
 
 
-def _options(problem: Problem, allowed: Sequence[Arithmetic]) -> list[Options] | None:
-    shift = max(map(coordinate_shift, allowed))
-    options = [options_for(problem.spec, each, shift, build_taps(problem.spec, each)) for each in problem.maps]
+def tie_options(problem: Problem, allowed: Sequence[Arithmetic]) -> list[Options] | None:
+    drift = Drift(*map(max, zip(*map(drift_of, allowed), strict=True)))
+    options = [options_for(problem.spec, each, drift, build_taps(problem.spec, each)) for each in problem.maps]
     return options if any(len(each.start) > 1 for each in options) else None
 
 
@@ -85,7 +89,7 @@ def _per_position(problem: Problem, flags: Flags) -> Flags:
 def _explain_with_ties(
     problem: Problem, exact: Sequence[Taps], variants: Sequence[Variant], is_noise: bool
 ) -> Verdict | None:
-    options = _options(problem, [variant.arithmetic for variant in variants])
+    options = tie_options(problem, [variant.arithmetic for variant in variants])
     if not options:
         return None
 
@@ -117,19 +121,28 @@ def _lost_pixel(problem: Problem, options: Sequence[Options], cells: list[Cells]
 
 
 def _judge_copies(problem: Problem, allowed: Sequence[Arithmetic]) -> Verdict:
-    expected = _gathered(problem, [nearest_indices(problem.spec, each) for each in problem.maps])
+    expected = exact_copies(problem)
     if np.array_equal(expected, problem.output):
         return Verdict(None, COPIED)
-    if options := _options(problem, allowed):
+    return Verdict(differences(problem.output, closest_copies(problem, allowed)), COPIED)
+
+
+def exact_copies(problem: Problem) -> Array:
+    return gathered(problem, [nearest_indices(problem.spec, each) for each in problem.maps])
+
+
+def closest_copies(problem: Problem, allowed: Sequence[Arithmetic]) -> Array:
+    """What nearest gives with the ties that best suit the output."""
+    if options := tie_options(problem, allowed):
 
         def fits(cells: list[Cells]) -> Flags:
-            return _per_position(problem, same_values(problem.output, _gathered(problem, [c[0] for c in cells])))
+            return _per_position(problem, same_values(problem.output, gathered(problem, [c[0] for c in cells])))
 
-        expected = _gathered(problem, [start for start, _ in settle(options, fits)[0]])
-    return Verdict(differences(problem.output, expected), COPIED)
+        return gathered(problem, [start for start, _ in settle(options, fits)[0]])
+    return exact_copies(problem)
 
 
-def _gathered(problem: Problem, indices: Sequence[Array]) -> Array:
+def gathered(problem: Problem, indices: Sequence[Array]) -> Array:
     image = problem.source
     # Shrinking axes go first, so that no intermediate outgrows both the source and the output.
     for axis, chosen in sorted(

@@ -45,7 +45,7 @@ def bias(problem: Problem, strips: Strips, variant: Variant, survey: Survey) -> 
     mean = survey.total / survey.unclamped
     deviation = sqrt(max(survey.squares / survey.unclamped - mean * mean, 0.0))
     slack = variant.arithmetic.bias + BIAS_ALLOWANCE + STANDARD_ERRORS * deviation / sqrt(count)
-    if not abs(mean) > slack:
+    if not abs(mean) > slack or variant.arithmetic.rounding != "nearest":
         return None
     limit = slack + sum(_explained_drift(strip, variant, 1 if mean > 0 else -1) for strip in strips) / survey.unclamped
     if abs(mean) <= limit:

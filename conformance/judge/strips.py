@@ -101,7 +101,7 @@ def fill_outside(image: Array, problem: Problem, rows: slice | None = None) -> N
 def _reach(spec: Spec, taps: Taps, rows: slice) -> slice:
     """The source rows that any table of this axis reads for `rows`, whether widened or shifted."""
     first, width = taps.first[rows], taps.weights.shape[1]
-    margin = int(kernel_radius(spec)) + 3 + taps.source // (1 << 20)
+    margin = int(kernel_radius(spec)) + 3 + (taps.source + len(taps.first)) // 4096
     start, stop = int(first.min()) - margin, int(first.max()) + width + margin
     if taps.outside == "wrap" and (start < 0 or stop > taps.source):
         return slice(0, taps.source)

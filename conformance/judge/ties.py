@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...reference import AxisMap, Spec, Taps, nearest_indices
-from .uncertainty import EPS, coordinates
+from .uncertainty import EPS, Drift, coordinates
 
 Indices = NDArray[np.int64]
 Flags = NDArray[np.bool_]
@@ -38,22 +38,23 @@ def _is_power_of_two(numerator: int, denominator: int) -> bool:
     return small == 0 or (large % small == 0 and (large // small).bit_count() == 1)
 
 
-def _either_side(edges: NDArray[np.float64], centres: NDArray[np.float64], shift: float) -> Indices:
+def _either_side(edges: NDArray[np.float64], centres: NDArray[np.float64], drift: Drift) -> Indices:
     """floor(edge), from just below and just above. The width also covers the rounding done here."""
-    width = max(shift, 4 * EPS["float64"]) * (np.abs(centres) + 1)
+    width = drift._replace(relative=max(drift.relative, 4 * EPS["float64"])).at(centres)
     return np.floor([edges - width, edges + width]).astype(np.int64)
 
 
-def options_for(spec: Spec, axis_map: AxisMap, shift: float, exact: Taps) -> Options:
+def options_for(spec: Spec, axis_map: AxisMap, drift: Drift, exact: Taps) -> Options:
     """One option where the arithmetic is exact or the rule is binding, otherwise two or four."""
-    fixed = axis_map.copied or spec.strict_ties or not shift or _is_power_of_two(axis_map.slope, axis_map.denominator)
+    is_exact = not any(drift) or _is_power_of_two(axis_map.slope, axis_map.denominator)
+    fixed = is_exact or spec.strict_ties
     centres = coordinates(axis_map)
     if spec.kernel == "nearest":
         if fixed:
             start = nearest_indices(spec, axis_map)[None]
         else:
             edges = centres + _ROUNDING_OFFSET.get(spec.nearest_rounding, 0.5)
-            start = _either_side(edges, centres, shift).clip(0, axis_map.source - 1)
+            start = _either_side(edges, centres, drift).clip(0, axis_map.source - 1)
         return _distinct(Options(start, start + 1))
     if fixed:
         covered = exact.weights != 0
@@ -61,15 +62,15 @@ def options_for(spec: Spec, axis_map: AxisMap, shift: float, exact: Taps) -> Opt
         return Options(start[None], (start + covered.sum(axis=1))[None])
     cell = max(axis_map.ratio_numerator / axis_map.ratio_denominator, 1.0) if spec.antialias else 1.0
     if cell == 1:
-        start = _either_side(centres + 0.5, centres, shift)
+        start = _either_side(centres + 0.5, centres, drift)
         return _distinct(Options(start, start + 1))
     tiled = axis_map.slope * axis_map.ratio_denominator == axis_map.ratio_numerator * axis_map.denominator
     if tiled:
         edges = coordinates(axis_map, axis_map.target + 1) - cell / 2 + 1
-        both = _either_side(edges, edges + cell / 2, shift)
+        both = _either_side(edges, edges + cell / 2, drift)
         start, stop = both[:, :-1], both[:, 1:]
     else:
-        start, stop = (_either_side(centres + side + 1, centres + cell, shift) for side in (-cell / 2, cell / 2))
+        start, stop = (_either_side(centres + side + 1, centres + cell, drift) for side in (-cell / 2, cell / 2))
     if ((start[0] != start[1]) & (stop[0] != stop[1])).any():
         start, stop = start[[0, 0, 1, 1]], stop[[0, 1, 0, 1]]
     return _distinct(Options(start, stop, tiled))

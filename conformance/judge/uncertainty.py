@@ -1,11 +1,13 @@
 """How far each weight and coordinate of a correct resize may be from the exact one."""
 
+from functools import cache
 from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 
 from ...backends.arithmetic import Arithmetic
-from ...reference import AxisMap, Spec, Taps, kernel_radius
+from ...reference import AxisMap, Spec, Taps, build_taps, kernel_radius
 from .strips import Floats
 
 EPS = {"exact": 0.0, "float64": 2.0**-52, "float32": 2.0**-23, "float16": 2.0**-10}
@@ -17,9 +19,36 @@ COORDINATE_EPSILONS = 2
 INT16_STEP = 2.0**-14
 
 
-def coordinate_shift(arithmetic: Arithmetic) -> float:
-    """Each coordinate c may be off by this times |c| + 1."""
-    return COORDINATE_EPSILONS * EPS[arithmetic.coordinates]
+class Drift(NamedTuple):
+    """Coordinate c of output i may be off by relative·(|c| + 1) + position + step·(i + 1)."""
+
+    relative: float
+    position: float = 0.0
+    step: float = 0.0
+
+    def at(self, centres: Floats) -> Floats:
+        return self.relative * (np.abs(centres) + 1) + self.position + self.step * np.arange(1, len(centres) + 1)
+
+    def largest(self, axis_map: AxisMap) -> float:
+        return self.relative * axis_map.source + self.position + self.step * axis_map.target
+
+    def taps(self, spec: Spec, axis_map: AxisMap, sign: int) -> Taps:
+        """The table with every coordinate as far off as it may be, one way."""
+        if self.position or self.step:
+            unit = round(1 / min(filter(None, (self.position, self.step))))
+            position, step = (sign * round(part * unit) * axis_map.denominator for part in self[1:])
+            axis_map = axis_map._replace(
+                slope=axis_map.slope * unit + step,
+                offset=axis_map.offset * unit + position + step,
+                denominator=axis_map.denominator * unit,
+            )
+        return build_taps(spec, axis_map, sign * self.relative)
+
+
+@cache
+def drift_of(arithmetic: Arithmetic) -> Drift:
+    position, step = (2.0**-bits if bits else 0.0 for bits in (arithmetic.position_bits, arithmetic.step_bits))
+    return Drift(COORDINATE_EPSILONS * EPS[arithmetic.coordinates], position, step)
 
 
 def coordinates(axis_map: AxisMap, count: int | None = None) -> Floats:
@@ -80,6 +109,6 @@ def _cell_ends(covered: Floats, axis_map: AxisMap, arithmetic: Arithmetic) -> Fl
     """A cell's two ends are computed apart, so they need not move together."""
     ends = (covered != np.roll(covered, 1, axis=1)) | (covered != np.roll(covered, -1, axis=1))
     cell = axis_map.ratio_numerator / axis_map.ratio_denominator
-    moved = coordinate_shift(arithmetic) * (np.abs(coordinates(axis_map)) + cell) / cell
+    moved = drift_of(arithmetic).at(coordinates(axis_map) + cell) / cell
     result: Floats = ends * moved[:, None]
     return result

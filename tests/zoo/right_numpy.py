@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 from registry import right
-from separable import half_up, resize, spatial_axes, store, to_byte, unrounded
+from separable import half_up, resize, spatial_axes, store, to_byte, unrounded, weighted_sum
 from taps import PROFILES, half_pixel, half_pixel_float32, int16_bits, quantised, table
 
 
@@ -271,3 +271,14 @@ def chatters_and_aliases(array, size):
     return (
         array if array.shape == tuple(size) else unrounded(array, size, "pillow.mks2021").astype(np.float32)
     )
+
+
+@right(like="torch.area", dtype="float32", layout="NCHW")
+def sums_before_dividing(array, size):
+    """Divides by the count after a float32 sum, as torch does. One accumulator for a block is allowed."""
+
+    def mean(rows, index, weight):
+        counted = weight > 0
+        return weighted_sum(rows, index, counted) / counted.sum(axis=1, keepdims=True, dtype=np.float32)
+
+    return resize(array, size, "torch.area", work=np.float32, apply=mean)

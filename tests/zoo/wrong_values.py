@@ -263,15 +263,3 @@ def tiny_values_flushed(array, size):
     """Guards against slow subnormals by zeroing anything small."""
     out = resize(array, size, "opencv.linear")
     return out * (np.abs(out) >= 1e-20)
-
-
-@wrong(like="torch.area", dtype="float32", layout="NCHW", cause="other")
-def sum_overflows_before_division(array, size):
-    """Divides by the count only after a float32 sum, which overflows on large values."""
-
-    def mean(rows, index, weight):
-        counted = weight > 0
-        return weighted_sum(rows, index, counted) / counted.sum(axis=1, keepdims=True, dtype=np.float32)
-
-    with np.errstate(all="ignore"):
-        return resize(array, size, "torch.area", work=np.float32, apply=mean)

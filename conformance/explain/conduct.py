@@ -1,0 +1,105 @@
+"""Explaining misconduct: crashes, exceptions, refusals, and results that depend on earlier calls."""
+
+import json
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...backends.declaration import Profile
+from ..judge.finding import Finding
+from ..matrix.case import Case
+from ..results import Failure
+from .shrinking import Example
+from .subject import Sample, Subject
+
+_HEADLINES = {
+    "crash": "It crashes. Inputs lie against unreadable pages, so reading outside one is a crash too.",
+    "hang": "It hangs. If it is only slow, raise --timeout.",
+    "memory": "It runs out of memory.",
+    "not-implemented": "It raises NotImplementedError on calls that it says it supports.",
+    "input-changed": "It changes its input.",
+    "unrepeatable": "It is not repeatable.",
+    "shape": "It returns the wrong shape.",
+    "dtype": "It returns the wrong dtype.",
+}
+# How far back to look for the call that spoils a later one.
+MOST_EARLIER_CALLS = 40
+
+
+def _exception(finding: Finding) -> str:
+    return next((line for line in finding.message.splitlines() if line[:1].strip()), "")
+
+
+def symptom(finding: Finding) -> tuple[str, str]:
+    """Failures with different symptoms are different faults."""
+    if finding.kind in ("value", "tie", "flat", "bias"):
+        return "value", ""
+    if finding.kind == "exception":
+        places = re.findall(r'File "(.*)", line (\d+)', finding.message)
+        return finding.kind, f"{_exception(finding).partition(':')[0]} {places[-1:]}"
+    return finding.kind, finding.message if finding.kind == "crash" else ""
+
+
+def headline(finding: Finding) -> str:
+    if finding.kind == "crash" and "signal" not in finding.message:
+        return "It ends the process."
+    return _HEADLINES.get(finding.kind) or f"It raises {_exception(finding).partition(':')[0]}."
+
+
+def advice(profile: Profile, members: Sequence[Failure], passing: Sequence[Case]) -> list[str]:
+    """The `supports` line that would put the refused calls outside what the backend claims."""
+    if members[0].finding.kind not in ("not-implemented", "exception") or not passing:
+        return []
+    refused = [failure.case for failure in members]
+    for key, field in (("dtypes", "dtype"), ("layouts", "layout"), ("channels", "channels"), ("views", "view")):
+        taken = sorted({getattr(case, field) for case in passing})
+        # A view of a single row or pixel may be contiguous all the same.
+        if field == "view" and all(case.view != "contiguous" for case in refused):
+            taken = sorted(set(taken) - {case.view for case in refused})
+        if not any(getattr(case, field) in taken for case in refused):
+            if taken == ["contiguous"]:
+                return [_excuse("contiguous = true", "--contiguous")]
+            if field == "channels" and taken[-1] < min(case.channels for case in refused) and taken[-1] > 4:
+                return [_excuse(f"max_channels = {taken[-1]}")]
+            flag = f"--channels {','.join(map(str, taken))}" if field == "channels" else ""
+            return [_excuse(f"{key} = {json.dumps(taken)}", flag)]
+    least, most = (pick(pick(case.source + case.size) for case in passing) for pick in (min, max))
+    if all(min(case.source + case.size) < least for case in refused):
+        return [_excuse(f"min_size = {least}")]
+    if all(max(case.source + case.size) > most for case in refused):
+        return [_excuse(f"max_size = {most}")]
+    return []
+
+
+def _excuse(line: str, flag: str = "") -> str:
+    return f"If that is meant, add to its supports table: {line}" + f" (or pass {flag})" * bool(flag)
+
+
+def depends_on_history(subject: Subject, failing: Sequence[Sample]) -> bool:
+    """Whether a fresh process gives other outputs for the same calls in the opposite order."""
+    subject.session.close()
+    again = {sample.case: sample.output for sample in subject.samples([each.case for each in reversed(failing)])}
+    return any(
+        not np.array_equal(sample.output, again[sample.case], equal_nan=True) and subject.passes(sample._replace(output=again[sample.case]))
+        for sample in failing
+        if sample.case in again
+    )
+
+
+def culprit(subject: Subject, cases: Sequence[Case], example: Example) -> Example | None:
+    """An earlier call after which the example fails in a fresh process."""
+    target = example.case
+    earlier = [case for case in cases[: cases.index(target)] if case.environment == target.environment]
+
+    def likeness(case: Case) -> int:
+        return sum(a == b for a, b in zip(case.source + case.size, target.source + target.size, strict=False))
+
+    for case in sorted(reversed(earlier), key=likeness, reverse=True)[:MOST_EARLIER_CALLS]:
+        if not subject.has_time:
+            break
+        subject.session.close()
+        subject.sample(case)
+        if subject.finding(target, example.source):
+            return Example(case, subject.input_for(case), example.finding)
+    return None

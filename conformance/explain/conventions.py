@@ -1,0 +1,56 @@
+"""Whether failures are a matter of convention: another Spec, under which they would pass."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ...reference import InputError, Spec
+from . import specs
+from .fitting import Fit
+from .subject import Sample, Subject
+
+
+def explaining_spec(subject: Subject, failing: Sequence[Sample], passing: Sequence[Sample]) -> Spec | None:
+    """The fewest changes under which most failing samples pass, keeping as many passing ones as can be."""
+    own, enough = subject.profile.spec, max(1, len(failing) * 2 // 5)
+
+    def explained(spec: Spec, samples: Sequence[Sample], least: int) -> int:
+        misses = 0
+        for sample in samples:
+            misses += not _passes(subject, sample, spec)
+            if len(samples) - misses < least:
+                return 0
+        return len(samples) - misses
+
+    def best_of(candidates: list[Spec]) -> tuple[int, Spec]:
+        counts, least = {}, enough
+        for spec in candidates:
+            counts[spec] = explained(spec, failing, least) if subject.has_time else 0
+            least = max(least, counts[spec])
+        leaders = [spec for spec in candidates if counts[spec] == least]
+        if not leaders:
+            return 0, own
+        return least, max(leaders, key=lambda spec: explained(spec, passing, 0))
+
+    scaled = any(sample.case.scale for sample in failing)
+    count, single = best_of(list(specs.neighbours(own, scaled)))
+    if count < len(failing) and subject.has_time:
+        fit = Fit(sorted(failing, key=lambda sample: -sample.output.size)[:6])
+        fitted = [replace(own, **specs.changes(own, each)) for each in fit.equals(fit.best([own]))]
+        fitted.sort(key=lambda spec: len(specs.changes(own, spec)))
+        more, several = best_of([single, *fitted[:8]])
+        if more > count:
+            return several
+    return single if count else None
+
+
+def _passes(subject: Subject, sample: Sample, spec: Spec) -> bool:
+    if spec.premultiply_alpha and sample.case.channels not in (2, 4):  # the others have no alpha
+        spec = replace(spec, premultiply_alpha=subject.profile.spec.premultiply_alpha)
+    try:
+        return subject.passes(sample, spec)
+    except InputError:
+        return False
+
+
+def passing_ids(subject: Subject, samples: Sequence[Sample], spec: Spec) -> set[str]:
+    return {sample.case.id for sample in samples if _passes(subject, sample, spec)}

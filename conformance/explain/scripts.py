@@ -1,0 +1,153 @@
+"""A failing case as a standalone program that needs only NumPy and the backend.
+
+Everything that comes from a backend or a user goes in as a Python literal, so it stays text.
+"""
+
+import ast
+import base64
+import textwrap
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+from ...backends.declaration import Backend, Profile
+from ...backends.views import GAP_BYTE, place
+from ...reference import parse_layout
+from ..judge.envelopes import envelope
+from ..judge.strips import Array
+from .shrinking import Example
+from .subject import Sample, Subject
+
+MOST_LITERAL_VALUES = 200
+MOST_CHECKED_VALUES = 6
+
+_GUARDED = '''\
+def against_guard_page(array, at_end):
+    """A copy that touches unreadable memory, so that reading outside it crashes."""
+    import ctypes, mmap
+    page = mmap.PAGESIZE
+    room = -(-{length} // page) * page
+    memory = mmap.mmap(-1, room + 2 * page)
+    start = ctypes.addressof(ctypes.c_char.from_buffer(memory))
+    for guard in (start, start + page + room):
+        ctypes.CDLL(None).mprotect(ctypes.c_void_p(guard), page, 0)
+    offset = page + (room - {length} if at_end else 0) + {offset}
+    copy = np.ndarray(array.shape, array.dtype, memory, offset, {strides})
+    copy[...] = array
+    return copy
+'''
+
+
+def script_for(subject: Subject, example: Example, headline: str, before: Example | None, may_call: bool) -> str:
+    """`before` is a call that has to come first."""
+    if not may_call and example.finding.kind in ("value", "tie", "flat", "bias"):
+        return ""
+    case, backend, profile = example.case, subject.backend, subject.profile
+    environment = backend.environments[case.environment]
+    about = f"{profile.name}: {headline}\n{example.finding.message.strip().splitlines()[-1]}"
+    if environment.python:
+        about += f"\nRun this with {environment.python}"
+    comment = [f"# {line}" for text in about.splitlines() for line in textwrap.wrap(ascii(text)[1:-1], 100)]
+    header = ["import os", f"os.environ.update({environment.env!a})"] if environment.env else []
+    parts = ["\n".join(comment), "\n".join([*header, "import numpy as np"]), _loader(backend, profile, "resize")]
+    if before:
+        parts.append(f"resize({_literal(before.source)}, {_arguments(subject, before)})")
+    body = [f"x = {_literal(example.source)}"]
+    layout = parse_layout(case.layout)
+    length, strides, offset = place(case.view, example.source.shape, example.source.itemsize, layout)
+    call = f"resize(x, {_arguments(subject, example)})"
+    if example.finding.kind == "crash":
+        parts.append(_GUARDED.format(length=length, offset=offset, strides=strides))
+        body += ["for at_end in (True, False):", "    x = against_guard_page(x, at_end)", f"    {call}"]
+    else:
+        if case.view != "contiguous":
+            body += [
+                f"view = np.ndarray(x.shape, x.dtype, np.full({length}, {GAP_BYTE}, np.uint8), {offset}, {strides})",
+                "view[...] = x",
+                "x = view",
+            ]
+        body += _assertions(subject, example, call, before)
+    return "\n\n".join(part.strip("\n") for part in [*parts, "\n".join([*body, 'print("ok")'])]) + "\n"
+
+
+def _loader(backend: Backend, profile: Profile, name: str) -> str:
+    where, _, attribute = profile.function.rpartition(":")
+    if not where.endswith(".py"):
+        return (
+            f"import operator, importlib, sys\nsys.path.insert(0, {backend.folder!a})\n"
+            f"{name} = operator.attrgetter({attribute!a})(importlib.import_module({where!a}))"
+        )
+    if Path(where).parent.name == "builtin" and backend.library:  # short, and needs only its library
+        tree = ast.parse(Path(where).read_text(encoding="utf-8"))
+        kept = [node for node in tree.body[1:] if getattr(node, "module", "") != "__future__"]
+        for node in ast.walk(tree):
+            for field in ("annotation", "returns"):
+                if hasattr(node, field) and not isinstance(node, ast.AnnAssign):
+                    setattr(node, field, None)
+        kept = [node for node in kept if getattr(node, "module", "") != "typing"]
+        return ast.unparse(ast.Module(kept, [])) + (f"\n{name} = {attribute}" if attribute != name else "")
+    first, *rest = attribute.split(".")
+    lookup = f"runpy.run_path({where!a})[{first!a}]"
+    for each in rest:
+        lookup = f"getattr({lookup}, {each!a})"
+    return f"import runpy, sys\nsys.path.insert(0, {str(Path(where).parent)!a})\n{name} = {lookup}"
+
+
+def _arguments(subject: Subject, example: Example) -> str:
+    case, backend = example.case, subject.backend
+    keywords = subject.profile.args | backend.environments[case.environment].args
+    keywords |= ({"layout": case.layout} if backend.takes_layout else {}) | ({"scale": case.scale} if case.scale else {})
+    named = (f"{key}={value!a}" if key.isidentifier() else f"**{ {key: value}!a}" for key, value in keywords.items())
+    return ", ".join([repr(case.size), *named])
+
+
+def _literal(array: Array) -> str:
+    if array.size <= MOST_LITERAL_VALUES and np.isfinite(array).all():
+        return f"np.array({array.tolist()}, np.{array.dtype})"
+    if array.min() == array.max():
+        return f"np.full({array.shape}, {array.flat[0].item()}, np.{array.dtype})"
+    packed = textwrap.wrap(base64.b64encode(zlib.compress(array.tobytes())).decode(), 100)
+    data = '__import__("zlib").decompress(__import__("base64").b64decode("""\n' + "\n".join(packed) + '"""))'
+    return f"np.frombuffer({data}, np.{array.dtype}).reshape({array.shape}).copy()"
+
+
+def _assertions(subject: Subject, example: Example, call: str, before: Example | None) -> list[str]:
+    case, kind = example.case, example.finding.kind
+    shape = parse_layout(case.layout).shape(case.batch, case.channels, case.size)
+    lines = [f"y = np.array({call})"]
+    if kind == "input-changed":
+        return ["before = x.copy()", *lines, 'assert np.array_equal(x, before), "the input changed"']
+    if kind == "unrepeatable":
+        return [*lines, "for _ in range(200):", f'    assert np.array({call}).tobytes() == y.tobytes(), "it gave other bytes"']
+    lines.append(f"assert (y.shape, y.dtype) == ({shape}, x.dtype), (y.shape, y.dtype)")
+    if before:
+        subject.sample(before.case, before.source)
+    sample = subject.sample(case, example.source) if kind in ("value", "tie", "flat", "bias") else None
+    return lines + _value_checks(subject, sample, example) if sample else lines
+
+
+def _value_checks(subject: Subject, sample: Sample, example: Example) -> list[str]:
+    case, source, output = sample
+    if example.finding.kind == "flat":
+        axes = parse_layout(case.layout).spatial
+        return [f'assert (y == x.max({axes}, keepdims=True)).all(), "a flat image did not stay flat"']
+    theirs = subject.session.peer_outcome(subject.backend, subject.check, case, source)
+    if theirs and theirs.output is not None and subject.check.policy.kind == "exact":
+        low = high = theirs.output
+    elif subject.check.policy.kind == "derived":
+        low, high = envelope(subject.problem(sample), subject.profile.arithmetic[case.dtype])
+    else:
+        low = high = output
+    outside = np.argwhere(~((low <= output) & (output <= high)))[:MOST_CHECKED_VALUES]
+    lines = [
+        f"assert {low[index].item()!r} <= y[{at}] <= {high[index].item()!r}, y[{at}]"
+        for index in map(tuple, outside)
+        for at in [", ".join(map(str, index))]
+        if np.isfinite([low[index], high[index]]).all()
+    ]
+    checksum = zlib.crc32(output.tobytes())
+    return lines or [
+        "# No one value shows this fault, so the script checks for the very output that was judged wrong.",
+        f'assert __import__("zlib").crc32(y.tobytes()) != {checksum}, {example.finding.message!a}',
+    ]

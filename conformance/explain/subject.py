@@ -1,0 +1,86 @@
+"""A profile under study: calling it on inputs of our choosing, and judging what comes back."""
+
+import time
+from collections.abc import Iterator, Sequence
+from math import inf, prod
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from ...backends.declaration import Backend, Profile
+from ...reference import Spec
+from ..judge.derived import judge_derived
+from ..judge.finding import Finding
+from ..judge.policies import parse_policy
+from ..judge.strips import Array, Problem
+from ..matrix.case import Case
+from ..matrix.expansion import table_for
+from ..matrix.inputs import make_input
+from ..plan import Comparison
+from ..session import Session, batches, misconduct, problem_of
+
+DERIVED = Comparison("", parse_policy("derived"))
+
+
+class Sample(NamedTuple):
+    case: Case
+    source: Array
+    output: Array
+
+
+def cost(case: Case) -> int:
+    return case.batch * case.channels * (prod(case.source) + prod(case.size))
+
+
+class Subject:
+    def __init__(
+        self, session: Session, backend: Backend, profile: Profile, check: Comparison = DERIVED, deadline: float = inf
+    ) -> None:
+        self.session, self.backend, self.profile, self.check = session, backend, profile, check
+        self.deadline = deadline
+        self.last_misconduct: Finding | None = None
+
+    @property
+    def has_time(self) -> bool:
+        return time.monotonic() < self.deadline
+
+    def takes(self, case: Case) -> bool:
+        return table_for(self.profile.supports, case) is not None
+
+    def input_for(self, case: Case) -> Array:
+        return make_input(case, self.profile.spec)
+
+    def sample(self, case: Case, source: Array | None = None) -> Sample | None:
+        """None if the backend misbehaves."""
+        source = self.input_for(case) if source is None else source
+        outcome = next(self.session.outcomes(self.backend, self.profile, [case], [source]))
+        if outcome.output is None:
+            self.last_misconduct = misconduct(outcome)
+            return None
+        return Sample(case, source, outcome.output.copy())
+
+    def samples(self, cases: Sequence[Case]) -> Iterator[Sample]:
+        """Those that give an output, for as long as there is time."""
+        for batch in batches(cases):
+            for start in range(0, len(batch), 32):
+                if not self.has_time:
+                    return
+                some = batch[start : start + 32]
+                inputs = [self.input_for(case) for case in some]
+                outcomes = self.session.outcomes(self.backend, self.profile, some, inputs)
+                calls = zip(some, inputs, outcomes, strict=True)
+                yield from [Sample(case, x, each.output.copy()) for case, x, each in calls if each.output is not None]
+
+    def finding(self, case: Case, source: Array) -> Finding | None:
+        """Under the check that is being studied."""
+        outcome = next(self.session.outcomes(self.backend, self.profile, [case], [source]))
+        verdict = self.session.verdict(self.backend, self.profile, self.check, case, source, outcome)
+        return verdict.finding if verdict else None
+
+    def problem(self, sample: Sample, spec: Spec | None = None) -> Problem:
+        return problem_of(replace(self.profile, spec=spec) if spec else self.profile, *sample)
+
+    def passes(self, sample: Sample, spec: Spec | None = None) -> bool:
+        """Under the derived policy, with the profile's Spec or another."""
+        allowed = self.profile.arithmetic[sample.case.dtype]
+        return judge_derived(self.problem(sample, spec), allowed, sample.case.content).finding is None

@@ -1,0 +1,73 @@
+"""Per-value views of the derived policy, for whole small images: which values are wrong, and what would do."""
+
+from collections import deque
+from collections.abc import Iterator
+from itertools import product
+
+import numpy as np
+
+from ...backends.arithmetic import Arithmetic
+from ...reference import Taps, build_taps
+from .alpha import channels_last
+from .bounds import aim, full_tally, growing_bounds
+from .derived import closest_copies, copies_values, gathered, strip_kind, tie_options, variants_for
+from .fixed import same_values
+from .strips import Array, Problem, Strip, range_of
+from .ties import Flags, cell_taps
+
+
+def _exact_taps(problem: Problem) -> list[Taps]:
+    return [build_taps(problem.spec, each) for each in problem.maps]
+
+
+def wrong_flags(problem: Problem, allowed: tuple[Arithmetic, ...]) -> Flags:
+    """Under the variant that comes closest."""
+    if copies_values(problem):
+        return ~same_values(problem.output, closest_copies(problem, allowed))
+    judged = channels_last(problem) if problem.spec.premultiply_alpha else problem
+    strip, variants = strip_kind(judged)(judged, _exact_taps(judged)), variants_for(judged, allowed)
+    fits = np.empty((len(variants), *judged.output.shape), bool)
+    wrong = [full_tally(strip, variant, each)[0].wrong for variant, each in zip(variants, fits, strict=True)]
+    flags: Flags = ~fits[np.argmin(wrong)]
+    return flags if judged is problem else problem.layout.pack(flags)
+
+
+def envelope(problem: Problem, allowed: tuple[Arithmetic, ...]) -> tuple[Array, Array]:
+    """The lowest and highest output that any variant, with any choice of ties, could give.
+
+    It is looser than the policy, which also wants one explanation for the whole image, and its laws kept.
+    """
+    lows, highs = zip(*_intervals(problem, allowed), strict=True)
+    low, high = np.min(lows, axis=0), np.max(highs, axis=0)
+    if copies_values(problem):
+        return low, high
+    dtype, held = problem.output.dtype, range_of(problem.output.dtype)
+    if held.eps:
+        with np.errstate(over="ignore"):
+            return low.astype(dtype), high.astype(dtype)  # rounding is monotonic, and is the last step
+    return _as_integers(np.ceil(low), dtype), _as_integers(np.floor(high), dtype)
+
+
+def _as_integers(values: Array, dtype: np.dtype[np.generic]) -> Array:
+    info = np.iinfo(dtype.name)
+    inside = values.clip(info.min, np.nextafter(float(info.max) + 1, 0)).astype(dtype)
+    return np.where(values >= info.max, np.array(info.max, dtype), inside)
+
+
+def _intervals(problem: Problem, allowed: tuple[Arithmetic, ...]) -> Iterator[tuple[Array, Array]]:
+    spec, exact = problem.spec, _exact_taps(problem)
+    options = tie_options(problem, allowed) if spec.kernel in ("nearest", "box") else None
+    choices = list(product(*([each.chosen(k) for k in range(len(each.start))] for each in options or ())))
+    if copies_values(problem):
+        images = [gathered(problem, [start for start, _ in cells]) for cells in choices] if options else [closest_copies(problem, allowed)]
+        yield from zip(images, images, strict=True)
+        return
+    if spec.premultiply_alpha:
+        held = range_of(problem.output.dtype)  # colour's bound depends on the alpha that comes back
+        yield np.full(problem.output.shape, held.low), np.full(problem.output.shape, held.high)
+        return
+    for cells in choices:
+        strip = Strip(problem, [cell_taps(c, t, spec) for c, t in zip(cells, exact, strict=True)] if options else exact)
+        for variant in variants_for(problem, allowed):
+            bound = deque(growing_bounds(strip, variant), maxlen=1)[0][0] + variant.rounding
+            yield aim(strip, variant) - bound, aim(strip, variant) + bound
