@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from . import reference
 from .reference import Scale, Size, Spec
+from .reference.resizing import compute
 
 
 @cache
@@ -35,9 +35,7 @@ def resize(
     """
     if isinstance(spec, str):
         spec = _profile_spec(spec)
-    return reference.resize(
-        x, size, scale=scale, spec=spec, layout=layout, out_dtype=out_dtype, threads=threads
-    )
+    return compute(x, size, scale, spec, layout, out_dtype, threads)
 
 
 def oracle(

@@ -1,10 +1,11 @@
 """What a resize means, and computing it."""
 
 from .coordinates import AxisMap, Scale, axis_maps, output_size
+from .engine.dispatch import instruction_set, instruction_sets
+from .engine.plan import apply_taps
 from .errors import InputError, unknown
 from .kernels import kernel_radius, kernel_values
 from .layout import Layout, parse_layout
-from .plain import apply_taps, instruction_set, instruction_sets
 from .resizing import oracle, resize
 from .shapes import DTYPES, Geometry, Size, resolve
 from .spec import Spec

@@ -66,7 +66,7 @@ class Layout:
     def pack(self, canonical: NDArray[Any]) -> NDArray[Any]:
         """Rearrange an (N, *spatial, C) array into this layout, as a view where NumPy can make one."""
         shape = self.shape(canonical.shape[0], canonical.shape[-1], canonical.shape[1:-1])
-        order = self._canonical_order()
+        order = self.canonical_order
         split = canonical.reshape([shape[axis] for axis in order])
         return split.transpose([order.index(axis) for axis in range(self.rank)])
 
@@ -77,10 +77,12 @@ class Layout:
         shape = stored.shape
         batch = 1 if self.batch_axis is None else shape[self.batch_axis]
         channels = 1 if self.channel_axis is None else shape[self.channel_axis] * self.block
-        ordered = stored.transpose(self._canonical_order())
+        ordered = stored.transpose(self.canonical_order)
         return ordered.reshape(batch, *[shape[axis] for axis in self.spatial], channels)
 
-    def _canonical_order(self) -> tuple[int, ...]:
+    @property
+    def canonical_order(self) -> tuple[int, ...]:
+        """The stored axes, in the order batch, spatial, channels."""
         return (() if self.batch_axis is None else (self.batch_axis,)) + self.spatial + self.channel_axes
 
 

@@ -228,6 +228,5 @@ def build_taps(spec, axis_map, double shift=0.0):
             taps = selection(spec.nearest_rounding, axis_map, shift)
         else:
             taps = filter_taps(spec, axis_map, shift)
-        # The folded table, which the engine adds on first use, is counted too.
-        cache.keep(key, taps, 24 * cnp.PyArray_SIZE(taps.weights) + 12 * taps.first.shape[0] + 1024)
+        cache.keep(key, taps, taps.held_bytes())
     return taps

@@ -8,9 +8,10 @@ cdef struct Table:
     Py_ssize_t source, target
     Py_ssize_t lowest, highest  # the source indices read; highest < lowest if there are none
     Py_ssize_t widest           # the most taps of any output
-    Py_ssize_t reach            # the largest distance, plus one, between two taps of one output
+    double gain                 # the largest sum of absolute weights
     bint selects                # each output is one source value with weight 1
     bint identity
+    bint ascending              # windows are compact, and move on through the source
     int32_t* bounds
     int32_t* index
     double* weight
@@ -24,4 +25,5 @@ cdef class Taps:
     cdef Table table
 
     cdef int adopt(self, Py_ssize_t source, cnp.ndarray first, cnp.ndarray weights, str outside) except -1
+    cdef Py_ssize_t held_bytes(self) noexcept
     cdef const Table* folded(self) except NULL

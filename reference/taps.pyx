@@ -2,6 +2,7 @@
 
 cimport cython
 cimport numpy as cnp
+from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport free, malloc
 
@@ -52,6 +53,10 @@ cdef class Taps:
         self.source, self.first, self.weights, self.outside = source, first, weights, outside
         return 0
 
+    cdef Py_ssize_t held_bytes(self) noexcept:
+        """About how much memory this takes, once folded."""
+        return 20 * cnp.PyArray_SIZE(self.weights) + 12 * self.weights.shape[0] + 1024
+
     cdef const Table* folded(self) except NULL:
         cdef Table* table = &self.table
         if table.weight != NULL:
@@ -93,8 +98,9 @@ cdef void fold(
     cdef double* weight = table.weight
     cdef Py_ssize_t source = table.source, count = 0, begin, i, k, low, high, at
     cdef const double* row
-    table.lowest, table.highest, table.widest, table.reach = source, -1, 0, 0
-    table.selects, table.identity = True, source == table.target
+    cdef double gain
+    table.lowest, table.highest, table.widest, table.gain = source, -1, 0, 0
+    table.selects, table.identity, table.ascending = True, source == table.target, True
     for i in range(table.target):
         row = weights + i * width
         table.bounds[i] = begin = count
@@ -117,8 +123,12 @@ cdef void fold(
                 else:
                     index[count], weight[count] = at, row[k]
                     count += 1
+        gain = 0
+        for k in range(begin, count):
+            gain += fabs(weight[k])
         table.lowest, table.highest = min(table.lowest, low), max(table.highest, high)
-        table.widest, table.reach = max(table.widest, count - begin), max(table.reach, high - low + 1)
+        table.widest, table.gain = max(table.widest, count - begin), max(table.gain, gain)
+        table.ascending = table.ascending and (count == begin or table.highest - low < 2 * width)
         table.selects = table.selects and count == begin + 1 and weight[begin] == 1
         table.identity = table.identity and table.selects and low == i
     table.bounds[table.target] = count

@@ -5,6 +5,7 @@ Only sines and exponentials are inexact: they are taken in float64 and then held
 
 import math
 from fractions import Fraction
+from functools import lru_cache
 
 import numpy as np
 
@@ -127,6 +128,7 @@ def row_weights(spec, c, n, ratio):
     return folded
 
 
+@lru_cache(maxsize=4096)
 def axis_rows(spec, n, m, scale=None, roi=(0, 1)):
     """For each output, its weights and whether a crop fills it instead."""
     cropping = spec.coords == "tf_crop_and_resize"

@@ -4,10 +4,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .taps import Taps
+from ..taps import Taps
 
 def apply_taps(
     x: NDArray[Any], axes: Sequence[int], taps: Sequence[Taps], threads: int = 1
 ) -> NDArray[np.float64]: ...
-def instruction_sets() -> tuple[str, ...]: ...
-def instruction_set() -> str: ...

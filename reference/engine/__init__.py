@@ -1,0 +1,1 @@
+"""The one separable engine. `loops.pyx` describes how it works."""

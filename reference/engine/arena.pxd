@@ -1,0 +1,50 @@
+from libc.stdint cimport uintptr_t
+from libc.stdlib cimport free, malloc
+
+cdef enum:
+    CACHE_LINE = 64
+    ARENA_BLOCK = 16384
+
+
+# Memory that is handed out piece by piece and freed all at once. All zeros is an empty arena.
+cdef struct Arena:
+    void* newest  # each block starts with a pointer to the one before
+    char* free_start
+    Py_ssize_t free_bytes, held_bytes
+
+
+cdef inline Py_ssize_t round_up(Py_ssize_t value, Py_ssize_t step) noexcept nogil:
+    return (value + step - 1) // step * step
+
+
+cdef inline char* line_aligned(char* address) noexcept nogil:
+    return address + (-<uintptr_t>address & (CACHE_LINE - 1))
+
+
+cdef inline void* reserve(Arena* arena, Py_ssize_t size) except NULL:
+    """Room that the next `take` of at most this size will return, aligned to a cache line."""
+    cdef char* block
+    if arena.newest == NULL or size > arena.free_bytes:
+        size = max(round_up(size, CACHE_LINE), ARENA_BLOCK)
+        block = <char*>malloc(size + 2 * CACHE_LINE)
+        if block == NULL:
+            raise MemoryError()
+        (<void**>block)[0] = arena.newest
+        arena.newest, arena.free_start, arena.free_bytes = block, line_aligned(block + sizeof(void*)), size
+        arena.held_bytes += size
+    return arena.free_start
+
+
+cdef inline void* take(Arena* arena, Py_ssize_t size) except NULL:
+    cdef void* piece = reserve(arena, size)
+    arena.free_start += round_up(size, CACHE_LINE)
+    arena.free_bytes -= round_up(size, CACHE_LINE)
+    return piece
+
+
+cdef inline void release(Arena* arena) noexcept:
+    cdef void* block
+    while arena.newest != NULL:
+        block = arena.newest
+        arena.newest = (<void**>block)[0]
+        free(block)

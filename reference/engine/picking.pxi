@@ -1,0 +1,168 @@
+# Gathering chosen pixels of a source row into contiguous bytes.
+
+cdef enum Picking:
+    IN_PLACE  # they are contiguous already
+    RUNS      # copy each run of bytes
+    BYTES     # shuffle several runs out of each 16 bytes
+    WORDS     # permute several runs out of each vector, in 4-byte words
+
+
+cdef struct Move:
+    int32_t source, target
+
+
+cdef struct Picker:
+    Picking method
+    Py_ssize_t total_bytes, swap_size
+    Py_ssize_t start      # IN_PLACE
+    Py_ssize_t count      # of runs or of moves
+    Py_ssize_t run_bytes  # RUNS
+    Py_ssize_t* runs
+    Move* moves           # BYTES and WORDS
+    char* patterns
+
+
+cdef int plan_picker(Picker* picker, const Task* task, const Slice* part, Arena* arena) except -1:
+    cdef Py_ssize_t stride = task.across.source_stride, j, r
+    picker.total_bytes = part.inputs * task.run_count * task.run_bytes
+    picker.swap_size = task.source_size if task.swapped else 0
+    picker.method, picker.start = RUNS, part.lowest * stride
+    if part.chosen == NULL and task.run_count == 1 and (stride == task.run_bytes or part.inputs == 1):
+        picker.count, picker.run_bytes, picker.runs = 1, picker.total_bytes, &picker.start
+        # Mixing reads whole vectors, so a shorter row is first copied to where that is safe.
+        if not task.swapped and (task.copies or part.inputs * task.channels >= LANES):
+            picker.method = IN_PLACE
+        return 0
+
+    picker.count, picker.run_bytes = part.inputs * task.run_count, task.run_bytes
+    picker.runs = <Py_ssize_t*>take(arena, picker.count * sizeof(Py_ssize_t))
+    cdef Py_ssize_t alignment = task.run_bytes | stride
+    for r in range(task.run_count):
+        alignment |= task.run_offsets[r]
+        for j in range(part.inputs):
+            picker.runs[j * task.run_count + r] = source_index(part, j) * stride + task.run_offsets[r]
+
+    # Rough cycles for a whole row, by each method.
+    cdef double by_runs = picker.count * (1.0 if task.run_bytes & (task.run_bytes - 1) == 0 else 2.0)
+    cdef double by_bytes = 1.6 * plan_moves(picker, task, 16, 0) if HAS_BYTE_SHUFFLE else by_runs
+    cdef double by_words = by_runs
+    if WINDOW_BYTES and alignment % 4 == 0:
+        by_words = (1.5 + VECTOR_BYTES / 40.0) * plan_moves(picker, task, VECTOR_BYTES, 0)
+    if min(by_bytes, by_words) >= by_runs:
+        return 0
+    picker.method = BYTES if by_bytes <= by_words else WORDS
+    cdef Py_ssize_t width = 16 if picker.method == BYTES else VECTOR_BYTES
+    cdef Py_ssize_t moves = plan_moves(picker, task, width, 0)
+    picker.moves = <Move*>take(arena, moves * sizeof(Move))
+    picker.patterns = <char*>memset(take(arena, moves * width), 0, moves * width)
+    picker.count = plan_moves(picker, task, width, 1 if picker.method == BYTES else 4)
+    return 0
+
+
+cdef Py_ssize_t plan_moves(Picker* picker, const Task* task, Py_ssize_t width, int unit) noexcept:
+    """Count the moves of `width` bytes that cover the runs. Given a `unit` of 1 or 4 bytes, write them too."""
+    cdef Py_ssize_t size = picker.run_bytes, first = 0, moves = 0, end, low, high, run, at, offset
+    cdef const Py_ssize_t* runs = picker.runs
+    cdef char* pattern
+    if 2 * size > width or not width <= task.readable_high - task.readable_low < 1 << 30:
+        return 2 * picker.count
+    cdef Py_ssize_t most = width // size
+    while first < picker.count:
+        low = high = runs[first]
+        end = first + 1
+        while end < min(picker.count, first + most) and max(high, runs[end]) + size - min(low, runs[end]) <= width:
+            low, high = min(low, runs[end]), max(high, runs[end])
+            end += 1
+        if unit:
+            low = min(low, task.readable_high - width)
+            picker.moves[moves] = Move(low, first * size)
+            pattern = picker.patterns + moves * width
+            for run in range(first, end):
+                offset = runs[run] - low
+                if unit == 1:
+                    for at in range(size):
+                        pattern[at] = offset + at
+                else:
+                    for at in range(size >> 2):
+                        (<int32_t*>pattern)[at] = (offset >> 2) + at
+                pattern += size
+        first = end
+        moves += 1
+    return moves
+
+
+cdef inline void copy_runs(
+    const Picker* picker, const char* row, char* target, Py_ssize_t size, int piece, Py_ssize_t ahead
+) noexcept nogil:
+    """Copy runs of `size` bytes in pieces of a constant size, the last overlapping the one before."""
+    cdef const Py_ssize_t* runs = picker.runs
+    cdef const char* source
+    cdef Py_ssize_t run, line
+    for run in range(picker.count):
+        source = row + runs[run]
+        prefetch_read(source, ahead)
+        if piece == CACHE_LINE:
+            for line in range((size - 1) // CACHE_LINE):
+                prefetch_read(source, (line + 1) * CACHE_LINE + ahead)
+                memcpy(target + line * CACHE_LINE, source + line * CACHE_LINE, CACHE_LINE)
+        elif size != piece:
+            memcpy(target, source, piece)
+        memcpy(target + size - piece, source + size - piece, piece)
+        target += size
+
+
+cdef inline void copy_runs_from(
+    const Picker* picker, const char* row, char* target, int piece, Py_ssize_t ahead
+) noexcept nogil:
+    if picker.run_bytes == piece:
+        copy_runs(picker, row, target, piece, piece, ahead)
+    else:
+        copy_runs(picker, row, target, picker.run_bytes, piece, ahead)
+
+
+cdef const char* pick(const Picker* picker, const char* row, char* buffer, Py_ssize_t ahead) noexcept nogil:
+    """The row's chosen pixels, in place or in `buffer`. BYTES and WORDS write up to a vector too far."""
+    cdef const Move* moves = picker.moves
+    cdef const char* patterns = picker.patterns
+    cdef const char* source
+    cdef Py_ssize_t size = picker.run_bytes, i
+    if picker.method == IN_PLACE:
+        return row + picker.start
+    if picker.method == BYTES:
+        for i in range(picker.count):
+            source = row + moves[i].source
+            prefetch_read(source, ahead)
+            shuffle_bytes(buffer + moves[i].target, source, patterns + 16 * i)
+    elif picker.method == WORDS:
+        for i in range(picker.count):
+            source = row + moves[i].source
+            prefetch_read(source, ahead)
+            vec_store(
+                buffer + moves[i].target, permute_words(vec_load(source), vec_load(patterns + VECTOR_BYTES * i))
+            )
+    elif size < 2:
+        copy_runs(picker, row, buffer, 1, 1, ahead)
+    elif size < 4:
+        copy_runs_from(picker, row, buffer, 2, ahead)
+    elif size < 8:
+        copy_runs_from(picker, row, buffer, 4, ahead)
+    elif size < 16:
+        copy_runs_from(picker, row, buffer, 8, ahead)
+    elif size < 32:
+        copy_runs_from(picker, row, buffer, 16, ahead)
+    elif size < CACHE_LINE:
+        copy_runs_from(picker, row, buffer, 32, ahead)
+    else:
+        copy_runs_from(picker, row, buffer, CACHE_LINE, ahead)
+    if picker.swap_size:
+        reverse_bytes(buffer, picker.total_bytes, picker.swap_size)
+    return buffer
+
+
+cdef void reverse_bytes(char* values, Py_ssize_t total_bytes, Py_ssize_t size) noexcept nogil:
+    cdef char* end = values + total_bytes
+    cdef Py_ssize_t i
+    while values < end:
+        for i in range(size >> 1):
+            values[i], values[size - 1 - i] = values[size - 1 - i], values[i]
+        values += size

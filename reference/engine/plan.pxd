@@ -1,0 +1,21 @@
+cimport numpy as cnp
+
+from .arena cimport Arena
+from .task cimport MAX_RANK, Job, Task
+
+
+cdef class Plan:
+    cdef Task task
+    cdef Job job
+    cdef Arena arena
+    cdef tuple tables  # the Taps that `task` points into
+    cdef int rank, result_type_number
+    cdef cnp.npy_intp[MAX_RANK] result_shape
+
+    cdef Py_ssize_t held_bytes(self) noexcept
+    cdef cnp.ndarray run(self, cnp.ndarray x, Py_ssize_t threads)
+
+
+cdef Plan make_plan(cnp.ndarray x, axes, taps, cnp.dtype result_dtype, bint premultiply, bint reused)
+cdef Py_ssize_t thread_count(threads) except -1
+cdef cnp.ndarray as_array(x)

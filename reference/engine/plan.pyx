@@ -1,0 +1,197 @@
+"""From an array's shape, strides and dtype, and its tap tables, to a Plan that can be run many times."""
+
+cimport cython
+cimport numpy as cnp
+from cpython.number cimport PyIndex_Check, PyNumber_AsSsize_t
+
+from ..taps cimport Table, Taps
+from .arena cimport Arena, release, take
+from .dispatch cimport planner
+from .pool cimport run_job
+from .task cimport FLOAT16, FLOAT32, FLOAT64, INT8, INT16, INT32, INT64, MAX_RANK, UINT8, UINT16
+from .task cimport Axis, Job, Sample, Task
+
+import numpy as np
+
+from ..errors import InputError
+from ..shapes import MAX_RESULT_VALUES, native_dtype
+
+cnp.import_array()
+
+cdef enum:
+    # A float32 sum of n taps is off by at most n * 2^-24 of full scale: 0.008 of an 8-bit level at 512 taps,
+    # and 0.25 of a 16-bit level at 64.
+    MAX_FLOAT32_TAPS = 512
+    MAX_FLOAT32_TAPS_16_BIT = 64
+    MAX_FLOAT32_GAIN = 16
+    LONG_PIXEL = 64     # values after a lone resized axis that make a row by themselves
+    SAFE_GAP = 2048     # a gap this short between two values cannot hold an unreadable page
+    CYCLES_WITH_GIL = 10_000  # releasing the GIL for less than this costs more than it gives
+
+cdef cnp.dtype FLOAT64_DTYPE = np.dtype(np.float64)
+
+
+@cython.final
+cdef class Plan:
+    def __dealloc__(self):
+        release(&self.arena)
+
+    cdef Py_ssize_t held_bytes(self) noexcept:
+        cdef Py_ssize_t total = sizeof(Task) + self.arena.held_bytes
+        for taps in self.tables:
+            total += (<Taps>taps).held_bytes()
+        return total
+
+    cdef cnp.ndarray run(self, cnp.ndarray x, Py_ssize_t threads):
+        """`x` must have the shape, strides and dtype that were planned for."""
+        cdef cnp.ndarray result = cnp.PyArray_EMPTY(self.rank, self.result_shape, self.result_type_number, 0)
+        cdef Job job = self.job
+        cdef bint done = True
+        job.source, job.result = x.data, result.data
+        if job.cycles > CYCLES_WITH_GIL:
+            with nogil:
+                done = run_job(&job, threads)
+        elif job.rows:
+            done = run_job(&job, 1)
+        if not done:
+            raise MemoryError(f"no room for {job.scratch_bytes:,} bytes of working memory.")
+        return result
+
+
+cdef Sample sample_of(cnp.dtype dtype) except *:
+    cdef Py_ssize_t size = dtype.itemsize
+    if dtype.kind == b"u" and size <= 2:
+        return UINT8 if size == 1 else UINT16
+    if dtype.kind == b"i":
+        return INT8 if size == 1 else INT16 if size == 2 else INT32 if size == 4 else INT64
+    if dtype.type_num not in (cnp.NPY_FLOAT16, cnp.NPY_FLOAT32, cnp.NPY_FLOAT64):
+        native_dtype(dtype)  # raises, with the list of dtypes
+    return FLOAT16 if size == 2 else FLOAT32 if size == 4 else FLOAT64
+
+
+cdef Plan make_plan(cnp.ndarray x, axes, taps, cnp.dtype result_dtype, bint premultiply, bint reused):
+    """With `premultiply`, the last value after the last of `axes` is alpha."""
+    cdef Plan plan = Plan.__new__(Plan)
+    cdef Task* task = &plan.task
+    cdef Axis[MAX_RANK] all_axes
+    cdef int axis, rank = x.ndim
+    task.source_type, task.result_type = sample_of(x.descr), sample_of(result_dtype)
+    task.source_size, task.result_size = cnp.PyArray_ITEMSIZE(x), result_dtype.itemsize
+    task.swapped, task.premultiply, task.reused = not cnp.PyArray_ISNOTSWAPPED(x), premultiply, reused
+    plan.tables, plan.rank, plan.result_type_number = tuple(taps), rank, result_dtype.type_num
+    cdef int across = attach_tables(all_axes, x, tuple(axes), plan.tables)
+
+    cdef double values = 1
+    for axis in range(rank):
+        plan.result_shape[axis] = all_axes[axis].length
+        values *= all_axes[axis].length
+    if values > <double>MAX_RESULT_VALUES:
+        raise InputError(f"a result of {values:,.0f} values is past the limit of {MAX_RESULT_VALUES:,}.")
+    if values == 0:
+        return plan
+
+    cdef Py_ssize_t stride = task.result_size, widest = 0
+    cdef const Table* table
+    task.copies, task.gain = task.source_type == task.result_type and not premultiply, 1
+    for axis in range(rank - 1, -1, -1):
+        all_axes[axis].result_stride = stride
+        stride *= all_axes[axis].length
+        table = all_axes[axis].table
+        if table != NULL:
+            task.copies = task.copies and table.selects
+            task.gain *= table.gain
+            widest = max(widest, table.widest)
+            if table.identity:
+                all_axes[axis].table = NULL
+    if len(plan.tables) == 1 and not premultiply:
+        across += all_axes[across].result_stride >= LONG_PIXEL * task.result_size
+
+    task.outer_rank, task.across = across, all_axes[across]
+    for axis in range(across):
+        task.outer[axis] = all_axes[axis]
+    describe_pixel(task, &plan.arena, x, across)
+    planner(not float32_suffices(task, widest))(task, &plan.arena, &plan.job)
+    return plan
+
+
+cdef int attach_tables(Axis* all_axes, cnp.ndarray x, tuple axes, tuple tables) except -1:
+    """Describe each axis of `x`, and return the last that has a table."""
+    cdef int axis, last = 0, rank = x.ndim
+    cdef Taps taps
+    if rank > MAX_RANK:
+        raise InputError(f"an array may have up to {MAX_RANK} axes, not {rank}.")
+    if len(axes) != len(tables) or not 1 <= len(axes) <= 3:
+        raise InputError(f"give 1 to 3 axes and a Taps for each, not {len(axes)} and {len(tables)}.")
+    for axis in range(rank):
+        all_axes[axis] = Axis(x.shape[axis], x.strides[axis], 0, NULL)
+    for position in range(len(axes)):
+        axis, taps = axes[position], <Taps?>tables[position]
+        axis += rank if axis < 0 else 0
+        if not 0 <= axis < rank or all_axes[axis].table != NULL:
+            raise InputError(f"axes {axes} are not distinct axes of an array with {rank}.")
+        if taps.source != x.shape[axis]:
+            raise InputError(f"axis {axis} has length {x.shape[axis]}, but its table reads {taps.source}.")
+        all_axes[axis].table = taps.folded()
+        all_axes[axis].length = all_axes[axis].table.target
+        last = max(last, axis)
+    return last
+
+
+cdef int describe_pixel(Task* task, Arena* arena, cnp.ndarray x, int across) except -1:
+    cdef int axis, scattered = x.ndim
+    cdef Py_ssize_t known = 1, i, j, reach
+    task.channels, task.run_bytes = task.across.result_stride // task.result_size, task.source_size
+    while scattered > across + 1 and (x.shape[scattered - 1] == 1 or x.strides[scattered - 1] == task.run_bytes):
+        scattered -= 1
+        task.run_bytes *= x.shape[scattered]
+    task.run_count = task.channels * task.source_size // task.run_bytes
+    task.run_offsets = <Py_ssize_t*>take(arena, task.run_count * sizeof(Py_ssize_t))
+    task.run_offsets[0] = 0
+    for axis in range(scattered - 1, across, -1):
+        for i in range(1, x.shape[axis]):
+            for j in range(known):
+                task.run_offsets[i * known + j] = task.run_offsets[j] + i * x.strides[axis]
+        known *= x.shape[axis]
+
+    task.readable_low, task.readable_high = 0, task.source_size
+    for axis in range(across, x.ndim):
+        reach = (x.shape[axis] - 1) * x.strides[axis]
+        if reach != 0 and abs(x.strides[axis]) > SAFE_GAP:
+            task.readable_low = task.readable_high = 0
+            break
+        task.readable_low += min(reach, 0)
+        task.readable_high += max(reach, 0)
+    return 0
+
+
+cdef bint float32_suffices(const Task* task, Py_ssize_t widest) noexcept:
+    cdef bint to_integers = task.result_type < FLOAT16
+    if task.copies:
+        return True
+    if task.source_type in (INT32, INT64, FLOAT64) or task.result_type in (INT32, INT64, FLOAT64):
+        return False
+    # Dividing by a small alpha magnifies any error, and float32 packs into integers only finite values.
+    if task.premultiply or not task.gain <= MAX_FLOAT32_GAIN:
+        return False
+    if to_integers and (task.source_type >= FLOAT16 or task.source_size > task.result_size):
+        return False
+    return widest <= (MAX_FLOAT32_TAPS_16_BIT if to_integers and task.source_size == 2 else MAX_FLOAT32_TAPS)
+
+
+cdef Py_ssize_t thread_count(threads) except -1:
+    if not PyIndex_Check(threads):
+        raise TypeError(f"threads must be a whole number, not {threads!r}.")
+    cdef Py_ssize_t count = PyNumber_AsSsize_t(threads, OverflowError)
+    if count < 1:
+        raise InputError(f"threads must be at least 1, not {threads}.")
+    return count
+
+
+cdef cnp.ndarray as_array(x):
+    return x if cnp.PyArray_Check(x) else np.asarray(x)
+
+
+def apply_taps(x, axes, taps, threads=1):
+    """Apply one table to each of `axes`, in float64, reading only the source rows that the tables name."""
+    cdef cnp.ndarray source = as_array(x)
+    return make_plan(source, axes, taps, FLOAT64_DTYPE, False, False).run(source, thread_count(threads))

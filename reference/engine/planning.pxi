@@ -1,0 +1,176 @@
+# Turning a Task into a Pipeline: the order of the passes, the tiles, and the layout of scratch memory.
+
+cdef enum:
+    COPIED_TILE_BYTES = 16384
+
+# The table of a pass that is not there: one output, which is its one input.
+cdef int32_t[2] NO_PASS_BOUNDS = [0, 1]
+cdef double NO_PASS_WEIGHT = 1
+cdef Table NO_PASS = Table(
+    source=1, target=1, lowest=0, highest=0, widest=1, gain=1, selects=True, identity=True, ascending=True,
+    bounds=&NO_PASS_BOUNDS[0], index=&NO_PASS_BOUNDS[0], weight=&NO_PASS_WEIGHT,
+)
+
+
+cdef int plan_job(const Task* task, Arena* arena, Job* job) except -1:
+    cdef Pipeline* p = <Pipeline*>memset(take(arena, sizeof(Pipeline)), 0, sizeof(Pipeline))
+    cdef Arena spare = Arena(NULL, NULL, 0, 0)
+    cdef int axis
+    p.task, job.pipeline, job.rows = task, p, 1
+    for axis in range(task.outer_rank):
+        job.rows *= task.outer[axis].length
+    job.run = copy_rows if task.copies else filter_rows
+    p.mix, p.emit = blender(task.source_type, False), blender(task.result_type, True)
+    plan_order(p, job, arena)
+    try:
+        plan_tiles(p, job, arena, &spare)
+    finally:
+        release(&spare)
+    plan_scratch(p, job)
+    job.chunk_rows = job.rows if job.tiles == 1 else <Py_ssize_t>K_CHUNK
+    return 0
+
+
+cdef int plan_order(Pipeline* p, Job* job, Arena* arena) except -1:
+    cdef const Task* task = p.task
+    cdef const Axis* early = NULL
+    cdef const Axis* late = NULL
+    cdef const Axis* axis
+    cdef Py_ssize_t i
+    for i in range(task.outer_rank):
+        if task.outer[i].table != NULL:
+            early = late
+            late = &task.outer[i]
+    cdef Estimate best = cost_of_order(task, early.table if early else NULL, late.table if late else NULL, job.rows)
+    cdef Estimate other
+    if late != NULL and early == NULL and not task.copies:
+        other = cost_of_order(task, late.table, NULL, job.rows)
+        if K_ORDER == 0 or K_ORDER < 0 and other.cycles < best.cycles or not late.table.ascending:
+            early, late, best = late, NULL, other
+    p.method, job.cycles = best.method, best.cycles
+    if task.copies:
+        p.method, job.cycles = UNCHANGED, job.rows * (ROW_CYCLES + task.across.length * task.across.result_stride / 6.0)
+    p.strip_lines = LANES if p.method == TRANSPOSED else PERMUTED_LINES if p.method == PERMUTED else 1
+
+    for i in range(task.outer_rank - 1, -1, -1):
+        axis = &task.outer[i]
+        if axis != late and axis.length > 1:
+            p.loops[p.loop_count] = Loop(
+                axis.length, 0 if axis == early else axis.source_stride, axis.result_stride, axis == early
+            )
+            p.loop_count += 1
+    p.early = &NO_PASS
+    if early != NULL:
+        p.early, p.early_stride = early.table, early.source_stride
+        if may_pair(task, p.early):
+            plan_byte_pairs(&p.pairs, task, p.early, arena)
+    if late != NULL:
+        p.late_source_stride, p.late_result_stride = late.source_stride, late.result_stride
+    plan_ring(p, late.table if late else &NO_PASS, arena)
+
+    # Prefetch the rows that the loop will reach soon, along whichever axis moves fastest.
+    axis = late
+    for i in range(task.outer_rank):
+        if late == NULL and task.outer[i].length > 1:
+            axis = &task.outer[i]
+    cdef double rows_per_line = 1
+    if axis != NULL:
+        if axis.table != NULL and (axis == early or axis.table.bounds[axis.length] < span_of(axis.table)):
+            rows_per_line = span_of(axis.table) / axis.length
+        p.source_ahead = <Py_ssize_t>ceil(K_AHEAD * rows_per_line) * axis.source_stride
+        p.result_ahead = <Py_ssize_t>K_WAHEAD * axis.result_stride
+    return 0
+
+
+cdef int plan_ring(Pipeline* p, const Table* late, Arena* arena) except -1:
+    cdef Py_ssize_t i, reach = 1, wanted = 0
+    cdef Span span
+    slice_table(&p.late, late, 0, late.target, 0 if p.task.copies else 0.9, arena)
+    if p.task.copies:
+        return 0
+    p.late_needs = <Need*>take(arena, late.target * sizeof(Need))
+    for i in range(late.target):
+        span = inputs_read(&p.late, i, i + 1)
+        reach, wanted = max(reach, span.high - span.low + 1), max(wanted, span.high + 1)
+        p.late_needs[i] = Need(span.low, span.high, wanted)
+    p.ring_lines = p.strip_lines
+    while p.ring_lines < reach - 1 + p.strip_lines:
+        p.ring_lines *= 2
+    return 0
+
+
+cdef Py_ssize_t pixels_per_tile(const Pipeline* p) noexcept:
+    cdef const Task* task = p.task
+    cdef double ratio = pixels_read(&task.across) / task.across.length, pixels
+    if task.copies:
+        pixels = <double>COPIED_TILE_BYTES / task.across.result_stride
+    else:
+        pixels = (K_TILE if K_TILE else 4096) / REAL_BYTES / task.channels / max(ratio, 1.0)
+        if task.across.table != NULL:  # neighbouring tiles both read the pixels at their seam
+            pixels = max(pixels, 8 * task.across.table.widest / max(ratio, 1.0))
+    cdef Py_ssize_t even = <Py_ssize_t>ceil(task.across.length / ceil(task.across.length / pixels))
+    return round_up(even, LANES if even > 2 * LANES else TOGETHER if even > 1 else 1)
+
+
+cdef int plan_tiles(Pipeline* p, Job* job, Arena* arena, Arena* spare) except -1:
+    cdef const Task* task = p.task
+    cdef const Table* table = task.across.table
+    cdef Py_ssize_t pixels = pixels_per_tile(p), i, start, stop
+    cdef Tile* tile
+    cdef Slice part
+    job.tiles = (task.across.length + pixels - 1) // pixels
+    p.tiles = <Tile*>memset(take(arena, job.tiles * sizeof(Tile)), 0, job.tiles * sizeof(Tile))
+    for i in range(job.tiles):
+        tile, start, stop = &p.tiles[i], i * pixels, min((i + 1) * pixels, task.across.length)
+        part = unchanged_slice(start, stop)
+        if table != NULL and task.copies:
+            part.chosen = table.index + start
+        elif table != NULL:
+            slice_table(&part, table, start, stop, SPARSE, spare)
+        tile.inputs, tile.outputs = part.inputs * task.channels, part.outputs * task.channels
+        tile.result_offset = start * task.across.result_stride
+        plan_picker(&tile.picker, task, &part, arena)
+        if p.method == PERMUTED:
+            plan_permutes(&tile.permutes, &part, task.channels, arena, spare)
+        elif p.method != UNCHANGED:
+            plan_columns(&tile.columns, &part, task.channels, p.method == TRANSPOSED, arena)
+    return 0
+
+
+cdef Py_ssize_t odd_lines(Py_ssize_t size) noexcept:
+    """An odd number of cache lines, so that rows this far apart fall in different cache sets."""
+    return round_up(size, CACHE_LINE) | CACHE_LINE
+
+
+cdef Py_ssize_t claim(Job* job, Py_ssize_t size) noexcept:
+    cdef Py_ssize_t start = job.scratch_bytes
+    job.scratch_bytes += round_up(size, CACHE_LINE)
+    return start
+
+
+cdef void plan_scratch(Pipeline* p, Job* job) noexcept:
+    cdef const Task* task = p.task
+    cdef Scratch* scratch = &p.scratch
+    cdef Py_ssize_t inputs = 0, outputs = 0, picked = 0, room = 0, taps = max(p.early.widest, p.late.widest), i
+    for i in range(job.tiles):
+        inputs, outputs = max(inputs, p.tiles[i].inputs), max(outputs, p.tiles[i].outputs)
+        if p.tiles[i].picker.method != IN_PLACE:
+            picked = max(picked, p.tiles[i].picker.total_bytes + max(VECTOR_BYTES, LANES * task.source_size))
+        if p.method == TRANSPOSED:
+            room = max(room, transposed_reals(&p.tiles[i].columns, task.channels))
+    scratch.picked_bytes = odd_lines(picked) if picked else 0
+    scratch.picked = claim(job, p.early.widest * scratch.picked_bytes)
+    if task.copies:
+        return
+    scratch.rows, scratch.weights = claim(job, (taps + 1) * sizeof(char*)), claim(job, taps * REAL_BYTES)
+    if task.premultiply:
+        scratch.converted = claim(job, (max(inputs, outputs) + BLOCK) * REAL_BYTES)
+    if p.method == BY_PIXEL:
+        claim(job, task.channels * REAL_BYTES)  # the pixel of zeros that padding taps read
+        outputs += (TOGETHER - 1) * task.channels
+    if p.method != UNCHANGED:
+        scratch.line_stride = odd_lines((inputs + 2 * LANES) * REAL_BYTES) // REAL_BYTES
+        scratch.lines = claim(job, p.strip_lines * scratch.line_stride * REAL_BYTES)
+    scratch.ring_stride = odd_lines(max(outputs + LANES, BLOCK) * REAL_BYTES) // REAL_BYTES
+    scratch.ring = claim(job, p.ring_lines * scratch.ring_stride * REAL_BYTES)
+    scratch.room = claim(job, room * REAL_BYTES)

@@ -1,0 +1,45 @@
+from ..taps cimport Table
+from .arena cimport Arena
+
+cdef enum:
+    MAX_RANK = 12
+
+cdef enum Sample:
+    UINT8, INT8, UINT16, INT16, INT32, INT64, FLOAT16, FLOAT32, FLOAT64
+
+
+cdef struct Axis:
+    Py_ssize_t length  # in the result
+    Py_ssize_t source_stride, result_stride
+    const Table* table  # NULL if the axis is not resized
+
+
+# A resize, seen as rows of pixels. A row runs along one axis, `across`; a pixel is everything after it.
+cdef struct Task:
+    Sample source_type, result_type
+    Py_ssize_t source_size, result_size  # of one value, in bytes
+    bint swapped                         # the source is not in this machine's byte order
+    bint premultiply
+    bint copies                          # every result value is one source value, bit for bit
+    bint reused                          # the plan will be kept, so building it may take longer
+    double gain                          # the most that the tables together can amplify a value
+    int outer_rank
+    Axis[MAX_RANK] outer
+    Axis across
+    Py_ssize_t channels                  # values in a pixel
+    Py_ssize_t run_bytes, run_count      # a source pixel is `run_count` contiguous runs of `run_bytes`...
+    Py_ssize_t* run_offsets              # ...at these offsets
+    Py_ssize_t readable_low, readable_high  # bytes around a source row's start that are safe to read
+
+
+# A planned Task, as units of work: one for each tile of columns in each chunk of rows.
+cdef struct Job:
+    void (*run)(const Job* job, char* scratch, Py_ssize_t tile, Py_ssize_t start, Py_ssize_t stop) noexcept nogil
+    const void* pipeline
+    Py_ssize_t tiles, rows, chunk_rows, scratch_bytes
+    double cycles  # an estimate for the whole job
+    const char* source
+    char* result
+
+
+ctypedef int (*Planner)(const Task* task, Arena* arena, Job* job) except -1

@@ -1,0 +1,38 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from .coordinates import Scale
+from .shapes import Size
+from .spec import Spec
+
+def resize(
+    x: ArrayLike,
+    size: Size | None = None,
+    *,
+    scale: Scale | None = None,
+    spec: Spec,
+    layout: str = "HWC",
+    out_dtype: DTypeLike | None = None,
+    threads: int = 1,
+) -> NDArray[Any]: ...
+def oracle(
+    x: ArrayLike,
+    size: Size | None = None,
+    *,
+    scale: Scale | None = None,
+    spec: Spec,
+    layout: str = "HWC",
+    threads: int = 1,
+) -> NDArray[np.float64]: ...
+def compute(
+    x: ArrayLike,
+    size: Size | None,
+    scale: Scale | None,
+    spec: Spec,
+    layout: str,
+    out_dtype: DTypeLike | None,
+    threads: int,
+    /,
+) -> NDArray[Any]: ...
