@@ -78,7 +78,9 @@ def run(
 ) -> Results:
     """`resizecheck run`, which writes files only if given `out`. A function must be importable."""
     if os.environ.get(IN_WORKER):
-        raise InputError('run() was called while a backend was loading. Put it under `if __name__ == "__main__":`.')
+        raise InputError(
+            'run() was called while a backend was loading. Put it under `if __name__ == "__main__":`.'
+        )
     request = Request(
         backends=tuple(map(_name, backends)),
         function=FunctionOptions(like, _several(layout), _several(dtype), tuple(channels), contiguous),

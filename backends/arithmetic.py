@@ -26,10 +26,8 @@ class Arithmetic(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=
     # How a result becomes an integer.
     rounding: Literal["nearest", "down", "up", "toward-zero"] = "nearest"
     # Rounding that the fields above do not describe, such as products cut short before they are summed.
-    extra_error: Bits = Annotated[int, Meta(ge=1, le=32)]
-Levels = 0.0
-    bias: Bits = Annotated[int, Meta(ge=1, le=32)]
-Levels = 0.0
+    extra_error: Levels = 0.0
+    bias: Levels = 0.0
 
 
 def careful(dtype: str) -> Arithmetic:

@@ -153,7 +153,9 @@ class Caller:
             keywords = args | {"layout": layout.name} if self.backend.takes_layout else args
             keywords = keywords | {"scale": call.scale} if call.scale else keywords
             source = (input_at, length, array.shape, strides, offset, supports.alignment, supports.padding)
-            requests.append((profile.function, call.size, keywords, array.dtype.char, source, (output_at, shape)))
+            requests.append(
+                (profile.function, call.size, keywords, array.dtype.char, source, (output_at, shape))
+            )
         if end > len(self._arena):
             self._file.truncate(-(-end // mmap.PAGESIZE) * mmap.PAGESIZE)
             self._arena = mmap.mmap(self._file.fileno(), 0)
@@ -221,7 +223,9 @@ def _faulty(call: Call, output: NDArray[Any], kind: str, detail: Any, printed: s
         hint = ""
         if detail == call._replace(size=call.size[::-1]).output_shape:
             hint = f". The result is transposed: size comes as ({', '.join(call.layout.spatial_names)})"
-        elif detail == tuple(n for axis, n in enumerate(output.shape) if (axis, n) != (call.layout.channel_axis, 1)):
+        elif detail == tuple(
+            n for axis, n in enumerate(output.shape) if (axis, n) != (call.layout.channel_axis, 1)
+        ):
             hint = ". The channel axis of length 1 was dropped"
         detail = f"it returned shape {detail}, expected {output.shape} as {call.layout.name}{hint}"
     return Outcome(None, kind, detail, printed)

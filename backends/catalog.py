@@ -45,7 +45,9 @@ def builtin_names() -> tuple[str, ...]:
 def builtin(name: str) -> Backend:
     declaration = read_as(Declaration, BUILTIN_FOLDER / f"{name}.toml")
     if name == REFERENCE:
-        profiles = {p.name: ProfileDeclaration(spec=asdict(p.spec), args={"spec": p.name}) for p in library_profiles()}
+        profiles = {
+            p.name: ProfileDeclaration(spec=asdict(p.spec), args={"spec": p.name}) for p in library_profiles()
+        }
         declaration = replace(declaration, profiles=profiles)
     return build(name, declaration, BUILTIN_FOLDER)
 
@@ -149,7 +151,9 @@ def _extended(name: str, declaration: Declaration) -> Backend:
 
 
 def _by_dtype(arithmetic: dict[str, Arithmetic]) -> dict[str, Arithmetic]:
-    return {pick("dtype", dtype, DTYPES): value for key, value in arithmetic.items() for dtype in key.split(",")}
+    return {
+        pick("dtype", dtype, DTYPES): value for key, value in arithmetic.items() for dtype in key.split(",")
+    }
 
 
 def _profile(backend: str, short: str, shared: Declaration, own: ProfileDeclaration, folder: Path) -> Profile:
@@ -168,15 +172,24 @@ def _profile(backend: str, short: str, shared: Declaration, own: ProfileDeclarat
     supports = tuple(replace(t, profiles=()) for t in supports if not t.profiles or short in t.profiles)
     if not supports:
         raise InputError(f'no supports table lists the profile "{short}" of "{backend}".')
+    spec = _changed(meaning.spec, fields, name)
+    if spec.premultiply_alpha:
+        supports = tuple(_with_channel_axes(table, name) for table in supports)
     return Profile(
         name=name,
-        spec=_changed(meaning.spec, fields, name),
+        spec=spec,
         arithmetic=allowed_by_likeness(meaning) | {dtype: (value,) for dtype, value in declared.items()},
         function=_locate_function(function, folder),
         args=shared.args | own.args,
         supports=supports,
         like=like,
     )
+
+
+def _with_channel_axes(table: Supports, name: str) -> Supports:
+    if not (layouts := tuple(layout for layout in table.layouts if "C" in layout)):
+        raise InputError(f'"{name}" has alpha, so it needs a layout with a channel axis.')
+    return replace(table, layouts=layouts)
 
 
 def _changed(spec: Spec, fields: dict[str, object], name: str) -> Spec:

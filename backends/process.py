@@ -88,7 +88,9 @@ class Process:
         """The last of what the worker printed between two lengths of its log."""
         end = os.fstat(self._log.fileno()).st_size if end is None else end
         start = max(start, end - LOG_TAIL_BYTES)
-        return os.pread(self._log.fileno(), end - start, start).decode(errors="replace") if end > start else ""
+        return (
+            os.pread(self._log.fileno(), end - start, start).decode(errors="replace") if end > start else ""
+        )
 
     def clear_log(self) -> None:
         self._log.seek(0)

@@ -169,7 +169,9 @@ class Server:
         # Rounding may follow the input's alignment, so only calls at one address have to agree.
         moved = numpy.array(call(at_start), order="C")
         steady = not repeats(moved, base + target[0]) and repeats(call(at_start), moved.ctypes.data)
-        if not (steady and repeats(call(at_end), base + target[0]) and repeats(call(at_end), base + target[0])):
+        if not (
+            steady and repeats(call(at_end), base + target[0]) and repeats(call(at_end), base + target[0])
+        ):
             raise Misconduct("unrepeatable", "the same call, repeated at once, gave other bytes")
         raise Misconduct("moved", moved.tobytes())
 

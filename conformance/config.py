@@ -35,7 +35,9 @@ class Config(Struct, frozen=True):
 def load_config(path: Path | None = None) -> Config:
     """The given file, or the nearest one from the current folder upward."""
     here = Path.cwd()
-    path = path or next(filter(Path.is_file, (folder / CONFIG_FILE for folder in (here, *here.parents))), None)
+    path = path or next(
+        filter(Path.is_file, (folder / CONFIG_FILE for folder in (here, *here.parents))), None
+    )
     if path is None:
         return Config(here)
     settings, backends = read_as(Settings, path), {}

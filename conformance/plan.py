@@ -81,7 +81,9 @@ def make_plan(request: Request) -> Plan:
         if other.backend.library and len(other.profiles) == 1 and other.backend.name not in config.backends:
             options = replace(options, like=other.profiles[0].name)
     targets = select(request.backends, config, options, request.python, blind=bool(against))
-    matrix = load_matrix(request.matrix or settings.matrix or "quick", Path() if request.matrix else config.folder)
+    matrix = load_matrix(
+        request.matrix or settings.matrix or "quick", Path() if request.matrix else config.folder
+    )
     if against and against.startswith("@"):
         _check_environment(against[1:], targets)
     override = Check(policy=policy, against=against or ORACLE) if policy or against else None
@@ -132,7 +134,9 @@ def _chunks(
             yield from (chunk for _, chunk in sorted(rounds, key=lambda each: each[0]))
     for name in wanted:
         if name not in seen:
-            raise unknown(f"case of {matrix.name}", name, [each for each in seen if each[:4] == name[:4]] or seen)
+            raise unknown(
+                f"case of {matrix.name}", name, [each for each in seen if each[:4] == name[:4]] or seen
+            )
 
 
 def _only(expansion: Expansion, wanted: Sequence[str], seen: dict[str, None]) -> Expansion:
@@ -165,7 +169,9 @@ def _shard(chunks: list[Chunk], number: int, count: int) -> list[Chunk]:
     return chunks[number - 1 :: count]
 
 
-def _known_entries(request: Request, config: Config, targets: Sequence[Target]) -> dict[str, tuple[known.Entry, ...]]:
+def _known_entries(
+    request: Request, config: Config, targets: Sequence[Target]
+) -> dict[str, tuple[known.Entry, ...]]:
     """For each backend, its own entries and then the project's."""
     paths: Sequence[Path] | None = request.known_failures
     if paths is None and config.settings.known_failures is not None:

@@ -130,7 +130,11 @@ class Results(Struct, kw_only=True):
     @property
     def stale(self) -> list[KnownRecord]:
         whole = not self.stopped and not self.shard
-        return [entry for entry in self.known if whole and entry.due and not entry.matched]
+        # An entry that names no backend is in use if it matches the failures of any.
+        in_use = {(entry.name, entry.reason) for entry in self.known if entry.matched}
+        return [
+            entry for entry in self.known if whole and entry.due and (entry.name, entry.reason) not in in_use
+        ]
 
     @property
     def problem(self) -> str:
@@ -139,7 +143,9 @@ class Results(Struct, kw_only=True):
             return "\n".join(broken)
         refused: dict[str, int] = {}
         for failure in self.failures:
-            refused[failure.profile] = refused.get(failure.profile, 0) + (failure.finding.kind == "not-implemented")
+            refused[failure.profile] = refused.get(failure.profile, 0) + (
+                failure.finding.kind == "not-implemented"
+            )
         if self.summary.ran and self.summary.ran == sum(refused.values()) and self.stopped != "first-failure":
             return "no case ran: every call raised NotImplementedError."
         if not self.summary.ran and self.stopped != "interrupted":

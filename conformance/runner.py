@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 
 from msgspec.structs import replace
@@ -11,6 +11,8 @@ from .lanes import default_jobs, run_chunks
 from .plan import Chunk, Plan
 from .results import BackendRecord, KnownRecord, ProfileRecord, Results
 from .session import ChunkResult, Session, batches
+
+LEAST_DIAGNOSIS_SECONDS = 3.5
 
 
 class Gatherer:
@@ -30,7 +32,9 @@ class Gatherer:
     def add(self, result: ChunkResult) -> bool:
         """Says whether there is any point in going on."""
         record = result.backend
-        if record.status == "not-installed" and any(t.named and t.backend.name == record.name for t in self.plan.targets):
+        if record.status == "not-installed" and any(
+            t.named and t.backend.name == record.name for t in self.plan.targets
+        ):
             record = replace(record, status="will-not-load")
         if record.status != "ran" or record.name not in self._backends:
             self._backends[record.name] = record
@@ -49,8 +53,9 @@ class Gatherer:
 
     def _known_records(self) -> list[KnownRecord]:
         owners = {name: record.backend for name, record in self._profiles.items()}
-        matches = Counter((owners[each.profile], name) for each in self.results.failures for name in each.known)
-        anywhere = {name for _, name in matches}
+        matches = Counter(
+            (owners[each.profile], name) for each in self.results.failures for name in each.known
+        )
         records = []
         for target in self.plan.targets:
             backend = self._backends.get(target.backend.name)
@@ -63,9 +68,12 @@ class Gatherer:
                     entry.matrix in (None, self.plan.matrix.name)
                     and entry.covers_version(backend.version)
                     and all(profile in target.profiles for profile in covered)
-                    and bool(entry.backend or entry.name not in anywhere or self.plan.request.shard)
                 )
-                records.append(KnownRecord(entry.name, backend.name, entry.reason, due, matches[backend.name, entry.name]))
+                records.append(
+                    KnownRecord(
+                        entry.name, backend.name, entry.reason, due, matches[backend.name, entry.name]
+                    )
+                )
         return records
 
 
@@ -83,25 +91,34 @@ def run_plan(
             for number, result in finished:
                 advance(result.profile, len(plan.chunks[number].cases))
                 done[number] = judged_part(plan.chunks[number], result, stop_at_first)
-                if not gatherer.add(result) or (stop_at_first and result.counts.failed and _is_verdict(result)):
+                if not gatherer.add(result) or (
+                    stop_at_first and result.counts.failed and _is_verdict(result)
+                ):
                     results.stopped = "first-failure"
                     break
     except KeyboardInterrupt:
         results.stopped = "interrupted"
     gatherer.finish()
-    if results.summary.failed:
-        from .explain.diagnosis import LEAST_SECONDS, diagnose
-
-        chunks = [done[number] for number in sorted(done)]
-        seconds = max(LEAST_SECONDS, 0.8 * (time.perf_counter() - start))
-        with Session(plan.timeout) as session:
-            try:
-                diagnose(results, plan, chunks, seconds * (results.stopped != "interrupted"), session)
-            except KeyboardInterrupt:
-                results.causes.clear()
-                diagnose(results, plan, chunks, 0, session)
+    with Session(plan.timeout) as session:
+        seconds = max(LEAST_DIAGNOSIS_SECONDS, 0.7 * (time.perf_counter() - start))
+        add_causes(results, plan, [done[number] for number in sorted(done)], seconds, session)
     results.seconds = round(time.perf_counter() - start, 3)
     return results
+
+
+def add_causes(
+    results: Results, plan: Plan, chunks: Sequence[Chunk], seconds: float, session: Session
+) -> None:
+    """With no time, as after Ctrl-C, failures are grouped without calling the backend again."""
+    if not results.summary.failed:
+        return
+    from .explain.diagnosis import diagnose
+
+    try:
+        diagnose(results, plan, chunks, seconds * (results.stopped != "interrupted"), session)
+    except KeyboardInterrupt:
+        results.causes.clear()
+        diagnose(results, plan, chunks, 0, session)
 
 
 def judged_part(chunk: Chunk, result: ChunkResult, stopped_early: bool) -> Chunk:
@@ -113,4 +130,6 @@ def judged_part(chunk: Chunk, result: ChunkResult, stopped_early: bool) -> Chunk
 
 
 def _is_verdict(result: ChunkResult) -> bool:
-    return bool(result.counts.passed) or any(each.finding.kind != "not-implemented" for each in result.failures)
+    return bool(result.counts.passed) or any(
+        each.finding.kind != "not-implemented" for each in result.failures
+    )

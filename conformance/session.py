@@ -70,7 +70,12 @@ class Session:
         return self._callers[key]
 
     def outcomes(
-        self, backend: Backend, profile: Profile, cases: Sequence[Case], inputs: Sequence[Array], as_peer: bool = False
+        self,
+        backend: Backend,
+        profile: Profile,
+        cases: Sequence[Case],
+        inputs: Sequence[Array],
+        as_peer: bool = False,
     ) -> Iterator[Outcome]:
         """The cases share an environment, and the profile supports them."""
         calls = [
@@ -95,7 +100,9 @@ class Session:
 
     def _run(self, chunk: Chunk, entries: Sequence[Entry], stop_at_first: bool) -> ChunkResult:
         backend, profile = chunk.backend, chunk.profile
-        caller = self.caller(backend, chunk.cases[0].environment if chunk.cases else next(iter(backend.environments)))
+        caller = self.caller(
+            backend, chunk.cases[0].environment if chunk.cases else next(iter(backend.environments))
+        )
         caller.load(profile)
         record = BackendRecord(backend.name, "ran", caller.version, caller.python_version)
         result = ChunkResult(profile.name, chunk.family, record, Counts(unsupported=chunk.unsupported))
@@ -110,11 +117,17 @@ class Session:
             else:
                 known = known or KnownFailures(entries, backend.name, profile.name, caller.version)
                 names = known.names_for(case, check, verdict.finding)
-                result.failures.append(Failure(profile.name, case.id, case, verdict.finding, check, printed, names))
+                result.failures.append(
+                    Failure(profile.name, case.id, case, verdict.finding, check, printed, names)
+                )
                 counts.known += bool(names)
                 counts.failed += not names
                 # Whether every call is refused cannot be known from the first.
-                if stop_at_first and not names and (counts.passed or verdict.finding.kind != "not-implemented"):
+                if (
+                    stop_at_first
+                    and not names
+                    and (counts.passed or verdict.finding.kind != "not-implemented")
+                ):
                     break
         return result
 
@@ -134,7 +147,13 @@ class Session:
                     yield case, each.name, verdict, outcome.printed
 
     def verdict(
-        self, backend: Backend, profile: Profile, check: Comparison, case: Case, source: Array, outcome: Outcome
+        self,
+        backend: Backend,
+        profile: Profile,
+        check: Comparison,
+        case: Case,
+        source: Array,
+        outcome: Outcome,
     ) -> Verdict | None:
         if outcome.output is None:
             return Verdict(misconduct(outcome))
@@ -156,7 +175,9 @@ class Session:
         if not peer or not peer.profile or not (other := peer.case_for(case, backend)):
             return None
         ours, theirs = parse_layout(case.layout), parse_layout(other.layout)
-        outcome = next(self.outcomes(peer.backend, peer.profile, [other], [theirs.pack(ours.unpack(source))], True))
+        outcome = next(
+            self.outcomes(peer.backend, peer.profile, [other], [theirs.pack(ours.unpack(source))], True)
+        )
         return outcome if outcome.output is None else Outcome(ours.pack(theirs.unpack(outcome.output)))
 
 

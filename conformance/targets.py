@@ -42,7 +42,11 @@ def is_function(name: str) -> bool:
 
 
 def select(
-    names: Sequence[str], config: Config, options: FunctionOptions, python: str | None = None, blind: bool = False
+    names: Sequence[str],
+    config: Config,
+    options: FunctionOptions,
+    python: str | None = None,
+    blind: bool = False,
 ) -> list[Target]:
     """`blind` takes a function without a Spec, for the commands that do not judge by one."""
     names = names or config.settings.run or list(config.backends)
@@ -50,7 +54,9 @@ def select(
     if not names:
         found = [replace(find(name, config, options), named=False) for name in catalog.builtin_names()]
     if options.like and not any(profile.like == options.like for each in found for profile in each.profiles):
-        raise InputError("--like says what a plain function is meant to be; these backends declare their own Spec.")
+        raise InputError(
+            "--like says what a plain function is meant to be; these backends declare their own Spec."
+        )
     targets: dict[str, Target] = {}
     for target in found:
         earlier = targets.get(target.backend.name, target).profiles
@@ -60,7 +66,9 @@ def select(
     return list(targets.values())
 
 
-def find(name: str, config: Config, options: FunctionOptions = FunctionOptions(), blind: bool = False) -> Target:  # noqa: B008
+def find(
+    name: str, config: Config, options: FunctionOptions = FunctionOptions(), blind: bool = False
+) -> Target:  # noqa: B008
     """A backend or one profile: from the config, built in, an entry point, or a plain function."""
     if is_function(name) and name not in config.backends:
         return _function(os.path.normpath(name), name, options, blind)
@@ -107,7 +115,9 @@ def _narrowed(profile: Profile, options: FunctionOptions) -> Profile:
         channels = tuple(filter(table.takes_channels, wanted.channels)) if wanted.channels else table.channels
         if dtypes and layouts and (channels or not wanted.channels):
             contiguous = table.contiguous or wanted.contiguous
-            tables.append(replace(table, dtypes=dtypes, layouts=layouts, channels=channels, contiguous=contiguous))
+            tables.append(
+                replace(table, dtypes=dtypes, layouts=layouts, channels=channels, contiguous=contiguous)
+            )
     return replace(profile, supports=tuple(tables))
 
 

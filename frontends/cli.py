@@ -9,7 +9,9 @@ import typer
 
 from . import console, gate_commands, project_commands
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+)
 app.command()(gate_commands.run)
 app.command()(gate_commands.accept)
 app.command()(gate_commands.merge)
@@ -28,7 +30,9 @@ def _show_version(asked: bool) -> None:
 
 @app.callback()
 def _group(
-    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
 ) -> None:
     """Is a resize right, why does it differ from that other one, and did it get slower?"""
 

@@ -37,9 +37,12 @@ def run(
     timeout: options.Timeout = None,
     stop_at_first: Annotated[bool, Option("-x", "--exitfirst", help="Stop at the first failure.")] = False,
     jobs: Annotated[
-        int | None, Option("-j", "--jobs", metavar="N", min=1, help="Processes.  [default: one a core, up to 8]")
+        int | None,
+        Option("-j", "--jobs", metavar="N", min=1, help="Processes.  [default: one a core, up to 8]"),
     ] = None,
-    shard: Annotated[str | None, Option(metavar="I/N", help="Run part I of N; `merge` joins the parts.")] = None,
+    shard: Annotated[
+        str | None, Option(metavar="I/N", help="Run part I of N; `merge` joins the parts.")
+    ] = None,
     config: options.Config = None,
     out: options.Out = options.DEFAULT_OUT,
 ) -> None:
@@ -103,6 +106,8 @@ def accept(
         typer.echo("That run has no new failures.")
         return
     folder.write_files({path: text})
-    typer.echo(f"Added {wording.plural(found.summary.failed, 'case')} to {path}, under {wording.plural(added, 'cause')}.")
+    typer.echo(
+        f"Added {wording.plural(found.summary.failed, 'case')} to {path}, under {wording.plural(added, 'cause')}."
+    )
     if found.stopped or found.shard:
         typer.echo("That run did not take every case, so a whole run may find more.")

@@ -13,19 +13,24 @@ Like = Annotated[
     str | None, Option(metavar="PROFILE|FILE", help="The resize that a plain function is meant to be.")
 ]
 Layouts = Annotated[
-    list[str] | None, Option("--layout", metavar="LAYOUT", help="A layout that it takes; repeatable.  [default: HWC]")
+    list[str] | None,
+    Option("--layout", metavar="LAYOUT", help="A layout that it takes; repeatable.  [default: HWC]"),
 ]
 DTypes = Annotated[
-    list[str] | None, Option("--dtype", metavar="DTYPE", help="A dtype that it takes; repeatable.  [default: uint8]")
+    list[str] | None,
+    Option("--dtype", metavar="DTYPE", help="A dtype that it takes; repeatable.  [default: uint8]"),
 ]
-Channels = Annotated[str | None, Option(metavar="3,4", help="The channel counts that it takes.  [default: any]")]
+Channels = Annotated[
+    str | None, Option(metavar="3,4", help="The channel counts that it takes.  [default: any]")
+]
 Contiguous = Annotated[bool, Option("--contiguous", help="It takes only C-contiguous arrays.")]
 Python = Annotated[str | None, Option(metavar="EXE", help="The interpreter that runs the backends.")]
 Timeout = Annotated[
     float | None, Option(metavar="SECONDS", min=0.001, help="How long one case may take.  [default: 30]")
 ]
 Config = Annotated[
-    Path | None, Option(metavar="FILE", help="The project's settings.  [default: the nearest resizecheck.toml]")
+    Path | None,
+    Option(metavar="FILE", help="The project's settings.  [default: the nearest resizecheck.toml]"),
 ]
 Out = Annotated[Path, Option(metavar="DIR", help="Where the results and reports go.")]
 DEFAULT_OUT = Path("resizecheck-out")
@@ -36,7 +41,11 @@ def _split(values: list[str] | None) -> tuple[str, ...]:
 
 
 def function_options(
-    like: str | None, layouts: list[str] | None, dtypes: list[str] | None, channels: str | None, contiguous: bool
+    like: str | None,
+    layouts: list[str] | None,
+    dtypes: list[str] | None,
+    channels: str | None,
+    contiguous: bool,
 ) -> "FunctionOptions":
     from ..conformance.matrix.values import numbers
     from ..conformance.targets import FunctionOptions

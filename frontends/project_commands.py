@@ -60,7 +60,9 @@ def init(
         table = targets.find(function, Config(Path.cwd()), given).profiles[0].supports[0]
         keys = ("dtypes", "layouts", "channels", "contiguous")
         supports = tomli_w.dumps({key: getattr(table, key) for key in keys if getattr(table, key)})
-        text = _TEMPLATE.format(name="mine", backend=tomli_w.dumps({"function": function, "like": like}), supports=supports)
+        text = _TEMPLATE.format(
+            name="mine", backend=tomli_w.dumps({"function": function, "like": like}), supports=supports
+        )
     folder.write_files({path: text})
     typer.echo(f"Wrote {path}. Next: resizecheck run")
 
@@ -88,8 +90,16 @@ def list_all(config: options.Config = None) -> None:
             lines.append(f"    {points[name]}, which needs --like")
         else:
             lines += [f"    {each.name:<28}{repr(each.spec)[5:-1]}" for each in backend.profiles]
-    lines += ["", "Matrices", *(f"  {name:<30}{load_matrix(name).description}" for name in builtin_matrices())]
-    lines += ["", "Policies", *(f"  {policies.usage(n):<30}{text}" for n, (_, text) in policies.POLICIES.items())]
+    lines += [
+        "",
+        "Matrices",
+        *(f"  {name:<30}{load_matrix(name).description}" for name in builtin_matrices()),
+    ]
+    lines += [
+        "",
+        "Policies",
+        *(f"  {policies.usage(n):<30}{text}" for n, (_, text) in policies.POLICIES.items()),
+    ]
     typer.echo(printable("\n".join(lines)))
 
 

@@ -33,7 +33,12 @@ def render(results: Results) -> str:
         test = SubElement(SubElement(root, "testsuite", name="resizecheck"), "testcase", name="run")
         SubElement(test, "error", message=printable(problem))
     for element in (root, *root):
-        for attribute, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
+        for attribute, tag in (
+            ("tests", "testcase"),
+            ("failures", "failure"),
+            ("errors", "error"),
+            ("skipped", "skipped"),
+        ):
             element.set(attribute, str(sum(1 for _ in element.iter(tag))))
     indent(root)
     return '<?xml version="1.0" encoding="utf-8"?>\n' + tostring(root, encoding="unicode") + "\n"

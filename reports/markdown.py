@@ -23,7 +23,9 @@ def block(lines: Iterable[str]) -> str:
 
 def table(header: list[str], rows: Iterable[list[str]], numeric_from: int) -> str:
     rule = ["---" if column < numeric_from else "--:" for column in range(len(header))]
-    return "".join(f"| {' | '.join(row)} |\n" for row in [header, rule, *([text(c) for c in row] for row in rows)])
+    return "".join(
+        f"| {' | '.join(row)} |\n" for row in [header, rule, *([text(c) for c in row] for row in rows)]
+    )
 
 
 def render(results: Results) -> str:

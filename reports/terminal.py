@@ -9,18 +9,20 @@ Paint = Callable[[str], str]
 MOST_CAUSES = 6
 
 
-def render(results: Results, folder: str = "", paint: Paint = str) -> str:
+def render(results: Results, folder: str | None = "", paint: Paint = str, with_causes: bool = True) -> str:
     """`paint` may colour a word of status."""
-    return "\n".join(_lines(results, folder, paint))
+    return "\n".join(_lines(results, folder, paint, with_causes))
 
 
-def _lines(results: Results, folder: str, paint: Paint) -> Iterator[str]:
+def _lines(results: Results, folder: str | None, paint: Paint, with_causes: bool) -> Iterator[str]:
     for backend in results.backends:
         if backend.status == "not-installed":
             yield f"{paint('SKIP')} {wording.printable(backend.message)}"
     for profile in sorted(results.profiles, key=lambda each: bool(each.counts.failed)):
         causes = wording.causes_of(results, profile)
         yield f"{paint(wording.status(profile.counts))} {wording.printable(wording.profile_line(profile, causes))}"
+        if not with_causes:
+            continue
         for cause in causes[:MOST_CAUSES]:
             yield ""
             yield from (f"  {line}" for line in wording.cause_lines(cause, folder))

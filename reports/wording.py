@@ -1,6 +1,7 @@
 """Phrases that every report shares."""
 
 import re
+from shlex import quote
 
 from ..conformance.results import Cause, Counts, ProfileRecord, Results
 
@@ -52,13 +53,12 @@ def profile_line(profile: ProfileRecord, causes: list[Cause]) -> str:
     return f"{profile.title}: {', '.join(first + rest)}"
 
 
-def cause_lines(cause: Cause, folder: str = "") -> list[str]:
+def cause_lines(cause: Cause, folder: str | None = "") -> list[str]:
+    """`folder` is where the results are, with its final slash, or None if they are not saved."""
     lines = [cause.headline, *cause.notes, cause.example]
     if cause.printed.strip():
         lines += ["It printed:", *(f"  {line}" for line in cause.printed.strip().splitlines()[-12:])]
-    if cause.script:
-        from shlex import quote
-
+    if cause.script and folder is not None:
         lines.append(f"Reproduce: python {quote(f'{folder}repro/{cause.name}.py')}")
     return [line for text in lines for line in printable(text).splitlines()]
 

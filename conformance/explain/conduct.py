@@ -52,7 +52,12 @@ def advice(profile: Profile, members: Sequence[Failure], passing: Sequence[Case]
     if members[0].finding.kind not in ("not-implemented", "exception") or not passing:
         return []
     refused = [failure.case for failure in members]
-    for key, field in (("dtypes", "dtype"), ("layouts", "layout"), ("channels", "channels"), ("views", "view")):
+    for key, field in (
+        ("dtypes", "dtype"),
+        ("layouts", "layout"),
+        ("channels", "channels"),
+        ("views", "view"),
+    ):
         taken = sorted({getattr(case, field) for case in passing})
         # A view of a single row or pixel may be contiguous all the same.
         if field == "view" and all(case.view != "contiguous" for case in refused):
@@ -79,9 +84,12 @@ def _excuse(line: str, flag: str = "") -> str:
 def depends_on_history(subject: Subject, failing: Sequence[Sample]) -> bool:
     """Whether a fresh process gives other outputs for the same calls in the opposite order."""
     subject.session.close()
-    again = {sample.case: sample.output for sample in subject.samples([each.case for each in reversed(failing)])}
+    again = {
+        sample.case: sample.output for sample in subject.samples([each.case for each in reversed(failing)])
+    }
     return any(
-        not np.array_equal(sample.output, again[sample.case], equal_nan=True) and subject.passes(sample._replace(output=again[sample.case]))
+        not np.array_equal(sample.output, again[sample.case], equal_nan=True)
+        and subject.passes(sample._replace(output=again[sample.case]))
         for sample in failing
         if sample.case in again
     )
@@ -103,3 +111,8 @@ def culprit(subject: Subject, cases: Sequence[Case], example: Example) -> Exampl
         if subject.finding(target, example.source):
             return Example(case, subject.input_for(case), example.finding)
     return None
+
+
+def printed(failure: Failure) -> str:
+    """Less the worker's own frames, which end the traceback of a crash."""
+    return re.sub(r'(?s)  File "[^"\n]*worker\.py", line \d+ in .*', "", failure.printed)

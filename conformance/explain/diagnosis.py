@@ -24,8 +24,6 @@ from .sharing import Population, Rule
 from .shrinking import Example, shrink
 from .subject import Sample, Subject, cost
 
-# Diagnosis may take this long, or nearly as long as the run did. Past that it only groups.
-LEAST_SECONDS = 3.5
 NUMERIC = ("value", "tie", "flat", "bias")
 LARGEST_SAMPLE = 400_000
 T = TypeVar("T")
@@ -42,7 +40,9 @@ def diagnose(results: Results, plan: Plan, chunks: Sequence[Chunk], seconds: flo
         own = [chunk for chunk in chunks if chunk.profile.name == name]
         backend, profile = own[0].backend, own[0].profile
         comparison = next(each for chunk in own for each in chunk.comparisons if each.name == check)
-        deadline = time.monotonic() + (end - time.monotonic()) / min(len(groups) - number, 3) if seconds else 0
+        deadline = (
+            time.monotonic() + (end - time.monotonic()) / min(len(groups) - number, 3) if seconds else 0
+        )
         subject = Subject(session, backend, profile, comparison, deadline)
         session.turn_to(backend)
         known = KnownFailures(plan.entries[backend.name], backend.name, name, versions[backend.name])
@@ -57,19 +57,27 @@ def diagnose(results: Results, plan: Plan, chunks: Sequence[Chunk], seconds: flo
 
 def _unique_name(cause: Cause, others: Sequence[Cause]) -> str:
     profile = re.split(r"[:/\\]", cause.profile)[-1]
-    stem = re.sub(r"[^a-z0-9.]+", "-", f"{profile} {cause.labels[0].partition(':')[2]}".lower())[:64].strip("-.")
+    stem = re.sub(r"[^a-z0-9.]+", "-", f"{profile} {cause.labels[0].partition(':')[2]}".lower())[:64].strip(
+        "-."
+    )
     taken = {other.name for other in others}
-    return next(name for name in (stem, *(f"{stem}-{n}" for n in range(2, len(taken) + 2))) if name not in taken)
+    return next(
+        name for name in (stem, *(f"{stem}-{n}" for n in range(2, len(taken) + 2))) if name not in taken
+    )
 
 
 def _spread(items: Sequence[T], count: int) -> list[T]:
-    return [items[index * len(items) // count] for index in range(count)] if len(items) > count else list(items)
+    return (
+        [items[index * len(items) // count] for index in range(count)] if len(items) > count else list(items)
+    )
 
 
 class _Diagnosis:
     """Of one profile under one check."""
 
-    def __init__(self, subject: Subject, cases: list[Case], failures: list[Failure], known: KnownFailures) -> None:
+    def __init__(
+        self, subject: Subject, cases: list[Case], failures: list[Failure], known: KnownFailures
+    ) -> None:
         self.subject, self.cases, self.known = subject, cases, known
         self.failures = [failure for failure in failures if not failure.known]
         failed = {failure.case for failure in failures}
@@ -83,7 +91,9 @@ class _Diagnosis:
 
     def rule(self, members: Sequence[Failure]) -> Rule:
         population = self.population
-        return population.shared(population.flags([each.case for each in members]), population.flags(self.passing))
+        return population.shared(
+            population.flags([each.case for each in members]), population.flags(self.passing)
+        )
 
     def causes(self) -> Iterator[tuple[Cause, list[Failure]]]:
         by_symptom: dict[tuple[str, str], list[Failure]] = defaultdict(list)
@@ -96,7 +106,9 @@ class _Diagnosis:
             else:
                 rule = self.rule(members)
                 notes = conduct.advice(self.subject.profile, members, self.passing)
-                yield self._cause(members, [(f"conduct:{kind}", conduct.headline(members[0].finding)), *_when(rule)], notes)
+                yield self._cause(
+                    members, [(f"conduct:{kind}", conduct.headline(members[0].finding)), *_when(rule)], notes
+                )
 
     def _samples(self, members: Sequence[Failure], count: int) -> list[Sample]:
         cases = [each.case for each in members if cost(each.case) <= LARGEST_SAMPLE] or [members[0].case]
@@ -129,10 +141,18 @@ class _Diagnosis:
             words = f"It is a right resize, but not within the {subject.check.policy.kind} policy"
             peer, error = subject.check.peer, max(each.finding.error for each in members)
             words += f" of {peer.label}" * bool(peer) if peer else ""
-            return self._cause(members, [("arithmetic:rounding", f"{words}: values differ by up to {error:.3g}."), *_when(self.rule(members))])
+            return self._cause(
+                members,
+                [
+                    ("arithmetic:rounding", f"{words}: values differ by up to {error:.3g}."),
+                    *_when(self.rule(members)),
+                ],
+            )
         return self._cause(members, [_HISTORY, *_when(self.rule(members))])
 
-    def _recheck(self, members: list[Failure], spec: Spec) -> tuple[list[Failure], list[Failure], list[tuple[str, str]]]:
+    def _recheck(
+        self, members: list[Failure], spec: Spec
+    ) -> tuple[list[Failure], list[Failure], list[tuple[str, str]]]:
         """The failures that `spec` explains, the others, and how to say so."""
         subject, own = self.subject, self.subject.profile.spec
         deadline, subject.deadline = subject.deadline, subject.deadline - 0.3
@@ -145,16 +165,30 @@ class _Diagnosis:
             return [], members, []
         explained = [each for each in members if each.id in passed or each.id not in checked]
         changes = specs.changes(own, spec)
-        fix = "that one change" if len(set(changes) - {specs.PARAMETER.get(spec.kernel)}) <= 1 else "those changes"
-        outcome = f"all {len(passed):,} pass" if len(passed) == len(explained) else f"all {len(passed):,} that were tried again pass"
+        fix = (
+            "that one change"
+            if len(set(changes) - {specs.PARAMETER.get(spec.kernel)}) <= 1
+            else "those changes"
+        )
+        outcome = (
+            f"all {len(passed):,} pass"
+            if len(passed) == len(explained)
+            else f"all {len(passed):,} that were tried again pass"
+        )
         outcome = outcome if checked else "the cases that were tried again pass"
-        label = "spec:" + ",".join(f"{field}={specs.literal(value).strip(chr(34))}" for field, value in changes.items())
+        label = "spec:" + ",".join(
+            f"{field}={specs.literal(value).strip(chr(34))}" for field, value in changes.items()
+        )
         words = specs.contrast(spec, own, subject.profile.like or "its declaration")
         statement = [(label, f"{words} With {fix}, {outcome.replace('all 1 pass', 'it passes')}.")]
         others = list(subject.samples(_spread(self.passing, 40)))
         rule = self.rule(explained)
         if len(passing_ids(subject, others, spec)) < 0.95 * len(others):  # elsewhere it keeps to its Spec
-            statement = [*_when(rule), (label, f"There, {words[:1].lower()}{words[1:]}")] if rule.clauses else statement
+            statement = (
+                [*_when(rule), (label, f"There, {words[:1].lower()}{words[1:]}")]
+                if rule.clauses
+                else statement
+            )
         return explained, [each for each in members if each.id in checked - passed], statement
 
     def _facets(self, members: list[Failure]) -> list[tuple[str, str]]:
@@ -169,25 +203,51 @@ class _Diagnosis:
         if region:
             facets.append((f"where:{region.label}", f"The wrong values all lie {region.words}."))
         if failing and subject.has_time and (fault := numeric_fault(subject, _spread(failing, 10))):
-            facets.insert(len(facets) if region and region.share < 0.4 else 0, (f"arithmetic:{fault.label}", fault.words))
+            facets.insert(
+                len(facets) if region and region.share < 0.4 else 0,
+                (f"arithmetic:{fault.label}", fault.words),
+            )
         facets = _when(rule) + facets if rule.precision > 0.8 and not facets else facets + _when(rule)
         kind = members[0].finding.kind
-        return facets or [(f"symptom:{kind}", "Values are out of bounds, and no change of Spec explains them.")]
+        return facets or [
+            (f"symptom:{kind}", "Values are out of bounds, and no change of Spec explains them.")
+        ]
 
     def _cause(
-        self, members: list[Failure], facets: list[tuple[str, str]], notes: Sequence[str] = (), spec: Spec | None = None
+        self,
+        members: list[Failure],
+        facets: list[tuple[str, str]],
+        notes: Sequence[str] = (),
+        spec: Spec | None = None,
     ) -> tuple[Cause, list[Failure]]:
-        subject, first = self.subject, min(members, key=lambda each: (each.finding.kind != "value", cost(each.case)))
+        subject, first = (
+            self.subject,
+            min(members, key=lambda each: (each.finding.kind != "value", cost(each.case))),
+        )
         labels, (headline, *details) = tuple(label for label, _ in facets), [words for _, words in facets]
-        example, symptom = Example(first.case, subject.input_for(first.case), first.finding), conduct.symptom(first.finding)
+        example, symptom = (
+            Example(first.case, subject.input_for(first.case), first.finding),
+            conduct.symptom(first.finding),
+        )
 
         def is_same_fault(smaller: Example) -> bool:
-            if conduct.symptom(smaller.finding) != symptom or self.known.names_for(smaller.case, first.check, smaller.finding):
+            if conduct.symptom(smaller.finding) != symptom or self.known.names_for(
+                smaller.case, first.check, smaller.finding
+            ):
                 return False
             sample = spec and subject.sample(smaller.case, smaller.source)
             return not spec or bool(sample and passing_ids(subject, [sample], spec))
 
-        cause = Cause(subject.profile.name, "", labels, headline, len(members), "", (*details, *notes), first.printed)
+        cause = Cause(
+            subject.profile.name,
+            "",
+            labels,
+            headline,
+            len(members),
+            "",
+            (*details, *notes),
+            conduct.printed(first),
+        )
         before = None
         if facets[0] == _HISTORY:
             before = conduct.culprit(subject, self.cases, example)
@@ -197,7 +257,10 @@ class _Diagnosis:
         try:
             cause.script = script_for(subject, example, headline, before, subject.deadline > 0)
             if subject.deadline > 0 and symptom[0] in NUMERIC:
-                shown = min(members, key=lambda each: abs(prod(each.case.size) - 600) + 600 * (min(each.case.size) < 8))
+                shown = min(
+                    members,
+                    key=lambda each: abs(prod(each.case.size) - 600) + 600 * (min(each.case.size) < 8),
+                )
                 sample = subject.sample(shown.case)
                 cause.picture = sample and picture_of(subject, sample)
         except InputError:  # the backend no longer loads
@@ -205,11 +268,18 @@ class _Diagnosis:
         return cause, members
 
 
-_HISTORY = ("conduct:history", "The result depends on the calls before it: something is kept from one call to the next.")
+_HISTORY = (
+    "conduct:history",
+    "The result depends on the calls before it: something is kept from one call to the next.",
+)
 
 
 def _when(rule: Rule) -> list[tuple[str, str]]:
     if not rule.clauses:
         return []
-    share = "all such cases fail" if not rule.passing else f"{rule.failing:,} of {rule.failing + rule.passing:,} such cases"
+    share = (
+        "all such cases fail"
+        if not rule.passing
+        else f"{rule.failing:,} of {rule.failing + rule.passing:,} such cases"
+    )
     return [(f"when:{rule.condition}", f"Only when {rule.words} ({share}).")]

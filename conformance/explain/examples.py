@@ -25,13 +25,20 @@ def _lengths(case: Case, lengths: tuple[int, ...], only_changed: bool) -> str:
 def describe(example: Example) -> str:
     case, source, finding = example
     if source.size <= MOST_SPOKEN_VALUES:
-        values = np.array2string(np.atleast_1d(source.squeeze()), 1000, separator=", ", formatter={"all": "{:.6g}".format if source.dtype.kind == "f" else str})
+        values = np.array2string(
+            np.atleast_1d(source.squeeze()),
+            1000,
+            separator=", ",
+            formatter={"all": "{:.6g}".format if source.dtype.kind == "f" else str},
+        )
         given = f"{' '.join(values.split())} as {case.layout} {source.shape}"
     else:
         given = f"{case.layout} {source.shape} ({_lengths(case, case.source, True)})"
     details = [case.view] * (case.view != "contiguous") + [f"scale {case.scale}"] * bool(case.scale)
     details += [f"environment {case.environment}"] * (case.environment != "default")
-    line = f"{case.dtype} {given} -> {_lengths(case, case.size, True)}" + "".join(f", {each}" for each in details)
+    line = f"{case.dtype} {given} -> {_lengths(case, case.size, True)}" + "".join(
+        f", {each}" for each in details
+    )
     message = finding.message
     if "\n" in message:
         return f"Smallest case: {line}.\n{message}"
@@ -55,7 +62,10 @@ def picture_of(subject: Subject, sample: Sample) -> Picture:
         int(max(min(at - PICTURE_SIDE // 2, length - PICTURE_SIDE), 0))
         for at, length in zip(worst, errors.shape[1:], strict=True)
     )
-    crops = (each[plane, top : top + PICTURE_SIDE, left : left + PICTURE_SIDE].tolist() for each in (expected, actual))
+    crops = (
+        each[plane, top : top + PICTURE_SIDE, left : left + PICTURE_SIDE].tolist()
+        for each in (expected, actual)
+    )
     due_rows, actual_rows = ([[v if isfinite(v) else None for v in row] for row in crop] for crop in crops)
     return Picture(case.id, (top, left), due_rows, actual_rows)
 
@@ -63,4 +73,6 @@ def picture_of(subject: Subject, sample: Sample) -> Picture:
 def _planes(canonical: Array) -> Array:
     """As (plane, row, column)."""
     by_channel = np.moveaxis(canonical, -1, 1)
-    return by_channel.reshape(-1, *(by_channel.shape[-2:] if canonical.ndim > 3 else (1, by_channel.shape[-1])))
+    return by_channel.reshape(
+        -1, *(by_channel.shape[-2:] if canonical.ndim > 3 else (1, by_channel.shape[-1]))
+    )

@@ -40,9 +40,15 @@ class Observation:
     def residual(self, spec: Spec) -> Floats:
         case, held = self._case, self._held
         taps = []
-        for axis_map, kept in zip(axis_maps(spec, case.source, case.size, case.scale), self._kept, strict=True):
+        for axis_map, kept in zip(
+            axis_maps(spec, case.source, case.size, case.scale), self._kept, strict=True
+        ):
             whole = build_taps(spec, axis_map)
-            taps.append(whole if kept is None else Taps(whole.source, whole.first[kept], whole.weights[kept], whole.outside))
+            taps.append(
+                whole
+                if kept is None
+                else Taps(whole.source, whole.first[kept], whole.weights[kept], whole.outside)
+            )
         if spec.premultiply_alpha and self._may_have_alpha and spec.kernel != "nearest":
             if self._premultiplied is None:
                 self._premultiplied = self._source.astype(np.float64)
@@ -92,7 +98,10 @@ class Fit:
     def best(self, hints: Iterable[Spec] = ()) -> Spec:
         """Hill-climbs from the likeliest kernels, which the first few observations pick."""
         first = self._observations[:2]
-        ranked = sorted({specs.essence(each): None for each in (*hints, *_coarse_grid())}, key=lambda s: self._mean_misfit(s, first))
+        ranked = sorted(
+            {specs.essence(each): None for each in (*hints, *_coarse_grid())},
+            key=lambda s: self._mean_misfit(s, first),
+        )
         starts = list({spec.kernel: spec for spec in reversed(ranked)}.values())
         starts.sort(key=ranked.index)
         return min(map(self._climb, starts[:STARTS]), key=self.score)
@@ -137,14 +146,19 @@ class Fit:
                 break
         usual = [each for each in specs.USUAL_CUBICS if field == "cubic_a" and abs(each - value) < 0.01]
         limit = min(self.score(at(value)), self.score(spec))
-        candidates = [(each, 2 * NO_WORSE) for each in usual] + [(round(value, n), NO_WORSE / 4) for n in range(1, 8)]
+        candidates = [(each, 2 * NO_WORSE) for each in usual] + [
+            (round(value, n), NO_WORSE / 4) for n in range(1, 8)
+        ]
         return next((at(each) for each, slack in candidates if self.score(at(each)) <= limit + slack), spec)
 
 
 def _coarse_grid() -> list[Spec]:
     base = Spec(edge="renormalize")
     kernels = [base, *(each for each in specs.neighbours(base) if each.kernel != base.kernel)]
-    kernels += [Spec(kernel="nearest", nearest_rounding="floor"), Spec(kernel="nearest", nearest_rounding="ceil")]
+    kernels += [
+        Spec(kernel="nearest", nearest_rounding="floor"),
+        Spec(kernel="nearest", nearest_rounding="ceil"),
+    ]
     mappings = ("half_pixel", "asymmetric", "align_corners", "tf_half_pixel_for_nn")
     grid = product(kernels, mappings, (False, True))
     return [replace(spec, coords=coords, antialias=antialias) for spec, coords, antialias in grid]  # type: ignore[arg-type]

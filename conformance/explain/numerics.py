@@ -34,7 +34,9 @@ def numeric_fault(subject: Subject, failing: Sequence[Sample]) -> Fault | None:
     """The kind that most of a few failing cases show."""
     if fault := _wraparound(subject, failing) or _narrow_copies(subject, failing):
         return fault
-    cases = [sample.case for sample in sorted(failing, key=lambda sample: -min(cost(sample.case), 20_000))[:5]]
+    cases = [
+        sample.case for sample in sorted(failing, key=lambda sample: -min(cost(sample.case), 20_000))[:5]
+    ]
     found = [_Probe(subject, case).fault() for case in cases if subject.has_time]
     for label, count in Counter(fault.label for fault in found if fault).most_common(1):
         if 2 * count >= len(found):
@@ -44,7 +46,9 @@ def numeric_fault(subject: Subject, failing: Sequence[Sample]) -> Fault | None:
 
 def _exact(subject: Subject, sample: Sample, taps: Sequence[Taps] | None = None) -> Floats:
     problem = subject.problem(sample)
-    return apply_taps(sample.source, problem.layout.spatial, taps or [build_taps(problem.spec, m) for m in problem.maps])
+    return apply_taps(
+        sample.source, problem.layout.spatial, taps or [build_taps(problem.spec, m) for m in problem.maps]
+    )
 
 
 def _rms(values: Array) -> float:
@@ -68,7 +72,10 @@ def _wraparound(subject: Subject, failing: Sequence[Sample]) -> Fault | None:
         return None
     if all(in_result for wraps, in_result in votes if wraps):
         return Fault("wraparound", "Results beyond the type's range wrap around. Saturate them.")
-    return Fault("wraparound", "An intermediate value overflows: the same images pass with a sixteenth of the contrast.")
+    return Fault(
+        "wraparound",
+        "An intermediate value overflows: the same images pass with a sixteenth of the contrast.",
+    )
 
 
 def _narrow_copies(subject: Subject, failing: Sequence[Sample]) -> Fault | None:
@@ -99,7 +106,9 @@ def mid_range_quartets(case: Case, count: int) -> list[Array]:
     for _ in range(count):
         a, b, c, d = random.integers(steps // 8, 3 * steps // 8, (4, *case.shape))
         for total in (a + c, a + d, b + c, b + d):
-            quartets.append((total / steps if held.eps else total - (steps // 2 if held.low else 0)).astype(dtype))
+            quartets.append(
+                (total / steps if held.eps else total - (steps // 2 if held.low else 0)).astype(dtype)
+            )
     return quartets
 
 
@@ -133,13 +142,20 @@ class _Probe:
         if self._subject.passes(self._samples[0]) and self._subject.passes(self._samples[1]):
             return None
         linear = sqrt(max(_rms(error) ** 2 - rough**2, 0))
-        if rough > (0.48 if held.eps < 1e-4 and not held.eps else 0.6 if held.eps > 1e-4 else 6) * unit and rough > 0.25 * linear:
+        if (
+            rough > (0.48 if held.eps < 1e-4 and not held.eps else 0.6 if held.eps > 1e-4 else 6) * unit
+            and rough > 0.25 * linear
+        ):
             return self._narrowness(rough, held.eps) if rough < SMALL * signal else None
         return self._linear_fault(linear, rough, signal)
 
     def _offset(self, unit: float, rough: float) -> Fault | None:
         error, exact = self._error / unit, self._exact
-        if rough > 0.6 * unit or np.abs(error).max() > 2.2 or self._problem.output.dtype in ("float32", "float64"):
+        if (
+            rough > 0.6 * unit
+            or np.abs(error).max() > 2.2
+            or self._problem.output.dtype in ("float32", "float64")
+        ):
             return None
         means = [float(error[side].mean()) for side in (exact > 0, exact < 0) if side.any()]
         if max(map(abs, means)) < 0.17 + 3 * _rms(error) / sqrt(error.size):
@@ -149,9 +165,13 @@ class _Probe:
         units, mean = "ulps" if unit < 1 else "levels", means[0]
         if mean < -0.15:
             how = "toward zero" if len(means) > 1 and means[1] > 0 else "down"
-            return Fault("truncation", f"It rounds {how}: the mean error is {mean:+.2f} {units}. Round to nearest.")
+            return Fault(
+                "truncation", f"It rounds {how}: the mean error is {mean:+.2f} {units}. Round to nearest."
+            )
         which = "" if mean > 0.15 else "negative values "
-        return Fault("ceiling", f"It rounds {which}up: the mean error is {max(means):+.2f} {units}. Round to nearest.")
+        return Fault(
+            "ceiling", f"It rounds {which}up: the mean error is {max(means):+.2f} {units}. Round to nearest."
+        )
 
     def _narrowness(self, rough: float, eps: float) -> Fault:
         output, source = self._problem.output, self._problem.source
@@ -159,7 +179,9 @@ class _Probe:
             mantissa, exponent = np.frexp(source.astype(float))
             cut = np.ldexp(np.round(mantissa * 2 ** (bits + 1)), exponent - bits - 1)
             if _rms(output - apply_taps(cut, self._problem.layout.spatial, self._taps)) < rough / 3:
-                return Fault("narrow-type", f"The input is rounded to {bits} bits of mantissa before it is filtered.")
+                return Fault(
+                    "narrow-type", f"The input is rounded to {bits} bits of mantissa before it is filtered."
+                )
         span = 1.0 if eps else 2.0 ** (8 * output.itemsize)
         words = f"A sum or an intermediate image keeps only about {log2(span / (rough * sqrt(12))):.0f} bits."
         return Fault("narrow-intermediate" if len(self._taps) > 1 else "narrow-type", words)
@@ -174,18 +196,31 @@ class _Probe:
             for sign in (-1, 1):
                 taps = list(self._taps)
                 taps[position] = Drift(0, 0, 2.0**-13).taps(spec, each, sign)
-                moved = Taps(each.source, self._taps[position].first + sign, self._taps[position].weights, "clamp")
+                moved = Taps(
+                    each.source, self._taps[position].first + sign, self._taps[position].weights, "clamp"
+                )
                 for table in (taps[position], moved):
                     taps[position] = table
                     fits |= self._stack(taps) == self._exact + self._error
-        start = self._error[(slice(None), *[slice(1 if a in self._problem.layout.spatial else None) for a in range(fits.ndim - 1)])]
+        start = self._error[
+            (
+                slice(None),
+                *[slice(1 if a in self._problem.layout.spatial else None) for a in range(fits.ndim - 1)],
+            )
+        ]
         if fits.mean() > 0.98 and not start.any():
-            return Fault("coordinate-precision", "It picks a neighbour of the right pixel: its coordinates drift along the axis.")
+            return Fault(
+                "coordinate-precision",
+                "It picks a neighbour of the right pixel: its coordinates drift along the axis.",
+            )
         return None
 
     def _linear_fault(self, linear: float, rough: float, signal: float) -> Fault | None:
         error, enough = self._error, rough**2 + 0.15 * linear**2
-        stored = min(_STORES, key=lambda name: _rms(self._exact + error - self._stack([_stored(t, name) for t in self._taps])))
+        stored = min(
+            _STORES,
+            key=lambda name: _rms(self._exact + error - self._stack([_stored(t, name) for t in self._taps])),
+        )
         if _rms(self._exact + error - self._stack([_stored(t, stored) for t in self._taps])) ** 2 < enough:
             held = stored if isinstance(stored, str) else f"{stored} fractional bits"
             return Fault("weight-bits", f"Its weights are rounded to {held}, which is too coarse.")
@@ -194,7 +229,9 @@ class _Probe:
             for position, axis in enumerate(self._problem.layout.spatial):
                 for sign in (1, -1):  # a kink makes the two sides differ
                     taps = list(self._taps)
-                    taps[position] = Drift(0, NUDGE).taps(self._problem.spec, self._problem.maps[position], sign)
+                    taps[position] = Drift(0, NUDGE).taps(
+                        self._problem.spec, self._problem.maps[position], sign
+                    )
                     slope = (self._stack(taps) - self._exact) / NUDGE
                     step = _coefficients(left, slope, axis + 1)
                     left, moved = left - step * slope, max(moved, float(np.quantile(np.abs(step), 0.95)))
@@ -203,10 +240,16 @@ class _Probe:
         if linear > SMALL * signal * 3:
             return None
         gains = [_coefficients(error, self._exact, axis + 1) for axis in self._problem.layout.spatial]
-        left = error - sum(gains) * self._exact + (len(gains) - 1) * _coefficients(error, self._exact, None) * self._exact
+        left = (
+            error
+            - sum(gains) * self._exact
+            + (len(gains) - 1) * _coefficients(error, self._exact, None) * self._exact
+        )
         if _rms(left) ** 2 < enough + 0.15 * linear**2:
             worst = max((float(gain.flat[np.abs(gain).argmax()]) for gain in gains), key=abs)
-            return Fault("unnormalised", f"Its weights do not sum to 1: the sum is off by up to {worst:+.2g}.")
+            return Fault(
+                "unnormalised", f"Its weights do not sum to 1: the sum is off by up to {worst:+.2g}."
+            )
         return None
 
 
@@ -222,9 +265,13 @@ def _coefficients(target: Floats, regressor: Floats, axis: int | None) -> Floats
     """The least-squares multiple of `regressor`, for each index on `axis`."""
     others = tuple(each for each in range(target.ndim) if each != axis)
     power = np.square(regressor).sum(others, keepdims=True)
-    result: Floats = (target * regressor).sum(others, keepdims=True) / np.where(power > 1e-9 * power.max(), power, np.inf)
+    result: Floats = (target * regressor).sum(others, keepdims=True) / np.where(
+        power > 1e-9 * power.max(), power, np.inf
+    )
     return result
 
 
 def _explained(target: Floats, regressor: Floats, axis: int | None) -> float:
-    return 1 - _rms(target - _coefficients(target, regressor, axis) * regressor) ** 2 / max(_rms(target) ** 2, 1e-300)
+    return 1 - _rms(target - _coefficients(target, regressor, axis) * regressor) ** 2 / max(
+        _rms(target) ** 2, 1e-300
+    )

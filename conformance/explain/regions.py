@@ -29,17 +29,24 @@ def region_of(subject: Subject, samples: Sequence[Sample]) -> Region | None:
     wrong, names = [], parse_layout(samples[0].case.layout).spatial_names
     for sample in samples:
         layout = parse_layout(sample.case.layout)
-        flags = layout.unpack(wrong_flags(subject.problem(sample), subject.profile.arithmetic[sample.case.dtype]))
+        flags = layout.unpack(
+            wrong_flags(subject.problem(sample), subject.profile.arithmetic[sample.case.dtype])
+        )
         if flags.any() and layout.spatial_names == names:
             wrong.append(flags)
     if not wrong:
         return None
     found = [*_on_lines(wrong, names), *_on_planes(wrong), *_on_borders(wrong)]
-    return min((region for region in found if region.share <= LARGEST_SHARE), key=lambda r: r.share, default=None)
+    return min(
+        (region for region in found if region.share <= LARGEST_SHARE), key=lambda r: r.share, default=None
+    )
 
 
 def _indices(wrong: Sequence[Flags], axis: int) -> list[NDArray[np.intp]]:
-    return [np.flatnonzero(np.moveaxis(flags, axis, 0).reshape(flags.shape[axis], -1).any(axis=1)) for flags in wrong]
+    return [
+        np.flatnonzero(np.moveaxis(flags, axis, 0).reshape(flags.shape[axis], -1).any(axis=1))
+        for flags in wrong
+    ]
 
 
 def _share(count: int, lengths: Sequence[int]) -> float:
@@ -52,7 +59,10 @@ def _on_lines(wrong: Sequence[Flags], names: str) -> Iterator[Region]:
         everywhere = np.concatenate(indices)
         if len(everywhere) < LEAST_EVIDENCE:
             continue
-        depths = {"first": int(everywhere.max()) + 1, "last": max(n - int(i[0]) for i, n in zip(indices, lengths, strict=True))}
+        depths = {
+            "first": int(everywhere.max()) + 1,
+            "last": max(n - int(i[0]) for i, n in zip(indices, lengths, strict=True)),
+        }
         for end, depth in depths.items():
             words = f"in the {end} {line}" if depth == 1 else f"in the {end} {depth} {line}s"
             if depth <= 64:
@@ -60,12 +70,20 @@ def _on_lines(wrong: Sequence[Flags], names: str) -> Iterator[Region]:
         for period in (2**power for power in range(1, 14)):
             phases = np.unique(everywhere % period)
             repeats = len(np.unique(everywhere // period))
-            if repeats >= 3 and len(phases) <= period / 2 and len(np.unique(everywhere)) >= 2 * len(phases) + 1:
+            if (
+                repeats >= 3
+                and len(phases) <= period / 2
+                and len(np.unique(everywhere)) >= 2 * len(phases) + 1
+            ):
                 listed = ", ".join(map(str, phases)) if len(phases) <= 4 else f"{phases[0]} to {phases[-1]}"
                 words = f"in {line}s {listed} of every {period}"
                 yield Region(f"periodic-{line}s", words, len(phases) / period * (1 + 0.01 * np.log2(period)))
-                
-        if len(set(everywhere.tolist())) <= 2 and (first := int(everywhere.min())) >= 64 and first.bit_count() == 1:
+
+        if (
+            len(set(everywhere.tolist())) <= 2
+            and (first := int(everywhere.min())) >= 64
+            and first.bit_count() == 1
+        ):
             yield Region(f"periodic-{line}s", f"in {line} {first}, where a tile would start", 1 / first)
 
 

@@ -39,7 +39,9 @@ def against_guard_page(array, at_end):
 '''
 
 
-def script_for(subject: Subject, example: Example, headline: str, before: Example | None, may_call: bool) -> str:
+def script_for(
+    subject: Subject, example: Example, headline: str, before: Example | None, may_call: bool
+) -> str:
     """`before` is a call that has to come first."""
     if not may_call and example.finding.kind in ("value", "tie", "flat", "bias"):
         return ""
@@ -50,7 +52,11 @@ def script_for(subject: Subject, example: Example, headline: str, before: Exampl
         about += f"\nRun this with {environment.python}"
     comment = [f"# {line}" for text in about.splitlines() for line in textwrap.wrap(ascii(text)[1:-1], 100)]
     header = ["import os", f"os.environ.update({environment.env!a})"] if environment.env else []
-    parts = ["\n".join(comment), "\n".join([*header, "import numpy as np"]), _loader(backend, profile, "resize")]
+    parts = [
+        "\n".join(comment),
+        "\n".join([*header, "import numpy as np"]),
+        _loader(backend, profile, "resize"),
+    ]
     if before:
         parts.append(f"resize({_literal(before.source)}, {_arguments(subject, before)})")
     body = [f"x = {_literal(example.source)}"]
@@ -97,8 +103,13 @@ def _loader(backend: Backend, profile: Profile, name: str) -> str:
 def _arguments(subject: Subject, example: Example) -> str:
     case, backend = example.case, subject.backend
     keywords = subject.profile.args | backend.environments[case.environment].args
-    keywords |= ({"layout": case.layout} if backend.takes_layout else {}) | ({"scale": case.scale} if case.scale else {})
-    named = (f"{key}={value!a}" if key.isidentifier() else f"**{ {key: value}!a}" for key, value in keywords.items())
+    keywords |= ({"layout": case.layout} if backend.takes_layout else {}) | (
+        {"scale": case.scale} if case.scale else {}
+    )
+    named = (
+        f"{key}={value!a}" if key.isidentifier() else f"**{ {key: value}!a}"
+        for key, value in keywords.items()
+    )
     return ", ".join([repr(case.size), *named])
 
 
@@ -119,7 +130,11 @@ def _assertions(subject: Subject, example: Example, call: str, before: Example |
     if kind == "input-changed":
         return ["before = x.copy()", *lines, 'assert np.array_equal(x, before), "the input changed"']
     if kind == "unrepeatable":
-        return [*lines, "for _ in range(200):", f'    assert np.array({call}).tobytes() == y.tobytes(), "it gave other bytes"']
+        return [
+            *lines,
+            "for _ in range(200):",
+            f'    assert np.array({call}).tobytes() == y.tobytes(), "it gave other bytes"',
+        ]
     lines.append(f"assert (y.shape, y.dtype) == ({shape}, x.dtype), (y.shape, y.dtype)")
     if before:
         subject.sample(before.case, before.source)

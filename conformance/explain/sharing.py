@@ -11,7 +11,13 @@ from ..matrix.case import Case
 Flags = NDArray[np.bool_]
 MOST_CLAUSES = 3
 _AXES = {"w": "width", "h": "height", "d": "depth"}
-_CATEGORIES = {"dtype": "dtype", "layout": "layout", "environment": "environment", "view": "view", "content": "input"}
+_CATEGORIES = {
+    "dtype": "dtype",
+    "layout": "layout",
+    "environment": "environment",
+    "view": "view",
+    "content": "input",
+}
 _MODULI = (2, 4, 8, 16, 32, 64)
 
 
@@ -34,7 +40,9 @@ class Rule(NamedTuple):
     @property
     def condition(self) -> str:
         several = len(self.clauses) > 1
-        return " and ".join(f"({c.condition})" if several and " or " in c.condition else c.condition for c in self.clauses)
+        return " and ".join(
+            f"({c.condition})" if several and " or " in c.condition else c.condition for c in self.clauses
+        )
 
     @property
     def words(self) -> str:
@@ -52,7 +60,9 @@ class Population:
         rows = [case.facts() for case in cases]
         self._rows = {case: number for number, case in enumerate(cases)}
         self._facts = {name: np.array([row[name] for row in rows]) for name in rows[0]}
-        self._axes = [a for a in _AXES if max(self._facts[f"in_{a}"].max(), self._facts[f"out_{a}"].max()) > 1]
+        self._axes = [
+            a for a in _AXES if max(self._facts[f"in_{a}"].max(), self._facts[f"out_{a}"].max()) > 1
+        ]
         self._fixed = list(self._fixed_clauses())
 
     def row(self, case: Case) -> int:
@@ -75,7 +85,9 @@ class Population:
                 kept = np.count_nonzero(clause.holds & among)
                 return float(count * np.log((left + count) / (kept + count))) if kept < 0.85 * left else 0.0
 
-            best = max(candidates, key=lambda clause: surprise(clause) / (1 + 0.08 * clause.cost) - 2 * clause.cost)
+            best = max(
+                candidates, key=lambda clause: surprise(clause) / (1 + 0.08 * clause.cost) - 2 * clause.cost
+            )
             if surprise(best) < max(4 + 2 * best.cost, 0.1 * count):
                 break
             chosen.append(best)
@@ -88,7 +100,10 @@ class Population:
         if whole.precision > 0.6:
             return [failing]
         total = int(failing.sum())
-        for clause in sorted(self._fixed, key=lambda c: np.count_nonzero(c.holds & passing) / (1 + np.count_nonzero(c.holds & failing)))[:8]:
+        for clause in sorted(
+            self._fixed,
+            key=lambda c: np.count_nonzero(c.holds & passing) / (1 + np.count_nonzero(c.holds & failing)),
+        )[:8]:
             inside, outside = failing & clause.holds, failing & ~clause.holds
             if min(inside.sum(), outside.sum()) < max(5, total // 50):
                 continue
@@ -107,8 +122,12 @@ class Population:
             yield Clause(condition, words.format(axis=f"the {_AXES[a]}"), holds, cost)
         if len(each) > 1:
             conditions, flags = zip(*each, strict=True)
-            yield Clause(" or ".join(conditions), words.format(axis="some axis"), np.any(flags, axis=0), cost + 0.2)
-            yield Clause(" and ".join(conditions), words.format(axis="every axis"), np.all(flags, axis=0), cost + 0.2)
+            yield Clause(
+                " or ".join(conditions), words.format(axis="some axis"), np.any(flags, axis=0), cost + 0.2
+            )
+            yield Clause(
+                " and ".join(conditions), words.format(axis="every axis"), np.all(flags, axis=0), cost + 0.2
+            )
 
     def _fixed_clauses(self) -> Iterator[Clause]:
         def clause(condition: str, words: str, cost: float = 1.0) -> Clause:
@@ -130,8 +149,14 @@ class Population:
             ("out_{a} != in_{a}", "{axis} changes", 0.8),
             ("in_{a} % out_{a} == 0", "{axis} is divided by a whole number", 1.5),
             ("out_{a} % in_{a} == 0", "{axis} is multiplied by a whole number", 1.5),
-            *((f"in_{{a}} == {k} * out_{{a}}", f"{{axis}} is divided by exactly {k}", 0.8) for k in (2, 3, 4, 8)),
-            *((f"out_{{a}} == {k} * in_{{a}}", f"{{axis}} is multiplied by exactly {k}", 0.8) for k in (2, 3, 4)),
+            *(
+                (f"in_{{a}} == {k} * out_{{a}}", f"{{axis}} is divided by exactly {k}", 0.8)
+                for k in (2, 3, 4, 8)
+            ),
+            *(
+                (f"out_{{a}} == {k} * in_{{a}}", f"{{axis}} is multiplied by exactly {k}", 0.8)
+                for k in (2, 3, 4)
+            ),
         ):
             yield from self._per_axis(template, words, cost)
         if "h" in self._axes:
@@ -146,19 +171,35 @@ class Population:
         for name, noun in _CATEGORIES.items():
             if len(values := np.unique(self._facts[name][failing]).tolist()) <= 3:
                 condition = f"{name} == {values[0]!r}" if len(values) == 1 else f"{name} in {tuple(values)!r}"
-                yield Clause(condition, f"the {noun} is {' or '.join(values)}", np.isin(self._facts[name], values), 2 + len(values))
+                yield Clause(
+                    condition,
+                    f"the {noun} is {' or '.join(values)}",
+                    np.isin(self._facts[name], values),
+                    2 + len(values),
+                )
         lengths = {"channels": "the channel count", "batch": "the batch size"}
         for a in self._axes:
             lengths |= {f"in_{a}": f"the input {_AXES[a]}", f"out_{a}": f"the output {_AXES[a]}"}
-        lengths |= {"out_w * channels": "the output row's length in values", "in_w * channels": "the input row's length in values"}
+        lengths |= {
+            "out_w * channels": "the output row's length in values",
+            "in_w * channels": "the input row's length in values",
+        }
         for name, noun in lengths.items():
             yield from self._remainders(name, noun, failing)
         sizes = dict(lengths)
         for a in self._axes:
-            sizes |= {f"in_{a} / out_{a}": f"the {_AXES[a]}'s reduction", f"out_{a} / in_{a}": f"the {_AXES[a]}'s enlargement"}
+            sizes |= {
+                f"in_{a} / out_{a}": f"the {_AXES[a]}'s reduction",
+                f"out_{a} / in_{a}": f"the {_AXES[a]}'s enlargement",
+            }
             sizes[f"in_{a} * out_{a}"] = f"the product of the two {_AXES[a]}s"
         if len(self._axes) > 1:
-            for template, noun in (("in_{0}", "input axis"), ("out_{0}", "output axis"), ("in_{0} / out_{0}", "reduction"), ("out_{0} / in_{0}", "enlargement")):
+            for template, noun in (
+                ("in_{0}", "input axis"),
+                ("out_{0}", "output axis"),
+                ("in_{0} / out_{0}", "reduction"),
+                ("out_{0} / in_{0}", "enlargement"),
+            ):
                 sizes[f"max({', '.join(map(template.format, self._axes))})"] = f"the largest {noun}"
             sizes |= {"out_w * out_h": "the output's pixel count", "in_w * in_h": "the input's pixel count"}
         for name, noun in sizes.items():
@@ -170,14 +211,27 @@ class Population:
                 yield Clause(f"{name} == {low}", f"{noun} is {low:,}", values == low, 1.5)
             if "/" not in name:
                 yield Clause(f"{name} <= {high}", f"{noun} is at most {high:,}", values <= high, 2.5)
-            yield Clause(f"{name} >= {low}", f"{noun} is at least {low:,}", values >= low, 2.0 + 0.5 * ("*" in name))
+            yield Clause(
+                f"{name} >= {low}", f"{noun} is at least {low:,}", values >= low, 2.0 + 0.5 * ("*" in name)
+            )
 
     def _remainders(self, name: str, noun: str, failing: Flags) -> Iterator[Clause]:
         for modulus in _MODULI:
             remainders = self._holds(name) % modulus
             seen, cost = np.unique(remainders[failing]), 1.2 + 0.1 * ("*" in name)
             if len(seen) == 1:
-                words = f"is a multiple of {modulus}" if not seen[0] else f"is {seen[0]} more than a multiple of {modulus}"
-                yield Clause(f"{name} % {modulus} == {seen[0]}", f"{noun} {words}", remainders == seen[0], cost)
+                words = (
+                    f"is a multiple of {modulus}"
+                    if not seen[0]
+                    else f"is {seen[0]} more than a multiple of {modulus}"
+                )
+                yield Clause(
+                    f"{name} % {modulus} == {seen[0]}", f"{noun} {words}", remainders == seen[0], cost
+                )
             elif seen[0]:
-                yield Clause(f"{name} % {modulus} != 0", f"{noun} is not a multiple of {modulus}", remainders != 0, cost)
+                yield Clause(
+                    f"{name} % {modulus} != 0",
+                    f"{noun} is not a multiple of {modulus}",
+                    remainders != 0,
+                    cost,
+                )

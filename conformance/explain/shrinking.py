@@ -42,10 +42,14 @@ def shrink(subject: Subject, example: Example, is_same_fault: Callable[[Example]
         return False
 
     tried = {example.case}
-    while any(attempt(case) for case in _simpler(subject, example.case) if not (case in tried or tried.add(case))):
+    while any(
+        attempt(case) for case in _simpler(subject, example.case) if not (case in tried or tried.add(case))
+    ):
         pass
     if example.finding.kind not in ("bias", "flat"):  # a law is about its own kind of input
-        _simplify_values(lambda: example.source, lambda source: attempt(replace(example.case, content="wide"), source))
+        _simplify_values(
+            lambda: example.source, lambda source: attempt(replace(example.case, content="wide"), source)
+        )
     return example
 
 
@@ -57,8 +61,18 @@ def _simpler(subject: Subject, case: Case) -> Iterator[Case]:
         yield from (replace(case, **{field: fewer}) for fewer in _fewer(getattr(case, field)))
     for axis, (n, m) in enumerate(zip(case.source, case.size, strict=True)):
         common = gcd(n, m)
-        pairs = [(1, 1), (2, 2), (n // common, m // common), *((a, b) for a in (1, 2, 3, 4) for b in (1, 2, 3, 4))]
-        pairs += [(-(-n // 2), -(-m // 2)), *((a, m) for a in _fewer(n)), *((n, b) for b in _fewer(m)), (n - 1, m - 1)]
+        pairs = [
+            (1, 1),
+            (2, 2),
+            (n // common, m // common),
+            *((a, b) for a in (1, 2, 3, 4) for b in (1, 2, 3, 4)),
+        ]
+        pairs += [
+            (-(-n // 2), -(-m // 2)),
+            *((a, m) for a in _fewer(n)),
+            *((n, b) for b in _fewer(m)),
+            (n - 1, m - 1),
+        ]
         for a, b in pairs:
             source = (*case.source[:axis], a, *case.source[axis + 1 :])
             size = (*case.size[:axis], b, *case.size[axis + 1 :])

@@ -71,7 +71,11 @@ def neighbours(spec: Spec, scaled: bool = False) -> Iterator[Spec]:
 def changes(old: Spec, new: Spec) -> dict[str, Any]:
     """The fields of `new` that matter and differ."""
     fields = [*relevant_fields(new), "use_scale"]
-    found = {field: value for field, value in asdict(new).items() if field in fields and value != getattr(old, field)}
+    found = {
+        field: value
+        for field, value in asdict(new).items()
+        if field in fields and value != getattr(old, field)
+    }
     if "kernel" in found and (parameter := PARAMETER.get(new.kernel)):
         found[parameter] = getattr(new, parameter)
     return found
@@ -92,7 +96,9 @@ def contrast(ours: Spec, theirs: Spec, their_name: str) -> str:
         other = getattr(theirs, field)
         applies = field in relevant_fields(theirs) or field == "use_scale"
         verb = "has it" if isinstance(other, bool) else "uses"
-        sentences.append(f"{_WORDS[field]} is {spoken(value)}" + f"; {their_name} {verb} {spoken(other)}" * applies)
+        sentences.append(
+            f"{_WORDS[field]} is {spoken(value)}" + f"; {their_name} {verb} {spoken(other)}" * applies
+        )
     return ". ".join(sentences) + "."
 
 

@@ -34,7 +34,12 @@ def cost(case: Case) -> int:
 
 class Subject:
     def __init__(
-        self, session: Session, backend: Backend, profile: Profile, check: Comparison = DERIVED, deadline: float = inf
+        self,
+        session: Session,
+        backend: Backend,
+        profile: Profile,
+        check: Comparison = DERIVED,
+        deadline: float = inf,
     ) -> None:
         self.session, self.backend, self.profile, self.check = session, backend, profile, check
         self.deadline = deadline
@@ -69,7 +74,9 @@ class Subject:
                 inputs = [self.input_for(case) for case in some]
                 outcomes = self.session.outcomes(self.backend, self.profile, some, inputs)
                 calls = zip(some, inputs, outcomes, strict=True)
-                yield from [Sample(case, x, each.output.copy()) for case, x, each in calls if each.output is not None]
+                yield from [
+                    Sample(case, x, each.output.copy()) for case, x, each in calls if each.output is not None
+                ]
 
     def finding(self, case: Case, source: Array) -> Finding | None:
         """Under the check that is being studied."""

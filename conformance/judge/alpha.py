@@ -38,7 +38,8 @@ class AlphaStrip(Strip):
         colour, alpha = self.output[..., :-1], got[..., -1:]
         slack = np.zeros_like(expected)
         # Colour was divided by alpha before alpha was rounded or clamped.
-        slack[..., :-1] = np.abs(colour / self._opaque * (alpha - expected[..., -1:]))
+        with np.errstate(invalid="ignore"):  # where alpha is 0, colour may be anything
+            slack[..., :-1] = np.abs(colour / self._opaque * (alpha - expected[..., -1:]))
         if held.eps:
             slack[..., :-1] += 2 * held.eps * np.abs(expected[..., :-1]) + held.tiny * held.eps
         else:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import wraps
 from itertools import combinations
-from math import prod
+from math import isfinite, prod
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from ...backends.arithmetic import Arithmetic
 from ...reference import apply_taps
-from .comparison import Tally, compare
-from .strips import Floats, Strip
+from .comparison import Tally, compare, distance
+from .strips import Floats, Strip, largest_magnitude
 from .uncertainty import Drift, drift_of, uncertain_weights
 from .variants import Variant
 
@@ -90,15 +90,25 @@ def growing_bounds(strip: Strip, variant: Variant) -> Iterator[tuple[Floats, flo
         np.maximum(term, _coordinate_term(strip, order, p, drift, -1))
         for p, term in zip(positions, forward, strict=True)
     )
-    yield sum(either_way, _weights_term(strip, variant.arithmetic) + (between + _cross_term(strip, drift))), 0.0
+    yield (
+        sum(either_way, _weights_term(strip, variant.arithmetic) + (between + _cross_term(strip, drift))),
+        0.0,
+    )
 
 
 def _cross_term(strip: Strip, drift: Drift) -> float:
     """Two coordinates that move at once reach a diagonal neighbour, which neither reaches alone."""
     maps, is_area = strip.problem.maps, strip.problem.spec.kernel == "area"
     moves = [drift.largest(each) * (max(1, each.target / each.source) if is_area else 1) for each in maps]
-    largest = float(np.abs(strip.source, dtype=np.float64).max(where=np.isfinite(strip.source), initial=0))
-    return sum(a * b for a, b in combinations(moves, 2)) * largest * 4
+    return sum(a * b for a, b in combinations(moves, 2)) * _largest(strip) * 4
+
+
+@_once_per_strip
+def _largest(strip: Strip) -> float:
+    largest = largest_magnitude(strip.source)
+    return (
+        largest if isfinite(largest) else largest_magnitude(np.nan_to_num(strip.source, posinf=0, neginf=0))
+    )
 
 
 def _intermediate_rounding(strip: Strip, order: tuple[int, ...]) -> Floats | float:
@@ -116,9 +126,7 @@ def _coordinate_term(strip: Strip, order: tuple[int, ...], position: int, drift:
     taps = list(strip.taps)
     taps[position] = strip.cut(position, drift.taps(strip.problem.spec, strip.problem.maps[position], sign))
     change = strip.resized(taps, order)
-    with np.errstate(invalid="ignore"):
-        change -= _expected(strip, order)
-    return np.abs(change, out=change)
+    return distance(change, _expected(strip, order))
 
 
 @_once_per_strip
@@ -136,7 +144,11 @@ def _weights_term(strip: Strip, arithmetic: Arithmetic) -> Floats:
     if source.dtype.kind != "u":
         source = np.abs(source, dtype=np.float64 if source.dtype.kind == "i" else None)
     terms = [
-        apply_taps(source, strip.axes, [each[0 if p < turn else 1 if p == turn else 2] for p, each in enumerate(tables)])
+        apply_taps(
+            source,
+            strip.axes,
+            [each[0 if p < turn else 1 if p == turn else 2] for p, each in enumerate(tables)],
+        )
         for turn in range(len(tables))
     ]
     return sum(terms[1:], terms[0])

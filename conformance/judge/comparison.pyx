@@ -151,6 +151,18 @@ def compare(got, expected, bound, double floor, double relative, Range held, cnp
     return tally
 
 
+def distance(cnp.ndarray changed, cnp.ndarray expected):
+    """|changed − expected|, in place. Both are float64."""
+    cdef Py_ssize_t i, count = cnp.PyArray_SIZE(changed)
+    cdef double *values = <double *>cnp.PyArray_DATA(changed)
+    cdef const double *due = <double *>cnp.PyArray_DATA(expected)
+    _check_size(changed, count)
+    _check_size(expected, count)
+    for i in range(count):
+        values[i] = fabs(values[i] - due[i])
+    return changed
+
+
 cdef _check_size(cnp.ndarray array, Py_ssize_t count):
     if cnp.PyArray_SIZE(array) != count or not cnp.PyArray_IS_C_CONTIGUOUS(array):
         raise ValueError("the arrays differ in size")

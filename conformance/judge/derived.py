@@ -9,6 +9,7 @@ from ...reference import Taps, build_taps, nearest_indices
 from . import laws
 from .alpha import AlphaStrip, channels_last
 from .bounds import cheap_tally, full_tally
+from .ceiling import Ceiling
 from .comparison import Tally
 from .finding import Finding, Verdict
 from .fixed import differences, same_values
@@ -18,6 +19,7 @@ from .uncertainty import Drift, drift_of
 from .variants import Variant, changed_axes, variants_of
 
 COPIED = "copied"
+Tallier = Callable[[Strip, Variant], tuple[Tally, Floats]]
 
 
 def judge_derived(problem: Problem, allowed: tuple[Arithmetic, ...], content: str = "") -> Verdict:
@@ -51,7 +53,7 @@ def strip_kind(problem: Problem) -> type[Strip]:
     return AlphaStrip if problem.spec.premultiply_alpha and problem.spec.kernel != "nearest" else Strip
 
 
-def _survey(strips: Strips, variant: Variant, tally: Callable[[Strip, Variant], tuple[Tally, Floats]]) -> Survey:
+def _survey(strips: Strips, variant: Variant, tally: Tallier) -> Survey:
     survey = Survey()
     for strip in strips:
         survey.add(strip, *tally(strip, variant))
@@ -59,25 +61,45 @@ def _survey(strips: Strips, variant: Variant, tally: Callable[[Strip, Variant], 
 
 
 def _explain(problem: Problem, taps: Sequence[Taps], variants: Sequence[Variant], is_noise: bool) -> Verdict:
+    """Tries each variant against the least that its bound can be, and only then against the bound."""
     strips = Strips(problem, taps, strip_kind(problem))
-    unexplained, biased = [], None
-    for tally in (cheap_tally, full_tally):
-        for variant in variants:
-            survey = _survey(strips, variant, tally)
-            if survey.wrong:
-                unexplained.append((survey, variant))
-            elif finding := is_noise and laws.bias(problem, strips, variant, survey):
-                biased = biased or finding
-            else:
-                return Verdict(None, variant.name)
-        unexplained.sort(key=lambda pair: (pair[0].wrong, pair[0].error))
-        variants, closest, unexplained = [variant for _, variant in unexplained], unexplained[:1], []
-    return Verdict(biased or closest[0][0].finding())
+    unexplained: list[tuple[Survey, Variant]] = []
+    biased = None
+
+    def explains(variant: Variant, tally: Tallier) -> bool:
+        nonlocal biased
+        survey = _survey(strips, variant, tally)
+        if survey.wrong:
+            unexplained.append((survey, variant))
+            return False
+        finding = laws.bias(problem, strips, variant, survey) if is_noise else None
+        biased = biased or finding
+        return not finding
+
+    for variant in variants:
+        if explains(variant, cheap_tally):
+            return Verdict(None, variant.name)
+    ceiling, candidates = Ceiling(problem, taps), sorted(unexplained, key=_distance)
+    unexplained.clear()
+    for survey, variant in candidates:
+        if not survey.error > ceiling.of(variant) and explains(variant, full_tally):
+            return Verdict(None, variant.name)
+    if not (biased or unexplained):  # it is so far out that the exact bound does not matter
+        variant = candidates[0][1]
+        loosest = _survey(strips, variant._replace(floor=ceiling.of(variant), relative=0.0), cheap_tally)
+        return Verdict((loosest if loosest.wrong else candidates[0][0]).finding())
+    return Verdict(biased or min(unexplained, key=_distance)[0].finding())
+
+
+def _distance(attempt: tuple[Survey, Variant]) -> tuple[int, float]:
+    return attempt[0].wrong, attempt[0].error
 
 
 def tie_options(problem: Problem, allowed: Sequence[Arithmetic]) -> list[Options] | None:
     drift = Drift(*map(max, zip(*map(drift_of, allowed), strict=True)))
-    options = [options_for(problem.spec, each, drift, build_taps(problem.spec, each)) for each in problem.maps]
+    options = [
+        options_for(problem.spec, each, drift, build_taps(problem.spec, each)) for each in problem.maps
+    ]
     return options if any(len(each.start) > 1 for each in options) else None
 
 
@@ -136,7 +158,9 @@ def closest_copies(problem: Problem, allowed: Sequence[Arithmetic]) -> Array:
     if options := tie_options(problem, allowed):
 
         def fits(cells: list[Cells]) -> Flags:
-            return _per_position(problem, same_values(problem.output, gathered(problem, [c[0] for c in cells])))
+            return _per_position(
+                problem, same_values(problem.output, gathered(problem, [c[0] for c in cells]))
+            )
 
         return gathered(problem, [start for start, _ in settle(options, fits)[0]])
     return exact_copies(problem)
@@ -146,7 +170,8 @@ def gathered(problem: Problem, indices: Sequence[Array]) -> Array:
     image = problem.source
     # Shrinking axes go first, so that no intermediate outgrows both the source and the output.
     for axis, chosen in sorted(
-        zip(problem.layout.spatial, indices, strict=True), key=lambda pair: len(pair[1]) > image.shape[pair[0]]
+        zip(problem.layout.spatial, indices, strict=True),
+        key=lambda pair: len(pair[1]) > image.shape[pair[0]],
     ):
         image = image.take(chosen, axis)
     if problem.spec.coords == "tf_crop_and_resize":

@@ -59,7 +59,11 @@ def _intervals(problem: Problem, allowed: tuple[Arithmetic, ...]) -> Iterator[tu
     options = tie_options(problem, allowed) if spec.kernel in ("nearest", "box") else None
     choices = list(product(*([each.chosen(k) for k in range(len(each.start))] for each in options or ())))
     if copies_values(problem):
-        images = [gathered(problem, [start for start, _ in cells]) for cells in choices] if options else [closest_copies(problem, allowed)]
+        images = (
+            [gathered(problem, [start for start, _ in cells]) for cells in choices]
+            if options
+            else [closest_copies(problem, allowed)]
+        )
         yield from zip(images, images, strict=True)
         return
     if spec.premultiply_alpha:
@@ -67,7 +71,9 @@ def _intervals(problem: Problem, allowed: tuple[Arithmetic, ...]) -> Iterator[tu
         yield np.full(problem.output.shape, held.low), np.full(problem.output.shape, held.high)
         return
     for cells in choices:
-        strip = Strip(problem, [cell_taps(c, t, spec) for c, t in zip(cells, exact, strict=True)] if options else exact)
+        strip = Strip(
+            problem, [cell_taps(c, t, spec) for c, t in zip(cells, exact, strict=True)] if options else exact
+        )
         for variant in variants_for(problem, allowed):
             bound = deque(growing_bounds(strip, variant), maxlen=1)[0][0] + variant.rounding
             yield aim(strip, variant) - bound, aim(strip, variant) + bound

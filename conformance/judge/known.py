@@ -49,7 +49,9 @@ class Entry(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True,
 
     def covers_profile(self, backend: str, profile: str) -> bool:
         short = profile.removeprefix(f"{backend}.")
-        return self.backend in (None, backend) and (not self.profiles or bool({profile, short} & {*self.profiles}))
+        return self.backend in (None, backend) and (
+            not self.profiles or bool({profile, short} & {*self.profiles})
+        )
 
 
 class _KnownFile(Struct, forbid_unknown_fields=True):

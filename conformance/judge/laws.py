@@ -40,14 +40,21 @@ def bias(problem: Problem, strips: Strips, variant: Variant, survey: Survey) -> 
     """On uniform noise, the mean error is no more than a rule for ties and the stored weights could cause."""
     count = min(survey.unclamped, problem.source.size)
     is_half = problem.output.dtype == np.float16
-    if count < LEAST_SAMPLE or problem.spec.premultiply_alpha or (problem.output.dtype.kind == "f" and not is_half):
+    if (
+        count < LEAST_SAMPLE
+        or problem.spec.premultiply_alpha
+        or (problem.output.dtype.kind == "f" and not is_half)
+    ):
         return None
     mean = survey.total / survey.unclamped
     deviation = sqrt(max(survey.squares / survey.unclamped - mean * mean, 0.0))
     slack = variant.arithmetic.bias + BIAS_ALLOWANCE + STANDARD_ERRORS * deviation / sqrt(count)
     if not abs(mean) > slack or variant.arithmetic.rounding != "nearest":
         return None
-    limit = slack + sum(_explained_drift(strip, variant, 1 if mean > 0 else -1) for strip in strips) / survey.unclamped
+    limit = (
+        slack
+        + sum(_explained_drift(strip, variant, 1 if mean > 0 else -1) for strip in strips) / survey.unclamped
+    )
     if abs(mean) <= limit:
         return None
     unit = "ulps away from zero" if is_half else "levels"
@@ -63,7 +70,9 @@ def _explained_drift(strip: Strip, variant: Variant, sign: int) -> float:
         return np.floor(values + (0.5 + sign * TIE_WIDTH))
 
     exact = strip.resized(strip.taps, variant.order)
-    from_weights = strip.resized([stored_weights(t, variant.arithmetic) for t in strip.taps], variant.order) - exact
+    from_weights = (
+        strip.resized([stored_weights(t, variant.arithmetic) for t in strip.taps], variant.order) - exact
+    )
     if held.eps:
         ulp = np.copysign(np.spacing(np.abs(exact).astype(strip.output.dtype)), exact)
         errors = [rounded(exact / ulp) - exact / ulp, from_weights / ulp]

@@ -32,6 +32,10 @@ def along(axis: int, index: Any) -> tuple[Any, ...]:
     return (*[slice(None)] * axis, index)
 
 
+def largest_magnitude(values: Array) -> float:
+    return max(float(values.max()), -float(values.min()))
+
+
 class Strip:
     """Some rows of the output (indices on the first spatial axis), and the source rows that they read."""
 
@@ -95,7 +99,9 @@ def fill_outside(image: Array, problem: Problem, rows: slice | None = None) -> N
     for position, (axis, axis_map) in enumerate(zip(problem.layout.spatial, problem.maps, strict=True)):
         outside = np.ones(axis_map.target, bool)
         outside[axis_map.inside.start : axis_map.inside.stop] = False
-        image[along(axis, outside[rows] if rows and not position else outside)] = problem.spec.extrapolation_value
+        image[along(axis, outside[rows] if rows and not position else outside)] = (
+            problem.spec.extrapolation_value
+        )
 
 
 def _reach(spec: Spec, taps: Taps, rows: slice) -> slice:

@@ -70,7 +70,9 @@ def options_for(spec: Spec, axis_map: AxisMap, drift: Drift, exact: Taps) -> Opt
         both = _either_side(edges, edges + cell / 2, drift)
         start, stop = both[:, :-1], both[:, 1:]
     else:
-        start, stop = (_either_side(centres + side + 1, centres + cell, drift) for side in (-cell / 2, cell / 2))
+        start, stop = (
+            _either_side(centres + side + 1, centres + cell, drift) for side in (-cell / 2, cell / 2)
+        )
     if ((start[0] != start[1]) & (stop[0] != stop[1])).any():
         start, stop = start[[0, 0, 1, 1]], stop[[0, 1, 0, 1]]
     return _distinct(Options(start, stop, tiled))
@@ -103,8 +105,12 @@ def settle(options: Sequence[Options], fits: Callable[[list[Cells]], Flags]) -> 
         for combination in product(*counts)
     }
     picks = _search(options, fitting)
-    cells = [each.chosen(p) for each, p in zip(options, picks or _closest(options, fitting), strict=True)]
-    return cells, picks is not None
+    nearly = (
+        picks
+        or _search([each._replace(tiled=False) for each in options], fitting)
+        or _closest(options, fitting)
+    )
+    return [each.chosen(p) for each, p in zip(options, nearly, strict=True)], picks is not None
 
 
 Fitting = dict[tuple[int, ...], Flags]
@@ -115,7 +121,9 @@ def _search(options: Sequence[Options], fitting: Fitting) -> list[Indices] | Non
     open_options = _narrow(options, fitting, [_unrepeated(each) for each in options])
     while open_options is not None:
         picks = [allowed.argmax(axis=0) for allowed in open_options]
-        first_only = [np.arange(len(allowed))[:, None] == p for allowed, p in zip(open_options, picks, strict=True)]
+        first_only = [
+            np.arange(len(allowed))[:, None] == p for allowed, p in zip(open_options, picks, strict=True)
+        ]
         if _narrow(options, fitting, first_only) is not None:
             return picks
         undecided = [allowed.sum(axis=0) > 1 for allowed in open_options]

@@ -1,6 +1,6 @@
 """How far each weight and coordinate of a correct resize may be from the exact one."""
 
-from functools import cache
+from functools import cache, lru_cache
 from math import ceil
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ WEIGHT_EPSILONS = 16
 COORDINATE_EPSILONS = 2
 # The largest weight uses at least 14 of an int16's 15 bits.
 INT16_STEP = 2.0**-14
+CACHED_LENGTH = 32
 
 
 class Drift(NamedTuple):
@@ -27,7 +28,9 @@ class Drift(NamedTuple):
     step: float = 0.0
 
     def at(self, centres: Floats) -> Floats:
-        return self.relative * (np.abs(centres) + 1) + self.position + self.step * np.arange(1, len(centres) + 1)
+        return (
+            self.relative * (np.abs(centres) + 1) + self.position + self.step * np.arange(1, len(centres) + 1)
+        )
 
     def largest(self, axis_map: AxisMap) -> float:
         return self.relative * axis_map.source + self.position + self.step * axis_map.target
@@ -47,7 +50,9 @@ class Drift(NamedTuple):
 
 @cache
 def drift_of(arithmetic: Arithmetic) -> Drift:
-    position, step = (2.0**-bits if bits else 0.0 for bits in (arithmetic.position_bits, arithmetic.step_bits))
+    position, step = (
+        2.0**-bits if bits else 0.0 for bits in (arithmetic.position_bits, arithmetic.step_bits)
+    )
     return Drift(COORDINATE_EPSILONS * EPS[arithmetic.coordinates], position, step)
 
 
@@ -56,7 +61,7 @@ def coordinates(axis_map: AxisMap, count: int | None = None) -> Floats:
     return (indices * float(axis_map.slope) + float(axis_map.offset)) / float(axis_map.denominator)
 
 
-def _formula_error(arithmetic: Arithmetic) -> float:
+def formula_error(arithmetic: Arithmetic) -> float:
     """A weight's error before it is stored, as a share of its row's largest."""
     if arithmetic.weights in ("float64", "float32"):
         return WEIGHT_EPSILONS * EPS[arithmetic.weights]
@@ -66,21 +71,34 @@ def _formula_error(arithmetic: Arithmetic) -> float:
 
 def least_relative_error(arithmetic: Arithmetic) -> float:
     """What one axis's uncertain weights always allow, as a share of the result."""
-    stored = {"fixed": 2.0 ** -(arithmetic.weight_bits + 2), "int16": INT16_STEP, "float16": EPS["float16"] / 2}
-    return _formula_error(arithmetic) + stored.get(arithmetic.weights, 0.0)
+    stored = {
+        "fixed": 2.0 ** -(arithmetic.weight_bits + 2),
+        "int16": INT16_STEP,
+        "float16": EPS["float16"] / 2,
+    }
+    return formula_error(arithmetic) + stored.get(arithmetic.weights, 0.0)
 
 
 def uncertain_weights(
     taps: Taps, spec: Spec, axis_map: AxisMap, arithmetic: Arithmetic, terms: int
 ) -> tuple[Taps, Taps, Taps]:
     """|W|, U and |W| + U, for a sum of `terms` products."""
+    is_short = max(axis_map.source, axis_map.target) <= CACHED_LENGTH
+    return (_cached_weights if is_short else _uncertain_weights)(taps, spec, axis_map, arithmetic, terms)
+
+
+def _uncertain_weights(
+    taps: Taps, spec: Spec, axis_map: AxisMap, arithmetic: Arithmetic, terms: int
+) -> tuple[Taps, Taps, Taps]:
     margin = ceil(kernel_radius(spec)) + 1 if axis_map.copied else 1
     count, width = taps.weights.shape
     magnitude = np.zeros((count, width + 2 * margin))
     np.abs(taps.weights, out=magnitude[:, margin:-margin])
     largest = magnitude.max(axis=1, keepdims=True)
-    relative = terms * EPS[arithmetic.sums] / 2 + (EPS["float16"] / 2 if arithmetic.weights == "float16" else 0)
-    uncertainty = magnitude * relative + largest * _formula_error(arithmetic)
+    relative = terms * EPS[arithmetic.sums] / 2 + (
+        EPS["float16"] / 2 if arithmetic.weights == "float16" else 0
+    )
+    uncertainty = magnitude * relative + largest * formula_error(arithmetic)
     if arithmetic.weights == "fixed":
         uncertainty += (magnitude > 0) * 2.0 ** -(arithmetic.weight_bits + 1)
     elif arithmetic.weights == "int16":  # a whole step, since the row's sum may have been repaired
@@ -93,6 +111,9 @@ def uncertain_weights(
     tables = (magnitude, uncertainty, magnitude + uncertainty)
     plain, error, both = (Taps(taps.source, first, weights, outside) for weights in tables)
     return plain, error, both
+
+
+_cached_weights = lru_cache(maxsize=2048)(_uncertain_weights)
 
 
 def stored_weights(taps: Taps, arithmetic: Arithmetic) -> Taps:

@@ -50,7 +50,11 @@ def variants_of(
         rounding, relative = last + arithmetic.extra_error, len(names) * least_relative_error(arithmetic)
         for order in [(), *([] if held.eps else _orders(arithmetic, names, changed))]:
             floor = rounding + 0.5 * len(order[1:]) * keeps_gain
-            name = "-".join([*(_AXIS_WORDS[names[p]] for p in order[:-1]), "first"]) if order else NO_INTERMEDIATE
+            name = (
+                "-".join([*(_AXIS_WORDS[names[p]] for p in order[:-1]), "first"])
+                if order
+                else NO_INTERMEDIATE
+            )
             found.append(Variant(name, arithmetic, order, rounding, floor, relative))
     return tuple(sorted(found, key=lambda variant: len(variant.order)))
 

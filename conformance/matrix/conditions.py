@@ -32,7 +32,9 @@ def parse_condition(text: str) -> Condition:
     names = [*EXAMPLE.facts(), *_FUNCTIONS]
     for node in ast.walk(tree):
         if not isinstance(node, _SYNTAX):
-            raise InputError(f'condition "{text}": only comparisons, arithmetic, and, or and not are allowed.')
+            raise InputError(
+                f'condition "{text}": only comparisons, arithmetic, and, or and not are allowed.'
+            )
         if isinstance(node, ast.Name) and node.id not in names:
             raise InputError(f'condition "{text}": {unknown("name", node.id, names)}')
         if isinstance(node, ast.Compare) and isinstance(node.left, ast.Name) and node.left.id in _VOCABULARY:

@@ -55,7 +55,9 @@ def table_for(supports: Sequence[Supports], case: Case) -> Supports | None:
     return None
 
 
-def expand(family: Family, spec: Spec, supports: tuple[Supports, ...], environments: Sequence[str]) -> Expansion:
+def expand(
+    family: Family, spec: Spec, supports: tuple[Supports, ...], environments: Sequence[str]
+) -> Expansion:
     excluded = [parse_condition(text) for text in family.exclude]
     expansion = Expansion([], [])
     for case in dict.fromkeys(_cases(family, spec, supports, environments)):
@@ -82,7 +84,9 @@ def _cases(
     @cache
     def storage_for(wanted: tuple[Any, ...], rank: int | None) -> tuple[Storage, Layout, bool]:
         storage = _adapt(Storage(*wanted), rank, lenient, axes, supports)
-        takes_scale = any(t.scale and storage.dtype in t.dtypes and storage.layout in t.layouts for t in supports)
+        takes_scale = any(
+            t.scale and storage.dtype in t.dtypes and storage.layout in t.layouts for t in supports
+        )
         return storage, parse_layout(storage.layout), takes_scale
 
     keys = [key for key in _GEOMETRY if key in columns]
@@ -98,10 +102,14 @@ def _cases(
         source, size, scale = _geometry(row, layout, spec)
         if 0 not in size:
             scale = scale if takes_scale else None
-            yield Case(family.name, dtype, name, source, size, scale, channels, batch, content, view, environment)
+            yield Case(
+                family.name, dtype, name, source, size, scale, channels, batch, content, view, environment
+            )
 
 
-def _axes_for(family: Family, supports: Sequence[Supports], environments: Sequence[str]) -> dict[str, list[Any]]:
+def _axes_for(
+    family: Family, supports: Sequence[Supports], environments: Sequence[str]
+) -> dict[str, list[Any]]:
     offered: dict[str, Sequence[Any]] = {
         "dtype": [dtype for table in supports for dtype in table.dtypes],
         "layout": [layout for table in supports for layout in table.layouts],
@@ -137,7 +145,11 @@ def _stand_in(wanted: T, listed: list[T], usable: Sequence[T]) -> T:
 
 
 def _adapt(
-    wanted: Storage, rank: int | None, lenient: set[str], axes: dict[str, list[Any]], supports: Sequence[Supports]
+    wanted: Storage,
+    rank: int | None,
+    lenient: set[str],
+    axes: dict[str, list[Any]],
+    supports: Sequence[Supports],
 ) -> Storage:
     dtype, name, channels, batch, view = wanted
     if "dtype" in lenient and "channels" not in lenient:
@@ -154,14 +166,18 @@ def _adapt(
     tables = [table for table in tables if name in table.layouts]
     if "channels" in lenient and "shape" not in axes:
         counts = [*axes["channels"], *(count for table in tables for count in table.channels), 1]
-        channels = _stand_in(channels, axes["channels"], [c for c in counts if any(t.takes_channels(c) for t in tables)])
+        channels = _stand_in(
+            channels, axes["channels"], [c for c in counts if any(t.takes_channels(c) for t in tables)]
+        )
     if "view" in lenient:
         view = _stand_in(view, axes["view"], [each for table in tables for each in table.views])
     channels = 1 if layout.channel_axis is None else -(-channels // layout.block) * layout.block
     return Storage(dtype, name, channels, 1 if layout.batch_axis is None else batch, view)
 
 
-def _geometry(row: dict[str, Any], layout: Layout, spec: Spec) -> tuple[Lengths, Lengths, tuple[float, ...] | None]:
+def _geometry(
+    row: dict[str, Any], layout: Layout, spec: Spec
+) -> tuple[Lengths, Lengths, tuple[float, ...] | None]:
     names = layout.spatial_names
     if "axis" in row:
         aimed = max(names.find(row.get("along", "width")[0].upper()), -1) % len(names)
@@ -179,6 +195,10 @@ def _geometry(row: dict[str, Any], layout: Layout, spec: Spec) -> tuple[Lengths,
         size = output_size(spec, source, scale)
     size = size * (len(names) // len(size))
     if "resized" in row:
-        size = tuple(m if name in row["resized"] else n for name, n, m in zip(names, source, size, strict=True))
-        scale = scale and tuple(s if name in row["resized"] else 1.0 for name, s in zip(names, scale, strict=True))
+        size = tuple(
+            m if name in row["resized"] else n for name, n, m in zip(names, source, size, strict=True)
+        )
+        scale = scale and tuple(
+            s if name in row["resized"] else 1.0 for name, s in zip(names, scale, strict=True)
+        )
     return source, size, scale

@@ -81,7 +81,9 @@ def pairs(value: Any) -> list[Pair]:
         if isinstance(item, str) and len(sides := _ARROW.split(item)) == 2:
             item = {"from": sides[0], "to": sides[1]}
         if not isinstance(item, dict) or len(item) != 2:
-            raise InputError(f'{item!r} is neither a pair such as "13->6" nor a table with two of from, to, by.')
+            raise InputError(
+                f'{item!r} is neither a pair such as "13->6" nor a table with two of from, to, by.'
+            )
         table = {pick("key", key, ("from", "to", "by")): entry for key, entry in item.items()}
         fixed = numbers(table["from"] if "from" in table else table["to"])
         others = [factor(each) for each in as_list(table["by"])] if "by" in table else numbers(table["to"])

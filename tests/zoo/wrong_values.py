@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 from registry import wrong
-from separable import half_up, resize, store, to_byte, unrounded, weighted_sum
+from separable import half_up, resize, store, to_byte, unrounded
 
 
 def _wrap(values, dtype):

@@ -1,0 +1,26 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SOURCES := pyproject.toml setup.py $(shell find api reference backends conformance reports frontends -type f -not -name '*.pyc' -not -name '*.so')
+
+.PHONY: report test test-full clean
+
+report: .venv/installed
+	$(BIN)/resizecheck run --out resizecheck-out
+
+test: .venv/tools
+	$(BIN)/tox
+
+test-full: .venv/tools
+	$(BIN)/tox -e full,asan
+
+.venv/tools:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet "pip>=25.1" "tox>=4.22"
+	touch $@
+
+.venv/installed: .venv/tools $(SOURCES)
+	$(BIN)/python -m pip install --quiet --group libraries .
+	touch $@
+
+clean:
+	rm -rf .venv .tox build resizecheck-out
