@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 from resize_cases import FAMILIES, Case, draw_cases
+
 from resizecheck.reference import instruction_set, parse_layout
 from resizecheck.resizing import oracle, resize
 
@@ -43,7 +44,7 @@ def best_times(calls: list[Call], rounds: int) -> list[float]:
     best = [float("inf")] * len(calls)
     for turn in range(rounds):
         for i, call in enumerate(calls):
-            if turn and i > 1 and best[i] > 2 * min(best[2:]):  # a peer that cannot be the fastest
+            if turn and 1 < i and best[i] > 2 * min(best[2:]):  # a peer that cannot be the fastest
                 continue
             repeats, deadline = 0, time.perf_counter() + 1e-3
             while (start := time.perf_counter()) < deadline or (repeats < 2 and best[i] < 0.02):

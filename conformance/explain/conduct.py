@@ -103,7 +103,7 @@ def culprit(subject: Subject, cases: Sequence[Case], example: Example) -> Exampl
     def likeness(case: Case) -> int:
         return sum(a == b for a, b in zip(case.source + case.size, target.source + target.size, strict=False))
 
-    for case in sorted(reversed(earlier), key=likeness, reverse=True)[:MOST_EARLIER_CALLS]:
+    for case in sorted(earlier, key=likeness)[::-1][:MOST_EARLIER_CALLS]:
         if not subject.has_time:
             break
         subject.session.close()

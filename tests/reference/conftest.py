@@ -1,4 +1,5 @@
 import pytest
+
 from resizecheck.reference import instruction_set, instruction_sets
 from resizecheck.reference.engine.dispatch import use_instruction_set
 
