@@ -183,7 +183,17 @@ def _profile(backend: str, short: str, shared: Declaration, own: ProfileDeclarat
         args=shared.args | own.args,
         supports=supports,
         like=like,
+        call=shared.call and _filled(shared.call, shared.args | own.args),
     )
+
+
+def _filled(template: str, args: dict[str, object]) -> str:
+    """`{mode}` stands for that argument's value, and `{args}` for all of them as keywords."""
+    keywords = ", ".join(f"{key}={value!r}" for key, value in args.items()).replace("'", '"')
+    try:
+        return template.format_map({"args": keywords, **args})
+    except (KeyError, IndexError, ValueError) as error:
+        raise InputError(f'call "{template}" does not fit the args: {error}') from None
 
 
 def _with_channel_axes(table: Supports, name: str) -> Supports:

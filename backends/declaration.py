@@ -35,6 +35,7 @@ class Declaration(ProfileDeclaration, frozen=True, forbid_unknown_fields=True):
     profiles: dict[str, ProfileDeclaration] = {}
     library: str | None = None
     takes_layout: bool = False
+    call: str | None = None
     python: str | None = None
     env: dict[str, Any] = {}
     environments: dict[str, Environment] = {}
@@ -51,6 +52,7 @@ class Profile(Struct, frozen=True):
     args: dict[str, Any]
     supports: tuple[Supports, ...]
     like: str | None = None
+    call: str | None = None
 
 
 class Backend(Struct, frozen=True):

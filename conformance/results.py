@@ -111,6 +111,43 @@ class Cause(Struct, omit_defaults=True):
     picture: Picture | None = None
 
 
+class Output(Struct):
+    """One side of a diff. `error` is its largest distance from its own Spec's exact result."""
+
+    name: str
+    spec: Spec | None
+    pictures: int = 0
+    error: float = 0.0
+    defect: str = ""
+    thumbnail: bytes = b""
+
+
+class Pair(Struct):
+    """In levels of 255. `convention` is the largest difference between the two exact results."""
+
+    a: str
+    b: str
+    kind: Literal["identical", "rounding", "convention", "defect", "unknown"]
+    why: str = ""
+    largest: float = 0.0
+    mean: float = 0.0
+    share: float = 0.0
+    psnr: float | None = None
+    convention: float = 0.0
+    worst_picture: str = ""
+    picture: Picture | None = None
+
+
+class Diff(Struct):
+    """`size` is (height, width)."""
+
+    size: tuple[int, int]
+    outputs: list[Output]
+    pictures: list[str] = []
+    pairs: list[Pair] = []
+    has_alpha: bool = False
+
+
 class Results(Struct, kw_only=True):
     """A run's results. `stopped` says why, if it did not take every case of its shard."""
 
@@ -126,6 +163,7 @@ class Results(Struct, kw_only=True):
     causes: list[Cause] = []
     known: list[KnownRecord] = []
     failures: list[Failure] = []
+    diff: Diff | None = None
 
     @property
     def stale(self) -> list[KnownRecord]:
@@ -139,6 +177,8 @@ class Results(Struct, kw_only=True):
     @property
     def problem(self) -> str:
         """Why the run is no verdict at all, if so."""
+        if self.diff:
+            return ""
         if broken := [record.message for record in self.backends if record.status == "will-not-load"]:
             return "\n".join(broken)
         refused: dict[str, int] = {}
@@ -157,7 +197,7 @@ class Results(Struct, kw_only=True):
     def exit_status(self) -> int:
         if self.stopped == "interrupted":
             return 130
-        return 2 if self.problem else 1 if self.summary.failed else 0
+        return 2 if self.problem else 1 if self.summary.failed and not self.diff else 0
 
     def tidy(self) -> None:
         """Totals, and an order that does not depend on which process finished first."""

@@ -30,11 +30,12 @@ class FunctionOptions(Struct, frozen=True):
 
 
 class Target(Struct, frozen=True):
-    """`named` says that it was asked for, so that its library's absence is an error."""
+    """`named` says that it was asked for, so that its library's absence is an error; `blind`, that it has no Spec."""
 
     backend: Backend
     profiles: tuple[Profile, ...]
     named: bool = True
+    blind: bool = False
 
 
 def is_function(name: str) -> bool:
@@ -62,13 +63,20 @@ def select(
         earlier = targets.get(target.backend.name, target).profiles
         profiles = {profile.name: profile for profile in earlier + target.profiles}
         backend = _under(target.backend, python) if python else target.backend
-        targets[backend.name] = Target(backend, tuple(profiles.values()), target.named)
+        targets[backend.name] = replace(target, backend=backend, profiles=tuple(profiles.values()))
     return list(targets.values())
+
+
+def select_one(name: str, config: Config, options: FunctionOptions, python: str | None) -> Target:
+    target = select([name], config, options, python, blind=True)[0]
+    if len(target.profiles) > 1:
+        raise InputError(f"name one profile of {name}: {', '.join(each.name for each in target.profiles)}.")
+    return target
 
 
 def find(
     name: str, config: Config, options: FunctionOptions = FunctionOptions(), blind: bool = False
-) -> Target:  # noqa: B008
+) -> Target:
     """A backend or one profile: from the config, built in, an entry point, or a plain function."""
     if is_function(name) and name not in config.backends:
         return _function(os.path.normpath(name), name, options, blind)
@@ -103,7 +111,7 @@ def _function(name: str, reference: str, options: FunctionOptions, blind: bool) 
         supports=(options.narrowing(),),
     )
     backend = catalog.build(name, declaration, Path.cwd())
-    return Target(backend, backend.profiles)
+    return Target(backend, backend.profiles, blind=blind and not options.like)
 
 
 def _narrowed(profile: Profile, options: FunctionOptions) -> Profile:

@@ -7,12 +7,15 @@ from typing import Annotated
 
 import typer
 
-from . import console, gate_commands, project_commands
+from . import console, explain_commands, gate_commands, project_commands
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
 )
 app.command()(gate_commands.run)
+app.command()(explain_commands.identify)
+app.command()(explain_commands.match)
+app.command()(explain_commands.diff)
 app.command()(gate_commands.accept)
 app.command()(gate_commands.merge)
 app.command()(project_commands.init)

@@ -49,7 +49,7 @@ def conclude(results: "Results", out: Path) -> NoReturn:
     if results.profiles or not results.problem:
         typer.echo(terminal.render(results, f"{out}/", paint))
         folder.write_results(results, out)
-        typer.echo(f"Results: {out}")
+        typer.echo(f"Report: {out / folder.REPORT_FILE}")
     if results.problem:
         complain(results.problem)
     raise typer.Exit(results.exit_status)

@@ -8,9 +8,9 @@ import msgspec
 
 from ..conformance.results import RESULTS_FILE, Results
 from ..reference.errors import InputError
-from . import junit, markdown
+from . import html, junit, markdown
 
-DEFAULT_FOLDER = Path("resizecheck-out")
+REPORT_FILE = "report.html"
 
 
 def prepare(folder: Path) -> None:
@@ -41,7 +41,9 @@ def write_results(results: Results, folder: Path) -> None:
     files: dict[Path, str | bytes] = {
         folder / "repro" / f"{cause.name}.py": cause.script for cause in results.causes if cause.script
     }
-    files[folder / "junit.xml"] = junit.render(results)
+    if not results.diff:
+        files[folder / "junit.xml"] = junit.render(results)
+    files[folder / REPORT_FILE] = html.render(results)
     files[folder / "summary.md"] = markdown.render(results)
     files[folder / RESULTS_FILE] = msgspec.json.format(msgspec.json.encode(results), indent=1) + b"\n"
     write_files(files)

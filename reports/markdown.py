@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from ..conformance.results import Counts, Results
-from . import wording
+from ..conformance.results import Counts, Diff, Results
+from . import diff_text, wording
 
 MOST_CAUSES = 20
 
@@ -29,7 +29,18 @@ def table(header: list[str], rows: Iterable[list[str]], numeric_from: int) -> st
 
 
 def render(results: Results) -> str:
-    return "\n".join(_parts(results))
+    return "\n".join(_diff_parts(results.diff) if results.diff else _parts(results))
+
+
+def _diff_parts(diff: Diff) -> Iterator[str]:
+    yield f"## resizecheck diff\n\n{text(diff_text.heading(diff))}\n"
+    pairs = diff_text.shown_pairs(diff)
+    yield table(diff_text.COLUMNS, map(diff_text.cells, pairs), 3)
+    yield "".join(
+        f"- {text(f'{pair.a} and {pair.b}: {diff_text.explanation(diff, pair)}')}\n"
+        for pair in pairs
+        if pair.why
+    )
 
 
 def _parts(results: Results) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from ..conformance.results import Results
-from . import wording
+from . import diff_text, wording
 
 Paint = Callable[[str], str]
 MOST_CAUSES = 6
@@ -11,6 +11,8 @@ MOST_CAUSES = 6
 
 def render(results: Results, folder: str | None = "", paint: Paint = str, with_causes: bool = True) -> str:
     """`paint` may colour a word of status."""
+    if results.diff:
+        return diff_text.render(results.diff)
     return "\n".join(_lines(results, folder, paint, with_causes))
 
 

@@ -23,6 +23,6 @@ def resize(
     # With the axes moved, an NHWC array is what torch calls a channels-last tensor.
     channel_axis = layout.index("C")
     tensor = torch.from_numpy(array).movedim(channel_axis, 1)
-    mode = LINEAR_BY_RANK[len(size)] if mode == "linear" else mode
+    mode = LINEAR_BY_RANK[len(size)] if mode == "bilinear" else mode
     resized = torch.nn.functional.interpolate(tensor, None if scale else size, scale, mode, **options)
     return resized.movedim(1, channel_axis).numpy()

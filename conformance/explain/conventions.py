@@ -6,7 +6,9 @@ from dataclasses import replace
 from ...reference import InputError, Spec
 from . import specs
 from .fitting import Fit
-from .subject import Sample, Subject
+from .subject import Sample, Subject, cost
+
+FITTED_VALUES = 1500
 
 
 def explaining_spec(subject: Subject, failing: Sequence[Sample], passing: Sequence[Sample]) -> Spec | None:
@@ -33,8 +35,12 @@ def explaining_spec(subject: Subject, failing: Sequence[Sample], passing: Sequen
 
     scaled = any(sample.case.scale for sample in failing)
     count, single = best_of(list(specs.neighbours(own, scaled)))
-    if count < len(failing) and subject.has_time:
-        fit = Fit(sorted(failing, key=lambda sample: -sample.output.size)[:6])
+    if (
+        count < len(failing)
+        and subject.has_time
+        and min(cost(each.case) for each in failing) < 5 * FITTED_VALUES
+    ):
+        fit = Fit(sorted(failing, key=lambda sample: abs(cost(sample.case) - FITTED_VALUES))[:5])
         fitted = [replace(own, **specs.changes(own, each)) for each in fit.equals(fit.best([own]))]
         fitted.sort(key=lambda spec: len(specs.changes(own, spec)))
         more, several = best_of([single, *fitted[:8]])

@@ -8,6 +8,8 @@ from functools import cached_property
 from math import prod
 from typing import TypeVar
 
+import numpy as np
+
 from ...reference import InputError, Spec
 from ..judge.known import KnownFailures
 from ..matrix.case import Case
@@ -26,9 +28,11 @@ from .subject import Sample, Subject, cost
 
 NUMERIC = ("value", "tie", "flat", "bias")
 LARGEST_SAMPLE = 400_000
+LARGEST_PROBE = 60_000
 T = TypeVar("T")
 
 
+@np.errstate(all="ignore")  # wrong outputs hold anything
 def diagnose(results: Results, plan: Plan, chunks: Sequence[Chunk], seconds: float, session: Session) -> None:
     """Adds causes to the results. `chunks` are those that ran, and `seconds` is the time that it may take."""
     groups: dict[tuple[str, str], list[Failure]] = defaultdict(list)
@@ -121,7 +125,9 @@ class _Diagnosis:
         if samples and len(failing) <= len(samples) // 2:
             yield self._within_bounds(members, samples)
             return
-        spec = failing and explaining_spec(subject, failing, list(subject.samples(_spread(self.passing, 12))))
+        with subject.for_a_share(0.35):
+            small = [case for case in self.passing if cost(case) <= LARGEST_PROBE]
+            spec = failing and explaining_spec(subject, failing, list(subject.samples(_spread(small, 12))))
         if spec:
             explained, rest, statement = self._recheck(members, spec)
             if explained:
@@ -155,12 +161,11 @@ class _Diagnosis:
     ) -> tuple[list[Failure], list[Failure], list[tuple[str, str]]]:
         """The failures that `spec` explains, the others, and how to say so."""
         subject, own = self.subject, self.subject.profile.spec
-        deadline, subject.deadline = subject.deadline, subject.deadline - 0.3
         checked, passed = set(), set()
-        for sample in subject.samples([each.case for each in members]):
-            checked.add(sample.case.id)
-            passed |= passing_ids(subject, [sample], spec)
-        subject.deadline = deadline
+        with subject.for_a_share(0.85):
+            for sample in subject.samples([each.case for each in members]):
+                checked.add(sample.case.id)
+                passed |= passing_ids(subject, [sample], spec)
         if len(passed) < 0.3 * len(checked) or (len(passed) < len(checked) and len(passed) < 10):
             return [], members, []
         explained = [each for each in members if each.id in passed or each.id not in checked]
@@ -181,9 +186,13 @@ class _Diagnosis:
         )
         words = specs.contrast(spec, own, subject.profile.like or "its declaration")
         statement = [(label, f"{words} With {fix}, {outcome.replace('all 1 pass', 'it passes')}.")]
-        others = list(subject.samples(_spread(self.passing, 40)))
+        others = list(
+            subject.samples(_spread([case for case in self.passing if cost(case) <= LARGEST_PROBE], 40))
+        )
         rule = self.rule(explained)
         if len(passing_ids(subject, others, spec)) < 0.95 * len(others):  # elsewhere it keeps to its Spec
+            if len(passed) < 0.6 * len(checked):
+                return [], members, []
             statement = (
                 [*_when(rule), (label, f"There, {words[:1].lower()}{words[1:]}")]
                 if rule.clauses
@@ -202,12 +211,15 @@ class _Diagnosis:
         region = region_of(subject, failing) if failing else None
         if region:
             facets.append((f"where:{region.label}", f"The wrong values all lie {region.words}."))
-        if failing and subject.has_time and (fault := numeric_fault(subject, _spread(failing, 10))):
-            facets.insert(
-                len(facets) if region and region.share < 0.4 else 0,
-                (f"arithmetic:{fault.label}", fault.words),
-            )
-        facets = _when(rule) + facets if rule.precision > 0.8 and not facets else facets + _when(rule)
+        # An error that is confined to a few lines is no matter of precision.
+        if failing and subject.has_time and not (region and region.is_lines and region.share < 0.4):
+            affordable = [each for each in members if cost(each.case) <= LARGEST_PROBE]
+            worst = sorted(affordable, key=lambda each: (each.case.content == "noise", each.finding.error))[
+                -4:
+            ]
+            if fault := numeric_fault(subject, _spread(failing, 10), [each.case for each in worst]):
+                facets.append((f"arithmetic:{fault.label}", fault.words))
+        facets += _when(rule)
         kind = members[0].finding.kind
         return facets or [
             (f"symptom:{kind}", "Values are out of bounds, and no change of Spec explains them.")

@@ -53,8 +53,14 @@ def picture_of(subject: Subject, sample: Sample) -> Picture:
     else:
         size = None if case.scale else case.size
         due = oracle(sample.source, size, scale=case.scale, spec=subject.profile.spec, layout=case.layout)
-    expected, actual = (_planes(layout.unpack(each).astype(np.float64)) for each in (due, sample.output))
-    expected = expected.clip(held.low, held.high)
+    return crop_pair(
+        case.id, layout.unpack(due).astype(np.float64).clip(held.low, held.high), layout.unpack(sample.output)
+    )
+
+
+def crop_pair(name: str, first: Array, second: Array) -> Picture:
+    """Of two (N, *spatial, C) arrays, around their largest difference."""
+    expected, actual = (_planes(each.astype(np.float64)) for each in (first, second))
     with np.errstate(invalid="ignore", over="ignore"):
         errors = np.nan_to_num(np.abs(actual - expected), nan=np.inf)
     plane, *worst = np.unravel_index(errors.argmax(), errors.shape)
@@ -67,7 +73,7 @@ def picture_of(subject: Subject, sample: Sample) -> Picture:
         for each in (expected, actual)
     )
     due_rows, actual_rows = ([[v if isfinite(v) else None for v in row] for row in crop] for crop in crops)
-    return Picture(case.id, (top, left), due_rows, actual_rows)
+    return Picture(name, (top, left), due_rows, actual_rows)
 
 
 def _planes(canonical: Array) -> Array:

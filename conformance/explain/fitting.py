@@ -8,7 +8,7 @@ from math import inf, log, sqrt
 import numpy as np
 
 from ...reference import InputError, Spec, Taps, apply_taps, axis_maps, build_taps, parse_layout
-from ..judge.strips import Floats, range_of
+from ..judge.strips import Floats, largest_magnitude, range_of
 from . import specs
 from .subject import Sample
 
@@ -33,7 +33,7 @@ class Observation:
         self._output = np.nan_to_num(output.astype(np.float64))
         self._may_have_alpha = output.shape[-1] in (2, 4)
         self._premultiplied: Floats | None = None
-        self._scale = max(float(np.abs(self._output).max()), 1e-300)
+        self._scale = max(largest_magnitude(self._output), largest_magnitude(self._source), 1e-30)
         # Below this, a residual is rounding, and says nothing about the Spec.
         self._noise = max(2 * held.eps, 1e-9) if held.eps else max(0.2 / self._scale, 1e-9)
 

@@ -23,6 +23,10 @@ class Region(NamedTuple):
     words: str
     share: float
 
+    @property
+    def is_lines(self) -> bool:
+        return self.label not in ("channel", "batch-item")
+
 
 def region_of(subject: Subject, samples: Sequence[Sample]) -> Region | None:
     """The smallest region that holds every wrong value of every sample."""
@@ -70,21 +74,22 @@ def _on_lines(wrong: Sequence[Flags], names: str) -> Iterator[Region]:
         for period in (2**power for power in range(1, 14)):
             phases = np.unique(everywhere % period)
             repeats = len(np.unique(everywhere // period))
-            if (
-                repeats >= 3
-                and len(phases) <= period / 2
-                and len(np.unique(everywhere)) >= 2 * len(phases) + 1
-            ):
-                listed = ", ".join(map(str, phases)) if len(phases) <= 4 else f"{phases[0]} to {phases[-1]}"
-                words = f"in {line}s {listed} of every {period}"
-                yield Region(f"periodic-{line}s", words, len(phases) / period * (1 + 0.01 * np.log2(period)))
-
+            recurs = len(np.unique(everywhere)) > (2 if len(phases) > period / 8 else 1) * len(phases)
+            if repeats >= 3 and len(phases) <= period / 2 and recurs:
+                words = f"in {line}s {_listed(phases, period)} of every {period}"
+                yield Region(f"periodic-{line}s", words, len(phases) / period * (1 + 0.1 * np.log2(period)))
         if (
             len(set(everywhere.tolist())) <= 2
             and (first := int(everywhere.min())) >= 64
             and first.bit_count() == 1
         ):
             yield Region(f"periodic-{line}s", f"in {line} {first}, where a tile would start", 1 / first)
+
+
+def _listed(phases: NDArray[np.intp], period: int) -> str:
+    """Such as "0 to 2, 15"."""
+    runs = np.split(phases, np.flatnonzero(np.diff(phases) > max(1, period // 16)) + 1)
+    return ", ".join(f"{run[0]} to {run[-1]}" if len(run) > 1 else f"{run[0]}" for run in runs)
 
 
 def _on_planes(wrong: Sequence[Flags]) -> Iterator[Region]:

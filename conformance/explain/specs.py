@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 from ...reference import Spec
 from ...reference.spec import Coords, Edge, Kernel, NearestRounding
+from ..judge.variants import NOT_INTERPOLATING
 
 # tf_crop_and_resize needs a region, which a function of array and size cannot be given.
 COORDS = tuple(each for each in get_args(Coords) if each != "tf_crop_and_resize")
@@ -50,6 +51,12 @@ def relevant_fields(spec: Spec) -> list[str]:
     return [*fields, "edge", "premultiply_alpha", "filter_unchanged"]
 
 
+def is_usual(spec: Spec) -> bool:
+    """Whether its kernel's parameter, if it has one, is a value that libraries use."""
+    field = PARAMETER.get(spec.kernel)
+    return not field or (getattr(spec, field) in _CHOICES[field] and getattr(spec, field) != 0)
+
+
 def essence(spec: Spec) -> Spec:
     """With defaults in the fields that do not matter when a size is given."""
     return Spec(**{field: getattr(spec, field) for field in relevant_fields(spec)})
@@ -89,18 +96,24 @@ def spoken(value: object) -> str:
     return ("on" if value else "off") if isinstance(value, bool) else literal(value)
 
 
-def contrast(ours: Spec, theirs: Spec, their_name: str) -> str:
-    """Such as: The edge rule is "clamp"; pillow.bicubic uses "renormalize"."""
-    sentences = []
-    for field, value in changes(theirs, ours).items():
+def contrast(ours: Spec, theirs: Spec, their_name: str, ignoring: tuple[str, ...] = ()) -> str:
+    """Such as: The edge rule is "clamp"; pillow.bicubic uses "renormalize". What is ignored is a last resort."""
+    found, sentences = changes(theirs, ours), []
+    for field in [field for field in found if field not in ignoring] or found:
         other = getattr(theirs, field)
         applies = field in relevant_fields(theirs) or field == "use_scale"
         verb = "has it" if isinstance(other, bool) else "uses"
         sentences.append(
-            f"{_WORDS[field]} is {spoken(value)}" + f"; {their_name} {verb} {spoken(other)}" * applies
+            f"{_WORDS[field]} is {spoken(found[field])}" + f"; {their_name} {verb} {spoken(other)}" * applies
         )
     return ". ".join(sentences) + "."
 
 
 def summary(spec: Spec) -> str:
-    return ", ".join(f"{field}={literal(getattr(spec, field))}" for field in relevant_fields(spec))
+    """The fields that matter, less two flags that seldom do."""
+    shown = {
+        "premultiply_alpha": spec.premultiply_alpha,
+        "filter_unchanged": spec.kernel in NOT_INTERPOLATING,
+    }
+    fields = (field for field in relevant_fields(spec) if shown.get(field, True))
+    return ", ".join(f"{field}={literal(getattr(spec, field))}" for field in fields)

@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from math import inf, prod
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ...backends.declaration import Backend, Profile
+from ...backends.caller import Caller
+from ...backends.declaration import DEFAULT_ENVIRONMENT, Backend, Profile
 from ...reference import Spec
 from ..judge.derived import judge_derived
 from ..judge.finding import Finding
@@ -48,6 +50,20 @@ class Subject:
     @property
     def has_time(self) -> bool:
         return time.monotonic() < self.deadline
+
+    @property
+    def caller(self) -> Caller:
+        return self.session.caller(self.backend, DEFAULT_ENVIRONMENT)
+
+    @contextmanager
+    def for_a_share(self, share: float) -> Iterator[None]:
+        """Of the time that is left, so that one step cannot starve the next."""
+        whole, now = self.deadline, time.monotonic()
+        self.deadline = min(whole, now + (whole - now) * share)
+        try:
+            yield
+        finally:
+            self.deadline = whole
 
     def takes(self, case: Case) -> bool:
         return table_for(self.profile.supports, case) is not None

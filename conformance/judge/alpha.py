@@ -29,7 +29,7 @@ class AlphaStrip(Strip):
 
     def _premultiplied(self, image: Array) -> Floats:
         values = image.astype(np.float64)
-        with np.errstate(invalid="ignore"):
+        with np.errstate(invalid="ignore", over="ignore"):
             values[..., :-1] *= values[..., -1:] / self._opaque
         return values
 

@@ -116,14 +116,28 @@ def _uncertain_weights(
 _cached_weights = lru_cache(maxsize=2048)(_uncertain_weights)
 
 
-def stored_weights(taps: Taps, arithmetic: Arithmetic) -> Taps:
-    """The weights as the narrow formats hold them, if their sum is not repaired."""
-    weights = taps.weights
-    if arithmetic.weights == "float16":
-        weights = weights.astype(np.float16).astype(np.float64)
-    elif arithmetic.weights == "fixed":
-        weights = np.rint(weights * 2.0**arithmetic.weight_bits) / 2.0**arithmetic.weight_bits
+def quantised(taps: Taps, store: int | str | None, repaired: bool = False) -> Taps:
+    """With weights of so many fractional bits, in a float type, or in "int16" scaled to the largest.
+
+    `repaired` gives each row's shortfall to its largest weight.
+    """
+    if store is None:
+        return taps
+    if store == "int16":
+        store = min(22, int(np.log2(32767.49 / max(taps.weights.max(), 1e-9))))
+    if isinstance(store, str):
+        weights = taps.weights.astype(store).astype(np.float64)
+    else:
+        weights = np.rint(taps.weights * 2.0**store) / 2.0**store
+    if repaired:
+        weights[np.arange(len(weights)), weights.argmax(axis=1)] += (taps.weights - weights).sum(axis=1)
     return Taps(taps.source, taps.first, weights, taps.outside)
+
+
+def stored_weights(taps: Taps, arithmetic: Arithmetic) -> Taps:
+    """The weights as the coarse formats hold them."""
+    stores: dict[str, int | str] = {"float16": "float16", "fixed": arithmetic.weight_bits}
+    return quantised(taps, stores.get(arithmetic.weights))
 
 
 def _cell_ends(covered: Floats, axis_map: AxisMap, arithmetic: Arithmetic) -> Floats:

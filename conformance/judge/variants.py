@@ -11,7 +11,7 @@ from .uncertainty import least_relative_error
 
 NO_INTERMEDIATE = "no-intermediate"
 _AXIS_WORDS = {"W": "width", "H": "height", "D": "depth"}
-_NOT_INTERPOLATING = ("mitchell", "gaussian", "mks2013", "mks2021")
+NOT_INTERPOLATING = ("mitchell", "gaussian", "mks2013", "mks2021")
 
 
 class Variant(NamedTuple):
@@ -33,7 +33,7 @@ def changed_axes(spec: Spec, maps: tuple[AxisMap, ...]) -> tuple[int, ...]:
             for position, each in enumerate(maps)
             if each.slope != each.denominator
             or each.offset
-            or (not each.copied and spec.kernel in _NOT_INTERPOLATING)
+            or (not each.copied and spec.kernel in NOT_INTERPOLATING)
         ]
     )
 

@@ -34,6 +34,8 @@ def names_the_cause(entry, plan, results):
     kind, _, planted = entry.cause.partition(":")
     if kind == "spec":
         return any(label.startswith("spec:") and planted in label[5:].split(",") for label in labels)
+    if entry.cause == "conduct:exception":  # two exceptions are kinds of their own
+        return bool({entry.cause, "conduct:memory", "conduct:not-implemented"} & set(labels))
     if kind != "when":
         return entry.cause in labels
     stated = [parse_condition(label[5:]) for label in labels if label.startswith("when:")]

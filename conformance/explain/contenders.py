@@ -1,0 +1,85 @@
+"""Profiles and functions as things that resize a picture, whatever layout they take."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from ...backends import catalog
+from ...backends.caller import NotInstalled
+from ...backends.declaration import Profile
+from ...reference import parse_layout
+from ..judge.strips import Array
+from ..matrix.case import Case
+from ..peers import Peer
+from ..session import Session
+from ..targets import Target
+from .identification import identify
+from .subject import Sample, Subject
+
+
+class Contender(NamedTuple):
+    """`has_spec` is false for a function that nothing fits: its profile then holds the nearest Spec."""
+
+    subject: Subject
+    has_spec: bool = True
+
+    @property
+    def profile(self) -> Profile:
+        return self.subject.profile
+
+    def resize(self, picture: Array, size: tuple[int, int]) -> Sample | None:
+        """In HWC. None if it does not support the picture, or misbehaves on it."""
+        self.subject.last_misconduct = None
+        case = Case(
+            "picture",
+            picture.dtype.name,
+            "HWC",
+            picture.shape[:2],
+            size,
+            None,
+            picture.shape[2],
+            content="wide",
+        )
+        if form := self._form(case):
+            layout = parse_layout(form.layout)
+            sample = self.subject.sample(form, layout.pack(picture[None]))
+            return sample and Sample(case, picture, layout.unpack(sample.output)[0])
+        if (
+            case.channels == 1
+            or self.profile.spec.premultiply_alpha
+            or not self._form(replace(case, channels=1))
+        ):
+            return None
+        planes = [self.resize(picture[..., [channel]], size) for channel in range(case.channels)]
+        outputs = [plane.output for plane in planes if plane]
+        return (
+            Sample(case, picture, np.concatenate(outputs, axis=-1)) if len(outputs) == len(planes) else None
+        )
+
+    def _form(self, case: Case) -> Case | None:
+        return Peer("", self.subject.backend, self.profile).case_for(case, self.subject.backend)
+
+
+def contenders(targets: Sequence[Target], session: Session) -> Iterator[Contender]:
+    """Those that are installed. A function with no Spec is identified first."""
+    for target in {each.backend.name: each for each in targets}.values():
+        for profile in target.profiles:
+            try:
+                Subject(session, target.backend, profile).caller.load(profile)
+            except NotInstalled:
+                if target.named:
+                    raise
+                break
+            yield contender(session, target, profile)
+
+
+def contender(session: Session, target: Target, profile: Profile) -> Contender:
+    backend = target.backend
+    if not target.blind:
+        return Contender(Subject(session, backend, profile))
+    identity = identify(Subject(session, backend, profile))
+    meaning = catalog.Meaning(identity.spec or identity.nearest or profile.spec, identity.arithmetic)
+    profile = replace(profile, spec=meaning.spec, arithmetic=catalog.allowed_by_likeness(meaning))
+    return Contender(Subject(session, backend, profile), identity.spec is not None)

@@ -1,0 +1,113 @@
+"""The calls that tell resizes apart. Each geometry gives (in, out) lengths for width, height and depth."""
+
+from collections.abc import Iterator
+from math import gcd
+from typing import Any
+
+import numpy as np
+
+from ...reference import Spec, oracle, parse_layout
+from ..judge.strips import Array, range_of
+from ..matrix.case import Case
+
+Geometry = tuple[tuple[int, int], ...]
+
+# Coprime with odd outputs, so there are no ties; and both axes go one way. The two most telling are first.
+PLAIN: tuple[Geometry, ...] = (
+    ((9, 31), (7, 23), (2, 3)),
+    ((61, 17), (47, 13), (7, 3)),
+    ((43, 59), (37, 53), (2, 3)),
+    ((67, 47), (59, 41), (4, 3)),
+    ((5, 13), (4, 9), (4, 7)),
+    ((13, 3), (11, 5), (9, 5)),
+)
+# Ratios that are powers of two, with and without aligned corners: any arithmetic sees these ties exactly.
+TIES: tuple[Geometry, ...] = (
+    ((48, 24), (48, 24), (2, 1)),
+    ((16, 4), (16, 4), (4, 2)),
+    ((16, 32), (8, 32), (2, 4)),
+    ((5, 9), (3, 9), (2, 3)),
+    ((15, 8), (9, 5), (3, 2)),
+)
+SPECIAL: tuple[Geometry, ...] = (((11, 5), (9, 1), (3, 2)), ((9, 9), (5, 11), (2, 3)))
+
+
+def cases_for(geometry: Geometry, like: Case) -> Iterator[Case]:
+    """With one axis, the height's pair makes a second case."""
+    names = parse_layout(like.layout).spatial_names
+    for pairs in (
+        [[geometry[0]], [geometry[1]]] if len(names) == 1 else [[geometry["WHD".index(n)] for n in names]]
+    ):
+        source, size = zip(*pairs, strict=True)
+        yield Case("probe", like.dtype, like.layout, source, size, None, like.channels)
+
+
+def noise(case: Case, random: np.random.Generator, overshoots: bool = False) -> Array:
+    """Unless it `overshoots`, it keeps to the middle of the positive range, so that nothing is clamped."""
+    dtype = np.dtype(case.dtype)
+    held = range_of(dtype)
+    if held.eps:
+        return random.uniform(*((0, 1) if overshoots else (0.25, 0.75)), case.shape).astype(dtype)
+    if overshoots and dtype.itemsize <= 2:
+        # A third of the values are at each end of the range, which magnifies any misfit.
+        span = int(held.high - held.low)
+        return (
+            random.integers(held.low - span, held.high + span, case.shape)
+            .clip(held.low, held.high)
+            .astype(dtype)
+        )
+    top = int(min(held.high, 2**40))
+    return random.integers(top // 4, 3 * top // 4, case.shape).astype(dtype)
+
+
+def fresh_plain(random: np.random.Generator, count: int) -> Iterator[Geometry]:
+    for number in range(count):
+        pairs: list[tuple[int, int]] = []
+        while len(pairs) < 3:
+            small, large = sorted(random.integers(2, (90, 40, 6)[len(pairs)], 2).tolist())
+            n, m = (small, large) if number % 2 else (large, small)
+            if gcd(n, m) == 1 and m % 2:
+                pairs.append((n, m))
+        yield tuple(pairs)
+
+
+def fresh_awkward(random: np.random.Generator, count: int) -> Iterator[Geometry]:
+    """Where libraries take shortcuts: unit axes, whole and large ratios, long axes, mixed directions."""
+    pairs = [
+        (1, 5),
+        (5, 1),
+        (2, 7),
+        (12, 12),
+        (24, 12),
+        (27, 9),
+        (32, 8),
+        (9, 18),
+        (7, 21),
+        (19, 30),
+        (30, 19),
+    ]
+    longer = [(200, 7), (5, 170), (523, 401), (401, 523), *pairs]
+    for number in range(count):
+        width, height = longer[number % len(longer)], pairs[random.integers(len(pairs))]
+        if number // len(longer) == 1 and width in pairs:
+            height = width
+        yield (width, height, (2, 3)) if number % 2 else (height, width, (3, 2))
+
+
+def largest_gap(
+    a: Spec, b: Spec, geometries: tuple[Geometry, ...], rank: int = 2, margin: float = 0
+) -> float:
+    """Between the exact results on noise in 0..1. `margin` leaves out that many kernel units at each border."""
+    random, gaps = np.random.default_rng(0), [0.0]
+    channels = 2 if a.premultiply_alpha or b.premultiply_alpha else 1
+    like = Case("", "float64", "DHWC"[3 - rank :], (), (), None, channels)
+    for case in (case for geometry in geometries for case in cases_for(geometry, like)):
+        source = noise(case, random)
+        first, second = (oracle(source, case.size, spec=spec, layout=case.layout) for spec in (a, b))
+        gaps.append(float(np.abs(first - second)[interior(case, margin)].max(initial=0)))
+    return max(gaps)
+
+
+def interior(case: Case, margin: float) -> tuple[Any, ...]:
+    skips = [int(np.ceil(margin * max(1, m / n))) for n, m in zip(case.source, case.size, strict=True)]
+    return tuple(slice(skip, m - skip) for skip, m in zip(skips, case.size, strict=True))

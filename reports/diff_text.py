@@ -1,0 +1,85 @@
+"""A diff in words and columns."""
+
+from collections.abc import Iterator
+from textwrap import fill
+
+from ..conformance.results import Diff, Pair
+from .wording import plural, printable
+
+COLUMNS = ["A", "B", "Cause", "Largest", "Mean", "Pixels", "PSNR"]
+MOST_PAIRS = 15
+
+
+def heading(diff: Diff) -> str:
+    pictures = ", ".join(diff.pictures) if len(diff.pictures) <= 4 else plural(len(diff.pictures), "picture")
+    return f"{pictures}, resized to width {diff.size[1]}, height {diff.size[0]}. Differences are in levels of 255."
+
+
+def shown_pairs(diff: Diff) -> list[Pair]:
+    """All of a few; of many, each profile's closest in another library."""
+    if len(diff.pairs) <= MOST_PAIRS:
+        return diff.pairs
+    apart = [pair for pair in diff.pairs if pair.a.split(".")[0] != pair.b.split(".")[0]] or diff.pairs
+    apart = sorted(apart, key=lambda pair: pair.mean)
+    closest = [
+        next((pair for pair in apart if output.name in (pair.a, pair.b)), None) for output in diff.outputs
+    ]
+    return [pair for pair in apart if any(pair is each for each in closest)]
+
+
+def cells(pair: Pair) -> list[str]:
+    psnr = f"{pair.psnr:.1f} dB" if pair.psnr is not None else "-"
+    return [pair.a, pair.b, pair.kind, f"{pair.largest:.3g}", f"{pair.mean:.3g}", f"{pair.share:.1%}", psnr]
+
+
+def explanation(diff: Diff, pair: Pair) -> str:
+    errors = {output.name: output.error for output in diff.outputs}
+    if pair.kind in ("identical", "unknown"):
+        return pair.why
+    convention = f" Convention accounts for up to {pair.convention:.3g}." * (pair.kind == "convention")
+    return (
+        f"{pair.why}{convention} From their own exact results they stray by up to {errors[pair.a]:.3g} "
+        f"and {errors[pair.b]:.3g}. Worst on {pair.worst_picture}."
+    )
+
+
+def notes(diff: Diff) -> Iterator[str]:
+    for output in diff.outputs:
+        if output.defect:
+            yield f"Defect in {output.name}: {output.defect}"
+        if output.pictures < len(diff.pictures):
+            yield f"{output.name} resized only {output.pictures} of {plural(len(diff.pictures), 'picture')}."
+    if diff.has_alpha:
+        yield "Alpha was resized as a plain channel, except by profiles that premultiply."
+
+
+def render(diff: Diff) -> str:
+    pairs = shown_pairs(diff)
+    rows = [COLUMNS, *map(cells, pairs)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = [heading(diff), ""]
+    for row in rows:
+        padded = (
+            cell.ljust(w) if n < 3 else cell.rjust(w)
+            for n, (cell, w) in enumerate(zip(row, widths, strict=True))
+        )
+        lines.append("  ".join(padded))
+    if len(pairs) < len(diff.pairs):
+        lines += [
+            "",
+            f"These are each profile's closest match. The report has all {len(diff.pairs):,} pairs.",
+        ]
+    else:
+        for pair in filter(lambda each: each.why, pairs):
+            lines += [
+                "",
+                f"{pair.a} and {pair.b}",
+                fill(
+                    explanation(diff, pair),
+                    100,
+                    initial_indent="  ",
+                    subsequent_indent="  ",
+                    break_on_hyphens=False,
+                ),
+            ]
+    return printable("\n".join([*lines, "", *notes(diff)]).rstrip())
