@@ -1,7 +1,9 @@
 """The kernels, as functions of the distance t from a tap to the sampled coordinate."""
 
 cimport numpy as cnp
-from libc.math cimport M_PI, cos, exp, fabs, sin
+from libc.math cimport M_PI, exp, fabs
+
+from math import factorial
 
 import numpy as np
 
@@ -24,6 +26,14 @@ cdef dict FAMILIES = {
     "lanczos": (LANCZOS, None),
     "gaussian": (GAUSSIAN, None),
 }
+
+cdef enum:
+    SINE_TERMS = 11  # the next term of the series is under 2e-18 at pi/2
+
+cdef double[SINE_TERMS] SINE_SERIES
+for term in range(SINE_TERMS):
+    SINE_SERIES[term] = (-1 if term % 2 else 1) / factorial(2 * term + 1)
+cdef double ROUNDER = 1.5 * 2.0 ** 52  # adding this leaves no room for a fraction
 
 
 cdef tuple exact_radius(spec):
@@ -60,10 +70,24 @@ def kernel_values(spec, t):
     return np.where(inside, values, 0.0)
 
 
-cdef inline double sinc(double t) noexcept nogil:
-    """For t >= 0. Reducing t before multiplying by pi makes the zeros exact."""
-    cdef long long turns = <long long>(t + 0.5)
-    return (1 - 2 * (turns & 1)) * sin(M_PI * (t - turns)) / (M_PI * t) if t > 1e-9 else 1.0
+cdef inline double sin_pi(double t) noexcept nogil:
+    """sin(pi t), exactly 0 at whole numbers. Unlike the C library's sine, this vectorises."""
+    cdef double half_turns = (t + ROUNDER) - ROUNDER, turns = (t / 2 + ROUNDER) - ROUNDER
+    cdef double x = M_PI * (t - half_turns), square = x * x, series = 0
+    cdef int k
+    for k in range(SINE_TERMS - 1, -1, -1):
+        series = series * square + SINE_SERIES[k]
+    return x * series * (1 if half_turns == 2 * turns else -1)
+
+
+cdef inline double lanczos(double t, double lobes) noexcept nogil:
+    t = max(t, 1e-9)  # the value there is already 1 in float64
+    return lobes * sin_pi(t) * sin_pi(t / lobes) / ((M_PI * t) * (M_PI * t))
+
+
+cdef inline double hamming(double t) noexcept nogil:
+    t = max(t, 1e-9)
+    return sin_pi(t) / (M_PI * t) * (0.54 + 0.46 * sin_pi(0.5 - t))
 
 
 cdef inline double cubic(double t, double b, double c) noexcept nogil:
@@ -83,7 +107,7 @@ cdef inline double spline_pair(double t, double apart) noexcept nogil:
 
 
 cdef void evaluate(const Kernel* kernel, double* t, Py_ssize_t count) noexcept nogil:
-    """Replace each distance, which must lie within the radius, by the kernel's value there."""
+    """Replace each distance by the kernel's value there. Beyond the radius the value means nothing."""
     cdef double radius = kernel.radius, b = kernel.b, c = kernel.c
     cdef Py_ssize_t k
     if kernel.family == BOX:
@@ -97,10 +121,10 @@ cdef void evaluate(const Kernel* kernel, double* t, Py_ssize_t count) noexcept n
             t[k] = cubic(fabs(t[k]), b, c)
     elif kernel.family == LANCZOS:
         for k in range(count):
-            t[k] = sinc(fabs(t[k])) * sinc(fabs(t[k]) / radius)
+            t[k] = lanczos(fabs(t[k]), radius)
     elif kernel.family == HAMMING:
         for k in range(count):
-            t[k] = sinc(fabs(t[k])) * (0.54 + 0.46 * cos(M_PI * t[k]))
+            t[k] = hamming(fabs(t[k]))
     elif kernel.family == GAUSSIAN:
         for k in range(count):
             t[k] = exp(-4.5 * (t[k] / radius) * (t[k] / radius))  # the radius is three sigma

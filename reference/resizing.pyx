@@ -18,7 +18,7 @@ from .tables import build_taps
 
 cnp.import_array()
 
-cdef BoundedCache requests = BoundedCache(max_bytes=32 << 20)
+cdef BoundedCache requests = BoundedCache(max_bytes=8 << 20)
 cdef object FLOAT64 = np.dtype(np.float64)
 
 

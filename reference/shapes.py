@@ -16,7 +16,7 @@ from .spec import Spec
 Size = int | Sequence[int]
 
 DTYPES = ("uint8", "int8", "uint16", "int16", "int32", "int64", "float16", "float32", "float64")
-MAX_AXIS_LENGTH = 2**26
+MAX_AXIS_LENGTH = 2**24
 MAX_RESULT_VALUES = 2**32
 
 _NATIVE = {np.dtype(name).newbyteorder(order): np.dtype(name) for name in DTYPES for order in "<>"}

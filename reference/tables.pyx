@@ -2,7 +2,7 @@
 
 cimport cython
 cimport numpy as cnp
-from libc.math cimport fabs, floor
+from libc.math cimport INFINITY, fabs, floor
 from libc.stdint cimport int64_t
 from libc.stdlib cimport free, malloc
 
@@ -16,9 +16,9 @@ from .errors import InputError
 
 cnp.import_array()
 
-MAX_TABLE_WEIGHTS = 2 ** 28
+MAX_TABLE_WEIGHTS = 2 ** 26
 
-cdef BoundedCache cache = BoundedCache(max_bytes=32 << 20)
+cdef BoundedCache cache = BoundedCache(max_bytes=16 << 20)
 cdef double BELOW_ONE = 1 - 2.0 ** -53
 cdef object WORD_LIMIT = 2 ** 62
 
@@ -161,7 +161,7 @@ cdef Taps selection(str rounding, axis_map, double shift):
     return taps
 
 
-cdef Taps filter_taps(spec, axis_map, double shift):
+cdef Taps filter_taps(spec, axis_map, double shift, bint may_mirror):
     cdef Kernel kernel = kernel_of(spec)
     cdef bint area = spec.kernel == "area", cells = area or spec.kernel == "pool"
     cdef bint closed = spec.kernel == "box", renormalize = spec.edge == "renormalize"
@@ -181,26 +181,52 @@ cdef Taps filter_taps(spec, axis_map, double shift):
         high[i].whole -= high[i].fraction == 0 and not closed
         width = max(width, high[i].whole - low[i].whole + 1)
     cdef cnp.ndarray weights = new_weights(count, width)
-    cdef double stretch = p / q
+    cdef double* values = <double*>weights.data
     cdef double* row
+
+    # A centred mapping's second half mirrors its first.
+    cdef Py_ssize_t computed = count
+    twice_middle = axis_map.slope * (axis_map.target - 1) + 2 * axis_map.offset
+    if may_mirror and not closed and twice_middle == (axis_map.source - 1) * axis_map.denominator:
+        computed = (count + 1) // 2
+    measure_distances(values, width, windows, computed, p / q)
+    evaluate(&kernel, values, computed * width)
     for i in range(count):
-        row, taps_here = <double*>weights.data + i * width, high[i].whole - low[i].whole + 1
-        for k in range(taps_here):
-            row[k] = ((low[i].whole + k - windows.centre[i].whole) - windows.centre[i].fraction) / stretch
-        evaluate(&kernel, row, taps_here)
+        row, taps_here = values + i * width, high[i].whole - low[i].whole + 1
+        (<int64_t*>first.data)[i] = low[i].whole
+        if i >= computed:
+            for k in range(taps_here):
+                row[k] = values[(count - 1 - i) * width + taps_here - 1 - k]
+            continue
+        for k in range(taps_here, width):
+            row[k] = 0
         if area and taps_here > 1:
             row[0], row[taps_here - 1] = 1 - low[i].fraction, high[i].fraction or 1
-        if renormalize:
+        if renormalize and (low[i].whole < 0 or high[i].whole >= windows.source):
             for k in range(taps_here):
                 if not 0 <= low[i].whole + k < windows.source:
                     row[k] = 0
         if not normalise(row, taps_here):
+            # No tap counts, so the nearest pixel stands in. Its tie rule has no mirror image.
             row[0] = 1
-            low[i].whole = clamped(windows.centre[i].whole + (windows.centre[i].fraction >= 0.5), windows.source)
-        (<int64_t*>first.data)[i] = low[i].whole
+            (<int64_t*>first.data)[i] = clamped(windows.centre[i].whole + (windows.centre[i].fraction >= 0.5), windows.source)
+            if computed < count:
+                return filter_taps(spec, axis_map, shift, False)
     cdef Taps taps = Taps.__new__(Taps)
     taps.adopt(windows.source, first, weights, "zero" if renormalize else spec.edge)
     return taps
+
+
+cdef void measure_distances(
+    double* distances, Py_ssize_t width, Windows windows, Py_ssize_t count, double stretch
+) noexcept:
+    cdef double start, fraction
+    cdef Py_ssize_t i
+    cdef int k
+    for i in range(count):
+        start, fraction = windows.low[i].whole - windows.centre[i].whole, windows.centre[i].fraction
+        for k in range(<int>width):
+            distances[i * width + k] = ((start + k) - fraction) / stretch
 
 
 cdef bint normalise(double* row, Py_ssize_t count) noexcept nogil:
@@ -212,8 +238,9 @@ cdef bint normalise(double* row, Py_ssize_t count) noexcept nogil:
         total += row[k]
         lost += row[k] - (total - before)  # keeps a sum of a million weights within an ulp
     total += lost
+    cdef double divisor = total if total != 0 else INFINITY
     for k in range(count):
-        row[k] = row[k] / total if total != 0 else 0
+        row[k] /= divisor
     return total != 0
 
 
@@ -227,6 +254,6 @@ def build_taps(spec, axis_map, double shift=0.0):
         elif spec.kernel == "nearest":
             taps = selection(spec.nearest_rounding, axis_map, shift)
         else:
-            taps = filter_taps(spec, axis_map, shift)
+            taps = filter_taps(spec, axis_map, shift, shift == 0)
         cache.keep(key, taps, taps.held_bytes())
     return taps

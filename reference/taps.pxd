@@ -7,7 +7,8 @@ from libc.stdint cimport int32_t
 cdef struct Table:
     Py_ssize_t source, target
     Py_ssize_t lowest, highest  # the source indices read; highest < lowest if there are none
-    Py_ssize_t widest           # the most taps of any output
+    Py_ssize_t narrowest, widest  # the fewest and most taps of an output
+    Py_ssize_t reach            # the longest span of source indices that one output reads
     double gain                 # the largest sum of absolute weights
     bint selects                # each output is one source value with weight 1
     bint identity

@@ -91,44 +91,56 @@ cdef inline int64_t index_read(int64_t index, int64_t length, Outside outside) n
     return index if index < length else period - index - (outside == SYMMETRIC)
 
 
-cdef void fold(
-    Table* table, const int64_t* first, const double* weights, Py_ssize_t width, Outside outside
+cdef Py_ssize_t fold_edge(
+    int32_t* index, double* weight, int64_t first, const double* row, Py_ssize_t width, Py_ssize_t source,
+    Outside outside
 ) noexcept nogil:
+    """Fold the taps of one output that reaches past an end, and return how many are left."""
+    cdef Py_ssize_t count = 0, k, at
+    for k in range(width):
+        at = index_read(min(first, INDEX_LIMIT << 30) + k, source, outside)
+        if at < 0 or row[k] == 0:
+            continue
+        if count and index[count - 1] == at:
+            weight[count - 1] += row[k]
+        else:
+            index[count], weight[count] = at, row[k]
+            count += 1
+    return count
+
+
+cdef void fold(
+    Table* result, const int64_t* first, const double* weights, Py_ssize_t width, Outside outside
+) noexcept nogil:
+    cdef Table table = result[0]  # a local copy stays in registers
     cdef int32_t* index = table.index
     cdef double* weight = table.weight
-    cdef Py_ssize_t source = table.source, count = 0, begin, i, k, low, high, at
-    cdef const double* row
+    cdef Py_ssize_t source = table.source, count, i, k, low, high, start
     cdef double gain
-    table.lowest, table.highest, table.widest, table.gain = source, -1, 0, 0
-    table.selects, table.identity, table.ascending = True, source == table.target, True
+    table.lowest, table.highest, table.narrowest, table.widest, table.reach = source, -1, width, 0, 0
+    table.gain, table.selects, table.identity, table.ascending = 0, True, source == table.target, True
+    table.bounds[0] = 0
     for i in range(table.target):
-        row = weights + i * width
-        table.bounds[i] = begin = count
-        low, high = source, -1
-        if 0 <= first[i] <= source - width:
-            at = first[i]
+        start, low, high, count, gain = first[i], source, -1, 0, 0
+        if 0 <= start <= source - width:
             for k in range(width):
-                index[count], weight[count] = at + k, row[k]
-                count += row[k] != 0
-            if count > begin:
-                low, high = index[begin], index[count - 1]
+                index[count], weight[count] = start + k, weights[k]
+                count += weights[k] != 0
+                gain += fabs(weights[k])
+            if count:
+                low, high = index[0], index[count - 1]
         else:
-            for k in range(width):
-                at = index_read(min(first[i], INDEX_LIMIT << 30) + k, source, outside)
-                if at < 0 or row[k] == 0:
-                    continue
-                low, high = min(low, at), max(high, at)
-                if count > begin and index[count - 1] == at:
-                    weight[count - 1] += row[k]
-                else:
-                    index[count], weight[count] = at, row[k]
-                    count += 1
-        gain = 0
-        for k in range(begin, count):
-            gain += fabs(weight[k])
+            count = fold_edge(index, weight, start, weights, width, source, outside)
+            for k in range(count):
+                low, high, gain = min(low, index[k]), max(high, index[k]), gain + fabs(weight[k])
         table.lowest, table.highest = min(table.lowest, low), max(table.highest, high)
-        table.widest, table.gain = max(table.widest, count - begin), max(table.gain, gain)
-        table.ascending = table.ascending and (count == begin or table.highest - low < 2 * width)
-        table.selects = table.selects and count == begin + 1 and weight[begin] == 1
+        table.narrowest, table.widest = min(table.narrowest, count), max(table.widest, count)
+        table.reach, table.gain = max(table.reach, high - low + 1), max(table.gain, gain)
+        table.ascending = table.ascending and (count == 0 or table.highest - low < 2 * width)
+        table.selects = table.selects and count == 1 and weight[0] == 1
         table.identity = table.identity and table.selects and low == i
-    table.bounds[table.target] = count
+        table.bounds[i + 1] = table.bounds[i] + count
+        index += count
+        weight += count
+        weights += width
+    result[0] = table

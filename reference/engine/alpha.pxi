@@ -1,34 +1,44 @@
 # Premultiplied alpha, the last value of each pixel. Its full scale cancels, so it is never needed.
 
-cdef void mix_premultiplied(
-    const Blend* blend, Blender convert, Py_ssize_t channels, real* converted, real* line
-) noexcept nogil:
-    cdef real one = 1, alpha
-    cdef Blend single = Blend(1, NULL, &one, blend.values, blend.ahead)
-    cdef Py_ssize_t k, x, c
-    memset(line, 0, blend.values * sizeof(real))
-    for k in range(blend.taps):
-        single.rows = blend.rows + k
-        convert(&single, converted)
-        x = 0
+cdef Blend conversion(const Blend* like, const void* source, void* target) noexcept nogil:
+    """A Blend that only converts one row."""
+    cdef Blend blend = like[0]
+    blend.count, blend.bounds, blend.index, blend.weight = 1, NO_PASS.bounds, NO_PASS.index, NO_PASS.weight
+    blend.source, blend.phase, blend.target, blend.spill_limit = <const char*>source, 0, <char*>target, <char*>target
+    return blend
+
+
+cdef void mix_premultiplied(const Blend* blend, Blender mix_samples, Py_ssize_t channels, real* converted) noexcept nogil:
+    cdef Blend single
+    cdef real* line
+    cdef real alpha
+    cdef Py_ssize_t r, tap, x, c
+    for r in range(blend.count):
+        line = <real*>memset(blend.target + r * blend.target_stride, 0, blend.values * sizeof(real))
+        for tap in range(blend.bounds[r * blend.bounds_step], blend.bounds[r * blend.bounds_step + 1]):
+            single, x = conversion(blend, tap_row(blend, r, tap), converted), 0
+            mix_samples(&single, NULL)
+            while x < blend.values:
+                alpha = blend.weight[tap] * converted[x + channels - 1]
+                for c in range(x, x + channels - 1):
+                    line[c] += alpha * converted[c]
+                line[x + channels - 1] += alpha
+                x += channels
+
+
+cdef void emit_straight(const Blend* blend, Blender emit_samples, Py_ssize_t channels, real* summed) noexcept nogil:
+    cdef Blend single
+    cdef real alpha
+    cdef Py_ssize_t r, x, c
+    for r in range(blend.count):
+        single, x = blend[0], 0
+        single.count, single.bounds = 1, blend.bounds + r * blend.bounds_step
+        single.source, single.target = blend.source + r * blend.step, <char*>summed
+        blender(FLOAT64, False)(&single, NULL)
         while x < blend.values:
-            alpha = blend.weights[k] * converted[x + channels - 1]
+            alpha = summed[x + channels - 1]
             for c in range(x, x + channels - 1):
-                line[c] += alpha * converted[c]
-            line[x + channels - 1] += alpha
+                summed[c] = 0 if alpha <= 0 else summed[c] / alpha
             x += channels
-
-
-cdef void emit_straight(
-    const Blend* blend, Blender convert, Py_ssize_t channels, real* summed, char* row
-) noexcept nogil:
-    cdef real one = 1, alpha
-    cdef Blend single = Blend(1, <const char**>&summed, &one, blend.values, blend.ahead)
-    cdef Py_ssize_t x = 0, c
-    blender(FLOAT64, True)(blend, summed)
-    while x < blend.values:
-        alpha = summed[x + channels - 1]
-        for c in range(x, x + channels - 1):
-            summed[c] = 0 if alpha <= 0 else summed[c] / alpha
-        x += channels
-    convert(&single, row)
+        single = conversion(blend, summed, blend.target + r * blend.target_stride)
+        emit_samples(&single, NULL)

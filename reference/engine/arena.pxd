@@ -1,5 +1,6 @@
 from libc.stdint cimport uintptr_t
 from libc.stdlib cimport free, malloc
+from libc.string cimport memset
 
 cdef enum:
     CACHE_LINE = 64
@@ -21,25 +22,26 @@ cdef inline char* line_aligned(char* address) noexcept nogil:
     return address + (-<uintptr_t>address & (CACHE_LINE - 1))
 
 
-cdef inline void* reserve(Arena* arena, Py_ssize_t size) except NULL:
-    """Room that the next `take` of at most this size will return, aligned to a cache line."""
+cdef inline void* take(Arena* arena, Py_ssize_t size) except NULL:
+    """Uninitialised memory, aligned to a cache line."""
+    cdef Py_ssize_t room
     cdef char* block
+    size = round_up(size, CACHE_LINE)
     if arena.newest == NULL or size > arena.free_bytes:
-        size = max(round_up(size, CACHE_LINE), ARENA_BLOCK)
-        block = <char*>malloc(size + 2 * CACHE_LINE)
+        room = max(size, ARENA_BLOCK)
+        block = <char*>malloc(room + 2 * CACHE_LINE)
         if block == NULL:
             raise MemoryError()
         (<void**>block)[0] = arena.newest
-        arena.newest, arena.free_start, arena.free_bytes = block, line_aligned(block + sizeof(void*)), size
-        arena.held_bytes += size
-    return arena.free_start
+        arena.newest, arena.free_start, arena.free_bytes = block, line_aligned(block + sizeof(void*)), room
+        arena.held_bytes += room
+    arena.free_start += size
+    arena.free_bytes -= size
+    return arena.free_start - size
 
 
-cdef inline void* take(Arena* arena, Py_ssize_t size) except NULL:
-    cdef void* piece = reserve(arena, size)
-    arena.free_start += round_up(size, CACHE_LINE)
-    arena.free_bytes -= round_up(size, CACHE_LINE)
-    return piece
+cdef inline void* take_zeros(Arena* arena, Py_ssize_t size) except NULL:
+    return memset(take(arena, size), 0, size)
 
 
 cdef inline void release(Arena* arena) noexcept:

@@ -24,22 +24,23 @@ cdef bint may_pair(const Task* task, const Table* table) noexcept:
 
 cdef int plan_byte_pairs(BytePairs* pairs, const Task* task, const Table* table, Arena* arena) except -1:
     """Quantise the table, unless that could cost more than MAX_PAIRED_ERROR."""
-    cdef Py_ssize_t stride = round_up(table.widest, 2), size = table.target * stride * sizeof(int16_t)
-    cdef int16_t* quantised = <int16_t*>memset(take(arena, size), 0, size)
+    cdef Py_ssize_t stride = round_up(table.widest, 2)
+    cdef int16_t* quantised = <int16_t*>take_zeros(arena, table.target * stride * sizeof(int16_t))
     cdef real* scales = <real*>take(arena, table.target * sizeof(real))
     cdef const double* weights
     cdef int16_t* row
-    cdef double largest, total, unit, scale, error
+    cdef double largest, total, scale, error, unit = 1 << 15
     cdef Py_ssize_t i, k, taps, integer_total
-    cdef int exponent
     for i in range(table.target):
         weights, taps = table.weight + table.bounds[i], table.bounds[i + 1] - table.bounds[i]
         row, largest, total, integer_total, error = quantised + i * stride, 0, 0, 0, 0
         for k in range(taps):
             largest, total = max(largest, fabs(weights[k])), total + weights[k]
         # A power of two keeps halves and quarters exact, so that ties stay ties.
-        frexp(largest * (32768.0 / 32767), &exponent)
-        unit = ldexp(1, 15 - exponent)
+        while largest * unit > 32767:
+            unit /= 2
+        while 0 < largest * unit <= 32767 / 2.0:
+            unit *= 2
         for k in range(taps):
             row[k] = <int16_t>rint(weights[k] * unit)
             integer_total += row[k]
@@ -53,28 +54,39 @@ cdef int plan_byte_pairs(BytePairs* pairs, const Task* task, const Table* table,
     return 0
 
 
-cdef void mix_byte_pairs(const Blend* blend, const BytePairs* pairs, Py_ssize_t output, real* line) noexcept nogil:
-    """As `mix`, for a row of at least a block. `blend.rows` has room for one more row."""
-    cdef const int16_t* weights = pairs.weights + output * pairs.stride
+cdef void mix_byte_pairs(const Blend* blend, const BytePairs* pairs, Py_ssize_t output) noexcept nogil:
+    """As `mix`, for rows of at least a block, starting with the table's `output`."""
     cdef const char** rows = blend.rows
-    cdef Vec scale = vec_splat(pairs.scales[output])
-    cdef Py_ssize_t taps = blend.taps, ahead = blend.ahead, last = blend.values - BLOCK, x = 0, k
+    cdef const int16_t* weights
+    cdef const char* upper
+    cdef const char* lower
+    cdef real* line
+    cdef Py_ssize_t ahead = blend.ahead, last = blend.values - BLOCK, r, first, taps, x, k
     cdef Words[4] sums
     cdef Vec[4] ordered
+    cdef Vec scale
     cdef int32_t both
     cdef int j
-    rows[taps] = rows[taps - 1]
-    while True:
-        for j in range(4):
-            sums[j] = words_zero()
-        for k in range(0, taps, 2):
-            prefetch_read(rows[k] + x, ahead)
-            prefetch_read(rows[k + 1] + x, ahead)
-            memcpy(&both, weights + k, sizeof(both))
-            add_byte_pairs(sums, rows[k] + x, rows[k + 1] + x, both)
-        order_byte_pairs(ordered, sums)
-        for j in range(4):
-            vec_store(line + x + j * LANES, vec_mul(ordered[j], scale))
-        if x == last:
-            return
-        x = min(x + BLOCK, last)
+    for r in range(blend.count):
+        first = blend.bounds[r * blend.bounds_step]
+        taps = blend.bounds[r * blend.bounds_step + 1] - first
+        for k in range(taps):
+            rows[k] = rows[k + 1] = tap_row(blend, r, first + k)
+        weights, scale = pairs.weights + output * pairs.stride, vec_splat(pairs.scales[output])
+        line, x = <real*>(blend.target + r * blend.target_stride), 0
+        output += blend.bounds_step
+        while True:
+            for j in range(4):
+                sums[j] = words_zero()
+            for k in range(0, taps, 2):
+                upper, lower = rows[k] + x, rows[k + 1] + x
+                prefetch(upper, ahead)
+                prefetch(lower, ahead)
+                memcpy(&both, weights + k, sizeof(both))
+                add_byte_pairs(sums, upper, lower, both)
+            order_byte_pairs(ordered, sums)
+            for j in range(4):
+                vec_store(line + x + j * LANES, vec_mul(ordered[j], scale))
+            if x == last:
+                break
+            x = min(x + BLOCK, last)

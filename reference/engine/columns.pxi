@@ -11,6 +11,14 @@ cdef enum:
     BATCH = LANES + (LANES & (TOGETHER - 1))  # outputs transposed back at once: a multiple of both
 
 
+# The lines that a pass across reads, and where it writes them. Strides are in reals.
+cdef struct Strip:
+    const real* lines
+    Py_ssize_t line_stride
+    real* targets
+    Py_ssize_t target_stride
+
+
 cdef struct Tap:
     int32_t offset  # in reals; a padding tap points at the pixel of zeros before the input
     real weight
@@ -69,6 +77,8 @@ cdef inline void filter_some(
     for _k in range(width):
         for i in range(outputs):
             values, weight = source + taps[i].offset, vec_splat(taps[i].weight)
+            if vectors > 2:
+                values = <const real*>pinned(values)
             for j in range(vectors):
                 sums[i][j] = vec_fma(vec_load(values + j * LANES), weight, sums[i][j])
         taps += TOGETHER
@@ -82,7 +92,7 @@ cdef inline void filter_in_steps(
     int vectors
 ) noexcept nogil:
     """A pixel shorter than `vectors` spills into the next, which is stored after it."""
-    cdef int outputs = TOGETHER if vectors * LANES * REAL_BYTES <= 2 * VECTOR_BYTES else TOGETHER // 2
+    cdef int outputs = TOGETHER if vectors <= 2 or VECTOR_BYTES == 64 else TOGETHER // 2  # as registers allow
     cdef Py_ssize_t last = max(pixel - vectors * LANES, 0), width = plan.width, i = start, x
     cdef const Tap* taps
     while i < stop:
@@ -129,22 +139,19 @@ cdef Py_ssize_t transposed_reals(const Columns* plan, Py_ssize_t channels) noexc
     return (BATCH * channels + channels + plan.ring_columns) * LANES
 
 
-cdef void filter_transposed(
-    const Columns* plan, Py_ssize_t channels, const real* lines, Py_ssize_t line_stride, real* targets,
-    Py_ssize_t target_stride, real* room
-) noexcept nogil:
+cdef void filter_transposed(const Columns* plan, const Strip* strip, Py_ssize_t channels, real* room) noexcept nogil:
     """Filter LANES lines."""
     cdef real* ring = room + (BATCH + 1) * channels * LANES
     cdef Py_ssize_t column = 0, slot = 0, start = 0, stop, x
     while start < plan.outputs:
         while column < plan.needed[start // BATCH]:
-            transpose_square(lines + column, line_stride, ring + slot * LANES, LANES)
+            transpose_square(strip.lines + column, strip.line_stride, ring + slot * LANES, LANES)
             column += LANES
             slot = slot + LANES if slot + LANES < plan.ring_columns else 0
         stop = min(start + BATCH, plan.outputs)
         filter_pixels(plan, start, stop, ring, room, channels * LANES)
         x = 0
         while x < (stop - start) * channels:
-            transpose_square(room + x * LANES, LANES, targets + start * channels + x, target_stride)
+            transpose_square(room + x * LANES, LANES, strip.targets + start * channels + x, strip.target_stride)
             x += LANES
         start = stop

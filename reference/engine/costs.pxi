@@ -4,23 +4,20 @@ cdef enum Method:
     UNCHANGED, BY_PIXEL, TRANSPOSED, PERMUTED
 
 cdef enum:
-    ROW_CYCLES = 40          # setting up one row of a vertical pass
-    MAX_PERMUTED_TAPS = 64
-    PLANNING_LINES = 40      # planning permutes takes as long as running them on this many lines
+    ROW_CYCLES = 25                 # setting up one row of a vertical pass
+    PLANNING_LINES = 40             # planning permutes takes as long as running them on this many lines
+    MAX_PERMUTED_OUTPUTS = 1 << 16  # beyond this the steps take more memory than the lines they serve
 
-import os
-cdef double knob(name, double default):
-    return float(os.environ.get(name, default))
-cdef double K_METHOD = knob("K_METHOD", -1), K_ORDER = knob("K_ORDER", -1), SPARSE = knob("K_SPARSE", 0.4)
-cdef double K_TILE = knob("K_TILE", 0), K_CHUNK = knob("K_CHUNK", 128), K_AHEAD = knob("K_AHEAD", 2), K_WAHEAD = knob("K_WAHEAD", 2)
-def tune(method=-1, order=-1, sparse=0.4, tile=0, chunk=128, ahead=2, wahead=2):
-    global K_METHOD, K_ORDER, SPARSE, K_TILE, K_CHUNK, K_AHEAD, K_WAHEAD
-    K_METHOD, K_ORDER, SPARSE, K_TILE, K_CHUNK, K_AHEAD, K_WAHEAD = method, order, sparse, tile, chunk, ahead, wahead
+cdef double SPARSE = 0.4  # if taps read less than this share of a row, picking them out first is cheaper
 
 
 cdef struct Estimate:
     Method method
     double cycles
+
+
+cdef inline Py_ssize_t lines_together(Method method) noexcept nogil:
+    return LANES if method == TRANSPOSED else PERMUTED_LINES if method == PERMUTED else 1
 
 
 cdef inline double mean_taps(const Table* table) noexcept:
@@ -42,35 +39,33 @@ cdef double pixels_read(const Axis* axis) noexcept:
     return max(axis.table.bounds[axis.length], 1) if is_sparse(axis.table) else span_of(axis.table)
 
 
+cdef double cost_permuted(const Task* task, double lines) noexcept:
+    cdef const Table* table = task.across.table
+    cdef double channels = task.channels, outputs = table.target
+    # What is left of a window for the outputs' first taps, once their later ones have room.
+    cdef double room = WINDOW_LANES - (max(table.reach, table.widest) - 1) * channels
+    if room < channels or table.narrowest == 0 or table.widest > MAX_PERMUTED_TAPS:
+        return INFINITY
+    if lines < PERMUTED_LINES or outputs > MAX_PERMUTED_OUTPUTS:
+        return INFINITY
+    cdef double lanes = min(channels + (room - channels) * outputs / pixels_read(&task.across), <double>LANES)
+    lines = ceil(lines / PERMUTED_LINES) * PERMUTED_LINES + (0 if task.reused else PLANNING_LINES)
+    return lines * outputs * channels / lanes * (1.4 * table.widest + 1.5)
+
+
 cdef Estimate cost_across(const Task* task, double lines) noexcept:
     """The cheapest way to filter this many lines."""
-    cdef const Table* table = task.across.table
-    if table == NULL:
+    if task.across.table == NULL:
         return Estimate(UNCHANGED, 0)
-    cdef double channels = task.channels, taps = table.widest, outputs = table.target
-    cdef double inputs = pixels_read(&task.across), vectors = ceil(channels / LANES)
-    cdef double by_pixel = lines * outputs * (taps * (1 + 0.6 * vectors) + vectors)
-    cdef double shuffles = 2.8 if LANES > GROUP_LANES else 2.0
-    cdef double transposed = ceil(lines / LANES) * (
-        (inputs + outputs) * channels * shuffles + outputs * (taps * (1 + 0.5 * channels) + channels)
-    )
-    cdef Estimate best = Estimate(BY_PIXEL, by_pixel)
-    if K_METHOD == 1:
-        return best
-    if K_METHOD == 2 or transposed < by_pixel and channels < LANES:
-        best = Estimate(TRANSPOSED, transposed)
-    if K_METHOD == 2 or not WINDOW_BYTES or taps > MAX_PERMUTED_TAPS or channels >= LANES or table.source > 1 << 24:
-        return best
-
-    # The first taps of an output vector are `spread` lanes apart, and its last taps `reach` further on.
-    cdef double spread = (LANES - 1) * inputs / outputs + channels - 1, reach = (taps - 1) * channels
-    cdef double windows = min(ceil((spread + reach + 1) / max(WINDOW_LANES, 1)), LANES * taps)
-    cdef double steps = min(windows * min(taps, ceil(WINDOW_LANES / channels)), taps * (1 + spread / max(WINDOW_LANES, 1)) + windows - 1)
-    cdef double permuted = outputs * channels / LANES * (1.15 * steps + 0.7 * windows + 0.5)
-    permuted *= ceil(lines / PERMUTED_LINES) * PERMUTED_LINES + (0 if task.reused else PLANNING_LINES)
-    if K_METHOD == 3 or permuted < best.cycles and lines >= PERMUTED_LINES:
-        return Estimate(PERMUTED, permuted)
-    return best
+    cdef double channels = task.channels, taps = task.across.table.widest, outputs = task.across.length
+    cdef double vectors = ceil(channels / LANES), per_shuffle = 4.0 if VECTOR_BYTES == 64 else 2.5
+    cdef Estimate best = Estimate(BY_PIXEL, lines * outputs * (taps * (1 + 0.6 * vectors) + vectors))
+    cdef double transposing = (pixels_read(&task.across) + outputs) * channels * per_shuffle
+    cdef double cycles = ceil(lines / LANES) * (transposing + outputs * (taps * (1 + 0.5 * channels) + channels))
+    if cycles < best.cycles and channels < LANES:
+        best = Estimate(TRANSPOSED, cycles)
+    cycles = cost_permuted(task, lines)
+    return Estimate(PERMUTED, cycles) if cycles < best.cycles else best
 
 
 cdef Estimate cost_of_order(const Task* task, const Table* early, const Table* late, double rows) noexcept:

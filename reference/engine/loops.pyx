@@ -14,12 +14,12 @@ depth goes in the early one and its height in the late one. Nearest is pick alon
 """
 
 from cpython.pycapsule cimport PyCapsule_New
-from libc.math cimport ceil, fabs, frexp, ldexp, rint
-from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
+from libc.math cimport INFINITY, ceil, fabs, rint
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t
 from libc.string cimport memcpy, memset
 
 from ..taps cimport Table
-from .arena cimport CACHE_LINE, Arena, release, reserve, round_up, take
+from .arena cimport CACHE_LINE, Arena, release, round_up, take, take_zeros
 from .task cimport FLOAT16, FLOAT32, FLOAT64, INT8, INT16, INT32, INT64, MAX_RANK, UINT8, UINT16
 from .task cimport Axis, Job, Sample, Task
 from .vectors cimport *
@@ -33,6 +33,7 @@ include "columns.pxi"
 include "permuting.pxi"
 include "costs.pxi"
 include "pipeline.pxi"
+include "running.pxi"
 include "planning.pxi"
 
 planner = PyCapsule_New(<void*>plan_job, "Planner", NULL)

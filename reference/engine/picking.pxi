@@ -3,8 +3,9 @@
 cdef enum Picking:
     IN_PLACE  # they are contiguous already
     RUNS      # copy each run of bytes
-    BYTES     # shuffle several runs out of each 16 bytes
-    WORDS     # permute several runs out of each vector, in 4-byte words
+    GROUPS    # shuffle several runs out of each 16 bytes
+    BYTES     # permute several runs out of each vector, byte by byte
+    WORDS     # the same, in 4-byte words
 
 
 cdef struct Move:
@@ -18,7 +19,7 @@ cdef struct Picker:
     Py_ssize_t count      # of runs or of moves
     Py_ssize_t run_bytes  # RUNS
     Py_ssize_t* runs
-    Move* moves           # BYTES and WORDS
+    Move* moves           # GROUPS, BYTES and WORDS
     char* patterns
 
 
@@ -43,20 +44,27 @@ cdef int plan_picker(Picker* picker, const Task* task, const Slice* part, Arena*
             picker.runs[j * task.run_count + r] = source_index(part, j) * stride + task.run_offsets[r]
 
     # Rough cycles for a whole row, by each method.
-    cdef double by_runs = picker.count * (1.0 if task.run_bytes & (task.run_bytes - 1) == 0 else 2.0)
-    cdef double by_bytes = 1.6 * plan_moves(picker, task, 16, 0) if HAS_BYTE_SHUFFLE else by_runs
-    cdef double by_words = by_runs
-    if WINDOW_BYTES and alignment % 4 == 0:
-        by_words = (1.5 + VECTOR_BYTES / 40.0) * plan_moves(picker, task, VECTOR_BYTES, 0)
-    if min(by_bytes, by_words) >= by_runs:
-        return 0
-    picker.method = BYTES if by_bytes <= by_words else WORDS
-    cdef Py_ssize_t width = 16 if picker.method == BYTES else VECTOR_BYTES
-    cdef Py_ssize_t moves = plan_moves(picker, task, width, 0)
-    picker.moves = <Move*>take(arena, moves * sizeof(Move))
-    picker.patterns = <char*>memset(take(arena, moves * width), 0, moves * width)
-    picker.count = plan_moves(picker, task, width, 1 if picker.method == BYTES else 4)
+    cdef double least = picker.count * (1.5 if task.run_bytes & (task.run_bytes - 1) == 0 else 2.2), cycles
+    cdef bint in_words = WINDOW_BYTES and alignment % 4 == 0
+    cdef Py_ssize_t moves = 0, count
+    if HAS_BYTE_SHUFFLE:
+        moves = plan_moves(picker, task, 16, 0)
+        if 2.0 * moves < least:
+            picker.method, least = GROUPS, 2.0 * moves
+    if in_words or HAS_BYTE_PERMUTE:
+        count = plan_moves(picker, task, VECTOR_BYTES, 0)
+        cycles = count * (1.7 + VECTOR_BYTES / 50.0 if in_words else 6.0)
+        if cycles < least:
+            picker.method, moves = WORDS if in_words else BYTES, count
+    if picker.method != RUNS:
+        picker.moves = <Move*>take(arena, moves * sizeof(Move))
+        picker.patterns = <char*>take_zeros(arena, moves * move_bytes(picker.method))
+        picker.count = plan_moves(picker, task, move_bytes(picker.method), 4 if picker.method == WORDS else 1)
     return 0
+
+
+cdef inline Py_ssize_t move_bytes(Picking method) noexcept nogil:
+    return 16 if method == GROUPS else VECTOR_BYTES
 
 
 cdef Py_ssize_t plan_moves(Picker* picker, const Task* task, Py_ssize_t width, int unit) noexcept:
@@ -100,10 +108,10 @@ cdef inline void copy_runs(
     cdef Py_ssize_t run, line
     for run in range(picker.count):
         source = row + runs[run]
-        prefetch_read(source, ahead)
+        prefetch(source, ahead)
         if piece == CACHE_LINE:
             for line in range((size - 1) // CACHE_LINE):
-                prefetch_read(source, (line + 1) * CACHE_LINE + ahead)
+                prefetch(source, (line + 1) * CACHE_LINE + ahead)
                 memcpy(target + line * CACHE_LINE, source + line * CACHE_LINE, CACHE_LINE)
         elif size != piece:
             memcpy(target, source, piece)
@@ -120,26 +128,30 @@ cdef inline void copy_runs_from(
         copy_runs(picker, row, target, picker.run_bytes, piece, ahead)
 
 
-cdef const char* pick(const Picker* picker, const char* row, char* buffer, Py_ssize_t ahead) noexcept nogil:
-    """The row's chosen pixels, in place or in `buffer`. BYTES and WORDS write up to a vector too far."""
-    cdef const Move* moves = picker.moves
-    cdef const char* patterns = picker.patterns
-    cdef const char* source
-    cdef Py_ssize_t size = picker.run_bytes, i
-    if picker.method == IN_PLACE:
-        return row + picker.start
-    if picker.method == BYTES:
-        for i in range(picker.count):
-            source = row + moves[i].source
-            prefetch_read(source, ahead)
-            shuffle_bytes(buffer + moves[i].target, source, patterns + 16 * i)
+cdef inline void run_moves(const Picker* picker, const char* row, char* buffer, Picking method) noexcept nogil:
+    cdef const Move* move = picker.moves
+    cdef const Move* end = move + picker.count
+    cdef const char* pattern = picker.patterns
+    while move < end:
+        if method == GROUPS:
+            shuffle_bytes(buffer + move.target, row + move.source, pattern)
+        elif method == BYTES:
+            vec_store(buffer + move.target, permute_bytes(vec_load(row + move.source), vec_load(pattern)))
+        else:
+            vec_store(buffer + move.target, permute_words(vec_load(row + move.source), vec_load(pattern)))
+        move += 1
+        pattern += move_bytes(method)
+
+
+cdef inline void pick(const Picker* picker, const char* row, char* buffer, Py_ssize_t ahead) noexcept nogil:
+    """Copy the row's chosen pixels to `buffer`. Moves write up to a vector too far."""
+    cdef Py_ssize_t size = picker.run_bytes
+    if picker.method == GROUPS:
+        run_moves(picker, row, buffer, GROUPS)
+    elif picker.method == BYTES:
+        run_moves(picker, row, buffer, BYTES)
     elif picker.method == WORDS:
-        for i in range(picker.count):
-            source = row + moves[i].source
-            prefetch_read(source, ahead)
-            vec_store(
-                buffer + moves[i].target, permute_words(vec_load(source), vec_load(patterns + VECTOR_BYTES * i))
-            )
+        run_moves(picker, row, buffer, WORDS)
     elif size < 2:
         copy_runs(picker, row, buffer, 1, 1, ahead)
     elif size < 4:
@@ -156,7 +168,6 @@ cdef const char* pick(const Picker* picker, const char* row, char* buffer, Py_ss
         copy_runs_from(picker, row, buffer, CACHE_LINE, ahead)
     if picker.swap_size:
         reverse_bytes(buffer, picker.total_bytes, picker.swap_size)
-    return buffer
 
 
 cdef void reverse_bytes(char* values, Py_ssize_t total_bytes, Py_ssize_t size) noexcept nogil:

@@ -1,19 +1,15 @@
 # Turning a Task into a Pipeline: the order of the passes, the tiles, and the layout of scratch memory.
 
 cdef enum:
-    COPIED_TILE_BYTES = 16384
-
-# The table of a pass that is not there: one output, which is its one input.
-cdef int32_t[2] NO_PASS_BOUNDS = [0, 1]
-cdef double NO_PASS_WEIGHT = 1
-cdef Table NO_PASS = Table(
-    source=1, target=1, lowest=0, highest=0, widest=1, gain=1, selects=True, identity=True, ascending=True,
-    bounds=&NO_PASS_BOUNDS[0], index=&NO_PASS_BOUNDS[0], weight=&NO_PASS_WEIGHT,
-)
+    COPIED_TILE_BYTES = 1 << 16
+    LINE_BYTES = 8192  # long enough to stream from memory, short enough that a strip stays in the cache
+    SHORT_LINE = 256   # values; lines this short are taken in taller strips, to share the cost of each call
+    TALL_STRIP = 16
+    RING_CHUNK_ROWS = 256
 
 
 cdef int plan_job(const Task* task, Arena* arena, Job* job) except -1:
-    cdef Pipeline* p = <Pipeline*>memset(take(arena, sizeof(Pipeline)), 0, sizeof(Pipeline))
+    cdef Pipeline* p = <Pipeline*>take_zeros(arena, sizeof(Pipeline))
     cdef Arena spare = Arena(NULL, NULL, 0, 0)
     cdef int axis
     p.task, job.pipeline, job.rows = task, p, 1
@@ -27,7 +23,10 @@ cdef int plan_job(const Task* task, Arena* arena, Job* job) except -1:
     finally:
         release(&spare)
     plan_scratch(p, job)
-    job.chunk_rows = job.rows if job.tiles == 1 else <Py_ssize_t>K_CHUNK
+    cdef Py_ssize_t row_bytes = task.across.length * task.across.result_stride
+    p.rows_adjoin = job.tiles == 1 and (p.down.length == 1 or p.down.result_stride == row_bytes)
+    # Going along the rows suits memory best, but each chunk starts with an empty ring.
+    job.chunk_rows = job.rows if job.tiles == 1 else TALL_STRIP if p.late_needs == NULL else RING_CHUNK_ROWS
     return 0
 
 
@@ -45,54 +44,74 @@ cdef int plan_order(Pipeline* p, Job* job, Arena* arena) except -1:
     cdef Estimate other
     if late != NULL and early == NULL and not task.copies:
         other = cost_of_order(task, late.table, NULL, job.rows)
-        if K_ORDER == 0 or K_ORDER < 0 and other.cycles < best.cycles or not late.table.ascending:
+        if other.cycles < best.cycles or not late.table.ascending:
             early, late, best = late, NULL, other
     p.method, job.cycles = best.method, best.cycles
     if task.copies:
         p.method, job.cycles = UNCHANGED, job.rows * (ROW_CYCLES + task.across.length * task.across.result_stride / 6.0)
-    p.strip_lines = LANES if p.method == TRANSPOSED else PERMUTED_LINES if p.method == PERMUTED else 1
+    p.strip_lines = lines_together(p.method)
 
-    for i in range(task.outer_rank - 1, -1, -1):
-        axis = &task.outer[i]
-        if axis != late and axis.length > 1:
-            p.loops[p.loop_count] = Loop(
-                axis.length, 0 if axis == early else axis.source_stride, axis.result_stride, axis == early
-            )
-            p.loop_count += 1
-    p.early = &NO_PASS
-    if early != NULL:
-        p.early, p.early_stride = early.table, early.source_stride
-        if may_pair(task, p.early):
-            plan_byte_pairs(&p.pairs, task, p.early, arena)
-    if late != NULL:
-        p.late_source_stride, p.late_result_stride = late.source_stride, late.result_stride
-    plan_ring(p, late.table if late else &NO_PASS, arena)
-
-    # Prefetch the rows that the loop will reach soon, along whichever axis moves fastest.
-    axis = late
-    for i in range(task.outer_rank):
-        if late == NULL and task.outer[i].length > 1:
-            axis = &task.outer[i]
-    cdef double rows_per_line = 1
-    if axis != NULL:
-        if axis.table != NULL and (axis == early or axis.table.bounds[axis.length] < span_of(axis.table)):
-            rows_per_line = span_of(axis.table) / axis.length
-        p.source_ahead = <Py_ssize_t>ceil(K_AHEAD * rows_per_line) * axis.source_stride
-        p.result_ahead = <Py_ssize_t>K_WAHEAD * axis.result_stride
+    if p.method != BY_PIXEL and max(pixels_read(&task.across), task.across.length) * task.channels <= SHORT_LINE:
+        p.strip_lines = TALL_STRIP
+    plan_early(p, early, arena)
+    plan_loops(p, early, late)
+    plan_late(p, late, arena)
     return 0
 
 
-cdef int plan_ring(Pipeline* p, const Table* late, Arena* arena) except -1:
+cdef int plan_early(Pipeline* p, const Axis* early, Arena* arena) except -1:
+    cdef Py_ssize_t k
+    p.early = &NO_PASS
+    if early != NULL:
+        p.early, p.early_stride = early.table, early.source_stride
+        if may_pair(p.task, p.early):
+            plan_byte_pairs(&p.pairs, p.task, p.early, arena)
+    cdef int32_t* counting = <int32_t*>take(arena, p.early.widest * sizeof(int32_t))
+    for k in range(p.early.widest):
+        counting[k] = k
+    p.counting = counting
+    return 0
+
+
+cdef void plan_loops(Pipeline* p, const Axis* early, const Axis* late) noexcept:
+    cdef const Axis* down = late
+    cdef const Axis* axis
+    cdef Loop loop
+    cdef int i
+    p.down = Loop(1, 0, 0, 0)
+    for i in range(p.task.outer_rank - 1, -1, -1):
+        axis = &p.task.outer[i]
+        loop = Loop(axis.length, 0 if axis == early else axis.source_stride, axis.result_stride, axis == early)
+        if axis == late or (down == NULL and axis.length > 1):
+            down = axis
+            p.down = loop
+        elif axis.length > 1:
+            p.loops[p.loop_count] = loop
+            p.loop_count += 1
+
+    # Prefetch the rows that are due next.
+    cdef double rows_per_line = 1
+    if down != NULL:
+        if down.table != NULL and (down == early or down.table.bounds[down.length] < span_of(down.table)):
+            rows_per_line = span_of(down.table) / down.length
+        p.source_ahead = <Py_ssize_t>ceil(rows_per_line) * down.source_stride
+        p.result_ahead = down.result_stride
+
+
+cdef int plan_late(Pipeline* p, const Axis* late, Arena* arena) except -1:
     cdef Py_ssize_t i, reach = 1, wanted = 0
     cdef Span span
-    slice_table(&p.late, late, 0, late.target, 0 if p.task.copies else 0.9, arena)
-    if p.task.copies:
-        return 0
-    p.late_needs = <Need*>take(arena, late.target * sizeof(Need))
-    for i in range(late.target):
-        span = inputs_read(&p.late, i, i + 1)
-        reach, wanted = max(reach, span.high - span.low + 1), max(wanted, span.high + 1)
-        p.late_needs[i] = Need(span.low, span.high, wanted)
+    slice_table(&p.late, &NO_PASS, 0, 1, 0, arena)
+    p.plane_lines = p.down.length
+    if late != NULL and p.task.copies:
+        p.late.chosen = late.table.index
+    elif late != NULL:
+        slice_table(&p.late, late.table, 0, late.length, 0.9, arena)
+        p.plane_lines, p.late_needs = p.late.inputs, <Need*>take(arena, late.length * sizeof(Need))
+        for i in range(late.length):
+            span = inputs_read(&p.late, i, i + 1)
+            reach, wanted = max(reach, span.high - span.low + 1), max(wanted, span.high + 1)
+            p.late_needs[i] = Need(span.low, span.high, wanted)
     p.ring_lines = p.strip_lines
     while p.ring_lines < reach - 1 + p.strip_lines:
         p.ring_lines *= 2
@@ -105,7 +124,9 @@ cdef Py_ssize_t pixels_per_tile(const Pipeline* p) noexcept:
     if task.copies:
         pixels = <double>COPIED_TILE_BYTES / task.across.result_stride
     else:
-        pixels = (K_TILE if K_TILE else 4096) / REAL_BYTES / task.channels / max(ratio, 1.0)
+        pixels = <double>LINE_BYTES / REAL_BYTES / task.channels / max(ratio, 1.0)
+        if p.method == PERMUTED and p.late_needs == NULL:  # then a strip and its steps fit the nearest cache
+            pixels /= 2
         if task.across.table != NULL:  # neighbouring tiles both read the pixels at their seam
             pixels = max(pixels, 8 * task.across.table.widest / max(ratio, 1.0))
     cdef Py_ssize_t even = <Py_ssize_t>ceil(task.across.length / ceil(task.across.length / pixels))
@@ -119,7 +140,7 @@ cdef int plan_tiles(Pipeline* p, Job* job, Arena* arena, Arena* spare) except -1
     cdef Tile* tile
     cdef Slice part
     job.tiles = (task.across.length + pixels - 1) // pixels
-    p.tiles = <Tile*>memset(take(arena, job.tiles * sizeof(Tile)), 0, job.tiles * sizeof(Tile))
+    p.tiles = <Tile*>take_zeros(arena, job.tiles * sizeof(Tile))
     for i in range(job.tiles):
         tile, start, stop = &p.tiles[i], i * pixels, min((i + 1) * pixels, task.across.length)
         part = unchanged_slice(start, stop)

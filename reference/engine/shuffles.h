@@ -50,8 +50,11 @@ PRIMITIVE void transpose_groups(Vec *v) {
 #define WINDOW_BYTES 128
 typedef struct { Vec low, high; } Window;
 PRIMITIVE Window window_load(const real *from) { return (Window){vec_load(from), vec_load(from + LANES)}; }
-PRIMITIVE Vec window_permute(Window w, Vec pattern) { return (Vec)_mm512_permutex2var_ps((__m512)w.low, (Register)pattern, (__m512)w.high); }
 PRIMITIVE Vec permute_words(Vec v, Vec pattern) { return (Vec)_mm512_permutexvar_ps((Register)pattern, (__m512)v); }
+PRIMITIVE Vec window_permute(Window w, Vec pattern, int narrow) {
+    if (narrow) return permute_words(w.low, pattern);
+    return (Vec)_mm512_permutex2var_ps((__m512)w.low, (Register)pattern, (__m512)w.high);
+}
 #else
 #if ISA_AVX2
 #define WINDOW_BYTES 32
@@ -62,7 +65,23 @@ PRIMITIVE Vec permute_words(Vec v, Vec pattern) { return (Vec)_mm256_permutevar8
 #endif
 typedef Vec Window;
 #define window_load vec_load
-#define window_permute permute_words
+#define window_permute(w, pattern, narrow) permute_words(w, pattern)
+#endif
+
+/* result[i] = v[pattern[i]], over all the bytes of a register. Only pairs of bytes can cross groups, so
+ * fetch the pair that holds each even byte, and the pair that holds each odd one, then choose within pairs. */
+#if ISA_AVX512
+#define HAS_BYTE_PERMUTE 1
+PRIMITIVE Vec permute_bytes(Vec v, Vec pattern) {
+    Register p = (Register)pattern, pairs = _mm512_set4_epi32(0x0e0e0c0c, 0x0a0a0808, 0x06060404, 0x02020000);
+    Register even = _mm512_permutexvar_epi16(_mm512_srli_epi16(p, 1), (Register)v);
+    Register odd = _mm512_permutexvar_epi16(_mm512_srli_epi16(p, 9), (Register)v);
+    Register within = (p & _mm512_set1_epi8(1)) | pairs;
+    return (Vec)_mm512_mask_shuffle_epi8(_mm512_shuffle_epi8(even, within), 0xaaaaaaaaaaaaaaaa, odd, within);
+}
+#else
+#define HAS_BYTE_PERMUTE 0
+#define permute_bytes(v, pattern) (__builtin_trap(), v)
 #endif
 
 /* to[i] = from[pattern[i]], for 16 bytes. */

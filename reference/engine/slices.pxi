@@ -1,5 +1,14 @@
 # Part of a table, with its source indices renumbered from 0.
 
+# The table of a pass that is not there: one output, which is its one input.
+cdef int32_t[2] NO_PASS_BOUNDS = [0, 1]
+cdef double NO_PASS_WEIGHT = 1
+cdef Table NO_PASS = Table(
+    source=1, target=1, lowest=0, highest=0, narrowest=1, widest=1, reach=1, gain=1, selects=True, identity=True,
+    ascending=True, bounds=&NO_PASS_BOUNDS[0], index=&NO_PASS_BOUNDS[0], weight=&NO_PASS_WEIGHT,
+)
+
+
 cdef struct Slice:
     Py_ssize_t outputs, widest
     const int32_t* bounds  # these count from the start of the whole table, as do `index` and `weight`
@@ -21,8 +30,8 @@ cdef Slice unchanged_slice(Py_ssize_t start, Py_ssize_t stop) noexcept:
 cdef int slice_table(
     Slice* part, const Table* table, Py_ssize_t start, Py_ssize_t stop, double sparse, Arena* arena
 ) except -1:
-    """Outputs start..stop-1. If they read under a share `sparse` of their span, the rest is left out."""
-    cdef Py_ssize_t begin = table.bounds[start], end = table.bounds[stop], k, i, guess, count = 0
+    """Outputs start..stop-1. If their taps number under a share `sparse` of their span, only those are read."""
+    cdef Py_ssize_t begin = table.bounds[start], end = table.bounds[stop], k, i
     cdef int32_t* index = <int32_t*>take(arena, (end - begin) * sizeof(int32_t)) - begin
     cdef int32_t low = table.index[begin] if end > begin else 0, high = low, widest = 0
     for k in range(begin, end):
@@ -31,27 +40,18 @@ cdef int slice_table(
         widest = max(widest, table.bounds[i + 1] - table.bounds[i])
     part[0] = Slice(stop - start, widest, table.bounds + start, index, table.weight, high - low + 1, low, NULL)
 
-    cdef Py_ssize_t limit = <Py_ssize_t>(sparse * part.inputs)
-    cdef int32_t* chosen
-    if end > begin and (end - begin < limit or not table.ascending):
-        chosen = <int32_t*>take(arena, (end - begin) * sizeof(int32_t))
-        for k in range(begin, end):
-            # Windows overlap at their ends. A miss merely lists a source index twice.
-            guess = count - 1 - (chosen[count - 1] - table.index[k]) if count else -1
-            if not (0 <= guess < count and chosen[guess] == table.index[k]):
-                guess, chosen[count] = count, table.index[k]
-                count += 1
-            index[k] = guess
-        if count < limit:
-            part.inputs, part.chosen = count, chosen
-            return 0
     for k in range(begin, end):
         index[k] = table.index[k] - low
+    if 0 < end - begin < sparse * part.inputs:
+        # Few enough that each tap can have an input of its own.
+        part.inputs, part.chosen = end - begin, table.index + begin
+        for k in range(begin, end):
+            index[k] = k - begin
     return 0
 
 
 cdef struct Span:
-    Py_ssize_t low, high
+    int32_t low, high
 
 
 cdef inline Span inputs_read(const Slice* part, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:

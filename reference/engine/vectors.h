@@ -57,21 +57,9 @@ PRIMITIVE Vec vec_fma(Vec value, Vec weight, Vec sum) {
 #endif
 }
 
-/* The same, except that a NaN or an infinity under a zero weight adds nothing. */
-PRIMITIVE Vec vec_fma_nonzero(Vec value, Vec weight, Vec sum) {
-#if ISA_AVX512 && REAL_BYTES == 4
-    return _mm512_mask3_fmadd_ps(value, weight, sum, _mm512_cmpneq_ps_mask(weight, (Vec){0}));
-#elif ISA_AVX512
-    return _mm512_mask3_fmadd_pd(value, weight, sum, _mm512_cmpneq_pd_mask(weight, (Vec){0}));
-#else
-    return vec_fma((Vec)((Mask)value & (weight != 0)), weight, sum);
-#endif
-}
+/* The same pointer, but hidden from the optimiser. That keeps it from folding the sum into an indexed
+ * address, which on Intel processors splits each multiply-add that uses it in two. */
+PRIMITIVE const void *pinned(const void *pointer) { __asm__("" : "+r"(pointer)); return pointer; }
 
-/* Hints, which never fault. The address is an integer because it may lie outside every array. */
-PRIMITIVE void prefetch_read(const void *base, intptr_t ahead) {
-    __builtin_prefetch((const void *)((uintptr_t)base + ahead), 0, 2);
-}
-PRIMITIVE void prefetch_write(const void *base, intptr_t ahead) {
-    __builtin_prefetch((const void *)((uintptr_t)base + ahead), 0, 2);
-}
+/* A hint, which never faults. The address is an integer because it may lie outside every array. */
+PRIMITIVE void prefetch(const void *base, intptr_t ahead) { __builtin_prefetch((const void *)((uintptr_t)base + ahead), 0, 2); }

@@ -15,9 +15,8 @@ cdef extern from "vectors.h" nogil:
     Vec vec_splat(real value)
     Vec vec_mul(Vec a, Vec b)
     Vec vec_fma(Vec value, Vec weight, Vec total)
-    Vec vec_fma_nonzero(Vec value, Vec weight, Vec total)
-    void prefetch_read(const void* base, Py_ssize_t ahead)
-    void prefetch_write(const void* base, Py_ssize_t ahead)
+    const void* pinned(const void* pointer)
+    void prefetch(const void* base, Py_ssize_t ahead)
 
 
 cdef extern from "samples.h" nogil:
@@ -48,13 +47,14 @@ cdef extern from "shuffles.h" nogil:
     ctypedef struct Window:
         pass
     enum:
-        GROUP_LANES, WINDOW_BYTES, HAS_BYTE_SHUFFLE, HAS_BYTE_PAIRS
+        GROUP_LANES, WINDOW_BYTES, HAS_BYTE_SHUFFLE, HAS_BYTE_PERMUTE, HAS_BYTE_PAIRS
 
     Vec load_groups(const real* source, Py_ssize_t stride)
     void transpose_groups(Vec* vectors)
     Window window_load(const real* source)
-    Vec window_permute(Window window, Vec pattern)
+    Vec window_permute(Window window, Vec pattern, bint narrow)
     Vec permute_words(Vec v, Vec pattern)
+    Vec permute_bytes(Vec v, Vec pattern)
     void shuffle_bytes(void* target, const void* source, const void* pattern)
     Words words_zero()
     void add_byte_pairs(Words* four, const void* a, const void* b, int32_t weights)

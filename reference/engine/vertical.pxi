@@ -16,15 +16,35 @@ cdef enum:
     MAX_UNROLLED = 4
 
 
+# A run of `count` sums of rows, by consecutive outputs of a table or by one output again and again.
+# Tap k of sum r is the row at  source + r * step + ((index[k] + phase) & mask) * stride.
 cdef struct Blend:
-    Py_ssize_t taps    # at least 1
+    Py_ssize_t count, values
+    const int32_t* bounds
+    const int32_t* index
+    const double* weight
+    Py_ssize_t bounds_step  # 1 or 0
+    const char* source
+    Py_ssize_t step, phase, mask, stride
+    char* target
+    Py_ssize_t target_stride
+    const char* spill_limit  # a short row may be overrun up to here, by bytes that are written again later
+    Py_ssize_t ahead         # from the array's row to the one worth fetching now
+    const char** rows        # room for the taps of one sum, and one more
+    real* weights
+
+
+cdef struct Sum:
+    Py_ssize_t taps  # 0 stands for one tap of weight 1
     const char** rows
     real* weights
-    Py_ssize_t values
-    Py_ssize_t ahead   # from the array's row to the one worth fetching now, in bytes
 
 
-ctypedef void (*Blender)(const Blend* blend, void* target) noexcept nogil
+ctypedef void (*Blender)(const Blend* blend, const void* kind) noexcept nogil
+
+
+cdef inline const char* tap_row(const Blend* blend, Py_ssize_t r, Py_ssize_t tap) noexcept nogil:
+    return blend.source + r * blend.step + ((blend.index[tap] + blend.phase) & blend.mask) * blend.stride
 
 
 cdef inline Vec widen(const sample* source) noexcept nogil:
@@ -70,34 +90,32 @@ cdef inline void narrow(sample* target, const Vec* block) noexcept nogil:
 
 
 cdef inline void weigh(
-    Vec* sums, int vectors, const Blend* blend, const sample* _kind, Py_ssize_t x, bint fetch
+    Vec* sums, int vectors, Sum terms, const sample* _kind, Py_ssize_t x, bint fetch, Py_ssize_t ahead
 ) noexcept nogil:
-    """Sum `vectors` vectors at position x. No taps stands for one tap of weight 1."""
-    cdef const sample* row
-    cdef Vec weight
+    """Sum `vectors` vectors at position x."""
+    cdef const sample* row = <const sample*>pinned(<const sample*>terms.rows[0] + x)
     cdef Py_ssize_t k
     cdef int j
-    row = <const sample*>blend.rows[0] + x
     for j in range(vectors):
         if fetch and j * LANES * sizeof(sample) % CACHE_LINE == 0:
-            prefetch_read(row + j * LANES, blend.ahead)
+            prefetch(row + j * LANES, ahead)
         sums[j] = widen(row + j * LANES)
-        if blend.taps:
-            sums[j] = vec_mul(sums[j], vec_splat(blend.weights[0]))
-    for k in range(1, blend.taps):
-        row, weight = <const sample*>blend.rows[k] + x, vec_splat(blend.weights[k])
+        if terms.taps:
+            sums[j] = vec_mul(sums[j], vec_splat(terms.weights[0]))
+    for k in range(1, terms.taps):
+        row = <const sample*>pinned(<const sample*>terms.rows[k] + x)
         for j in range(vectors):
             if fetch and j * LANES * sizeof(sample) % CACHE_LINE == 0:
-                prefetch_read(row + j * LANES, blend.ahead)
-            sums[j] = vec_fma(widen(row + j * LANES), weight, sums[j])
+                prefetch(row + j * LANES, ahead)
+            sums[j] = vec_fma(widen(row + j * LANES), vec_splat(terms.weights[k]), sums[j])
 
 
-cdef inline void mix_vectors(const Blend* blend, const sample* kind, real* line, int vectors) noexcept nogil:
-    cdef Py_ssize_t last = max(blend.values - vectors * LANES, 0), x = 0
+cdef inline void mix_row(const Blend* blend, Sum terms, const sample* kind, real* line, int vectors) noexcept nogil:
+    cdef Py_ssize_t last = max(blend.values - vectors * LANES, 0), ahead = blend.ahead, x = 0
     cdef Vec[4] sums
     cdef int j
     while True:
-        weigh(sums, vectors, blend, kind, x, True)
+        weigh(sums, vectors, terms, kind, x, vectors > 1, ahead)
         for j in range(vectors):
             vec_store(line + x + j * LANES, sums[j])
         if x == last:
@@ -105,68 +123,75 @@ cdef inline void mix_vectors(const Blend* blend, const sample* kind, real* line,
         x = min(x + vectors * LANES, last)  # the last step overlaps, so that nothing past the row is read
 
 
-cdef inline void emit_blocks(const Blend* blend, sample* row) noexcept nogil:
-    cdef Py_ssize_t last = max(blend.values - BLOCK, 0), x = 0
+cdef inline void emit_row(const Blend* blend, Sum terms, sample* row) noexcept nogil:
+    cdef Py_ssize_t last = max(blend.values - BLOCK, 0), ahead = blend.ahead, x = 0
+    cdef sample[BLOCK] short_row
+    cdef bint fits = blend.values >= BLOCK or blend.spill_limit - <char*>row >= <Py_ssize_t>sizeof(short_row)
+    cdef sample* target = row if fits else &short_row[0]
     cdef Vec[4] sums
     cdef int j
     while True:
         if REAL_BYTES == 4:
-            weigh(sums, 4, blend, <const float*>NULL, x, False)
+            weigh(sums, 4, terms, <const float*>NULL, x, False, 0)
         else:
-            weigh(sums, 4, blend, <const double*>NULL, x, False)
-        for j in range(round_up(BLOCK * sizeof(sample), CACHE_LINE) // CACHE_LINE):
-            prefetch_write(row + x, j * CACHE_LINE + blend.ahead)
-        narrow(row + x, sums)
+            weigh(sums, 4, terms, <const double*>NULL, x, False, 0)
+        for j in range(round_up(sizeof(short_row), CACHE_LINE) // CACHE_LINE):
+            prefetch(target + x, j * CACHE_LINE + ahead)
+        narrow(target + x, sums)
         if x == last:
-            return
+            break
         x = min(x + BLOCK, last)
+    if not fits:
+        memcpy(row, short_row, blend.values * sizeof(sample))
 
 
-cdef inline void blend_with(
-    const Blend* given, const sample* kind, void* target, bint emitting, int taps
+cdef inline void blend_row(
+    const Blend* blend, Py_ssize_t r, Py_ssize_t first, Sum terms, const sample* kind, bint emitting
 ) noexcept nogil:
-    """With a constant number of `taps`, rows and weights stay in registers. -1 is any number."""
+    cdef char* target = blend.target + r * blend.target_stride
+    cdef Py_ssize_t k
+    for k in range(max(terms.taps, 1)):
+        terms.rows[k], terms.weights[k] = tap_row(blend, r, first + k), blend.weight[first + k]
+    if emitting:
+        emit_row(blend, terms, <sample*>target)
+    elif blend.values >= BLOCK:
+        mix_row(blend, terms, kind, <real*>target, 4)
+    else:
+        mix_row(blend, terms, kind, <real*>target, 1)
+
+
+cdef inline void blend_rows(const Blend* blend, const sample* kind, bint emitting) noexcept nogil:
+    """Mix rows of samples into lines of reals, or emit lines as rows.
+
+    A whole vector must be readable in each row, and a whole block in each line.
+    """
+    # With a constant number of taps, these stay in registers.
     cdef const char* rows[MAX_UNROLLED]
     cdef real[MAX_UNROLLED] weights
-    cdef Blend blend = given[0]
-    cdef int k
-    if taps >= 0:
-        for k in range(max(taps, 1)):
-            rows[k], weights[k] = given.rows[k], given.weights[k]
-        blend.taps, blend.rows, blend.weights = taps, rows, weights
-    if emitting:
-        emit_blocks(&blend, <sample*>target)
-    elif blend.values >= BLOCK:
-        mix_vectors(&blend, kind, <real*>target, 4)
-    else:
-        mix_vectors(&blend, kind, <real*>target, 1)
+    cdef const int32_t* bounds = blend.bounds
+    cdef Py_ssize_t r, first, taps
+    for r in range(blend.count):
+        first, taps = bounds[0], bounds[1] - bounds[0]
+        bounds += blend.bounds_step
+        if taps == 2:
+            blend_row(blend, r, first, Sum(2, &rows[0], &weights[0]), kind, emitting)
+        elif taps == 4:
+            blend_row(blend, r, first, Sum(4, &rows[0], &weights[0]), kind, emitting)
+        elif taps == 1 and blend.weight[first] == 1:
+            blend_row(blend, r, first, Sum(0, &rows[0], &weights[0]), kind, emitting)
+        elif taps > 0:
+            blend_row(blend, r, first, Sum(taps, blend.rows, blend.weights), kind, emitting)
+        else:
+            memset(blend.target + r * blend.target_stride, 0, blend.values * (sizeof(sample) if emitting else REAL_BYTES))
 
 
-cdef inline void blend_rows(const Blend* blend, const sample* kind, void* target, bint emitting) noexcept nogil:
-    if blend.taps == 1 and blend.weights[0] == 1:
-        blend_with(blend, kind, target, emitting, 0)
-    elif blend.taps == 2:
-        blend_with(blend, kind, target, emitting, 2)
-    elif blend.taps == 4:
-        blend_with(blend, kind, target, emitting, 4)
-    else:
-        blend_with(blend, kind, target, emitting, -1)
+# `kind` only chooses the specialisation. Callers go through a Blender and pass NULL.
+cdef void mix(const Blend* blend, const sample* kind) noexcept nogil:
+    blend_rows(blend, kind, False)
 
 
-cdef void mix(const Blend* blend, sample* line) noexcept nogil:
-    """Rows of samples to a line of reals (`line` has its type only to choose the specialisation).
-
-    A row shorter than a vector must be followed by readable bytes.
-    """
-    blend_rows(blend, line, line, False)
-
-
-cdef void emit(const Blend* blend, sample* row) noexcept nogil:
-    """Lines of reals, each readable for a whole block, to a row of samples."""
-    cdef sample[BLOCK] short_row
-    blend_rows(blend, row, row if blend.values >= BLOCK else &short_row[0], True)
-    if blend.values < BLOCK:
-        memcpy(row, short_row, blend.values * sizeof(sample))
+cdef void emit(const Blend* blend, const sample* kind) noexcept nogil:
+    blend_rows(blend, kind, True)
 
 
 cdef Blender blender(Sample kind, bint emitting) noexcept nogil:
@@ -180,7 +205,7 @@ cdef Blender blender(Sample kind, bint emitting) noexcept nogil:
         return <Blender>emit[int16_t] if emitting else <Blender>mix[int16_t]
     if kind == FLOAT16:
         return <Blender>emit[Half] if emitting else <Blender>mix[Half]
-    if kind == FLOAT32 or REAL_BYTES == 4:  # the float32 build is never given the types below
+    if kind == FLOAT32 or REAL_BYTES == 4:  # the float32 build never converts the types below
         return <Blender>emit[float] if emitting else <Blender>mix[float]
     if kind == INT32:
         return <Blender>emit[int32_t] if emitting else <Blender>mix[int32_t]

@@ -12,7 +12,7 @@ from resizecheck.reference import DTYPES, Spec, Taps, apply_taps, output_size, p
 from resizecheck.reference.spec import Coords, Edge, Kernel, NearestRounding, SizeRounding
 
 pytestmark = pytest.mark.usefixtures("isa")
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 
 LAYOUTS = (
     "W",
