@@ -1,0 +1,179 @@
+"""The default policy: one variant of the declared arithmetic must explain the whole output."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ...backends.arithmetic import Arithmetic
+from ...reference import Taps, build_taps, nearest_indices
+from . import laws
+from .alpha import AlphaStrip, channels_last
+from .bounds import cheap_tally, full_tally
+from .ceiling import Ceiling
+from .comparison import Tally
+from .finding import Finding, Verdict
+from .fixed import differences, same_values
+from .strips import Array, Floats, Problem, Strip, Strips, Survey, fill_outside, range_of
+from .ties import Cells, Flags, Options, cell_taps, options_for, settle
+from .uncertainty import Drift, drift_of
+from .variants import Variant, changed_axes, variants_of
+
+COPIED = "copied"
+Tallier = Callable[[Strip, Variant], tuple[Tally, Floats]]
+
+
+def judge_derived(problem: Problem, allowed: tuple[Arithmetic, ...], content: str = "") -> Verdict:
+    """`content` says which laws apply: it is "noise" for uniform noise, or starts with "flat"."""
+    spec = problem.spec
+    if copies_values(problem):
+        return _judge_copies(problem, allowed)
+    if content.startswith("flat") and (finding := laws.flatness(problem)):
+        return Verdict(finding)
+    if spec.premultiply_alpha and spec.kernel != "nearest":
+        problem = channels_last(problem)
+    taps = [build_taps(spec, each) for each in problem.maps]
+    variants = variants_for(problem, allowed)
+    verdict = _explain(problem, taps, variants, content == "noise")
+    if verdict.finding and spec.kernel in ("box", "nearest"):
+        return _explain_with_ties(problem, taps, variants, content == "noise") or verdict
+    return verdict
+
+
+def copies_values(problem: Problem) -> bool:
+    return problem.spec.kernel == "nearest" and problem.source.dtype == problem.output.dtype
+
+
+def variants_for(problem: Problem, allowed: tuple[Arithmetic, ...]) -> tuple[Variant, ...]:
+    spec, held = problem.spec, range_of(problem.output.dtype)
+    changed = changed_axes(spec, problem.maps)
+    return variants_of(allowed, held, problem.layout.spatial_names, changed, spec.edge != "zero")
+
+
+def strip_kind(problem: Problem) -> type[Strip]:
+    return AlphaStrip if problem.spec.premultiply_alpha and problem.spec.kernel != "nearest" else Strip
+
+
+def _survey(strips: Strips, variant: Variant, tally: Tallier) -> Survey:
+    survey = Survey()
+    for strip in strips:
+        survey.add(strip, *tally(strip, variant))
+    return survey
+
+
+def _explain(problem: Problem, taps: Sequence[Taps], variants: Sequence[Variant], is_noise: bool) -> Verdict:
+    """Tries each variant against the least that its bound can be, and only then against the bound."""
+    strips = Strips(problem, taps, strip_kind(problem))
+    unexplained: list[tuple[Survey, Variant]] = []
+    biased = None
+
+    def explains(variant: Variant, tally: Tallier) -> bool:
+        nonlocal biased
+        survey = _survey(strips, variant, tally)
+        if survey.wrong:
+            unexplained.append((survey, variant))
+            return False
+        finding = laws.bias(problem, strips, variant, survey) if is_noise else None
+        biased = biased or finding
+        return not finding
+
+    for variant in variants:
+        if explains(variant, cheap_tally):
+            return Verdict(None, variant.name)
+    ceiling, candidates = Ceiling(problem, taps), sorted(unexplained, key=_distance)
+    unexplained.clear()
+    for survey, variant in candidates:
+        if not survey.error > ceiling.of(variant) and explains(variant, full_tally):
+            return Verdict(None, variant.name)
+    if not (biased or unexplained):  # it is so far out that the exact bound does not matter
+        variant = candidates[0][1]
+        loosest = _survey(strips, variant._replace(floor=ceiling.of(variant), relative=0.0), cheap_tally)
+        return Verdict((loosest if loosest.wrong else candidates[0][0]).finding())
+    return Verdict(biased or min(unexplained, key=_distance)[0].finding())
+
+
+def _distance(attempt: tuple[Survey, Variant]) -> tuple[int, float]:
+    return attempt[0].wrong, attempt[0].error
+
+
+def tie_options(problem: Problem, allowed: Sequence[Arithmetic]) -> list[Options] | None:
+    drift = Drift(*map(max, zip(*map(drift_of, allowed), strict=True)))
+    options = [
+        options_for(problem.spec, each, drift, build_taps(problem.spec, each)) for each in problem.maps
+    ]
+    return options if any(len(each.start) > 1 for each in options) else None
+
+
+def _per_position(problem: Problem, flags: Flags) -> Flags:
+    result: Flags = flags.all(axis=tuple(a for a in range(flags.ndim) if a not in problem.layout.spatial))
+    return result
+
+
+def _explain_with_ties(
+    problem: Problem, exact: Sequence[Taps], variants: Sequence[Variant], is_noise: bool
+) -> Verdict | None:
+    options = tie_options(problem, [variant.arithmetic for variant in variants])
+    if not options:
+        return None
+
+    def taps_of(cells: list[Cells]) -> list[Taps]:
+        return [cell_taps(each, taps, problem.spec) for each, taps in zip(cells, exact, strict=True)]
+
+    def fits(cells: list[Cells]) -> Flags:
+        strip = strip_kind(problem)(problem, taps_of(cells))
+        flags = np.empty((len(loosest), *problem.output.shape), bool)
+        for variant, each in zip(loosest, flags, strict=True):
+            full_tally(strip, variant, each)
+        return _per_position(problem, flags.any(axis=0))
+
+    # These kernels never overshoot, so an arithmetic's last variant allows all that its others do.
+    loosest = list({variant.arithmetic: variant for variant in variants}.values())
+    cells, settled = settle(options, fits)
+    verdict = _explain(problem, taps_of(cells), variants, is_noise)
+    return verdict if settled or verdict.finding else Verdict(_lost_pixel(problem, options, cells))
+
+
+def _lost_pixel(problem: Problem, options: Sequence[Options], cells: list[Cells]) -> Finding | None:
+    for name, each, (start, stop) in zip(problem.layout.spatial_names, options, cells, strict=True):
+        for index in np.flatnonzero(stop[:-1] != start[1:])[: int(each.tiled)]:
+            where = "neither" if stop[index] < start[index + 1] else "both"
+            pixel = min(stop[index], start[index + 1])
+            message = f"on axis {name}, source pixel {pixel} lies between cells {index} and {index + 1}"
+            return Finding("tie", f"{message} and counts in {where}; it belongs to exactly one", 1)
+    return None
+
+
+def _judge_copies(problem: Problem, allowed: Sequence[Arithmetic]) -> Verdict:
+    expected = exact_copies(problem)
+    if np.array_equal(expected, problem.output):
+        return Verdict(None, COPIED)
+    return Verdict(differences(problem.output, closest_copies(problem, allowed)), COPIED)
+
+
+def exact_copies(problem: Problem) -> Array:
+    return gathered(problem, [nearest_indices(problem.spec, each) for each in problem.maps])
+
+
+def closest_copies(problem: Problem, allowed: Sequence[Arithmetic]) -> Array:
+    """What nearest gives with the ties that best suit the output."""
+    if options := tie_options(problem, allowed):
+
+        def fits(cells: list[Cells]) -> Flags:
+            return _per_position(
+                problem, same_values(problem.output, gathered(problem, [c[0] for c in cells]))
+            )
+
+        return gathered(problem, [start for start, _ in settle(options, fits)[0]])
+    return exact_copies(problem)
+
+
+def gathered(problem: Problem, indices: Sequence[Array]) -> Array:
+    image = problem.source
+    # Shrinking axes go first, so that no intermediate outgrows both the source and the output.
+    for axis, chosen in sorted(
+        zip(problem.layout.spatial, indices, strict=True),
+        key=lambda pair: len(pair[1]) > image.shape[pair[0]],
+    ):
+        image = image.take(chosen, axis)
+    if problem.spec.coords == "tf_crop_and_resize":
+        fill_outside(image, problem)
+    return image
