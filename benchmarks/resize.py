@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 from resize_cases import FAMILIES, Case, draw_cases
-
 from resizecheck.reference import instruction_set, parse_layout
 from resizecheck.resizing import oracle, resize
 
@@ -44,7 +43,7 @@ def best_times(calls: list[Call], rounds: int) -> list[float]:
     best = [float("inf")] * len(calls)
     for turn in range(rounds):
         for i, call in enumerate(calls):
-            if turn and 1 < i and best[i] > 2 * min(best[2:]):  # a peer that cannot be the fastest
+            if turn and i > 1 and best[i] > 2 * min(best[2:]):  # a peer that cannot be the fastest
                 continue
             repeats, deadline = 0, time.perf_counter() + 1e-3
             while (start := time.perf_counter()) < deadline or (repeats < 2 and best[i] < 0.02):
@@ -125,11 +124,11 @@ def main() -> None:
     rows: list[Row] = []
     dtypes = ["float64"] if options.measure == "oracle" else ["uint8", "uint16", "float32"]
     for case in draw_cases(options.seed, dtypes):
-        if len(rows) < options.cases and {*options.only} <= {*str(case).split(), case.geometry}:
-            if row := measure(case, options.measure, options.rounds):
-                rows.append(row)
-                if options.verbose:
-                    print(describe(row), flush=True)
+        wanted = len(rows) < options.cases and {*options.only} <= {*str(case).split(), case.geometry}
+        if wanted and (row := measure(case, options.measure, options.rounds)):
+            rows.append(row)
+            if options.verbose:
+                print(describe(row), flush=True)
     if not rows:
         parser.error("no case matches, or no peer computes those that do.")
     report(rows)

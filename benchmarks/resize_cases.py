@@ -53,7 +53,7 @@ class Case(NamedTuple):
 
 
 def _sizes(geometry: str, channels: int, rng: random.Random) -> tuple[int, Sequence[int], Sequence[int]]:
-    """Batch, source size and result size. Images of 64 channels are feature maps, a fifth as long each way."""
+    """Batch, source size and result size. With 64 channels, images are a fifth as long each way."""
     shorter = 5 if channels == 64 else 1
 
     def draw(low: int, high: int, count: int = 2) -> list[int]:

@@ -8,7 +8,6 @@ from functools import partial
 
 import numpy as np
 from resize_cases import FAMILIES
-
 from resizecheck.reference import Spec, apply_taps, axis_maps, build_taps, instruction_set
 from resizecheck.resizing import resize
 

@@ -82,7 +82,8 @@ cpdef compute(x, size, scale, spec, layout, out_dtype, threads):
     cdef Py_ssize_t count = thread_count(threads)
     cdef Request request = None
     try:
-        key = memory_key(source), size_key(size), tuple(scale) if is_sequence(scale) else scale, spec, layout, out_dtype
+        scale_key = tuple(scale) if is_sequence(scale) else scale
+        key = memory_key(source), size_key(size), scale_key, spec, layout, out_dtype
         request = requests.get(key)
     except TypeError:  # an unusual argument: checking the request will accept it or explain
         key = None

@@ -170,7 +170,7 @@ cdef Taps filter_taps(spec, axis_map, double shift, bint may_mirror):
         p = q = 1
     numerator, denominator = exact_radius(spec)
     cdef Windows windows = windows_of(axis_map, numerator * p, denominator * q, shift, cells)
-    cdef Py_ssize_t count = windows.count, width = 1, i, k, taps_here
+    cdef Py_ssize_t count = windows.count, width = 1, i, k, taps_here, closest
     cdef Point* low = windows.low
     cdef Point* high = windows.high
 
@@ -209,7 +209,8 @@ cdef Taps filter_taps(spec, axis_map, double shift, bint may_mirror):
         if not normalise(row, taps_here):
             # No tap counts, so the nearest pixel stands in. Its tie rule has no mirror image.
             row[0] = 1
-            (<int64_t*>first.data)[i] = clamped(windows.centre[i].whole + (windows.centre[i].fraction >= 0.5), windows.source)
+            closest = windows.centre[i].whole + (windows.centre[i].fraction >= 0.5)
+            (<int64_t*>first.data)[i] = clamped(closest, windows.source)
             if computed < count:
                 return filter_taps(spec, axis_map, shift, False)
     cdef Taps taps = Taps.__new__(Taps)

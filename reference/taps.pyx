@@ -45,7 +45,8 @@ cdef class Taps:
         return Taps, (self.source, self.first, self.weights, self.outside)
 
     def __repr__(self):
-        return f"<Taps {self.source} to {self.weights.shape[0]}, width {self.weights.shape[1]}, {self.outside}>"
+        target, width = self.weights.shape[0], self.weights.shape[1]
+        return f"<Taps {self.source} to {target}, width {width}, {self.outside}>"
 
     cdef int adopt(self, Py_ssize_t source, cnp.ndarray first, cnp.ndarray weights, str outside) except -1:
         cnp.PyArray_CLEARFLAGS(first, cnp.NPY_ARRAY_WRITEABLE)

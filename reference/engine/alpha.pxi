@@ -4,11 +4,14 @@ cdef Blend conversion(const Blend* like, const void* source, void* target) noexc
     """A Blend that only converts one row."""
     cdef Blend blend = like[0]
     blend.count, blend.bounds, blend.index, blend.weight = 1, NO_PASS.bounds, NO_PASS.index, NO_PASS.weight
-    blend.source, blend.phase, blend.target, blend.spill_limit = <const char*>source, 0, <char*>target, <char*>target
+    blend.source, blend.phase = <const char*>source, 0
+    blend.target = blend.spill_limit = <char*>target
     return blend
 
 
-cdef void mix_premultiplied(const Blend* blend, Blender mix_samples, Py_ssize_t channels, real* converted) noexcept nogil:
+cdef void mix_premultiplied(
+    const Blend* blend, Blender mix_samples, Py_ssize_t channels, real* converted
+) noexcept nogil:
     cdef Blend single
     cdef real* line
     cdef real alpha
@@ -26,7 +29,9 @@ cdef void mix_premultiplied(const Blend* blend, Blender mix_samples, Py_ssize_t 
                 x += channels
 
 
-cdef void emit_straight(const Blend* blend, Blender emit_samples, Py_ssize_t channels, real* summed) noexcept nogil:
+cdef void emit_straight(
+    const Blend* blend, Blender emit_samples, Py_ssize_t channels, real* summed
+) noexcept nogil:
     cdef Blend single
     cdef real alpha
     cdef Py_ssize_t r, x, c

@@ -27,14 +27,16 @@ cdef struct Tap:
 cdef struct Columns:
     Py_ssize_t outputs, width
     Tap* taps                # [group of outputs][width][TOGETHER]
-    Py_ssize_t ring_columns  # transposed columns are kept in a ring, small enough to stay in the nearest cache
+    Py_ssize_t ring_columns  # transposed columns go in a ring, which stays in the nearest cache
     int32_t* needed          # columns to transpose before each batch
 
 
-cdef int plan_columns(Columns* plan, const Slice* part, Py_ssize_t channels, bint transposed, Arena* arena) except -1:
+cdef int plan_columns(
+    Columns* plan, const Slice* part, Py_ssize_t channels, bint transposed, Arena* arena
+) except -1:
     cdef Py_ssize_t pixel = channels * LANES if transposed else channels, width = max(part.widest, 1)
-    cdef Py_ssize_t ring_pixels = part.inputs, outputs = round_up(part.outputs, TOGETHER), done = 0, i, k, count
-    cdef Py_ssize_t base = 0, at
+    cdef Py_ssize_t ring_pixels = part.inputs, outputs = round_up(part.outputs, TOGETHER)
+    cdef Py_ssize_t done = 0, base = 0, i, k, count, at
     cdef Span span
     cdef Tap* taps
     plan.outputs, plan.width = part.outputs, width
@@ -64,7 +66,8 @@ cdef int plan_columns(Columns* plan, const Slice* part, Py_ssize_t channels, bin
 
 
 cdef inline void filter_some(
-    const Tap* taps, Py_ssize_t width, const real* source, real* target, Py_ssize_t pixel, int outputs, int vectors
+    const Tap* taps, Py_ssize_t width, const real* source, real* target, Py_ssize_t pixel,
+    int outputs, int vectors
 ) noexcept nogil:
     cdef Vec[TOGETHER][4] sums
     cdef const real* values
@@ -92,7 +95,8 @@ cdef inline void filter_in_steps(
     int vectors
 ) noexcept nogil:
     """A pixel shorter than `vectors` spills into the next, which is stored after it."""
-    cdef int outputs = TOGETHER if vectors <= 2 or VECTOR_BYTES == 64 else TOGETHER // 2  # as registers allow
+    # All the sums must fit in registers, of which only AVX-512 has more than 16.
+    cdef int outputs = TOGETHER if vectors <= 2 or VECTOR_BYTES == 64 else TOGETHER // 2
     cdef Py_ssize_t last = max(pixel - vectors * LANES, 0), width = plan.width, i = start, x
     cdef const Tap* taps
     while i < stop:
@@ -128,7 +132,8 @@ cdef inline void transpose_square(
     cdef int group, j
     for group in range(LANES // GROUP_LANES):
         for j in range(GROUP_LANES):
-            vectors[j] = load_groups(source + j * source_stride + group * GROUP_LANES, GROUP_LANES * source_stride)
+            vectors[j] = load_groups(source + j * source_stride, GROUP_LANES * source_stride)
+        source += GROUP_LANES
         transpose_groups(vectors)
         for j in range(GROUP_LANES):
             vec_store(target + (group * GROUP_LANES + j) * target_stride, vectors[j])
@@ -139,9 +144,12 @@ cdef Py_ssize_t transposed_reals(const Columns* plan, Py_ssize_t channels) noexc
     return (BATCH * channels + channels + plan.ring_columns) * LANES
 
 
-cdef void filter_transposed(const Columns* plan, const Strip* strip, Py_ssize_t channels, real* room) noexcept nogil:
+cdef void filter_transposed(
+    const Columns* plan, const Strip* strip, Py_ssize_t channels, real* room
+) noexcept nogil:
     """Filter LANES lines."""
     cdef real* ring = room + (BATCH + 1) * channels * LANES
+    cdef real* targets = strip.targets
     cdef Py_ssize_t column = 0, slot = 0, start = 0, stop, x
     while start < plan.outputs:
         while column < plan.needed[start // BATCH]:
@@ -152,6 +160,6 @@ cdef void filter_transposed(const Columns* plan, const Strip* strip, Py_ssize_t 
         filter_pixels(plan, start, stop, ring, room, channels * LANES)
         x = 0
         while x < (stop - start) * channels:
-            transpose_square(room + x * LANES, LANES, strip.targets + start * channels + x, strip.target_stride)
+            transpose_square(room + x * LANES, LANES, targets + start * channels + x, strip.target_stride)
             x += LANES
         start = stop

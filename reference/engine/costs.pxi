@@ -61,7 +61,8 @@ cdef Estimate cost_across(const Task* task, double lines) noexcept:
     cdef double vectors = ceil(channels / LANES), per_shuffle = 4.0 if VECTOR_BYTES == 64 else 2.5
     cdef Estimate best = Estimate(BY_PIXEL, lines * outputs * (taps * (1 + 0.6 * vectors) + vectors))
     cdef double transposing = (pixels_read(&task.across) + outputs) * channels * per_shuffle
-    cdef double cycles = ceil(lines / LANES) * (transposing + outputs * (taps * (1 + 0.5 * channels) + channels))
+    cdef double filtering = outputs * (taps * (1 + 0.5 * channels) + channels)
+    cdef double cycles = ceil(lines / LANES) * (transposing + filtering)
     if cycles < best.cycles and channels < LANES:
         best = Estimate(TRANSPOSED, cycles)
     cycles = cost_permuted(task, lines)

@@ -26,7 +26,8 @@ cdef tuple NAMES = ("baseline", "avx2", "avx512")
 cdef tuple USABLE = NAMES[:1 + HAS_AVX2 + HAS_AVX512]
 cdef Planner[3][2] planners
 
-selected = -1  # read from the environment on first use, so that a bad value is an error and not a failed import
+# Read from the environment on first use, so that a bad value is an error and not a failed import.
+selected = -1
 
 
 def instruction_sets():

@@ -96,7 +96,9 @@ cdef inline void pad_taps(
         offsets[k - 1], weights[k - 1] = offsets[k], weights[k]
 
 
-cdef inline void permute_lines(const Permutes* plan, const Strip* strip, bint narrow, Py_ssize_t taps) noexcept nogil:
+cdef inline void permute_lines(
+    const Permutes* plan, const Strip* strip, bint narrow, Py_ssize_t taps
+) noexcept nogil:
     """Lanes past a visit's outputs hold nothing of use. The next visit overwrites them."""
     cdef const Move* visit = plan.visits
     cdef const Move* end = visit + plan.count

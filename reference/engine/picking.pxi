@@ -68,8 +68,8 @@ cdef inline Py_ssize_t move_bytes(Picking method) noexcept nogil:
 
 
 cdef Py_ssize_t plan_moves(Picker* picker, const Task* task, Py_ssize_t width, int unit) noexcept:
-    """Count the moves of `width` bytes that cover the runs. Given a `unit` of 1 or 4 bytes, write them too."""
-    cdef Py_ssize_t size = picker.run_bytes, first = 0, moves = 0, end, low, high, run, at, offset
+    """Count the moves of `width` bytes that cover the runs. Given a `unit` of 1 or 4, write them too."""
+    cdef Py_ssize_t size = picker.run_bytes, first = 0, moves = 0, end, stop, low, high, run, at, offset
     cdef const Py_ssize_t* runs = picker.runs
     cdef char* pattern
     if 2 * size > width or not width <= task.readable_high - task.readable_low < 1 << 30:
@@ -78,7 +78,8 @@ cdef Py_ssize_t plan_moves(Picker* picker, const Task* task, Py_ssize_t width, i
     while first < picker.count:
         low = high = runs[first]
         end = first + 1
-        while end < min(picker.count, first + most) and max(high, runs[end]) + size - min(low, runs[end]) <= width:
+        stop = min(picker.count, first + most)
+        while end < stop and max(high, runs[end]) + size - min(low, runs[end]) <= width:
             low, high = min(low, runs[end]), max(high, runs[end])
             end += 1
         if unit:
@@ -128,7 +129,9 @@ cdef inline void copy_runs_from(
         copy_runs(picker, row, target, picker.run_bytes, piece, ahead)
 
 
-cdef inline void run_moves(const Picker* picker, const char* row, char* buffer, Picking method) noexcept nogil:
+cdef inline void run_moves(
+    const Picker* picker, const char* row, char* buffer, Picking method
+) noexcept nogil:
     cdef const Move* move = picker.moves
     cdef const Move* end = move + picker.count
     cdef const char* pattern = picker.patterns

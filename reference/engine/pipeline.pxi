@@ -71,7 +71,9 @@ cdef inline void step_along(Cursor* cursor, const Pipeline* p, int axis, Py_ssiz
     cursor.early += steps * p.loops[axis].early_step
 
 
-cdef inline void advance(Cursor* cursor, const Pipeline* p, Py_ssize_t steps, Py_ssize_t per_plane) noexcept nogil:
+cdef inline void advance(
+    Cursor* cursor, const Pipeline* p, Py_ssize_t steps, Py_ssize_t per_plane
+) noexcept nogil:
     """Move on within the plane, or from its end to the start of the next."""
     cdef int axis
     cursor.within += steps

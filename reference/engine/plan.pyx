@@ -141,9 +141,10 @@ cdef int describe_pixel(Task* task, Arena* arena, cnp.ndarray x, int across) exc
     cdef int axis, scattered = x.ndim
     cdef Py_ssize_t known = 1, i, j, reach
     task.channels, task.run_bytes = task.across.result_stride // task.result_size, task.source_size
-    while scattered > across + 1 and (x.shape[scattered - 1] == 1 or x.strides[scattered - 1] == task.run_bytes):
-        scattered -= 1
-        task.run_bytes *= x.shape[scattered]
+    for axis in range(x.ndim - 1, across, -1):
+        if x.shape[axis] > 1 and x.strides[axis] != task.run_bytes:
+            break
+        scattered, task.run_bytes = axis, task.run_bytes * x.shape[axis]
     task.run_count = task.channels * task.source_size // task.run_bytes
     task.run_offsets = <Py_ssize_t*>take(arena, task.run_count * sizeof(Py_ssize_t))
     task.run_offsets[0] = 0

@@ -30,6 +30,10 @@ cdef int plan_job(const Task* task, Arena* arena, Job* job) except -1:
     return 0
 
 
+cdef inline const Table* table_of(const Axis* axis) noexcept:
+    return axis.table if axis != NULL else NULL
+
+
 cdef int plan_order(Pipeline* p, Job* job, Arena* arena) except -1:
     cdef const Task* task = p.task
     cdef const Axis* early = NULL
@@ -40,7 +44,7 @@ cdef int plan_order(Pipeline* p, Job* job, Arena* arena) except -1:
         if task.outer[i].table != NULL:
             early = late
             late = &task.outer[i]
-    cdef Estimate best = cost_of_order(task, early.table if early else NULL, late.table if late else NULL, job.rows)
+    cdef Estimate best = cost_of_order(task, table_of(early), table_of(late), job.rows)
     cdef Estimate other
     if late != NULL and early == NULL and not task.copies:
         other = cost_of_order(task, late.table, NULL, job.rows)
@@ -48,10 +52,12 @@ cdef int plan_order(Pipeline* p, Job* job, Arena* arena) except -1:
             early, late, best = late, NULL, other
     p.method, job.cycles = best.method, best.cycles
     if task.copies:
-        p.method, job.cycles = UNCHANGED, job.rows * (ROW_CYCLES + task.across.length * task.across.result_stride / 6.0)
+        p.method = UNCHANGED
+        job.cycles = job.rows * (ROW_CYCLES + task.across.length * task.across.result_stride / 6.0)
     p.strip_lines = lines_together(p.method)
 
-    if p.method != BY_PIXEL and max(pixels_read(&task.across), task.across.length) * task.channels <= SHORT_LINE:
+    cdef double line_values = max(pixels_read(&task.across), task.across.length) * task.channels
+    if p.method != BY_PIXEL and line_values <= SHORT_LINE:
         p.strip_lines = TALL_STRIP
     plan_early(p, early, arena)
     plan_loops(p, early, late)
@@ -81,7 +87,9 @@ cdef void plan_loops(Pipeline* p, const Axis* early, const Axis* late) noexcept:
     p.down = Loop(1, 0, 0, 0)
     for i in range(p.task.outer_rank - 1, -1, -1):
         axis = &p.task.outer[i]
-        loop = Loop(axis.length, 0 if axis == early else axis.source_stride, axis.result_stride, axis == early)
+        loop = Loop(axis.length, axis.source_stride, axis.result_stride, 0)
+        if axis == early:
+            loop.source_stride, loop.early_step = 0, 1
         if axis == late or (down == NULL and axis.length > 1):
             down = axis
             p.down = loop
@@ -172,7 +180,8 @@ cdef Py_ssize_t claim(Job* job, Py_ssize_t size) noexcept:
 cdef void plan_scratch(Pipeline* p, Job* job) noexcept:
     cdef const Task* task = p.task
     cdef Scratch* scratch = &p.scratch
-    cdef Py_ssize_t inputs = 0, outputs = 0, picked = 0, room = 0, taps = max(p.early.widest, p.late.widest), i
+    cdef Py_ssize_t inputs = 0, outputs = 0, picked = 0, room = 0, i
+    cdef Py_ssize_t taps = max(p.early.widest, p.late.widest)
     for i in range(job.tiles):
         inputs, outputs = max(inputs, p.tiles[i].inputs), max(outputs, p.tiles[i].outputs)
         if p.tiles[i].picker.method != IN_PLACE:

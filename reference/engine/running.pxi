@@ -1,6 +1,8 @@
 # Running one tile of columns over a range of result rows.
 
-cdef inline Blend new_blend(const Pipeline* p, char* scratch, Py_ssize_t values, Py_ssize_t ahead) noexcept nogil:
+cdef inline Blend new_blend(
+    const Pipeline* p, char* scratch, Py_ssize_t values, Py_ssize_t ahead
+) noexcept nogil:
     cdef Blend blend
     memset(&blend, 0, sizeof(blend))
     blend.values, blend.ahead, blend.mask = values, ahead, -1
@@ -8,7 +10,9 @@ cdef inline Blend new_blend(const Pipeline* p, char* scratch, Py_ssize_t values,
     return blend
 
 
-cdef void pick_taps(const Pipeline* p, const Tile* tile, Blend* blend, int32_t* bounds, char* picked) noexcept nogil:
+cdef void pick_taps(
+    const Pipeline* p, const Tile* tile, Blend* blend, int32_t* bounds, char* picked
+) noexcept nogil:
     """Pick the rows of the blend's first sum, and make the blend read only those copies."""
     cdef Py_ssize_t first = blend.bounds[0], k
     bounds[0], bounds[1] = 0, blend.bounds[1] - first
@@ -19,7 +23,8 @@ cdef void pick_taps(const Pipeline* p, const Tile* tile, Blend* blend, int32_t* 
 
 
 cdef inline void mix_lines(
-    const Pipeline* p, const Tile* tile, const char* source, Cursor* at, Py_ssize_t count, Blend* blend, char* scratch
+    const Pipeline* p, const Tile* tile, const char* source, Cursor* at, Py_ssize_t count, Blend* blend,
+    char* scratch
 ) noexcept nogil:
     """Mix the next `count` lines to the blend's target."""
     cdef int32_t[2] picked_bounds
@@ -45,8 +50,11 @@ cdef inline void mix_lines(
         count -= blend.count
 
 
-cdef inline void filter_across(const Pipeline* p, const Tile* tile, real* targets, Py_ssize_t count, char* scratch) noexcept nogil:
-    cdef Strip strip = Strip(<real*>(scratch + p.scratch.lines), p.scratch.line_stride, targets, p.scratch.ring_stride)
+cdef inline void filter_across(
+    const Pipeline* p, const Tile* tile, real* targets, Py_ssize_t count, char* scratch
+) noexcept nogil:
+    cdef real* lines = <real*>(scratch + p.scratch.lines)
+    cdef Strip strip = Strip(lines, p.scratch.line_stride, targets, p.scratch.ring_stride)
     cdef Py_ssize_t together = lines_together(p.method), done = 0
     while done < count:
         if p.method == BY_PIXEL:
@@ -64,7 +72,9 @@ cdef inline Need need_of(const Pipeline* p, Py_ssize_t row) noexcept nogil:
     return Need(row, row, row + 1) if p.late_needs == NULL else p.late_needs[row]
 
 
-cdef inline Py_ssize_t rows_ready(const Pipeline* p, Py_ssize_t row, Py_ssize_t low, Py_ssize_t made) noexcept nogil:
+cdef inline Py_ssize_t rows_ready(
+    const Pipeline* p, Py_ssize_t row, Py_ssize_t low, Py_ssize_t made
+) noexcept nogil:
     """How many of a plane's rows, from `row` on, read only its lines low..made-1."""
     cdef Py_ssize_t end = row + 1
     if p.late_needs == NULL:
@@ -82,11 +92,13 @@ cdef void filter_rows(
     cdef char* ring = scratch + p.scratch.ring
     cdef char* slot
     cdef Py_ssize_t stride = p.scratch.ring_stride * REAL_BYTES, mask = p.ring_lines - 1, base, count
-    cdef Blend early = new_blend(p, scratch, tile.inputs, p.source_ahead if tile.picker.method == IN_PLACE else 0)
+    cdef Py_ssize_t ahead = p.source_ahead if tile.picker.method == IN_PLACE else 0
+    cdef Blend early = new_blend(p, scratch, tile.inputs, ahead)
     cdef Blend late = new_blend(p, scratch, tile.outputs, p.result_ahead)
     early.bounds_step, early.step = p.down.early_step, p.down.source_stride
     early.target_stride = stride if p.method == UNCHANGED else p.scratch.line_stride * REAL_BYTES
-    late.index, late.weight, late.source, late.mask, late.stride = p.late.index, p.late.weight, ring, mask, stride
+    late.index, late.weight = p.late.index, p.late.weight
+    late.source, late.mask, late.stride = ring, mask, stride
     late.bounds_step, late.step = p.late_needs != NULL, stride if p.late_needs == NULL else 0
     late.target_stride, late.spill_limit = p.down.result_stride, spill_limit(job, stop)
 
@@ -111,7 +123,8 @@ cdef void filter_rows(
             if p.method != UNCHANGED:
                 filter_across(p, tile, <real*>slot, count, scratch)
             made += p.strip_lines
-        late.count = min(rows_ready(p, row.within, max(origin, made - p.ring_lines) - base, made - base), stop - start)
+        count = rows_ready(p, row.within, max(origin, made - p.ring_lines) - base, made - base)
+        late.count = min(count, stop - start)
         late.bounds = p.late.bounds + row.within * late.bounds_step
         late.phase = base - origin + (row.within if p.late_needs == NULL else 0)
         late.target = job.result + row.result + row.within * p.down.result_stride + tile.result_offset
@@ -140,8 +153,8 @@ cdef void copy_rows(
     cdef const char* plane
     cdef const char* source
     cdef char* target
-    cdef Py_ssize_t size = picker.total_bytes, source_stride = p.down.source_stride, stride = p.down.result_stride
-    cdef Py_ssize_t ahead = p.source_ahead, end, j
+    cdef Py_ssize_t size = picker.total_bytes, ahead = p.source_ahead, end, j
+    cdef Py_ssize_t source_stride = p.down.source_stride, stride = p.down.result_stride
     cdef Cursor row
     seek(&row, p, start, p.down.length)
     while start < stop:

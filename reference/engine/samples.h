@@ -95,7 +95,8 @@ PRIMITIVE Vec round_into(Vec v, real low, real high) {
 /* Float sums reach an integer type only when they are finite and well inside int32, so packs saturate them.
  * A pack works within each 16 bytes:  a0 b0 c0 d0 | a1 b1 c1 d1 | ...  ->  a0 a1 ... b0 b1 ... */
 #if ISA_AVX512
-#define ORDER_BYTES(v) _mm512_permutexvar_epi32((Register)(Words){0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15}, v)
+#define ORDER_BYTES(v) \
+    _mm512_permutexvar_epi32((Register)(Words){0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15}, v)
 #define ORDER_SHORTS(v) _mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7), v)
 #elif ISA_AVX2
 #define ORDER_BYTES(v) _mm256_permutevar8x32_epi32(v, (Register)(Words){0, 4, 1, 5, 2, 6, 3, 7})
@@ -105,7 +106,9 @@ PRIMITIVE Vec round_into(Vec v, real low, real high) {
 #define ORDER_SHORTS(v) (v)
 #endif
 
-PRIMITIVE Register pack_signed(const Vec *v) { return WIDE(packs_epi32)(WIDE(cvtps_epi32)(v[0]), WIDE(cvtps_epi32)(v[1])); }
+PRIMITIVE Register pack_signed(const Vec *v) {
+    return WIDE(packs_epi32)(WIDE(cvtps_epi32)(v[0]), WIDE(cvtps_epi32)(v[1]));
+}
 PRIMITIVE Register pack_unsigned(const Vec *v) {
 #if VECTOR_BYTES > 16
     return WIDE(packus_epi32)(WIDE(cvtps_epi32)(v[0]), WIDE(cvtps_epi32)(v[1]));
@@ -114,8 +117,12 @@ PRIMITIVE Register pack_unsigned(const Vec *v) {
     return _mm_packs_epi32((Register)a, (Register)b) ^ _mm_set1_epi16(-0x8000);
 #endif
 }
-PRIMITIVE void narrow_uint8(void *to, const Vec *v) { vec_store(to, (Vec)ORDER_BYTES(WIDE(packus_epi16)(pack_signed(v), pack_signed(v + 2)))); }
-PRIMITIVE void narrow_int8(void *to, const Vec *v) { vec_store(to, (Vec)ORDER_BYTES(WIDE(packs_epi16)(pack_signed(v), pack_signed(v + 2)))); }
+PRIMITIVE void narrow_uint8(void *to, const Vec *v) {
+    vec_store(to, (Vec)ORDER_BYTES(WIDE(packus_epi16)(pack_signed(v), pack_signed(v + 2))));
+}
+PRIMITIVE void narrow_int8(void *to, const Vec *v) {
+    vec_store(to, (Vec)ORDER_BYTES(WIDE(packs_epi16)(pack_signed(v), pack_signed(v + 2))));
+}
 PRIMITIVE void narrow_uint16(void *to, const Vec *v) {
     vec_store(to, (Vec)ORDER_SHORTS(pack_unsigned(v)));
     vec_store((char *)to + VECTOR_BYTES, (Vec)ORDER_SHORTS(pack_unsigned(v + 2)));
@@ -133,8 +140,9 @@ NARROW_PLAINLY(narrow_int16, int16_t, INT16_MIN, INT16_MAX)
 NARROW_PLAINLY(narrow_int32, int32_t, INT32_MIN, (real)INT32_MAX)
 
 /* No double equals INT64_MAX: the largest below it is 1023 short. */
-#define INT64_STEP(j) STORE(int64_t, to, j, CONVERT(round_into(v[j], -0x1p63, (real)(0x1p63 - 1024)), LANES_OF(int64_t)) \
-                                            + CONVERT((v[j] >= (real)0x1p63) & 1023, LANES_OF(int64_t)))
+#define INT64S(v) CONVERT(v, LANES_OF(int64_t))
+#define INT64_STEP(j) STORE(int64_t, to, j, \
+    INT64S(round_into(v[j], -0x1p63, (real)(0x1p63 - 1024))) + INT64S((v[j] >= (real)0x1p63) & 1023))
 #define FLOAT32_STEP(j) STORE(float, to, j, v[j])
 #define FLOAT64_STEP(j) STORE(double, to, j, v[j])
 #define FLOAT16_STEP(j) STORE(uint16_t, to, j, half_bits(v[j]))
@@ -150,7 +158,8 @@ PRIMITIVE LANES_OF(uint16_t) half_bits(Vec v) {
     Uint32s subnormal = (Uint32s)((Floats)size + 0.5f) - (126u << 23);
     Uint32s normal = (size - (112u << 23) + 0xfff + (size >> 13 & 1)) >> 13;
     Uint32s special = 0x7c00 | ((Uint32s)(size > (255u << 23)) & 0x200);
-    return CONVERT((tiny & subnormal) | (huge & special) | (~(tiny | huge) & normal) | (bits >> 16 & 0x8000), LANES_OF(uint16_t));
+    Uint32s chosen = (tiny & subnormal) | (huge & special) | (~(tiny | huge) & normal);
+    return CONVERT(chosen | (bits >> 16 & 0x8000), LANES_OF(uint16_t));
 #endif
 }
 

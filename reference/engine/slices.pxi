@@ -4,8 +4,9 @@
 cdef int32_t[2] NO_PASS_BOUNDS = [0, 1]
 cdef double NO_PASS_WEIGHT = 1
 cdef Table NO_PASS = Table(
-    source=1, target=1, lowest=0, highest=0, narrowest=1, widest=1, reach=1, gain=1, selects=True, identity=True,
-    ascending=True, bounds=&NO_PASS_BOUNDS[0], index=&NO_PASS_BOUNDS[0], weight=&NO_PASS_WEIGHT,
+    source=1, target=1, lowest=0, highest=0, narrowest=1, widest=1, reach=1, gain=1,
+    selects=True, identity=True, ascending=True,
+    bounds=&NO_PASS_BOUNDS[0], index=&NO_PASS_BOUNDS[0], weight=&NO_PASS_WEIGHT,
 )
 
 
@@ -30,7 +31,7 @@ cdef Slice unchanged_slice(Py_ssize_t start, Py_ssize_t stop) noexcept:
 cdef int slice_table(
     Slice* part, const Table* table, Py_ssize_t start, Py_ssize_t stop, double sparse, Arena* arena
 ) except -1:
-    """Outputs start..stop-1. If their taps number under a share `sparse` of their span, only those are read."""
+    """Outputs start..stop-1. If their taps are under a share `sparse` of their span, the rest is skipped."""
     cdef Py_ssize_t begin = table.bounds[start], end = table.bounds[stop], k, i
     cdef int32_t* index = <int32_t*>take(arena, (end - begin) * sizeof(int32_t)) - begin
     cdef int32_t low = table.index[begin] if end > begin else 0, high = low, widest = 0
@@ -38,7 +39,9 @@ cdef int slice_table(
         low, high = min(low, table.index[k]), max(high, table.index[k])
     for i in range(start, stop):
         widest = max(widest, table.bounds[i + 1] - table.bounds[i])
-    part[0] = Slice(stop - start, widest, table.bounds + start, index, table.weight, high - low + 1, low, NULL)
+    part.outputs, part.widest, part.bounds = stop - start, widest, table.bounds + start
+    part.index, part.weight = index, table.weight
+    part.inputs, part.lowest, part.chosen = high - low + 1, low, NULL
 
     for k in range(begin, end):
         index[k] = table.index[k] - low

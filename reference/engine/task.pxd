@@ -34,7 +34,9 @@ cdef struct Task:
 
 # A planned Task, as units of work: one for each tile of columns in each chunk of rows.
 cdef struct Job:
-    void (*run)(const Job* job, char* scratch, Py_ssize_t tile, Py_ssize_t start, Py_ssize_t stop) noexcept nogil
+    void (*run)(
+        const Job* job, char* scratch, Py_ssize_t tile, Py_ssize_t start, Py_ssize_t stop
+    ) noexcept nogil
     const void* pipeline
     Py_ssize_t tiles, rows, chunk_rows, scratch_bytes
     double cycles  # an estimate for the whole job

@@ -62,4 +62,6 @@ PRIMITIVE Vec vec_fma(Vec value, Vec weight, Vec sum) {
 PRIMITIVE const void *pinned(const void *pointer) { __asm__("" : "+r"(pointer)); return pointer; }
 
 /* A hint, which never faults. The address is an integer because it may lie outside every array. */
-PRIMITIVE void prefetch(const void *base, intptr_t ahead) { __builtin_prefetch((const void *)((uintptr_t)base + ahead), 0, 2); }
+PRIMITIVE void prefetch(const void *base, intptr_t ahead) {
+    __builtin_prefetch((const void *)((uintptr_t)base + ahead), 0, 2);
+}

@@ -28,7 +28,7 @@ cdef struct Blend:
     Py_ssize_t step, phase, mask, stride
     char* target
     Py_ssize_t target_stride
-    const char* spill_limit  # a short row may be overrun up to here, by bytes that are written again later
+    char* spill_limit        # a short row may be overrun up to here, by bytes that are written again later
     Py_ssize_t ahead         # from the array's row to the one worth fetching now
     const char** rows        # room for the taps of one sum, and one more
     real* weights
@@ -110,7 +110,9 @@ cdef inline void weigh(
             sums[j] = vec_fma(widen(row + j * LANES), vec_splat(terms.weights[k]), sums[j])
 
 
-cdef inline void mix_row(const Blend* blend, Sum terms, const sample* kind, real* line, int vectors) noexcept nogil:
+cdef inline void mix_row(
+    const Blend* blend, Sum terms, const sample* kind, real* line, int vectors
+) noexcept nogil:
     cdef Py_ssize_t last = max(blend.values - vectors * LANES, 0), ahead = blend.ahead, x = 0
     cdef Vec[4] sums
     cdef int j
@@ -169,7 +171,7 @@ cdef inline void blend_rows(const Blend* blend, const sample* kind, bint emittin
     cdef const char* rows[MAX_UNROLLED]
     cdef real[MAX_UNROLLED] weights
     cdef const int32_t* bounds = blend.bounds
-    cdef Py_ssize_t r, first, taps
+    cdef Py_ssize_t r, first, taps, size = sizeof(sample) if emitting else REAL_BYTES
     for r in range(blend.count):
         first, taps = bounds[0], bounds[1] - bounds[0]
         bounds += blend.bounds_step
@@ -182,7 +184,7 @@ cdef inline void blend_rows(const Blend* blend, const sample* kind, bint emittin
         elif taps > 0:
             blend_row(blend, r, first, Sum(taps, blend.rows, blend.weights), kind, emitting)
         else:
-            memset(blend.target + r * blend.target_stride, 0, blend.values * (sizeof(sample) if emitting else REAL_BYTES))
+            memset(blend.target + r * blend.target_stride, 0, blend.values * size)
 
 
 # `kind` only chooses the specialisation. Callers go through a Blender and pass NULL.

@@ -1,5 +1,4 @@
 import pytest
-
 from resizecheck.reference import instruction_set, instruction_sets
 from resizecheck.reference.engine.dispatch import use_instruction_set
 

@@ -5,7 +5,6 @@ import mmap
 
 import fraction_twin
 import numpy as np
-
 from resizecheck.reference import parse_layout, resize
 
 STORAGES = (

@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from engine_checks import noise
-
 from resizecheck.reference import Spec, instruction_sets, resize
 
 CUBIC = Spec(kernel="cubic", antialias=True)

@@ -6,7 +6,6 @@ import fraction_twin
 import numpy as np
 import pytest
 from engine_checks import STORAGES, assert_matches_twin, assert_rounded_from, noise, stored
-
 from resizecheck.reference import DTYPES, Spec, oracle, parse_layout, resize
 
 pytestmark = pytest.mark.usefixtures("isa")

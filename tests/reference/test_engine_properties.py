@@ -7,7 +7,6 @@ import pytest
 from engine_checks import STORAGES, assert_matches_twin, assert_rounded_from, noise, stored
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-
 from resizecheck.reference import DTYPES, Spec, Taps, apply_taps, output_size, parse_layout
 from resizecheck.reference.spec import Coords, Edge, Kernel, NearestRounding, SizeRounding
 

@@ -1,8 +1,7 @@
-"""Our kernels and mappings are the ones that real libraries compute. Floats keep their arithmetic out of it."""
+"""Our kernels and mappings are those of real libraries. Floats keep their arithmetic out of it."""
 
 import numpy as np
 import pytest
-
 from resizecheck.reference import Spec, oracle
 
 X = np.random.default_rng(0).random((23, 31), np.float32)

@@ -8,7 +8,6 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-
 from resizecheck.reference import InputError, Spec, axis_maps, output_size, parse_layout, resize, resolve
 from resizecheck.reference.coordinates import simplest_fraction
 

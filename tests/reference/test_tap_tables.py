@@ -8,7 +8,6 @@ import fraction_twin
 import numpy as np
 import pytest
 from engine_checks import guarded
-
 from resizecheck import reference
 from resizecheck.reference import InputError, Spec, Taps, apply_taps, axis_maps, build_taps, nearest_indices
 from resizecheck.reference.spec import Coords, Edge, Kernel, NearestRounding
