@@ -11,6 +11,14 @@ cdef enum:
     BATCH = LANES + (LANES & (TOGETHER - 1))  # outputs transposed back at once: a multiple of both
 
 
+# The lines that a pass across reads, and where it writes them. Strides are in reals.
+cdef struct Strip:
+    const real* lines
+    Py_ssize_t line_stride
+    real* targets
+    Py_ssize_t target_stride
+
+
 cdef struct Tap:
     int32_t offset  # in reals; a padding tap points at the pixel of zeros before the input
     real weight
@@ -19,14 +27,16 @@ cdef struct Tap:
 cdef struct Columns:
     Py_ssize_t outputs, width
     Tap* taps                # [group of outputs][width][TOGETHER]
-    Py_ssize_t ring_columns  # transposed columns are kept in a ring, small enough to stay in the nearest cache
+    Py_ssize_t ring_columns  # transposed columns go in a ring, which stays in the nearest cache
     int32_t* needed          # columns to transpose before each batch
 
 
-cdef int plan_columns(Columns* plan, const Slice* part, Py_ssize_t channels, bint transposed, Arena* arena) except -1:
+cdef int plan_columns(
+    Columns* plan, const Slice* part, Py_ssize_t channels, bint transposed, Arena* arena
+) except -1:
     cdef Py_ssize_t pixel = channels * LANES if transposed else channels, width = max(part.widest, 1)
-    cdef Py_ssize_t ring_pixels = part.inputs, outputs = round_up(part.outputs, TOGETHER), done = 0, i, k, count
-    cdef Py_ssize_t base = 0, at
+    cdef Py_ssize_t ring_pixels = part.inputs, outputs = round_up(part.outputs, TOGETHER)
+    cdef Py_ssize_t done = 0, base = 0, i, k, count, at
     cdef Span span
     cdef Tap* taps
     plan.outputs, plan.width = part.outputs, width
@@ -56,7 +66,8 @@ cdef int plan_columns(Columns* plan, const Slice* part, Py_ssize_t channels, bin
 
 
 cdef inline void filter_some(
-    const Tap* taps, Py_ssize_t width, const real* source, real* target, Py_ssize_t pixel, int outputs, int vectors
+    const Tap* taps, Py_ssize_t width, const real* source, real* target, Py_ssize_t pixel,
+    int outputs, int vectors
 ) noexcept nogil:
     cdef Vec[TOGETHER][4] sums
     cdef const real* values
@@ -69,6 +80,8 @@ cdef inline void filter_some(
     for _k in range(width):
         for i in range(outputs):
             values, weight = source + taps[i].offset, vec_splat(taps[i].weight)
+            if vectors > 2:
+                values = <const real*>pinned(values)
             for j in range(vectors):
                 sums[i][j] = vec_fma(vec_load(values + j * LANES), weight, sums[i][j])
         taps += TOGETHER
@@ -82,7 +95,8 @@ cdef inline void filter_in_steps(
     int vectors
 ) noexcept nogil:
     """A pixel shorter than `vectors` spills into the next, which is stored after it."""
-    cdef int outputs = TOGETHER if vectors * LANES * REAL_BYTES <= 2 * VECTOR_BYTES else TOGETHER // 2
+    # All the sums must fit in registers, of which only AVX-512 has more than 16.
+    cdef int outputs = TOGETHER if vectors <= 2 or VECTOR_BYTES == 64 else TOGETHER // 2
     cdef Py_ssize_t last = max(pixel - vectors * LANES, 0), width = plan.width, i = start, x
     cdef const Tap* taps
     while i < stop:
@@ -118,7 +132,8 @@ cdef inline void transpose_square(
     cdef int group, j
     for group in range(LANES // GROUP_LANES):
         for j in range(GROUP_LANES):
-            vectors[j] = load_groups(source + j * source_stride + group * GROUP_LANES, GROUP_LANES * source_stride)
+            vectors[j] = load_groups(source + j * source_stride, GROUP_LANES * source_stride)
+        source += GROUP_LANES
         transpose_groups(vectors)
         for j in range(GROUP_LANES):
             vec_store(target + (group * GROUP_LANES + j) * target_stride, vectors[j])
@@ -130,21 +145,21 @@ cdef Py_ssize_t transposed_reals(const Columns* plan, Py_ssize_t channels) noexc
 
 
 cdef void filter_transposed(
-    const Columns* plan, Py_ssize_t channels, const real* lines, Py_ssize_t line_stride, real* targets,
-    Py_ssize_t target_stride, real* room
+    const Columns* plan, const Strip* strip, Py_ssize_t channels, real* room
 ) noexcept nogil:
     """Filter LANES lines."""
     cdef real* ring = room + (BATCH + 1) * channels * LANES
+    cdef real* targets = strip.targets
     cdef Py_ssize_t column = 0, slot = 0, start = 0, stop, x
     while start < plan.outputs:
         while column < plan.needed[start // BATCH]:
-            transpose_square(lines + column, line_stride, ring + slot * LANES, LANES)
+            transpose_square(strip.lines + column, strip.line_stride, ring + slot * LANES, LANES)
             column += LANES
             slot = slot + LANES if slot + LANES < plan.ring_columns else 0
         stop = min(start + BATCH, plan.outputs)
         filter_pixels(plan, start, stop, ring, room, channels * LANES)
         x = 0
         while x < (stop - start) * channels:
-            transpose_square(room + x * LANES, LANES, targets + start * channels + x, target_stride)
+            transpose_square(room + x * LANES, LANES, targets + start * channels + x, strip.target_stride)
             x += LANES
         start = stop

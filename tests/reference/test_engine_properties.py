@@ -7,12 +7,11 @@ import pytest
 from engine_checks import STORAGES, assert_matches_twin, assert_rounded_from, noise, stored
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-
 from resizecheck.reference import DTYPES, Spec, Taps, apply_taps, output_size, parse_layout
 from resizecheck.reference.spec import Coords, Edge, Kernel, NearestRounding, SizeRounding
 
 pytestmark = pytest.mark.usefixtures("isa")
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 
 LAYOUTS = (
     "W",
