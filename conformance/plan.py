@@ -18,7 +18,7 @@ from .matrix.case import Case
 from .matrix.definition import ORACLE, Check, Family, Matrix, load_matrix
 from .matrix.expansion import Expansion, expand
 from .peers import OTHER_ENVIRONMENTS, OTHER_LAYOUTS, Peer, peers_for
-from .targets import FunctionOptions, Target, find, is_function, select
+from .targets import NO_OPTIONS, FunctionOptions, Target, find, is_function, select
 
 CHUNK_CASES = 256
 
@@ -27,7 +27,7 @@ class Request(Struct, frozen=True, kw_only=True):
     """A run as a front end asks for it. What is left out comes from the config."""
 
     backends: tuple[str, ...] = ()
-    function: FunctionOptions = FunctionOptions()
+    function: FunctionOptions = NO_OPTIONS
     config: Path | None = None
     matrix: str | None = None
     policy: str | None = None

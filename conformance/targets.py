@@ -29,6 +29,9 @@ class FunctionOptions(Struct, frozen=True):
         return convert({key: value for key, value in given.items() if value}, Supports, "options")
 
 
+NO_OPTIONS = FunctionOptions()
+
+
 class Target(Struct, frozen=True):
     """`named` says that it was asked for, so that its library's absence is an error; `blind`, that it has no Spec."""
 
@@ -75,7 +78,7 @@ def select_one(name: str, config: Config, options: FunctionOptions, python: str 
 
 
 def find(
-    name: str, config: Config, options: FunctionOptions = FunctionOptions(), blind: bool = False
+    name: str, config: Config, options: FunctionOptions = NO_OPTIONS, blind: bool = False
 ) -> Target:
     """A backend or one profile: from the config, built in, an entry point, or a plain function."""
     if is_function(name) and name not in config.backends:

@@ -1,0 +1,137 @@
+"""Whatever a backend does costs one case, and nothing is left behind."""
+
+import os
+import signal
+import time
+import venv
+from pathlib import Path
+
+import numpy
+import psutil
+import pytest
+
+import resizecheck
+from resizecheck.backends import caller
+
+FAULTS = {
+    "import ctypes; ctypes.string_at(0)": "crash",
+    "os._exit(3)": "crash",
+    "os.kill(os.getpid(), 9)": "crash",
+    "import ctypes; ctypes.string_at(x.ctypes.data + x.nbytes, 1)": "crash",
+    "import ctypes; ctypes.string_at(x.ctypes.data - 1, 1)": "crash",
+    "time.sleep(600)": "hang",
+    "np.empty(1 << 50)": "memory",
+    "sys.exit(0)": "exception",
+    "input()": "exception",
+    "raise NotImplementedError": "not-implemented",
+    "x[0, 0, 0] ^= 1": "input-changed",
+    "y = y + np.frombuffer(os.urandom(y.size), np.uint8).reshape(y.shape)": "unrepeatable",
+    "y = y.swapaxes(0, 1)": "shape",
+    "y = y.tolist()": "shape",
+    "y = y.astype(np.int16)": "dtype",
+    "y[0, 0, 0] ^= 1": "value",
+}
+
+
+@pytest.mark.parametrize(("fault", "kind"), FAULTS.items())
+def test_a_fault_costs_one_case(project, fault, kind):
+    project.plant(fault)
+    project.gate("--timeout", 2, status=1)
+    results = project.results()
+    assert results["summary"] == {"passed": 29, "failed": 1, "known": 0, "unsupported": 0}
+    assert results["failures"][0]["finding"]["kind"] == kind
+
+
+def test_a_worker_that_keeps_taking_memory_is_stopped(project, monkeypatch):
+    project.plant("hoard = np.ones(400 << 20, np.uint8); time.sleep(600)")
+    monkeypatch.setattr(caller, "_memory_limit", lambda: 300 << 20)
+    monkeypatch.chdir(project.path)
+    results = resizecheck.run("my.py:resize", like="pillow.nearest", matrix="tiny.toml")
+    assert (results.summary.passed, [each.finding.kind for each in results.failures]) == (29, ["memory"])
+
+
+def test_what_is_printed_is_shown_only_with_its_failure(project):
+    project.plant("print('look \\x1b[2J here'); os.write(1, b'raw \\xff'); y[0, 0, 0] ^= 1")
+    with (project.path / "my.py").open("a") as file:
+        file.write("print('loading')\n")
+    output = project.gate(status=1)
+    assert "look \\x1b[2J here" in output
+    assert "raw" in output
+    assert "\x1b" not in output
+    assert "loading" not in output
+
+
+def test_a_transposed_result_gets_a_hint(project):
+    project.plant("y = y.swapaxes(0, 1)")
+    assert "transposed: size comes as (H, W)" in project.gate(status=1)
+
+
+def test_a_refusal_comes_with_the_line_that_excuses_it(project):
+    project.write("tiny.toml", '[[family]]\naxis = "1..6 -> 3"\nchannels = "1..4"')
+    project.plant("raise NotImplementedError", when="x.shape[2] < 3")
+    assert "channels = [3, 4]" in project.gate(status=1)
+    assert "12 passed, 0 failed, 0 known, 12 unsupported" in project.gate("--channels", "3,4")
+
+
+@pytest.mark.parametrize("options", [[], ["-x"]])
+def test_if_every_call_is_refused_no_case_ran(project, options):
+    project.plant("raise NotImplementedError", when="True")
+    assert "no case ran" in project.gate(*options, status=2)
+
+
+@pytest.mark.parametrize(
+    ("text", "due"),
+    [("import not_there", "not_there"), ("def (", "SyntaxError"), ("", "resize"), ("import os; os.abort()", "signal 6")],
+)
+def test_a_backend_that_will_not_load(project, text, due):
+    project.write("my.py", text)
+    assert due in project.gate(status=2)
+
+
+def test_alignment_and_padding_are_honoured(project):
+    project.plant("assert x.ctypes.data % 64 == 0; import ctypes; ctypes.string_at(x.ctypes.data + x.nbytes, 16)", "True")
+    project.write(
+        "resizecheck.toml",
+        """
+        matrix = "tiny.toml"
+        [backends.mine]
+        function = "my.py:resize"
+        like = "pillow.nearest"
+        supports = { alignment = 64, padding = 16 }
+        """,
+    )
+    assert "30 passed" in project("run")
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_stopping_a_run_leaves_nothing_running(project, jobs, stop):
+    project.plant("open('waiting', 'w').close(); time.sleep(600)", when="x.shape[1] == 100 and size[1] == 43")
+    before = set(os.listdir("/dev/shm"))
+    run = project.start("run", "my.py:resize", "--like", "pillow.nearest", "-j", jobs, start_new_session=True)
+    while not (project.path / "waiting").exists():
+        assert run.poll() is None, run.stdout.read()
+        time.sleep(0.05)
+    family = psutil.Process(run.pid).children(recursive=True)
+    # A terminal sends Ctrl-C to the whole group.
+    os.killpg(run.pid, stop) if stop == signal.SIGINT else run.send_signal(stop)
+    output = run.communicate()[0]
+    alive = psutil.wait_procs(family, timeout=3)[1]
+    assert [each for each in alive if each.status() != psutil.STATUS_ZOMBIE] == []
+    if stop != signal.SIGKILL:
+        assert (run.returncode, project.results()["stopped"]) == (130, "interrupted"), output
+        assert project.results()["summary"]["passed"] > 0
+        assert set(os.listdir("/dev/shm")) <= before
+
+
+def test_another_interpreter_needs_only_numpy(project):
+    venv.create(project.path / "bare")
+    packages = next((project.path / "bare").glob("lib/*/site-packages"))
+    for installed in Path(numpy.__file__).parents[1].glob("numpy*"):
+        (packages / installed.name).symlink_to(installed)
+    project.plant("import importlib.util as u; assert not u.find_spec('resizecheck')", when="True")
+    assert "30 passed" in project.gate("--python", "bare/bin/python")
+    assert "opencv is not installed" in project("run", "opencv", "--python", "bare/bin/python", status=2)
+    unnamed = project("run", "--python", "bare/bin/python", "--matrix", "tiny.toml", status=2)
+    assert "no case ran" in unnamed
+    assert "cannot start" in project.gate("--python", "absent/python", status=2)

@@ -1,0 +1,71 @@
+"""The report, in a real browser."""
+
+import os
+import shutil
+
+import pytest
+from msgspec.structs import replace
+from playwright.sync_api import sync_playwright
+
+from resizecheck.conformance.results import read_results
+from resizecheck.reports import html
+
+HOSTILE = "<img src=x onerror=document.title='spoilt'></pre><script>document.title='spoilt'</script>"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+    if not path:
+        assert not os.environ.get("CI"), "CI must install Chromium"
+        pytest.skip("no Chromium on PATH; CHROMIUM may name one")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+def opened(browser, path, width=1200):
+    page, problems = browser.new_page(viewport={"width": width, "height": 800}, offline=True), []
+    page.on("pageerror", problems.append)
+    page.on("request", lambda request: request.url.startswith(("file:", "data:")) or problems.append(request.url))
+    page.goto(path.as_uri())
+    assert problems == []
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    return page
+
+
+@pytest.fixture
+def failed_run(project):
+    project.plant(f"print({HOSTILE!r}); y[-1] ^= 1", when="size[1] >= 3")
+    project("run", "my.py:resize", "pillow.box", "opencv.linear", "--like", "pillow.nearest", "--matrix", "tiny.toml", status=1)
+    return project.path / "resizecheck-out"
+
+
+def test_a_failing_run(browser, failed_run):
+    for width in (360, 1200):
+        page = opened(browser, failed_run / "report.html", width)
+    assert page.title() == "resizecheck: FAIL"
+    assert HOSTILE in page.locator("#causes").text_content()
+    assert page.locator(".triptych img").evaluate_all("all => all.map(i => getComputedStyle(i).imageRendering)") == ["pixelated"] * 3
+    assert page.locator(".heat td[title]").count() == 9
+    assert page.locator(".cell:visible").count() == 3
+    page.fill("#search", "OpenCV")
+    assert page.locator(".cell:visible b").all_text_contents() == ["linear"]
+    page.fill("#search", "")
+    page.uncheck("[value=failed]")
+    assert not page.locator("#causes").is_visible()
+
+
+def test_a_diff(browser, project):
+    project("diff", "pillow.bilinear", "opencv.linear", "opencv.linear-exact")
+    page = opened(browser, project.path / "resizecheck-out/report.html", 360)
+    assert page.locator(".figures tr[data-filter]:visible").count() == 3
+    page.uncheck("[value=convention]")
+    assert page.locator(".figures .tag:visible").all_text_contents() == ["rounding"]
+
+
+def test_its_size_does_not_grow_with_the_cases(failed_run):
+    results = read_results(failed_run)
+    results.causes = [replace(results.causes[0], name=str(number)) for number in range(1000)]
+    results.failures = [replace(results.failures[0], cause=str(number % 1000)) for number in range(100_000)]
+    assert len(html.render(results).encode()) < 5_000_000
