@@ -77,9 +77,7 @@ def select_one(name: str, config: Config, options: FunctionOptions, python: str 
     return target
 
 
-def find(
-    name: str, config: Config, options: FunctionOptions = NO_OPTIONS, blind: bool = False
-) -> Target:
+def find(name: str, config: Config, options: FunctionOptions = NO_OPTIONS, blind: bool = False) -> Target:
     """A backend or one profile: from the config, built in, an entry point, or a plain function."""
     if is_function(name) and name not in config.backends:
         return _function(os.path.normpath(name), name, options, blind)

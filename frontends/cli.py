@@ -3,41 +3,22 @@
 import os
 import signal
 import sys
-from typing import Annotated
 
-import typer
+import click
 
-from . import console, explain_commands, gate_commands, project_commands
+from . import console
+from .explain_commands import diff, identify, match
+from .gate_commands import accept, merge, run
+from .project_commands import init, list_all, schema
 
-app = typer.Typer(
-    no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+
+@click.group(
+    commands=[run, identify, match, diff, accept, merge, init, list_all, schema],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-app.command()(gate_commands.run)
-app.command()(explain_commands.identify)
-app.command()(explain_commands.match)
-app.command()(explain_commands.diff)
-app.command()(gate_commands.accept)
-app.command()(gate_commands.merge)
-app.command()(project_commands.init)
-app.command("list")(project_commands.list_all)
-app.command()(project_commands.schema)
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        typer.echo(f"resizecheck {version('resizecheck')}")
-        raise typer.Exit
-
-
-@app.callback()
-def _group(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
-    ] = False,
-) -> None:
-    """Is a resize right, why does it differ from that other one, and did it get slower?"""
+@click.version_option(package_name="resizecheck", message="resizecheck %(version)s")
+def app() -> None:
+    """Is a resize right, and why does it differ from that other one?"""
 
 
 def main() -> None:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
-import typer
+import click
 
 if TYPE_CHECKING:
     from ..conformance.results import Results
@@ -15,13 +15,13 @@ _COLOURS = {"PASS": "green", "FAIL": "red", "ERROR": "red"}
 
 
 def paint(word: str) -> str:
-    return typer.style(word, fg=_COLOURS.get(word, "yellow"), bold=True)
+    return click.style(word, fg=_COLOURS.get(word, "yellow"), bold=True)
 
 
 def complain(message: str) -> None:
     from ..reports.wording import printable
 
-    typer.echo(f"{typer.style('error:', fg='red', bold=True)} {printable(message)}", err=True)
+    click.echo(f"{click.style('error:', fg='red', bold=True)} {printable(message)}", err=True)
 
 
 @contextmanager
@@ -47,9 +47,9 @@ def conclude(results: "Results", out: Path) -> NoReturn:
     from ..reports import folder, terminal
 
     if results.profiles or not results.problem:
-        typer.echo(terminal.render(results, f"{out}/", paint))
+        click.echo(terminal.render(results, f"{out}/", paint))
         folder.write_results(results, out)
-        typer.echo(f"Report: {out / folder.REPORT_FILE}")
+        click.echo(f"Report: {out / folder.REPORT_FILE}")
     if results.problem:
         complain(results.problem)
-    raise typer.Exit(results.exit_status)
+    sys.exit(results.exit_status)

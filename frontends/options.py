@@ -1,65 +1,72 @@
 """Options that several commands share. Nothing heavy is imported here, so that `--help` is quick."""
 
-import re
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Any
 
-from typer import BadParameter, Option
+import click
 
-if TYPE_CHECKING:
-    from ..conformance.targets import FunctionOptions
+Command = Callable[..., None]
+PATH = click.Path(path_type=Path)
 
-Like = Annotated[
-    str | None, Option(metavar="PROFILE|FILE", help="The resize that a plain function is meant to be.")
-]
-Layouts = Annotated[
-    list[str] | None,
-    Option("--layout", metavar="LAYOUT", help="A layout that it takes; repeatable.  [default: HWC]"),
-]
-DTypes = Annotated[
-    list[str] | None,
-    Option("--dtype", metavar="DTYPE", help="A dtype that it takes; repeatable.  [default: uint8]"),
-]
-Channels = Annotated[
-    str | None, Option(metavar="3,4", help="The channel counts that it takes.  [default: any]")
-]
-Contiguous = Annotated[bool, Option("--contiguous", help="It takes only C-contiguous arrays.")]
-Python = Annotated[str | None, Option(metavar="EXE", help="The interpreter that runs the backends.")]
-Timeout = Annotated[
-    float | None, Option(metavar="SECONDS", min=0.001, help="How long one case may take.  [default: 30]")
-]
-Config = Annotated[
-    Path | None,
-    Option(metavar="FILE", help="The project's settings.  [default: the nearest resizecheck.toml]"),
-]
-Out = Annotated[Path, Option(metavar="DIR", help="Where the results and reports go.")]
-DEFAULT_OUT = Path("resizecheck-out")
+like = click.option("--like", metavar="PROFILE|FILE", help="The resize that a plain function is meant to be.")
+python = click.option("--python", metavar="EXE", help="The interpreter that runs the backends.")
+timeout = click.option(
+    "--timeout",
+    type=click.FloatRange(0, min_open=True),
+    metavar="SECONDS",
+    help="How long one case may take; 30 by default.",
+)
+config = click.option(
+    "--config",
+    type=PATH,
+    metavar="FILE",
+    help="The project's settings.  [default: the nearest resizecheck.toml]",
+)
+out = click.option(
+    "--out",
+    type=PATH,
+    default="resizecheck-out",
+    show_default=True,
+    metavar="DIR",
+    help="Where the results go.",
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
-def _split(values: list[str] | None) -> tuple[str, ...]:
-    return tuple(part.strip() for value in values or () for part in value.split(",") if part.strip())
+def _split(*values: str) -> tuple[str, ...]:
+    return tuple(part.strip() for value in values for part in value.split(",") if part.strip())
 
 
-def function_options(
-    like: str | None,
-    layouts: list[str] | None,
-    dtypes: list[str] | None,
-    channels: str | None,
-    contiguous: bool,
-) -> "FunctionOptions":
-    from ..conformance.matrix.values import numbers
-    from ..conformance.targets import FunctionOptions
+def function(command: Command) -> Command:
+    """What a plain function takes, with `--like` if the command has it, as one argument named `function`."""
 
-    try:
-        counts = numbers(_split([channels or ""]))
-    except ValueError as error:
-        raise BadParameter(str(error), param_hint="--channels") from None
-    return FunctionOptions(like, _split(layouts), _split(dtypes), tuple(counts), contiguous)
+    @click.option(
+        "--layout",
+        multiple=True,
+        metavar="LAYOUT",
+        help="A layout that it takes; repeatable.  [default: HWC]",
+    )
+    @click.option(
+        "--dtype", multiple=True, metavar="DTYPE", help="A dtype that it takes; repeatable.  [default: uint8]"
+    )
+    @click.option(
+        "--channels", default="", metavar="3,4", help="The channel counts that it takes.  [default: any]"
+    )
+    @click.option("--contiguous", is_flag=True, help="It takes only C-contiguous arrays.")
+    @wraps(command)
+    def gathered(
+        layout: tuple[str, ...], dtype: tuple[str, ...], channels: str, contiguous: bool, **others: Any
+    ) -> None:
+        from ..conformance.matrix.values import numbers
+        from ..conformance.targets import FunctionOptions
 
+        try:
+            counts = tuple(numbers(_split(channels)))
+        except ValueError as error:
+            raise click.BadParameter(str(error), param_hint="--channels") from None
+        given = FunctionOptions(others.pop("like", None), _split(*layout), _split(*dtype), counts, contiguous)
+        command(function=given, **others)
 
-def parse_shard(text: str | None) -> tuple[int, int] | None:
-    if text is None:
-        return None
-    if not (found := re.fullmatch(r"(\d+)/(\d+)", text)):
-        raise BadParameter(f'"{text}" is not of the form I/N, such as 1/4.', param_hint="--shard")
-    return int(found[1]), int(found[2])
+    return gathered

@@ -2,12 +2,14 @@
 
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING
 
-import typer
-from typer import Argument
+import click
 
 from . import options
+
+if TYPE_CHECKING:
+    from ..conformance.targets import FunctionOptions
 
 _TEMPLATE = """\
 # `resizecheck run` and `pytest` both read this file. Paths are relative to it.
@@ -34,14 +36,11 @@ matrix = "quick"
 """
 
 
-def init(
-    function: Annotated[str | None, Argument(metavar="[FILE.py:NAME]", help="Your resize.")] = None,
-    like: options.Like = None,
-    layouts: options.Layouts = None,
-    dtypes: options.DTypes = None,
-    channels: options.Channels = None,
-    contiguous: options.Contiguous = False,
-) -> None:
+@click.command()
+@click.argument("name", required=False, metavar="[FILE.py:NAME]")
+@options.like
+@options.function
+def init(name: str | None, function: "FunctionOptions") -> None:
     """Write a resizecheck.toml in the current folder."""
     import tomli_w
 
@@ -53,21 +52,22 @@ def init(
     path, text = Path(CONFIG_FILE), _BUILT_IN_ONLY
     if path.exists():
         raise InputError(f"{path} already exists, and was left as it is.")
-    if function:
-        given = options.function_options(like, layouts, dtypes, channels, contiguous)
-        if not targets.is_function(function):
-            raise InputError(f'"{function}" does not name a function. Write FILE.py:NAME or module:NAME.')
-        table = targets.find(function, Config(Path.cwd()), given).profiles[0].supports[0]
+    if name:
+        if not targets.is_function(name):
+            raise InputError(f'"{name}" does not name a function. Write FILE.py:NAME or module:NAME.')
+        table = targets.find(name, Config(Path.cwd()), function).profiles[0].supports[0]
         keys = ("dtypes", "layouts", "channels", "contiguous")
         supports = tomli_w.dumps({key: getattr(table, key) for key in keys if getattr(table, key)})
         text = _TEMPLATE.format(
-            name="mine", backend=tomli_w.dumps({"function": function, "like": like}), supports=supports
+            name="mine", backend=tomli_w.dumps({"function": name, "like": function.like}), supports=supports
         )
     folder.write_files({path: text})
-    typer.echo(f"Wrote {path}. Next: resizecheck run")
+    click.echo(f"Wrote {path}. Next: resizecheck run")
 
 
-def list_all(config: options.Config = None) -> None:
+@click.command("list")
+@options.config
+def list_all(config: Path | None) -> None:
     """Show the backends (installed or not), their profiles, the matrices and the policies."""
     from ..backends import catalog
     from ..conformance import targets
@@ -100,13 +100,14 @@ def list_all(config: options.Config = None) -> None:
         "Policies",
         *(f"  {policies.usage(n):<30}{text}" for n, (_, text) in policies.POLICIES.items()),
     ]
-    typer.echo(printable("\n".join(lines)))
+    click.echo(printable("\n".join(lines)))
 
 
+@click.command()
 def schema() -> None:
     """Print the JSON Schema of results.json."""
     import json
 
     from ..conformance import results
 
-    typer.echo(json.dumps(results.schema(), indent=1))
+    click.echo(json.dumps(results.schema(), indent=1))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ...reference import InputError, Spec
 from . import specs
-from .fitting import Fit
+from .fitting import Fit, Observation
 from .subject import Sample, Subject, cost
 
 FITTED_VALUES = 1500
@@ -45,8 +45,14 @@ def explaining_spec(subject: Subject, failing: Sequence[Sample], passing: Sequen
         fitted.sort(key=lambda spec: len(specs.changes(own, spec)))
         more, several = best_of([single, *fitted[:8]])
         if more > count:
-            return several
-    return single if count else None
+            count, single = more, several
+    return single if count and _comes_closer(failing, own, single) else None
+
+
+def _comes_closer(failing: Sequence[Sample], own: Spec, other: Spec) -> bool:
+    """Another Spec can pass just by having wider bounds, as box does where nearest is off by one."""
+    observations = [Observation(sample) for sample in failing]
+    return any(each.misfit(other) < each.misfit(own) - 0.1 for each in observations)
 
 
 def _passes(subject: Subject, sample: Sample, spec: Spec) -> bool:

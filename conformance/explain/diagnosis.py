@@ -214,9 +214,8 @@ class _Diagnosis:
         # An error that is confined to a few lines is no matter of precision.
         if failing and subject.has_time and not (region and region.is_lines and region.share < 0.4):
             affordable = [each for each in members if cost(each.case) <= LARGEST_PROBE]
-            worst = sorted(affordable, key=lambda each: (each.case.content == "noise", each.finding.error))[
-                -4:
-            ]
+            affordable.sort(key=lambda each: (each.case.content == "noise", each.finding.error))
+            worst = [affordable[-1 - len(affordable) * part // 32] for part in (0, 1, 3, 8) if affordable]
             if fault := numeric_fault(subject, _spread(failing, 10), [each.case for each in worst]):
                 facets.append((f"arithmetic:{fault.label}", fault.words))
         facets += _when(rule)

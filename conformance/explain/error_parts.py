@@ -104,7 +104,7 @@ class ErrorParts:
             return offset
         if is_rough and rough > 0.25 * linear:
             return self._narrowness(rough, eps)
-        if linear < rough or all(map(self._subject.passes, samples[:4])):
+        if linear < 0.6 * rough or all(map(self._subject.passes, samples[:4])):
             return None
         enough = rough**2 + UNEXPLAINED * linear**2
         return (
@@ -157,7 +157,7 @@ class ErrorParts:
         first = tuple(slice(1 if axis in self._axes else None) for axis in range(fits.ndim))
         if not fits[first].all():
             return None
-        for (position, taps), step in product(enumerate(self._taps), (-3, -2, -1, 1, 2, 3)):
+        for (position, taps), step in product(enumerate(self._taps), range(-8, 9)):
             fits |= (
                 self._with(position, Taps(taps.source, taps.first + step, taps.weights, "clamp"))
                 == self._output

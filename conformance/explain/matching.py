@@ -58,8 +58,15 @@ class Match(Struct, kw_only=True):
     installed: bool = True
 
 
-def _agreement(a: Spec, b: Spec) -> tuple[int, Regime, float] | None:
-    """The widest regime in which two Specs agree, its rank, and the margin to leave out at the borders."""
+class Agreement(NamedTuple):
+    """A lower `rank` is a wider agreement. `margin` is how much to leave out at the borders."""
+
+    rank: int
+    regime: Regime
+    margin: float
+
+
+def agreement(a: Spec, b: Spec) -> Agreement | None:
     reach = max(kernel_radius(a), kernel_radius(b)) + 1
     choices = [
         (regime, margin)
@@ -69,7 +76,7 @@ def _agreement(a: Spec, b: Spec) -> tuple[int, Regime, float] | None:
     ]
     for rank, (regime, margin) in enumerate(choices):
         if probes.largest_gap(a, b, regime.geometries, margin=margin) < SAME:
-            return rank, regime, margin
+            return Agreement(rank, regime, margin)
     return None
 
 
@@ -82,9 +89,9 @@ def matches(own: Contender, libraries: Sequence[Backend]) -> Iterator[Match]:
     spec = own.profile.spec
     for library in libraries:
         agreements = [
-            (found, profile) for profile in library.profiles if (found := _agreement(spec, profile.spec))
+            (found, profile) for profile in library.profiles if (found := agreement(spec, profile.spec))
         ]
-        best = min((found[0] for found, _ in agreements), default=None)
+        best = min((found.rank for found, _ in agreements), default=None)
         if best is None:
             nearest = min(library.profiles, key=lambda profile: _distance(spec, profile.spec))
             yield Match(library=library.name, profile=nearest.name, obstacle=_obstacle(own.profile, nearest))

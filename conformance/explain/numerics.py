@@ -13,13 +13,14 @@ from .subject import Sample, Subject
 
 
 def numeric_fault(subject: Subject, failing: Sequence[Sample], worst: Sequence[Case]) -> Fault | None:
-    """The kind that the failing samples show, or that half of the `worst` cases do when probed."""
+    """The kind that the failing samples show, or that most of the `worst` cases do when they are probed."""
     if fault := _wraparound(subject, failing) or _narrow_type(subject, failing):
         return fault
     found = [ErrorParts(subject, case).fault() for case in worst if subject.has_time]
-    for label, count in Counter(fault.label for fault in found if fault).most_common(1):
-        if 2 * count >= len(found):
-            return next(fault for fault in found if fault and fault.label == label)
+    faults = [fault for fault in found if fault]
+    for label, count in Counter(fault.label for fault in faults).most_common(1):
+        if 2 * count > len(faults):
+            return next(fault for fault in faults if fault.label == label)
     return None
 
 

@@ -74,8 +74,10 @@ def _on_lines(wrong: Sequence[Flags], names: str) -> Iterator[Region]:
         for period in (2**power for power in range(1, 14)):
             phases = np.unique(everywhere % period)
             repeats = len(np.unique(everywhere // period))
-            recurs = len(np.unique(everywhere)) > (2 if len(phases) > period / 8 else 1) * len(phases)
-            if repeats >= 3 and len(phases) <= period / 2 and recurs:
+            recurs = len(phases) <= period / 2 and len(np.unique(everywhere)) > 2 * len(phases)
+            # Seams lie about the multiples of the period, and are as wide as the enlargement makes them.
+            seams = np.abs((everywhere + period // 2) % period - period // 2).max() <= period / 8
+            if repeats >= 3 and (recurs or (seams and period >= 16)):
                 words = f"in {line}s {_listed(phases, period)} of every {period}"
                 yield Region(f"periodic-{line}s", words, len(phases) / period * (1 + 0.1 * np.log2(period)))
         if (

@@ -17,7 +17,7 @@ from .uncertainty import Drift, drift_of, uncertain_weights
 from .variants import Variant
 
 _NEVER_OVERSHOOT = ("box", "linear", "area", "pool", "gaussian", "hamming")
-_WHOLE_CELLS = ("box", "pool")  # a coordinate's error can only flip a tie
+_WHOLE_CELLS = ("nearest", "box", "pool")  # a coordinate's error can only flip a tie
 T = TypeVar("T")
 
 

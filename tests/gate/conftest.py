@@ -53,7 +53,16 @@ class Project:
         return output
 
     def gate(self, *arguments, status=0):
-        return self("run", "my.py:resize", "--like", "pillow.nearest", "--matrix", "tiny.toml", *arguments, status=status)
+        return self(
+            "run",
+            "my.py:resize",
+            "--like",
+            "pillow.nearest",
+            "--matrix",
+            "tiny.toml",
+            *arguments,
+            status=status,
+        )
 
     def results(self, folder="resizecheck-out"):
         return json.loads((self.path / folder / "results.json").read_text())

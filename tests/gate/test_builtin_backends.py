@@ -2,7 +2,6 @@ import subprocess
 import sys
 
 import pytest
-
 import resizecheck
 from resizecheck.backends import catalog
 from resizecheck.conformance.judge.known import read_entries
@@ -20,7 +19,11 @@ FOUND_UNAIDED = {
     "pillow": {"box-loses-pixel"},
     "opencv": {"area-drops-slivers", "area-mixed-directions"},
 }
-UPSTREAM = [name for name in builtin_matrices() if name not in ("quick", "full", "size-pairs", "torch-uint8-antialias")]
+UPSTREAM = [
+    name
+    for name in builtin_matrices()
+    if name not in ("quick", "full", "size-pairs", "torch-uint8-antialias")
+]
 
 
 def has_avx2():
@@ -33,7 +36,9 @@ def new_failures(results):
 
 @pytest.mark.parametrize("name", catalog.builtin_names())
 def test_quick_passes_and_finds_the_known_defects(name):
-    results = resizecheck.run(name, jobs=1)
+    # `full`, below, takes every profile of the reference.
+    some = [f"reference.{each}" for each in ("pillow.bicubic-alpha", "torch.nearest", "opencv.lanczos4")]
+    results = resizecheck.run(*some if name == "reference" else [name], jobs=1)
     assert new_failures(results) == []
     assert min(profile.counts.ran for profile in results.profiles) >= 5000
     assert {entry.name for entry in results.known if entry.matched} >= FOUND_UNAIDED[name]

@@ -46,7 +46,7 @@ def test_a_mistake_is_named(project, arguments, nearest):
         (CONFIG + "spec.kernal = 'box'", '"kernel"'),
         (CONFIG + "spec.edge = 'clmap'", '"clamp"'),
         ("format = 2\n" + CONFIG, "format 2"),
-        (CONFIG + "[", "line"),
+        (CONFIG + "[\n", "line 6"),
     ],
 )
 def test_a_mistake_in_the_config_names_the_file(project, text, due):
@@ -66,7 +66,9 @@ def test_a_config_as_windows_saves_it(project):
 
 def test_profiles_environments_and_variables(project):
     project.write("kernels/helper.py", "FLIP = 0")
-    project.plant("import helper; y = y ^ (helper.FLIP + int(os.environ['BITS']))", when="True", name="kernels/my.py")
+    project.plant(
+        "import helper; y = y ^ (helper.FLIP + int(os.environ['BITS']))", when="True", name="kernels/my.py"
+    )
     project.write(
         "resizecheck.toml",
         """
@@ -88,27 +90,46 @@ def test_profiles_environments_and_variables(project):
 
 def test_entry_points(project, monkeypatch):
     project.plant(name="site/theirs/__init__.py")
-    project.write("site/theirs/backend.toml", 'function = "theirs:resize"\nprofiles.near.like = "pillow.nearest"')
+    project.write(
+        "site/theirs/backend.toml", 'function = "theirs:resize"\nprofiles.near.like = "pillow.nearest"'
+    )
     project.write("site/theirs-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: theirs\nVersion: 1")
     points = "[resizecheck.backends]\ndeclared = theirs\nplain = theirs:resize"
     project.write("site/theirs-1.dist-info/entry_points.txt", points)
     monkeypatch.setenv("PYTHONPATH", str(project.path / "site"))
-    assert "declared.near: 30 passed" in project("run", "declared", "--matrix", "tiny.toml") .replace(" as pillow.nearest", "")
+    assert "declared.near: 30 passed" in project("run", "declared", "--matrix", "tiny.toml").replace(
+        " as pillow.nearest", ""
+    )
     assert "30 passed" in project("run", "plain", "--like", "pillow.nearest", "--matrix", "tiny.toml")
     assert "declared.near" in project("list")
 
 
 def test_like_allows_other_bytes_but_against_does_not(project):
-    project.write("my.py", "import resizecheck\ndef resize(x, size): return resizecheck.resize(x, size, spec='pillow.bicubic')")
+    project.write(
+        "my.py",
+        "import resizecheck\ndef resize(x, size): return resizecheck.resize(x, size, spec='pillow.bicubic')",
+    )
     project("run", "my.py:resize", "--like", "pillow.bicubic", "--matrix", "tiny.toml")
-    output = project("run", "my.py:resize", "--against", "pillow.bicubic", "--policy", "exact", "--matrix", "tiny.toml", status=1)
+    output = project(
+        "run",
+        "my.py:resize",
+        "--against",
+        "pillow.bicubic",
+        "--policy",
+        "exact",
+        "--matrix",
+        "tiny.toml",
+        status=1,
+    )
     assert "It is a right resize, but not within the exact policy" in output
     assert project.python(next((project.path / "resizecheck-out/repro").iterdir())).returncode == 1
 
 
 def test_one_layout_against_another(project):
     project.plant("y = y ^ 1", when="x.ndim == 2")
-    output = project.gate("--layout", "HWC", "--layout", "HW", "--channels", "1", "--against", "layouts", status=1)
+    output = project.gate(
+        "--layout", "HWC", "--layout", "HW", "--channels", "1", "--against", "layouts", status=1
+    )
     assert "0 passed, 30 failed" in output
 
 
@@ -128,10 +149,15 @@ def test_accepting_failures_leaves_new_ones_failing(project):
 
 
 def test_like_does_not_inherit_known_failures(project):
-    project.write("my.py", "import numpy, PIL.Image as I\ndef resize(x, s): return numpy.asarray(I.fromarray(x).resize(s[::-1], I.BOX))")
+    project.write(
+        "my.py",
+        "import numpy, PIL.Image as I\ndef resize(x, s): return numpy.asarray(I.fromarray(x).resize(s[::-1], I.BOX))",
+    )
     project.write("tiny.toml", '[[family]]\nresize = "13x2 -> 6x2"')
     project("run", "pillow.box", "--matrix", "tiny.toml")
-    assert "counts in neither" in project("run", "my.py:resize", "--like", "pillow.box", "--matrix", "tiny.toml", status=1)
+    assert "counts in neither" in project(
+        "run", "my.py:resize", "--like", "pillow.box", "--matrix", "tiny.toml", status=1
+    )
 
 
 def test_shards_merge_into_the_whole(project):

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy
 import psutil
 import pytest
-
 import resizecheck
 from resizecheck.backends import caller
 
@@ -81,7 +80,12 @@ def test_if_every_call_is_refused_no_case_ran(project, options):
 
 @pytest.mark.parametrize(
     ("text", "due"),
-    [("import not_there", "not_there"), ("def (", "SyntaxError"), ("", "resize"), ("import os; os.abort()", "signal 6")],
+    [
+        ("import not_there", "not_there"),
+        ("def (", "SyntaxError"),
+        ("", "resize"),
+        ("import os; os.abort()", "signal 6"),
+    ],
 )
 def test_a_backend_that_will_not_load(project, text, due):
     project.write("my.py", text)
@@ -89,7 +93,10 @@ def test_a_backend_that_will_not_load(project, text, due):
 
 
 def test_alignment_and_padding_are_honoured(project):
-    project.plant("assert x.ctypes.data % 64 == 0; import ctypes; ctypes.string_at(x.ctypes.data + x.nbytes, 16)", "True")
+    project.plant(
+        "assert x.ctypes.data % 64 == 0; import ctypes; ctypes.string_at(x.ctypes.data + x.nbytes, 16)",
+        "True",
+    )
     project.write(
         "resizecheck.toml",
         """

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image, ImageOps
-
 from resizecheck import InputError
 from resizecheck.conformance.explain.images import generated, read_image
 
@@ -26,12 +25,21 @@ def test_diff_measures_what_the_libraries_give(project):
         - cv2.resize(PHOTO, (13, 9), interpolation=cv2.INTER_CUBIC)
     )
     due = [gaps.max(), gaps.mean(), gaps.any(axis=2).mean(), 10 * np.log10(255**2 / (gaps**2).mean())]
-    assert [pair["pillow.bicubic", "opencv.cubic"][key] for key in ("largest", "mean", "share", "psnr")] == pytest.approx(due)
+    assert [
+        pair["pillow.bicubic", "opencv.cubic"][key] for key in ("largest", "mean", "share", "psnr")
+    ] == pytest.approx(due)
 
 
 def test_diff_parts_convention_rounding_and_defect(project):
     project.plant()
-    names = ["opencv.linear", "opencv.linear-exact", "opencv.area", "reference.opencv.area", "my.py:resize", "pillow.nearest"]
+    names = [
+        "opencv.linear",
+        "opencv.linear-exact",
+        "opencv.area",
+        "reference.opencv.area",
+        "my.py:resize",
+        "pillow.nearest",
+    ]
     pairs = pairs_of(project, *names, "--size", "701x101")
     assert pairs["opencv.linear", "opencv.linear-exact"]["kind"] == "rounding"
     assert pairs["opencv.linear", "my.py:resize"]["kind"] == "convention"
@@ -44,7 +52,12 @@ def test_diff_takes_a_folder_of_mixed_files(project):
     cv2.imwrite(str(project.path / "photos/deep.PNG"), DEEP)
     np.save(project.path / "photos/floats.npy", PHOTO.astype(np.float32))
     Image.fromarray(PHOTO).convert("L").save(project.path / "photos/grey.jpg")
-    assert pairs_of(project, "pillow.bilinear", "opencv.linear", "--image", "photos")["pillow.bilinear", "opencv.linear"]["largest"] < 1.5
+    assert (
+        pairs_of(project, "pillow.bilinear", "opencv.linear", "--image", "photos")[
+            "pillow.bilinear", "opencv.linear"
+        ]["largest"]
+        < 1.5
+    )
     assert [each["pictures"] for each in project.results()["diff"]["outputs"]] == [3, 3]
     project.write("photos/broken.png", "not a picture")
     assert "broken.png" in project("diff", "pillow.bilinear", "opencv.linear", "--image", "photos", status=2)
@@ -83,7 +96,9 @@ def test_a_channels_first_array_is_not_guessed_at(tmp_path):
 
 
 def test_match_gives_calls_that_run_and_agree(project):
-    found = {each["profile"]: each for each in json.loads(project("match", "opencv.linear", "--json"))["matches"]}
+    found = {
+        each["profile"]: each for each in json.loads(project("match", "opencv.linear", "--json"))["matches"]
+    }
     assert {name: each["condition"] for name, each in found.items()} == {
         "pillow.bilinear": "only when enlarging",
         "torch.bilinear": "",

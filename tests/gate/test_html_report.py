@@ -6,7 +6,6 @@ import shutil
 import pytest
 from msgspec.structs import replace
 from playwright.sync_api import sync_playwright
-
 from resizecheck.conformance.results import read_results
 from resizecheck.reports import html
 
@@ -26,7 +25,9 @@ def browser():
 def opened(browser, path, width=1200):
     page, problems = browser.new_page(viewport={"width": width, "height": 800}, offline=True), []
     page.on("pageerror", problems.append)
-    page.on("request", lambda request: request.url.startswith(("file:", "data:")) or problems.append(request.url))
+    page.on(
+        "request", lambda request: request.url.startswith(("file:", "data:")) or problems.append(request.url)
+    )
     page.goto(path.as_uri())
     assert problems == []
     assert page.evaluate("document.documentElement.scrollWidth") <= width
@@ -37,7 +38,17 @@ def opened(browser, path, width=1200):
 @pytest.fixture
 def failed_run(project):
     project.plant(f"print({HOSTILE!r}); y[-1] ^= 1", when="size[1] >= 3")
-    project("run", "my.py:resize", "pillow.box", "opencv.linear", "--like", "pillow.nearest", "--matrix", "tiny.toml", status=1)
+    project(
+        "run",
+        "my.py:resize",
+        "pillow.box",
+        "opencv.linear",
+        "--like",
+        "pillow.nearest",
+        "--matrix",
+        "tiny.toml",
+        status=1,
+    )
     return project.path / "resizecheck-out"
 
 
@@ -46,7 +57,10 @@ def test_a_failing_run(browser, failed_run):
         page = opened(browser, failed_run / "report.html", width)
     assert page.title() == "resizecheck: FAIL"
     assert HOSTILE in page.locator("#causes").text_content()
-    assert page.locator(".triptych img").evaluate_all("all => all.map(i => getComputedStyle(i).imageRendering)") == ["pixelated"] * 3
+    assert (
+        page.locator(".triptych img").evaluate_all("all => all.map(i => getComputedStyle(i).imageRendering)")
+        == ["pixelated"] * 3
+    )
     assert page.locator(".heat td[title]").count() == 9
     assert page.locator(".cell:visible").count() == 3
     page.fill("#search", "OpenCV")

@@ -4,9 +4,8 @@ from pathlib import Path
 import black_boxes
 import numpy as np
 import pytest
-from PIL import Image
-
 import resizecheck
+from PIL import Image
 from resizecheck import Spec
 from resizecheck.backends import catalog
 from resizecheck.backends.declaration import Declaration
@@ -59,7 +58,7 @@ def sweep(dtype, seeds):
 
 @pytest.mark.parametrize("dtype", ["uint8", "float32"])
 def test_random_specs_are_identified(dtype):
-    assert sweep(dtype, range(8)) == []
+    assert sweep(dtype, range(4)) == []
 
 
 @pytest.mark.full

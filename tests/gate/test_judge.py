@@ -3,7 +3,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
-
 from resizecheck import Spec, assert_resized, oracle, resize
 from resizecheck.backends import catalog
 from resizecheck.backends.arithmetic import DTYPES, Arithmetic, careful
@@ -25,7 +24,9 @@ quick = settings(max_examples=150, derandomize=True, deadline=None)
 
 def right_problem(spec, source, size, dtype):
     x = make_input(Case("", dtype, "HWC", source, size, channels=2, content="wide"), spec)
-    return strips.Problem(x, resize(x, size, spec=spec), spec, parse_layout("HWC"), axis_maps(spec, source, size))
+    return strips.Problem(
+        x, resize(x, size, spec=spec), spec, parse_layout("HWC"), axis_maps(spec, source, size)
+    )
 
 
 def passes(x, y, like, **options):
@@ -70,7 +71,10 @@ def test_the_variant_is_named_and_must_explain_the_whole_image():
     height_first = resize(resize(x, (29, 12), spec=spec), (29, 31), spec=spec)
     mixed = np.vstack([width_first[:15], height_first[15:]])
     verdicts = [
-        judge_derived(strips.Problem(x, y, spec, parse_layout("HW"), axis_maps(spec, x.shape, y.shape)), (careful("uint8"),))
+        judge_derived(
+            strips.Problem(x, y, spec, parse_layout("HW"), axis_maps(spec, x.shape, y.shape)),
+            (careful("uint8"),),
+        )
         for y in (resize(x, (29, 31), spec=spec), width_first, height_first, mixed)
     ]
     assert [verdict.variant for verdict in verdicts] == ["no-intermediate", "width-first", "height-first", ""]
@@ -96,7 +100,12 @@ def test_any_consistent_choice_of_ties_passes_even_on_two_values(rows, columns, 
 
 def test_a_tied_box_pixel_belongs_to_exactly_one_cell():
     x = np.array([[0, 240, 0]], np.uint8)
-    assert [passes(x, [y], "pillow.box") for y in ([120, 0], [0, 120], [0, 0], [120, 120])] == [True, True, False, False]
+    assert [passes(x, [y], "pillow.box") for y in ([120, 0], [0, 120], [0, 0], [120, 120])] == [
+        True,
+        True,
+        False,
+        False,
+    ]
 
 
 def test_large_integers_are_compared_as_integers():
@@ -151,7 +160,9 @@ def test_nan_in_the_input_excuses_only_its_neighbourhood():
     ],
 )
 def test_fixed_policies(policy, offsets, due):
-    assert passes(np.full((1, 2), 100, np.uint8), [np.add(100, offsets)], "opencv.linear", policy=policy) == due
+    assert (
+        passes(np.full((1, 2), 100, np.uint8), [np.add(100, offsets)], "opencv.linear", policy=policy) == due
+    )
 
 
 def test_assert_resized_says_what_it_saw():

@@ -4,7 +4,6 @@ from zlib import crc32
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
 from resizecheck import InputError, Spec
 from resizecheck.backends.supports import Supports
 from resizecheck.conformance.matrix.covering import combine
@@ -15,7 +14,11 @@ from resizecheck.conformance.matrix.inputs import make_input
 
 def cases_of(name, **supports):
     families = [family for family in load_matrix(str(name)).families if family.applies_to(Spec())]
-    return [case for family in families for case in expand(family, Spec(), (Supports(**supports),), ["default"]).cases]
+    return [
+        case
+        for family in families
+        for case in expand(family, Spec(), (Supports(**supports),), ["default"]).cases
+    ]
 
 
 @pytest.fixture

@@ -56,7 +56,7 @@ def test_other_projects_pay_nothing(project):
         import sys
         def test_light():
             assert "resizecheck.frontends.pytest_plugin" in sys.modules
-            assert not {"resizecheck.reference", "msgspec", "typer"} & set(sys.modules)
+            assert not {"resizecheck.reference", "msgspec", "jinja2"} & set(sys.modules)
         """,
     )
     assert project.python("-m", "pytest").returncode == 0

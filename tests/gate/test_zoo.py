@@ -5,7 +5,6 @@ import sys
 
 import pytest
 from planted import BY_NAME, RIGHT, WRONG, names_the_cause, plan_for
-
 from resizecheck.conformance import runner
 from resizecheck.conformance.runner import run_plan
 
