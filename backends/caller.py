@@ -19,6 +19,7 @@ from .supports import Supports
 from .views import GAP_BYTE, Placement, place
 
 DEFAULT_TIMEOUT = 30.0
+VALUES_PER_TIMEOUT = 500_000
 LOAD_TIMEOUT = 300.0
 POLL_SECONDS = 0.1
 PENDING = -1
@@ -66,8 +67,11 @@ class Outcome(NamedTuple):
 class Caller:
     """Calls one backend under one interpreter and set of environment variables."""
 
-    def __init__(self, backend: Backend, environment: Environment, timeout: float | None = None) -> None:
-        self.backend, self._environment = backend, environment
+    def __init__(
+        self, backend: Backend, environment: Environment, timeout: float | None, repeats: bool
+    ) -> None:
+        """Unless it `repeats` each call, repeatability is not checked."""
+        self.backend, self._environment, self._repeats = backend, environment, repeats
         self.version: str | None = None
         self.python_version = ""
         self._timeout, self._timeout_is_default = timeout or DEFAULT_TIMEOUT, timeout is None
@@ -113,7 +117,7 @@ class Caller:
             process = self.load(profile)
             process.clear_log()
             process.send("run", first, requests[first:], self._has_crashed)
-            faults, ending = self._wait(process, log_lengths)
+            faults, ending = self._wait(process, calls, log_lengths)
             printed_to = 0
             outcomes = []
             for index, length in enumerate(log_lengths[first:].tolist(), first):
@@ -153,14 +157,15 @@ class Caller:
             keywords = args | {"layout": layout.name} if self.backend.takes_layout else args
             keywords = keywords | {"scale": call.scale} if call.scale else keywords
             source = (input_at, length, array.shape, strides, offset, supports.alignment, supports.padding)
+            target = (output_at, shape)
             requests.append(
-                (profile.function, call.size, keywords, array.dtype.char, source, (output_at, shape))
+                (profile.function, call.size, keywords, array.dtype.char, source, target, self._repeats)
             )
         if end > len(self._arena):
             self._file.truncate(-(-end // mmap.PAGESIZE) * mmap.PAGESIZE)
             self._arena = mmap.mmap(self._file.fileno(), 0)
         arena, outputs = self._arena, []
-        for call, (*_, dtype, source, (output_at, shape)) in zip(calls, requests, strict=True):
+        for call, (*_, dtype, source, (output_at, shape), _) in zip(calls, requests, strict=True):
             input_at, length, _, strides, offset, _, _ = source
             if length != call.array.nbytes:
                 np.ndarray(length, np.uint8, arena, input_at).fill(GAP_BYTE)
@@ -169,7 +174,7 @@ class Caller:
         return requests, outputs
 
     def _wait(
-        self, process: Process, log_lengths: NDArray[np.int64]
+        self, process: Process, calls: Sequence[Call], log_lengths: NDArray[np.int64]
     ) -> tuple[dict[int, tuple[str, Any]], tuple[Any, ...]]:
         """The faults that the worker reports, and how its work on the batch ended."""
         faults = {}
@@ -185,13 +190,18 @@ class Caller:
             if (still := int(np.count_nonzero(log_lengths == PENDING))) != pending:
                 self._slowest = max(self._slowest, now - since)
                 pending, since = still, now
-            elif now - since > self._timeout:
-                message = f"no result within {self._timeout:.3g} s"
+            elif now - since > (limit := self._time_limit(calls[-max(pending, 1)])):
+                message = f"no result within {limit:.3g} s"
                 if self._timeout_is_default:  # the run has failed; it need not wait as long each time
                     self._timeout = min(self._timeout, max(3.0, 20 * self._slowest))
                 return faults, ("hang", message)
             elif (used := process.memory_bytes()) > _memory_limit():
                 return faults, ("memory", f"it was stopped at {used >> 20:,} MiB of memory")
+
+    def _time_limit(self, call: Call) -> float:
+        """By default a large case gets longer, since a kernel in plain Python is slow but not wrong."""
+        values = call.array.size + prod(call.output_shape)
+        return self._timeout * max(1, values / VALUES_PER_TIMEOUT if self._timeout_is_default else 1)
 
     def close(self) -> None:
         self._stop()

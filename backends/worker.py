@@ -124,7 +124,7 @@ class Server:
         base = address_of(self.arena)
         for index, call in enumerate(calls, first):
             try:
-                self.call_twice(base, *call)
+                self.call_and_repeat(base, *call)
             except Misconduct as fault:
                 self.reply(("fault", index, *fault.args))
             except BaseException as error:
@@ -133,7 +133,7 @@ class Server:
                 self.reply(("fault", index, kind, describe(error)))
             log_lengths[index] = os.lseek(2, 0, os.SEEK_CUR)
 
-    def call_twice(
+    def call_and_repeat(
         self,
         base: int,
         reference: str,
@@ -142,6 +142,7 @@ class Server:
         dtype: str,
         source: tuple[Any, ...],
         target: tuple[Any, ...],
+        repeated: bool,
     ) -> None:
         numpy, function = self.numpy, self.functions[reference]
         stored_at, length, shape, strides, offset, alignment, padding = source
@@ -164,7 +165,7 @@ class Server:
 
         at_end, at_start = guarded.placements(length, alignment, padding)
         output[...] = call(at_end)
-        if repeats(call(at_start), base + target[0]):
+        if not repeated or repeats(call(at_start), base + target[0]):
             return
         # Rounding may follow the input's alignment, so only calls at one address have to agree.
         moved = numpy.array(call(at_start), order="C")

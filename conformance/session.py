@@ -66,7 +66,7 @@ class Session:
         chosen = backend.environments[environment]
         key = (as_peer, backend.name, chosen.python, *chosen.env.items())
         if key not in self._callers:
-            self._callers[key] = Caller(backend, chosen, self._timeout)
+            self._callers[key] = Caller(backend, chosen, self._timeout, repeats=not as_peer)
         return self._callers[key]
 
     def outcomes(

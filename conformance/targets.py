@@ -33,7 +33,7 @@ NO_OPTIONS = FunctionOptions()
 
 
 class Target(Struct, frozen=True):
-    """`named` says that it was asked for, so that its library's absence is an error; `blind`, that it has no Spec."""
+    """If it was `named`, its library's absence is an error. If `blind`, it has no Spec."""
 
     backend: Backend
     profiles: tuple[Profile, ...]

@@ -1,4 +1,4 @@
-"""Two bicubic resizers to try resizecheck on. Each is a plain function of an HWC array and (height, width)."""
+"""Two bicubic resizers to try resizecheck on. Each takes an HWC array and (height, width)."""
 
 import numpy as np
 

@@ -91,8 +91,7 @@ def accept(results: Path, to: Path | None, config: Path | None) -> None:
         click.echo("That run has no new failures.")
         return
     folder.write_files({path: text})
-    click.echo(
-        f"Added {wording.plural(found.summary.failed, 'case')} to {path}, under {wording.plural(added, 'cause')}."
-    )
+    cases, causes = wording.plural(found.summary.failed, "case"), wording.plural(added, "cause")
+    click.echo(f"Added {cases} to {path}, under {causes}.")
     if found.stopped or found.shard:
         click.echo("That run did not take every case, so a whole run may find more.")

@@ -27,11 +27,12 @@ def _identity_lines(identity: Identity) -> Iterator[str]:
         yield f"{identity.name} {_VERDICTS[identity.verdict]} {specs.summary(spec)}"
         yield f"  Profiles:    {', '.join(identity.profiles) or 'none of the built-in ones'}"
         for dtype, arithmetic in identity.arithmetic.items():
-            floats = f"{arithmetic.coordinates} coordinates and {arithmetic.weights} weights explain it"
+            floats = f"{arithmetic.coordinates} coordinates and {arithmetic.weights} weights explain it."
             coarse = f" Positions have {arithmetic.position_bits} fractional bits." * bool(
                 arithmetic.position_bits
             )
-            yield f"  Arithmetic:  {dtype}: {identity.model or ('values are copied' if spec.kernel == 'nearest' else floats)}{coarse}"
+            words = identity.model or ("values are copied." if spec.kernel == "nearest" else floats)
+            yield f"  Arithmetic:  {dtype}: {words}{coarse}"
         yield f"  Checked:     {identity.exceptions or 'it passes ' + plural(identity.checked, 'case') + '.'}"
         if identity.equivalent:
             yield f"  The same as: {_differences(spec, identity.equivalent)}"
@@ -40,7 +41,7 @@ def _identity_lines(identity: Identity) -> Iterator[str]:
     elif identity.nearest:
         yield f"No Spec fits {identity.name}."
         yield f"  Nearest: {specs.summary(identity.nearest)}"
-        yield f"  That leaves a residual of {identity.residual:.2%} of the range, which rounding does not explain."
+        yield f"  It is off by {identity.residual:.2%} of the range (RMS), which rounding does not explain."
     if identity.kernel:
         yield from ["", "Measured kernel, against distance in source pixels:", *_plot(identity.kernel)]
 
@@ -79,7 +80,6 @@ def matches_text(name: str, spec: Spec, matches: Sequence[Match]) -> str:
                 f"  Largest difference measured: {match.largest_difference:.3g} of 255, in {match.dtype}."
             )
         else:
-            lines.append(
-                f"  Not measured: {'they share no dtype' if match.installed else 'a library is not installed'}."
-            )
+            reason = "they share no dtype" if match.installed else "a library is not installed"
+            lines.append(f"  Not measured: {reason}.")
     return printable("\n".join(lines))

@@ -12,7 +12,8 @@ MOST_PAIRS = 15
 
 def heading(diff: Diff) -> str:
     pictures = ", ".join(diff.pictures) if len(diff.pictures) <= 4 else plural(len(diff.pictures), "picture")
-    return f"{pictures}, resized to width {diff.size[1]}, height {diff.size[0]}. Differences are in levels of 255."
+    height, width = diff.size
+    return f"{pictures}, resized to width {width}, height {height}. Differences are in levels of 255."
 
 
 def shown_pairs(diff: Diff) -> list[Pair]:

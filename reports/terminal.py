@@ -22,14 +22,16 @@ def _lines(results: Results, folder: str | None, paint: Paint, with_causes: bool
             yield f"{paint('SKIP')} {wording.printable(backend.message)}"
     for profile in sorted(results.profiles, key=lambda each: bool(each.counts.failed)):
         causes = wording.causes_of(results, profile)
-        yield f"{paint(wording.status(profile.counts))} {wording.printable(wording.profile_line(profile, causes))}"
+        line = wording.printable(wording.profile_line(profile, causes))
+        yield f"{paint(wording.status(profile.counts))} {line}"
         if not with_causes:
             continue
         for cause in causes[:MOST_CAUSES]:
             yield ""
             yield from (f"  {line}" for line in wording.cause_lines(cause, folder))
         if rest := causes[MOST_CAUSES:]:
-            yield f"\n  {wording.plural(len(rest), 'more cause')}, in {sum(each.count for each in rest):,} cases."
+            cases = wording.plural(sum(each.count for each in rest), "case")
+            yield f"\n  {wording.plural(len(rest), 'more cause')}, in {cases}."
         if causes:
             yield ""
     for entry in results.known:
@@ -39,4 +41,5 @@ def _lines(results: Results, folder: str | None, paint: Paint, with_causes: bool
             yield f"{paint('KNOWN')} {wording.printable(line)}"
     for entry in results.stale:
         yield f"{paint('STALE')} {wording.printable(wording.stale_line(entry.name, entry.backend))}"
-    yield f"{paint(wording.verdict(results))}: {wording.tally(results.summary)} ({wording.circumstances(results)})"
+    totals = f"{wording.tally(results.summary)} ({wording.printable(wording.circumstances(results))})"
+    yield f"{paint(wording.verdict(results))}: {totals}"

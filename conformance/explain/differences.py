@@ -166,7 +166,8 @@ def _explained(pair: Pair, a: Output, b: Output) -> Pair:
         pair.kind, pair.why = "unknown", f"No Spec fits {a.name if not a.spec else b.name}."
     elif pair.convention > 255 * SAME:
         pair.kind = "convention"
-        pair.why = f"In {a.name}: {specs.contrast(a.spec, b.spec, b.name, ignoring=('use_scale', 'filter_unchanged'))} {defects}".strip()
+        contrast = specs.contrast(a.spec, b.spec, b.name, specs.SELDOM_SEEN)
+        pair.why = f"In {a.name}, {contrast[:1].lower()}{contrast[1:]} {defects}".strip()
     else:
         pair.kind = "defect" if defects else "rounding"
         pair.why = defects or "They mean the same here, and each is within its own bound."

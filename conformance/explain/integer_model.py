@@ -51,12 +51,13 @@ class IntegerModel(NamedTuple):
         return Arithmetic(**fields)
 
     def words(self) -> str:
-        weights = {None: "too fine to measure", "int16": "int16, scaled to the largest"}.get(self.weights)  # type: ignore[arg-type]
+        named: dict[object, str] = {None: "too fine to measure", "int16": "int16, scaled to the largest"}
+        weights = named.get(self.weights, f"of {self.weights} fractional bits")
         between = "no clamp between passes"
         if self.first_passes:
             between = f"rounded and clamped between passes, {' or '.join(self.first_passes)} first"
         return (
-            f"rounding {self.rounding}; weights {weights or f'of {self.weights} fractional bits'}; {between}. "
+            f"rounding {self.rounding}; weights {weights}; {between}. "
             f"That model gives {self.reproduced:.1%} of the values exactly."
         )
 

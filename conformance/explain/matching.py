@@ -81,7 +81,7 @@ def agreement(a: Spec, b: Spec) -> Agreement | None:
 
 
 def _distance(a: Spec, b: Spec) -> tuple[bool, int, float]:
-    changed = set(specs.changes(a, b)) - {"use_scale", "filter_unchanged"}
+    changed = set(specs.changes(a, b)) - set(specs.SELDOM_SEEN)
     return "kernel" in changed, len(changed), probes.largest_gap(a, b, _REGIMES[0].geometries)
 
 
@@ -110,7 +110,7 @@ def matches(own: Contender, libraries: Sequence[Backend]) -> Iterator[Match]:
 
 
 def _obstacle(own: Profile, other: Profile) -> str:
-    return specs.contrast(own.spec, other.spec, other.name, ignoring=("use_scale", "filter_unchanged"))
+    return specs.contrast(own.spec, other.spec, other.name, specs.SELDOM_SEEN)
 
 
 def _measure(match: Match, own: Contender, other: Contender, regime: Regime, margin: float) -> None:

@@ -97,7 +97,7 @@ def fresh_awkward(random: np.random.Generator, count: int) -> Iterator[Geometry]
 def largest_gap(
     a: Spec, b: Spec, geometries: tuple[Geometry, ...], rank: int = 2, margin: float = 0
 ) -> float:
-    """Between the exact results on noise in 0..1. `margin` leaves out that many kernel units at each border."""
+    """Between the exact results on noise in 0..1. `margin` is left out at each border."""
     random, gaps = np.random.default_rng(0), [0.0]
     channels = 2 if a.premultiply_alpha or b.premultiply_alpha else 1
     like = Case("", "float64", "DHWC"[3 - rank :], (), (), None, channels)

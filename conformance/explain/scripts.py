@@ -50,11 +50,12 @@ def script_for(
     about = f"{profile.name}: {headline}\n{example.finding.message.strip().splitlines()[-1]}"
     if environment.python:
         about += f"\nRun this with {environment.python}"
-    comment = [f"# {line}" for text in about.splitlines() for line in textwrap.wrap(ascii(text)[1:-1], 100)]
+    comment = [f"# {line}" for text in about.splitlines() for line in textwrap.wrap(repr(text)[1:-1], 100)]
     header = ["import os", f"os.environ.update({environment.env!a})"] if environment.env else []
+    # The comment is not first, where a backend's words could pass for an encoding declaration.
     parts = [
-        "\n".join(comment),
         "\n".join([*header, "import numpy as np"]),
+        "\n".join(comment),
         _loader(backend, profile, "resize"),
     ]
     if before:
@@ -69,7 +70,8 @@ def script_for(
     else:
         if case.view != "contiguous":
             body += [
-                f"view = np.ndarray(x.shape, x.dtype, np.full({length}, {GAP_BYTE}, np.uint8), {offset}, {strides})",
+                f"memory = np.full({length}, {GAP_BYTE}, np.uint8)",
+                f"view = np.ndarray(x.shape, x.dtype, memory, {offset}, {strides})",
                 "view[...] = x",
                 "x = view",
             ]

@@ -12,6 +12,7 @@ from ..judge.variants import NOT_INTERPOLATING
 # tf_crop_and_resize needs a region, which a function of array and size cannot be given.
 COORDS = tuple(each for each in get_args(Coords) if each != "tf_crop_and_resize")
 USUAL_CUBICS = (-0.5, -0.75, -1.0, -0.6, -2 / 3, 0.0)
+SELDOM_SEEN = ("use_scale", "filter_unchanged")
 PARAMETER = {"cubic": "cubic_a", "lanczos": "lobes", "gaussian": "sigma"}
 _CHOICES: dict[str, tuple[Any, ...]] = {
     "antialias": (False, True),
@@ -97,7 +98,10 @@ def spoken(value: object) -> str:
 
 
 def contrast(ours: Spec, theirs: Spec, their_name: str, ignoring: tuple[str, ...] = ()) -> str:
-    """Such as: The edge rule is "clamp"; pillow.bicubic uses "renormalize". What is ignored is a last resort."""
+    """Such as: The edge rule is "clamp"; pillow.bicubic uses "renormalize".
+
+    The fields in `ignoring` are named only if no other differs.
+    """
     found, sentences = changes(theirs, ours), []
     for field in [field for field in found if field not in ignoring] or found:
         other = getattr(theirs, field)

@@ -73,7 +73,7 @@ def full_tally(strip: Strip, variant: Variant, fits: NDArray[np.bool_] | None = 
 
 
 def growing_bounds(strip: Strip, variant: Variant) -> Iterator[tuple[Floats, float]]:
-    """Ever more of the bound, less the final rounding, each with a relative part that stands in for the rest."""
+    """Ever more of the bound, less the final rounding. A relative part stands in for the rest."""
     order, drift = _clamping_order(strip, variant), drift_of(variant.arithmetic)
     between = _intermediate_rounding(strip, variant.order)
     positions = [p for p, each in enumerate(strip.problem.maps) if not each.copied]

@@ -1,4 +1,4 @@
-"""Per-value views of the derived policy, for whole small images: which values are wrong, and what would do."""
+"""Per-value views of the derived policy, for small images: which are wrong, and what would do."""
 
 from collections import deque
 from collections.abc import Iterator

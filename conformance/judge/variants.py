@@ -1,4 +1,4 @@
-"""The ways in which a declared arithmetic may have gone: with no intermediate image, or one per pass order."""
+"""The ways in which a declared arithmetic may have gone: no intermediate, or one per pass order."""
 
 from functools import cache
 from itertools import permutations

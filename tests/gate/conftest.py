@@ -16,6 +16,12 @@ def nearest(x, size):
     for axis, m in enumerate(size):
         x = x.take((2 * np.arange(m) + 1) * x.shape[axis] // (2 * m), axis)
     return x
+
+def resize(x, size):
+    y = nearest(x, size)
+    if {when}:
+        {fault}
+    return y
 """
 TINY_MATRIX = """
 [[family]]
@@ -38,8 +44,7 @@ class Project:
 
     def plant(self, fault="pass", when="size[1] == 3 and x.shape[1] == 4", name="my.py"):
         """A nearest resize that runs `fault` on one of the tiny matrix's 30 cases, with its result in `y`."""
-        body = f"\ndef resize(x, size):\n    y = nearest(x, size)\n    if {when}:\n        {fault}\n    return y\n"
-        self.write(name, NEAREST + body)
+        self.write(name, NEAREST.format(when=when, fault=fault))
 
     def start(self, *arguments, **options):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}

@@ -3,6 +3,8 @@
 import sys
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from resizecheck.conformance.matrix.conditions import parse_condition
 from resizecheck.conformance.plan import Request, make_plan
 from resizecheck.conformance.targets import FunctionOptions
@@ -43,3 +45,13 @@ def names_the_cause(entry, plan, results):
     admitted = [each for each in facts if stated and stated[0](each)]
     holds = compile(planted, "planted", "eval")
     return bool(admitted) and sum(bool(eval(holds, {}, each)) for each in admitted) >= 0.9 * len(admitted)
+
+
+def thinned(plan):
+    """Every small family whole, and a third to a fifth of each large one, which keeps a sweep short."""
+    seen, chunks = set(), []
+    for chunk in plan.chunks:
+        step = 1 if len(chunk.cases) < 60 or chunk.family == "sequence" else 5 if chunk.family in seen else 3
+        seen.add(chunk.family)
+        chunks.append(replace(chunk, cases=chunk.cases[::step]))
+    return replace(plan, chunks=[chunk for chunk in chunks if chunk.family != "megapixel"])

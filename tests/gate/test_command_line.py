@@ -151,7 +151,8 @@ def test_accepting_failures_leaves_new_ones_failing(project):
 def test_like_does_not_inherit_known_failures(project):
     project.write(
         "my.py",
-        "import numpy, PIL.Image as I\ndef resize(x, s): return numpy.asarray(I.fromarray(x).resize(s[::-1], I.BOX))",
+        "import numpy, PIL.Image as I\n"
+        "def resize(x, s): return numpy.asarray(I.fromarray(x).resize(s[::-1], I.BOX))",
     )
     project.write("tiny.toml", '[[family]]\nresize = "13x2 -> 6x2"')
     project("run", "pillow.box", "--matrix", "tiny.toml")

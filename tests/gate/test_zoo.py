@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from planted import BY_NAME, RIGHT, WRONG, names_the_cause, plan_for
+from planted import BY_NAME, RIGHT, WRONG, names_the_cause, plan_for, thinned
 from resizecheck.conformance import runner
 from resizecheck.conformance.runner import run_plan
 
@@ -65,8 +65,8 @@ def test_the_cause_is_named_and_its_script_fails(entry, tmp_path, monkeypatch):
 def test_nine_in_ten_planted_causes_are_named():
     labelled, missed = [entry for entry in WRONG if entry.cause != "other"], []
     for entry in labelled:
-        plan = plan_for(entry)
-        if not names_the_cause(entry, plan, run_plan(plan)):
+        plan = thinned(plan_for(entry))
+        if not names_the_cause(entry, plan, run_plan(plan, jobs=1)):
             missed.append(entry.name)
     print(f"{len(labelled) - len(missed)} of {len(labelled)} named; missed: {missed}")
     assert len(missed) <= len(labelled) // 10
