@@ -1,6 +1,7 @@
 """Reading the files that people type into typed values, with errors that name the file and the key."""
 
 import tomllib
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -42,7 +43,7 @@ def convert(data: object, kind: type[T], origin: str) -> T:
         raise InputError(f"{origin}: {error}") from None
 
 
-_type_info = cache(inspect.type_info)
+_type_info: Callable[[Any], inspect.Type] = cache(inspect.type_info)
 
 
 def _fold(name: object) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import signal
-from collections.abc import Iterator
+from collections.abc import Generator
 
 from ..backends.worker import end_with_parent
 from ..reference.errors import InputError
@@ -18,7 +18,7 @@ def default_jobs() -> int:
     return min(cores, MOST_LANES_BY_DEFAULT)
 
 
-def run_chunks(plan: Plan, jobs: int, stop_at_first: bool) -> Iterator[tuple[int, ChunkResult]]:
+def run_chunks(plan: Plan, jobs: int, stop_at_first: bool) -> Generator[tuple[int, ChunkResult], None, None]:
     """Each chunk's number and result, as they finish. Closing the iterator ends every process."""
     if min(jobs, len(plan.chunks)) <= 1:
         with Session(plan.timeout) as session:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from ..backends import catalog
 from ..backends.declaration import Backend, Declaration, Profile
 from ..backends.supports import Supports
-from ..backends.typed_files import convert
+from ..backends.typed_files import convert, pick
 from ..reference.errors import InputError, unknown
 from .config import Config
 
@@ -100,7 +100,7 @@ def find(name: str, config: Config, options: FunctionOptions = NO_OPTIONS, blind
             chosen = tuple({profile.spec: profile for profile in reversed(chosen)}.values())[::-1]
     else:
         by_name = {profile.name: profile for profile in backend.profiles}
-        chosen = (by_name[catalog.pick("profile", name, by_name)],)
+        chosen = (by_name[pick("profile", name, by_name)],)
     return Target(backend, tuple(_narrowed(profile, options) for profile in chosen))
 
 

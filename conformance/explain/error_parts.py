@@ -85,7 +85,8 @@ class ErrorParts:
         if len(samples) < len(self._found) or self._subject.profile.spec.premultiply_alpha:
             return None
         self._problem = problem = self._subject.problem(samples[0])
-        self._source, self._output = (np.stack([sample[part] for sample in samples]) for part in (1, 2))
+        self._source = np.stack([sample.source for sample in samples])
+        self._output = np.stack([sample.output for sample in samples])
         self._axes = [axis + 1 for axis in problem.layout.spatial]
         self._taps = [build_taps(problem.spec, each) for each in problem.maps]
         self._exact = self._resized(self._taps)

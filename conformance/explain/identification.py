@@ -177,9 +177,8 @@ def _verified(
             [replace(each, position_bits=bits) for bits in range(12, 3, -1) for each in ladder[2:]]
         )
     if not arithmetic:
-        residual = float(
-            np.mean([np.std(Observation(sample).residual(spec)) for sample in checks or modelled] or [1])
-        )
+        residuals = [float(np.std(Observation(sample).residual(spec))) for sample in checks or modelled]
+        residual = sum(residuals) / max(len(residuals), 1)
         return Identity(name=name, verdict="unknown", nearest=spec, residual=residual, checked=len(checks))
     limit = fit.score(spec) + AS_GOOD
     named = [p for p in catalog.library_profiles() if fit.score(p.spec) <= limit]
@@ -282,9 +281,8 @@ def _measured_kernel(subject: Subject, like: Case, spec: Spec) -> list[tuple[flo
     canonical[..., middle, :] = 3 * grey
     if not subject.takes(case) or not (sample := subject.sample(case, layout.pack(canonical))):
         return []
-    response = (
-        layout.unpack(sample.output)[(0, *[2] * (rank - 1), slice(None), -1)].astype(float) - grey
-    ) / (2 * grey)
+    line = layout.unpack(sample.output)[..., -1].reshape(-1, case.size[-1])
+    response = (line[len(line) // 2].astype(float) - grey) / (2 * grey)
     distances = coordinates(axis_maps(spec, case.source, case.size)[-1]) - middle
     return [
         (round(t, 4), round(k, 6))

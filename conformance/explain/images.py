@@ -82,12 +82,12 @@ def read_image(path: Path) -> Array:
 
 
 def _decode(path: Path) -> Any:
-    from PIL import Image
+    from PIL import Image, UnidentifiedImageError
 
     with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
         try:
             image = Image.open(path)
-        except Image.UnidentifiedImageError:
+        except UnidentifiedImageError:
             if path.suffix.lower() not in (".tif", ".tiff"):
                 raise
             return _deep_tiff(path)

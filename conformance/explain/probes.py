@@ -47,15 +47,12 @@ def noise(case: Case, random: np.random.Generator, overshoots: bool = False) -> 
     dtype = np.dtype(case.dtype)
     held = range_of(dtype)
     if held.eps:
-        return random.uniform(*((0, 1) if overshoots else (0.25, 0.75)), case.shape).astype(dtype)
+        margin = 0 if overshoots else 0.25
+        return random.uniform(margin, 1 - margin, case.shape).astype(dtype)
     if overshoots and dtype.itemsize <= 2:
         # A third of the values are at each end of the range, which magnifies any misfit.
-        span = int(held.high - held.low)
-        return (
-            random.integers(held.low - span, held.high + span, case.shape)
-            .clip(held.low, held.high)
-            .astype(dtype)
-        )
+        low, high = int(held.low), int(held.high)
+        return random.integers(2 * low - high, 2 * high - low, case.shape).clip(low, high).astype(dtype)
     top = int(min(held.high, 2**40))
     return random.integers(top // 4, 3 * top // 4, case.shape).astype(dtype)
 

@@ -42,9 +42,13 @@ def shrink(subject: Subject, example: Example, is_same_fault: Callable[[Example]
         return False
 
     tried = {example.case}
-    while any(
-        attempt(case) for case in _simpler(subject, example.case) if not (case in tried or tried.add(case))
-    ):
+
+    def attempt_once(case: Case) -> bool:
+        is_new = case not in tried
+        tried.add(case)
+        return is_new and attempt(case)
+
+    while any(map(attempt_once, _simpler(subject, example.case))):
         pass
     if example.finding.kind not in ("bias", "flat"):  # a law is about its own kind of input
         _simplify_values(

@@ -73,7 +73,8 @@ def neighbours(spec: Spec, scaled: bool = False) -> Iterator[Spec]:
         if kernel != spec.kernel:
             parameter = PARAMETER.get(kernel)
             for value in _CHOICES[parameter][:3] if parameter else [None]:
-                yield replace(spec, kernel=kernel, **({parameter: value} if parameter else {}))
+                fitted: dict[str, Any] = {parameter: value} if parameter else {}
+                yield replace(spec, kernel=kernel, **fitted)
 
 
 def changes(old: Spec, new: Spec) -> dict[str, Any]:

@@ -104,8 +104,7 @@ def tie_options(problem: Problem, allowed: Sequence[Arithmetic]) -> list[Options
 
 
 def _per_position(problem: Problem, flags: Flags) -> Flags:
-    result: Flags = flags.all(axis=tuple(a for a in range(flags.ndim) if a not in problem.layout.spatial))
-    return result
+    return np.asarray(flags.all(axis=tuple(a for a in range(flags.ndim) if a not in problem.layout.spatial)))
 
 
 def _explain_with_ties(
@@ -123,7 +122,7 @@ def _explain_with_ties(
         flags = np.empty((len(loosest), *problem.output.shape), bool)
         for variant, each in zip(loosest, flags, strict=True):
             full_tally(strip, variant, each)
-        return _per_position(problem, flags.any(axis=0))
+        return _per_position(problem, np.asarray(flags.any(axis=0)))
 
     # These kernels never overshoot, so an arithmetic's last variant allows all that its others do.
     loosest = list({variant.arithmetic: variant for variant in variants}.values())

@@ -159,7 +159,7 @@ def _supported(fitting: Fitting, allowed: list[Flags], axis: int, option: int) -
 def _narrow(options: Sequence[Options], fitting: Fitting, allowed: list[Flags]) -> list[Flags] | None:
     """Drops the options that cannot be part of an answer, until none is left to drop."""
     allowed, remaining = [flags.copy() for flags in allowed], -1
-    while remaining != (remaining := sum(np.count_nonzero(flags) for flags in allowed)):
+    while remaining != (remaining := sum(int(np.count_nonzero(flags)) for flags in allowed)):
         for axis, (each, flags) in enumerate(zip(options, allowed, strict=True)):
             others = tuple(other for other in range(len(allowed)) if other != axis)
             for option in range(len(flags)):

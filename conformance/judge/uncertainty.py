@@ -8,7 +8,7 @@ import numpy as np
 
 from ...backends.arithmetic import Arithmetic
 from ...reference import AxisMap, Spec, Taps, build_taps, kernel_radius
-from .strips import Floats
+from .strips import Array, Floats
 
 EPS = {"exact": 0.0, "float64": 2.0**-52, "float32": 2.0**-23, "float16": 2.0**-10}
 # A weight is a short formula, such as a cubic in Horner form or two sines, and then a division.
@@ -28,9 +28,8 @@ class Drift(NamedTuple):
     step: float = 0.0
 
     def at(self, centres: Floats) -> Floats:
-        return (
-            self.relative * (np.abs(centres) + 1) + self.position + self.step * np.arange(1, len(centres) + 1)
-        )
+        widths: Floats = self.relative * (np.abs(centres) + 1) + self.position
+        return widths + self.step * np.arange(1.0, len(centres) + 1)
 
     def largest(self, axis_map: AxisMap) -> float:
         return self.relative * axis_map.source + self.position + self.step * axis_map.target
@@ -140,7 +139,7 @@ def stored_weights(taps: Taps, arithmetic: Arithmetic) -> Taps:
     return quantised(taps, stores.get(arithmetic.weights))
 
 
-def _cell_ends(covered: Floats, axis_map: AxisMap, arithmetic: Arithmetic) -> Floats:
+def _cell_ends(covered: Array, axis_map: AxisMap, arithmetic: Arithmetic) -> Floats:
     """A cell's two ends are computed apart, so they need not move together."""
     ends = (covered != np.roll(covered, 1, axis=1)) | (covered != np.roll(covered, -1, axis=1))
     cell = axis_map.ratio_numerator / axis_map.ratio_denominator

@@ -179,6 +179,7 @@ def _geometry(
     row: dict[str, Any], layout: Layout, spec: Spec
 ) -> tuple[Lengths, Lengths, tuple[float, ...] | None]:
     names = layout.spatial_names
+    size: Any
     if "axis" in row:
         aimed = max(names.find(row.get("along", "width")[0].upper()), -1) % len(names)
         pairs = [row.get("third", (2, 3)), row.get("other") or row["axis"]][3 - len(names) :]
@@ -186,7 +187,7 @@ def _geometry(
         source, size = zip(*pairs, strict=True)
     else:
         source, size = row["resize"] if "resize" in row else (row["input"], row.get("size"))
-    scale = row.get("scale")
+    scale: Any = row.get("scale")
     for given in (source, size or scale):
         if len(given) != len(names) and (given is source or len(given) > 1):
             raise InputError(f"{list(given)} does not fit the {len(names)} spatial axes of {layout.name}.")

@@ -4,7 +4,6 @@ import sys
 from pathlib import Path
 
 from msgspec.structs import replace
-
 from resizecheck.conformance.matrix.conditions import parse_condition
 from resizecheck.conformance.plan import Request, make_plan
 from resizecheck.conformance.targets import FunctionOptions
