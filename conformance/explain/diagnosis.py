@@ -29,6 +29,7 @@ from .subject import Sample, Subject, cost
 NUMERIC = ("value", "tie", "flat", "bias")
 LARGEST_SAMPLE = 400_000
 LARGEST_PROBE = 60_000
+SHRINKING_OVERTIME = 0.6
 T = TypeVar("T")
 
 
@@ -263,7 +264,8 @@ class _Diagnosis:
         if facets[0] == _HISTORY:
             before = conduct.culprit(subject, self.cases, example)
         elif first.finding.kind not in ("hang", "memory", "unrepeatable"):
-            example = shrink(subject, example, is_same_fault)
+            with subject.overtime(SHRINKING_OVERTIME):
+                example = shrink(subject, example, is_same_fault)
         cause.example = f"{describe(example)}\nIn the matrix: --case {first.id}"
         try:
             cause.script = script_for(subject, example, headline, before, subject.deadline > 0)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from math import inf, prod
 from typing import NamedTuple
 
@@ -56,14 +56,20 @@ class Subject:
         return self.session.caller(self.backend, DEFAULT_ENVIRONMENT)
 
     @contextmanager
-    def for_a_share(self, share: float) -> Iterator[None]:
-        """Of the time that is left, so that one step cannot starve the next."""
-        whole, now = self.deadline, time.monotonic()
-        self.deadline = min(whole, now + (whole - now) * share)
+    def _until(self, deadline: float) -> Iterator[None]:
+        whole, self.deadline = self.deadline, deadline
         try:
             yield
         finally:
             self.deadline = whole
+
+    def for_a_share(self, share: float) -> AbstractContextManager[None]:
+        """Of the time that is left, so that one step cannot starve the next."""
+        now = time.monotonic()
+        return self._until(min(self.deadline, now + (self.deadline - now) * share))
+
+    def overtime(self, seconds: float) -> AbstractContextManager[None]:
+        return self._until(self.deadline + seconds)
 
     def takes(self, case: Case) -> bool:
         return table_for(self.profile.supports, case) is not None

@@ -86,7 +86,7 @@ def _floats(content: str, info: np.finfo[Any], unit: Array) -> Array:
             return np.where(unit < 0.5, unit - 1, unit) * (float(info.max) / 4)
         case "tiny":  # float16's subnormal numbers are in daily use; the wider types' are not
             return unit * float(info.tiny) * (2 if info.bits == 16 else 1e8)
-    return unit.clip(0, 1 - eps / 2)
+    return np.asarray(unit.clip(0, 1 - eps / 2))
 
 
 _PATTERNS = ("flat", "flat-max", "ramp", "checker", "border")

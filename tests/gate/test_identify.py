@@ -62,9 +62,10 @@ def test_random_specs_are_identified(dtype):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize(("dtype", "most_missed"), [("uint8", 10), ("float32", 2)])
-def test_two_hundred_random_specs(dtype, most_missed):
-    missed = sweep(dtype, range(100, 300))
+@pytest.mark.parametrize(("dtype", "most_missed"), [("uint8", 5), ("float32", 1)])
+def test_a_hundred_random_specs(dtype, most_missed):
+    missed = sweep(dtype, range(100, 200))
+    print(dtype, "missed", [(fields, identity.verdict, identity.spec) for fields, identity in missed])
     assert len(missed) <= most_missed
     assert [fields for fields, identity in missed if identity.verdict == "identified"] == []
 

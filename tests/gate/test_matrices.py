@@ -45,9 +45,9 @@ def test_size_pairs_has_every_pair_on_each_axis():
 def test_ids_and_inputs_are_stable():
     """Known-failures files name cases, so a change here belongs in the changelog."""
     cases = cases_of("quick")
-    assert cases[0].id == "FIRST_ID"
-    assert crc32(" ".join(case.id for case in cases).encode()) == "IDS_CRC"
-    assert make_input(cases[0], Spec()).ravel()[:4].tolist() == "FIRST_VALUES"
+    assert cases[0].id == "small/uint8-HWC-17x1-to-2x1-c4-binary"
+    assert crc32(" ".join(case.id for case in cases).encode()) == 2454892313
+    assert make_input(cases[0], Spec()).ravel()[:4].tolist() == [0, 255, 255, 255]
 
 
 @settings(max_examples=40, derandomize=True, deadline=None)
