@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ...backends.declaration import Profile
 from ...reference import InputError, Spec
 from . import specs
 from .fitting import Fit, Observation
@@ -66,3 +67,14 @@ def _passes(subject: Subject, sample: Sample, spec: Spec) -> bool:
 
 def passing_ids(subject: Subject, samples: Sequence[Sample], spec: Spec) -> set[str]:
     return {sample.case.id for sample in samples if _passes(subject, sample, spec)}
+
+
+def statement(profile: Profile, spec: Spec, passed: int, count: int) -> tuple[str, str, str]:
+    """A label, the contrast with the profile, and what came of trying `count` failures again under `spec`."""
+    changes = specs.changes(profile.spec, spec)
+    label = ",".join(f"{field}={specs.literal(value)}" for field, value in changes.items()).replace('"', "")
+    is_one = len(set(changes) - {specs.PARAMETER.get(spec.kernel)}) <= 1
+    tried = "" if passed == count else " that were tried again"
+    outcome = f"all {passed:,}{tried} pass" if count > 1 else "it passes"
+    contrast = specs.contrast(spec, profile.spec, profile.like or "its declaration")
+    return f"spec:{label}", contrast, f"With {'that one change' if is_one else 'those changes'}, {outcome}."

@@ -16,8 +16,8 @@ from ..matrix.case import Case
 from ..plan import Chunk, Plan
 from ..results import Cause, Failure, Results
 from ..session import Session
-from . import conduct, specs
-from .conventions import explaining_spec, passing_ids
+from . import conduct
+from .conventions import explaining_spec, passing_ids, statement
 from .examples import describe, picture_of
 from .numerics import numeric_fault
 from .regions import region_of
@@ -128,11 +128,12 @@ class _Diagnosis:
             return
         with subject.for_a_share(0.35):
             small = [case for case in self.passing if cost(case) <= LARGEST_PROBE]
-            spec = failing and explaining_spec(subject, failing, list(subject.samples(_spread(small, 12))))
+            passing = list(subject.samples(_spread(small, 40)))
+            spec = failing and explaining_spec(subject, failing, _spread(passing, 12))
         if spec:
-            explained, rest, statement = self._recheck(members, spec)
+            explained, rest, facets = self._recheck(members, spec, passing)
             if explained:
-                yield self._cause(explained, statement, spec=spec)
+                yield self._cause(explained, facets, spec=spec)
                 if rest:
                     yield from self._numeric(rest)
                 return
@@ -147,7 +148,7 @@ class _Diagnosis:
         if subject.check.policy.kind != "derived" and subject.finding(samples[0].case, samples[0].source):
             words = f"It is a right resize, but not within the {subject.check.policy.kind} policy"
             peer, error = subject.check.peer, max(each.finding.error for each in members)
-            words += f" of {peer.label}" * bool(peer) if peer else ""
+            words += f" of {peer.label}" if peer else ""
             return self._cause(
                 members,
                 [
@@ -158,48 +159,25 @@ class _Diagnosis:
         return self._cause(members, [_HISTORY, *_when(self.rule(members))])
 
     def _recheck(
-        self, members: list[Failure], spec: Spec
+        self, members: list[Failure], spec: Spec, passing: list[Sample]
     ) -> tuple[list[Failure], list[Failure], list[tuple[str, str]]]:
         """The failures that `spec` explains, the others, and how to say so."""
-        subject, own = self.subject, self.subject.profile.spec
-        checked, passed = set(), set()
+        subject = self.subject
+        holds_throughout = len(passing_ids(subject, passing, spec)) >= 0.95 * len(passing)
+        # A Spec that the passing cases contradict has to explain most of the failing ones.
+        some, needed = self._samples(members, 30), 0.3 if holds_throughout else 0.6
+        checked, passed = {sample.case.id for sample in some}, passing_ids(subject, some, spec)
+        if not passed or len(passed) < needed * len(checked) or len(passed) < min(len(checked), 10):
+            return [], members, []
         with subject.for_a_share(0.85):
-            for sample in subject.samples([each.case for each in members]):
+            for sample in subject.samples([each.case for each in members if each.id not in checked]):
                 checked.add(sample.case.id)
                 passed |= passing_ids(subject, [sample], spec)
-        if len(passed) < 0.3 * len(checked) or (len(passed) < len(checked) and len(passed) < 10):
-            return [], members, []
         explained = [each for each in members if each.id in passed or each.id not in checked]
-        changes = specs.changes(own, spec)
-        fix = (
-            "that one change"
-            if len(set(changes) - {specs.PARAMETER.get(spec.kernel)}) <= 1
-            else "those changes"
-        )
-        outcome = (
-            f"all {len(passed):,} pass"
-            if len(passed) == len(explained)
-            else f"all {len(passed):,} that were tried again pass"
-        )
-        outcome = outcome if checked else "the cases that were tried again pass"
-        label = "spec:" + ",".join(
-            f"{field}={specs.literal(value).strip(chr(34))}" for field, value in changes.items()
-        )
-        words = specs.contrast(spec, own, subject.profile.like or "its declaration")
-        statement = [(label, f"{words} With {fix}, {outcome.replace('all 1 pass', 'it passes')}.")]
-        others = list(
-            subject.samples(_spread([case for case in self.passing if cost(case) <= LARGEST_PROBE], 40))
-        )
-        rule = self.rule(explained)
-        if len(passing_ids(subject, others, spec)) < 0.95 * len(others):  # elsewhere it keeps to its Spec
-            if len(passed) < 0.6 * len(checked):
-                return [], members, []
-            statement = (
-                [*_when(rule), (label, f"There, {words[:1].lower()}{words[1:]}")]
-                if rule.clauses
-                else statement
-            )
-        return explained, [each for each in members if each.id in checked - passed], statement
+        label, words, outcome = statement(subject.profile, spec, len(passed), len(explained))
+        when = [] if holds_throughout else _when(self.rule(explained))
+        facets = [*when, (label, f"There, {words[:1].lower()}{words[1:]}" if when else f"{words} {outcome}")]
+        return explained, [each for each in members if each.id in checked - passed], facets
 
     def _facets(self, members: list[Failure]) -> list[tuple[str, str]]:
         """What can be said of failures that no Spec explains, the most telling first."""

@@ -107,6 +107,8 @@ class ErrorParts:
             return self._narrowness(rough, eps)
         if linear < 0.6 * rough or all(map(self._subject.passes, samples[:4])):
             return None
+        if linear > 2 * signal:  # little of the image is left, which any model can mimic
+            return None
         enough = rough**2 + UNEXPLAINED * linear**2
         return (
             self._coordinates(enough)
