@@ -19,7 +19,7 @@ DTYPES = ("uint8", "int8", "uint16", "int16", "int32", "int64", "float16", "floa
 MAX_AXIS_LENGTH = 2**24
 MAX_RESULT_VALUES = 2**32
 
-_NATIVE = {np.dtype(name).newbyteorder(order): np.dtype(name) for name in DTYPES for order in "<>"}
+_NATIVE = {form: dtype for dtype in map(np.dtype, DTYPES) for form in (dtype, dtype.newbyteorder())}
 
 
 class Geometry(NamedTuple):

@@ -32,11 +32,13 @@ cdef inline bint is_sparse(const Table* table) noexcept:
     return table != NULL and table.bounds[table.target] < SPARSE * span_of(table)
 
 
+cdef inline double pixels_spanned(const Axis* axis) noexcept:
+    return axis.length if axis.table == NULL else span_of(axis.table)
+
+
 cdef double pixels_read(const Axis* axis) noexcept:
     """The length of a whole line before it is filtered across."""
-    if axis.table == NULL:
-        return axis.length
-    return max(axis.table.bounds[axis.length], 1) if is_sparse(axis.table) else span_of(axis.table)
+    return max(axis.table.bounds[axis.length], 1) if is_sparse(axis.table) else pixels_spanned(axis)
 
 
 cdef double cost_permuted(const Task* task, double lines) noexcept:

@@ -2,6 +2,7 @@
 
 cdef enum Picking:
     IN_PLACE  # they are contiguous already
+    SHORT     # the same, but shorter than a vector: in place only if more of the array follows
     RUNS      # copy each run of bytes
     GROUPS    # shuffle several runs out of each 16 bytes
     BYTES     # permute several runs out of each vector, byte by byte
@@ -15,7 +16,7 @@ cdef struct Move:
 cdef struct Picker:
     Picking method
     Py_ssize_t total_bytes, swap_size
-    Py_ssize_t start      # IN_PLACE
+    Py_ssize_t start      # IN_PLACE and SHORT
     Py_ssize_t count      # of runs or of moves
     Py_ssize_t run_bytes  # RUNS
     Py_ssize_t* runs
@@ -30,9 +31,8 @@ cdef int plan_picker(Picker* picker, const Task* task, const Slice* part, Arena*
     picker.method, picker.start = RUNS, part.lowest * stride
     if part.chosen == NULL and task.run_count == 1 and (stride == task.run_bytes or part.inputs == 1):
         picker.count, picker.run_bytes, picker.runs = 1, picker.total_bytes, &picker.start
-        # Mixing reads whole vectors, so a shorter row is first copied to where that is safe.
-        if not task.swapped and (task.copies or part.inputs * task.channels >= LANES):
-            picker.method = IN_PLACE
+        if not task.swapped:
+            picker.method = IN_PLACE if part.inputs * task.channels >= LANES else SHORT
         return 0
 
     picker.count, picker.run_bytes = part.inputs * task.run_count, task.run_bytes
@@ -109,10 +109,12 @@ cdef inline void copy_runs(
     cdef Py_ssize_t run, line
     for run in range(picker.count):
         source = row + runs[run]
-        prefetch(source, ahead)
+        if ahead:
+            prefetch(source, ahead)
         if piece == CACHE_LINE:
             for line in range((size - 1) // CACHE_LINE):
-                prefetch(source, (line + 1) * CACHE_LINE + ahead)
+                if ahead:
+                    prefetch(source, (line + 1) * CACHE_LINE + ahead)
                 memcpy(target + line * CACHE_LINE, source + line * CACHE_LINE, CACHE_LINE)
         elif size != piece:
             memcpy(target, source, piece)
@@ -130,12 +132,14 @@ cdef inline void copy_runs_from(
 
 
 cdef inline void run_moves(
-    const Picker* picker, const char* row, char* buffer, Picking method
+    const Picker* picker, const char* row, char* buffer, Picking method, Py_ssize_t ahead
 ) noexcept nogil:
     cdef const Move* move = picker.moves
     cdef const Move* end = move + picker.count
     cdef const char* pattern = picker.patterns
     while move < end:
+        if ahead:
+            prefetch(row + move.source, ahead)
         if method == GROUPS:
             shuffle_bytes(buffer + move.target, row + move.source, pattern)
         elif method == BYTES:
@@ -150,11 +154,11 @@ cdef inline void pick(const Picker* picker, const char* row, char* buffer, Py_ss
     """Copy the row's chosen pixels to `buffer`. Moves write up to a vector too far."""
     cdef Py_ssize_t size = picker.run_bytes
     if picker.method == GROUPS:
-        run_moves(picker, row, buffer, GROUPS)
+        run_moves(picker, row, buffer, GROUPS, ahead)
     elif picker.method == BYTES:
-        run_moves(picker, row, buffer, BYTES)
+        run_moves(picker, row, buffer, BYTES, ahead)
     elif picker.method == WORDS:
-        run_moves(picker, row, buffer, WORDS)
+        run_moves(picker, row, buffer, WORDS, ahead)
     elif size < 2:
         copy_runs(picker, row, buffer, 1, 1, ahead)
     elif size < 4:

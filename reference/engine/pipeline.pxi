@@ -37,7 +37,7 @@ cdef struct Pipeline:
     Slice late
     Need* late_needs      # NULL if there is no late table
     bint rows_adjoin      # each result row starts where the one before ends
-    Py_ssize_t source_ahead, result_ahead
+    Py_ssize_t source_ahead, pick_ahead, result_ahead
     Method method
     Py_ssize_t strip_lines, ring_lines  # powers of two
     Blender mix, emit

@@ -154,6 +154,7 @@ cdef int describe_pixel(Task* task, Arena* arena, cnp.ndarray x, int across) exc
                 task.run_offsets[i * known + j] = task.run_offsets[j] + i * x.strides[axis]
         known *= x.shape[axis]
 
+    task.dense_bytes = cnp.PyArray_NBYTES(x) if cnp.PyArray_IS_C_CONTIGUOUS(x) else 0
     task.readable_low, task.readable_high = 0, task.source_size
     for axis in range(across, x.ndim):
         reach = (x.shape[axis] - 1) * x.strides[axis]

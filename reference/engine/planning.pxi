@@ -1,7 +1,9 @@
 # Turning a Task into a Pipeline: the order of the passes, the tiles, and the layout of scratch memory.
 
 cdef enum:
+    PAGE_BYTES = 4096
     COPIED_TILE_BYTES = 1 << 16
+    MIXED_BYTES = 1 << 18  # the source rows of one line should fit well inside a second-level cache
     LINE_BYTES = 8192  # long enough to stream from memory, short enough that a strip stays in the cache
     SHORT_LINE = 256   # values; lines this short are taken in taller strips, to share the cost of each call
     TALL_STRIP = 16
@@ -104,6 +106,9 @@ cdef void plan_loops(Pipeline* p, const Axis* early, const Axis* late) noexcept:
             rows_per_line = span_of(down.table) / down.length
         p.source_ahead = <Py_ssize_t>ceil(rows_per_line) * down.source_stride
         p.result_ahead = down.result_stride
+        # Picking is cheap enough that prefetches would slow it, and hardware prefetches long rows well.
+        if pixels_spanned(&p.task.across) * p.task.channels * p.task.source_size <= PAGE_BYTES:
+            p.pick_ahead = p.source_ahead
 
 
 cdef int plan_late(Pipeline* p, const Axis* late, Arena* arena) except -1:
@@ -126,17 +131,24 @@ cdef int plan_late(Pipeline* p, const Axis* late, Arena* arena) except -1:
     return 0
 
 
+cdef double pixels_per_line(const Pipeline* p) noexcept:
+    """The best length for the longer of a tile's lines, before or after the pass across."""
+    cdef const Task* task = p.task
+    cdef double pixels = <double>LINE_BYTES / REAL_BYTES / task.channels
+    cdef double window = task.across.table.widest if task.across.table != NULL else 0
+    if p.method == PERMUTED and p.late_needs == NULL:  # then a strip and its steps fit the nearest cache
+        pixels /= 2
+    # Neighbouring tiles both read the window at their seam, so wide windows want wide tiles. But each source
+    # row is mixed several times, and must still be in the cache.
+    cdef double cached = <double>MIXED_BYTES / p.early.widest / task.source_size / task.channels
+    return max(min(max(pixels, 8 * window), cached), 3 * window)
+
+
 cdef Py_ssize_t pixels_per_tile(const Pipeline* p) noexcept:
     cdef const Task* task = p.task
-    cdef double ratio = pixels_read(&task.across) / task.across.length, pixels
+    cdef double pixels = pixels_per_line(p) / max(pixels_read(&task.across) / task.across.length, 1.0)
     if task.copies:
         pixels = <double>COPIED_TILE_BYTES / task.across.result_stride
-    else:
-        pixels = <double>LINE_BYTES / REAL_BYTES / task.channels / max(ratio, 1.0)
-        if p.method == PERMUTED and p.late_needs == NULL:  # then a strip and its steps fit the nearest cache
-            pixels /= 2
-        if task.across.table != NULL:  # neighbouring tiles both read the pixels at their seam
-            pixels = max(pixels, 8 * task.across.table.widest / max(ratio, 1.0))
     cdef Py_ssize_t even = <Py_ssize_t>ceil(task.across.length / ceil(task.across.length / pixels))
     return round_up(even, LANES if even > 2 * LANES else TOGETHER if even > 1 else 1)
 

@@ -17,9 +17,20 @@ cdef void pick_taps(
     cdef Py_ssize_t first = blend.bounds[0], k
     bounds[0], bounds[1] = 0, blend.bounds[1] - first
     for k in range(bounds[1]):
-        pick(&tile.picker, tap_row(blend, 0, first + k), picked + k * p.scratch.picked_bytes, p.source_ahead)
+        pick(&tile.picker, tap_row(blend, 0, first + k), picked + k * p.scratch.picked_bytes, p.pick_ahead)
     blend.count, blend.bounds, blend.index, blend.weight = 1, bounds, p.counting, blend.weight + first
     blend.source, blend.stride = picked, p.scratch.picked_bytes
+
+
+cdef inline bint has_slack(
+    const Pipeline* p, const Tile* tile, const Blend* blend, const char* source
+) noexcept nogil:
+    """Whether these are SHORT rows, and the array goes on for a whole vector after the start of the last."""
+    if tile.picker.method != SHORT or p.task.dense_bytes == 0:
+        return False
+    cdef Py_ssize_t last = (blend.count - 1) * blend.step + p.early.highest * blend.stride
+    last += blend.source - source + tile.picker.start
+    return last + LANES * p.task.source_size <= p.task.dense_bytes
 
 
 cdef inline void mix_lines(
@@ -35,7 +46,7 @@ cdef inline void mix_lines(
         blend.bounds, blend.index, blend.weight = p.early.bounds + output, p.early.index, p.early.weight
         blend.source = source + at.source + source_index(&p.late, at.within) * p.down.source_stride
         blend.stride = p.early_stride
-        if tile.picker.method == IN_PLACE:
+        if tile.picker.method == IN_PLACE or has_slack(p, tile, blend, source):
             blend.source += tile.picker.start
         else:
             pick_taps(p, tile, blend, picked_bounds, scratch + p.scratch.picked)
@@ -153,7 +164,7 @@ cdef void copy_rows(
     cdef const char* plane
     cdef const char* source
     cdef char* target
-    cdef Py_ssize_t size = picker.total_bytes, ahead = p.source_ahead, end, j
+    cdef Py_ssize_t size = picker.total_bytes, ahead = p.pick_ahead, end, j
     cdef Py_ssize_t source_stride = p.down.source_stride, stride = p.down.result_stride
     cdef Cursor row
     seek(&row, p, start, p.down.length)

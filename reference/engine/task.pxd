@@ -29,6 +29,7 @@ cdef struct Task:
     Py_ssize_t channels                  # values in a pixel
     Py_ssize_t run_bytes, run_count      # a source pixel is `run_count` contiguous runs of `run_bytes`...
     Py_ssize_t* run_offsets              # ...at these offsets
+    Py_ssize_t dense_bytes               # the size of the source if it is C-contiguous, and otherwise 0
     Py_ssize_t readable_low, readable_high  # bytes around a source row's start that are safe to read
 
 

@@ -5,13 +5,14 @@ Only sines and exponentials are inexact: they are taken in float64 and then held
 
 import math
 from fractions import Fraction
-from functools import lru_cache
+from functools import cache
 
 import numpy as np
 
 HALF = Fraction(1, 2)
 
 
+@cache
 def meant(number):
     """The fraction that a float such as 0.1 or 1/3 stands for; tests use small denominators."""
     return Fraction(number).limit_denominator(10**6)
@@ -19,8 +20,8 @@ def meant(number):
 
 def sinc(t):
     if t.denominator == 1:
-        return Fraction(t == 0)
-    return Fraction(math.sin(math.pi * float(t)) / (math.pi * float(t)))
+        return float(t == 0)
+    return math.sin(math.pi * float(t)) / (math.pi * float(t))
 
 
 def keys(t, a):
@@ -35,6 +36,7 @@ def mitchell(t):
     return (-7 * t**3 + 36 * t**2 - 60 * t + 32) / 18
 
 
+@cache
 def sharpened_spline(t, sharpener):
     def spline(u):
         return sum(c * max(u + Fraction(3, 2) - k, 0) ** 2 for k, c in enumerate((1, -3, 3, -1))) * HALF
@@ -42,14 +44,15 @@ def sharpened_spline(t, sharpener):
     return sum(c * spline(t + k - len(sharpener) // 2) for k, c in enumerate(sharpener)) / sum(sharpener)
 
 
+@cache
 def kernel_and_radius(spec):
     sigma = meant(spec.sigma)
     return {
         "linear": (lambda t: 1 - t, 1),
         "cubic": (lambda t: keys(t, Fraction(spec.cubic_a)), 2),
         "mitchell": (mitchell, 2),
-        "lanczos": (lambda t: sinc(t) * sinc(t / spec.lobes), spec.lobes),
-        "hamming": (lambda t: sinc(t) * Fraction(0.54 + 0.46 * math.cos(math.pi * t)), 1),
+        "lanczos": (lambda t: Fraction(sinc(t) * sinc(t / spec.lobes)), spec.lobes),
+        "hamming": (lambda t: Fraction(sinc(t) * (0.54 + 0.46 * math.cos(math.pi * t))), 1),
         "gaussian": (lambda t: Fraction(math.exp(-(t**2) / (2 * sigma**2))), 3 * sigma),
         "mks2013": (lambda t: sharpened_spline(t, (-1, 6, -1)), Fraction(5, 2)),
         "mks2021": (lambda t: sharpened_spline(t, (-1, 6, -35, 204, -35, 6, -1)), Fraction(9, 2)),
@@ -57,18 +60,21 @@ def kernel_and_radius(spec):
 
 
 def coordinate(spec, i, n, m, ratio, roi):
-    centred = (i + HALF) * ratio - HALF
-    start, end = roi
-    along = Fraction(i, m - 1) if m > 1 else None
-    return {
-        "half_pixel": centred,
-        "asymmetric": i * ratio,
-        "align_corners": along * (n - 1) if m > 1 else Fraction(0),
-        "pytorch_half_pixel": centred if m > 1 else Fraction(0),
-        "half_pixel_symmetric": n * HALF * (1 - m * ratio / n) + centred,
-        "tf_half_pixel_for_nn": (i + HALF) * ratio,
-        "tf_crop_and_resize": (start + (end - start) * (along if m > 1 else HALF)) * (n - 1),
-    }[spec.coords]
+    match spec.coords:
+        case "asymmetric":
+            return i * ratio
+        case "tf_half_pixel_for_nn":
+            return (i + HALF) * ratio
+        case "align_corners":
+            return Fraction(i * (n - 1), max(m - 1, 1))
+        case "tf_crop_and_resize":
+            start, end = map(meant, roi)
+            return (start + (end - start) * (Fraction(i, m - 1) if m > 1 else HALF)) * (n - 1)
+        case "half_pixel_symmetric":
+            return n * HALF * (1 - m * ratio / n) + (i + HALF) * ratio - HALF
+        case "pytorch_half_pixel" if m == 1:
+            return Fraction(0)
+    return (i + HALF) * ratio - HALF
 
 
 def nearest_index(rounding, c, n):
@@ -124,18 +130,18 @@ def row_weights(spec, c, n, ratio):
     folded = {}
     for j, weight in raw.items():
         if weight and (index := index_read(spec.edge, j, n)) is not None:
-            folded[index] = folded.get(index, 0) + weight / total
-    return folded
+            folded[index] = folded[index] + weight if index in folded else weight
+    return {index: weight / total for index, weight in folded.items()}
 
 
-@lru_cache(maxsize=4096)
+@cache
 def axis_rows(spec, n, m, scale=None, roi=(0, 1)):
     """For each output, its weights and whether a crop fills it instead."""
     cropping = spec.coords == "tf_crop_and_resize"
     if n == m and not spec.filter_unchanged and not cropping:
         return [({i: Fraction(1)}, False) for i in range(m)]
     ratio = 1 / meant(scale) if scale is not None and spec.use_scale else Fraction(n, m)
-    places = [coordinate(spec, i, n, m, ratio, [meant(bound) for bound in roi]) for i in range(m)]
+    places = [coordinate(spec, i, n, m, ratio, roi) for i in range(m)]
     return [(row_weights(spec, c, n, ratio), cropping and not 0 <= c <= n - 1) for c in places]
 
 
