@@ -91,8 +91,8 @@ cdef inline void filter_some(
 
 
 cdef inline void filter_in_steps(
-    const Columns* plan, Py_ssize_t start, Py_ssize_t stop, const real* source, real* target, Py_ssize_t pixel,
-    int vectors
+    const Columns* plan, Py_ssize_t start, Py_ssize_t stop, const real* source, real* target,
+    Py_ssize_t pixel, int vectors
 ) noexcept nogil:
     """A pixel shorter than `vectors` spills into the next, which is stored after it."""
     # All the sums must fit in registers, of which only AVX-512 has more than 16.
