@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from ..backends import catalog
 from ..backends.declaration import Backend, Declaration, Profile
 from ..backends.supports import Supports
-from ..backends.typed_files import convert
+from ..backends.typed_files import convert, pick
 from ..reference.errors import InputError, unknown
 from .config import Config
 
@@ -29,12 +29,16 @@ class FunctionOptions(Struct, frozen=True):
         return convert({key: value for key, value in given.items() if value}, Supports, "options")
 
 
+NO_OPTIONS = FunctionOptions()
+
+
 class Target(Struct, frozen=True):
-    """`named` says that it was asked for, so that its library's absence is an error."""
+    """If it was `named`, its library's absence is an error. If `blind`, it has no Spec."""
 
     backend: Backend
     profiles: tuple[Profile, ...]
     named: bool = True
+    blind: bool = False
 
 
 def is_function(name: str) -> bool:
@@ -62,13 +66,18 @@ def select(
         earlier = targets.get(target.backend.name, target).profiles
         profiles = {profile.name: profile for profile in earlier + target.profiles}
         backend = _under(target.backend, python) if python else target.backend
-        targets[backend.name] = Target(backend, tuple(profiles.values()), target.named)
+        targets[backend.name] = replace(target, backend=backend, profiles=tuple(profiles.values()))
     return list(targets.values())
 
 
-def find(
-    name: str, config: Config, options: FunctionOptions = FunctionOptions(), blind: bool = False
-) -> Target:  # noqa: B008
+def select_one(name: str, config: Config, options: FunctionOptions, python: str | None) -> Target:
+    target = select([name], config, options, python, blind=True)[0]
+    if len(target.profiles) > 1:
+        raise InputError(f"name one profile of {name}: {', '.join(each.name for each in target.profiles)}.")
+    return target
+
+
+def find(name: str, config: Config, options: FunctionOptions = NO_OPTIONS, blind: bool = False) -> Target:
     """A backend or one profile: from the config, built in, an entry point, or a plain function."""
     if is_function(name) and name not in config.backends:
         return _function(os.path.normpath(name), name, options, blind)
@@ -91,7 +100,7 @@ def find(
             chosen = tuple({profile.spec: profile for profile in reversed(chosen)}.values())[::-1]
     else:
         by_name = {profile.name: profile for profile in backend.profiles}
-        chosen = (by_name[catalog.pick("profile", name, by_name)],)
+        chosen = (by_name[pick("profile", name, by_name)],)
     return Target(backend, tuple(_narrowed(profile, options) for profile in chosen))
 
 
@@ -103,7 +112,7 @@ def _function(name: str, reference: str, options: FunctionOptions, blind: bool) 
         supports=(options.narrowing(),),
     )
     backend = catalog.build(name, declaration, Path.cwd())
-    return Target(backend, backend.profiles)
+    return Target(backend, backend.profiles, blind=blind and not options.like)
 
 
 def _narrowed(profile: Profile, options: FunctionOptions) -> Profile:

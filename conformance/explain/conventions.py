@@ -5,8 +5,10 @@ from dataclasses import replace
 
 from ...reference import InputError, Spec
 from . import specs
-from .fitting import Fit
-from .subject import Sample, Subject
+from .fitting import Fit, Observation
+from .subject import Sample, Subject, cost
+
+FITTED_VALUES = 1500
 
 
 def explaining_spec(subject: Subject, failing: Sequence[Sample], passing: Sequence[Sample]) -> Spec | None:
@@ -33,14 +35,24 @@ def explaining_spec(subject: Subject, failing: Sequence[Sample], passing: Sequen
 
     scaled = any(sample.case.scale for sample in failing)
     count, single = best_of(list(specs.neighbours(own, scaled)))
-    if count < len(failing) and subject.has_time:
-        fit = Fit(sorted(failing, key=lambda sample: -sample.output.size)[:6])
+    if (
+        count < len(failing)
+        and subject.has_time
+        and min(cost(each.case) for each in failing) < 5 * FITTED_VALUES
+    ):
+        fit = Fit(sorted(failing, key=lambda sample: abs(cost(sample.case) - FITTED_VALUES))[:5])
         fitted = [replace(own, **specs.changes(own, each)) for each in fit.equals(fit.best([own]))]
         fitted.sort(key=lambda spec: len(specs.changes(own, spec)))
         more, several = best_of([single, *fitted[:8]])
         if more > count:
-            return several
-    return single if count else None
+            count, single = more, several
+    return single if count and _comes_closer(failing, own, single) else None
+
+
+def _comes_closer(failing: Sequence[Sample], own: Spec, other: Spec) -> bool:
+    """Another Spec can pass just by having wider bounds, as box does where nearest is off by one."""
+    observations = [Observation(sample) for sample in failing]
+    return any(each.misfit(other) < each.misfit(own) - 0.1 for each in observations)
 
 
 def _passes(subject: Subject, sample: Sample, spec: Spec) -> bool:

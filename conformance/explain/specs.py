@@ -7,10 +7,12 @@ from typing import Any, get_args
 
 from ...reference import Spec
 from ...reference.spec import Coords, Edge, Kernel, NearestRounding
+from ..judge.variants import NOT_INTERPOLATING
 
 # tf_crop_and_resize needs a region, which a function of array and size cannot be given.
 COORDS = tuple(each for each in get_args(Coords) if each != "tf_crop_and_resize")
 USUAL_CUBICS = (-0.5, -0.75, -1.0, -0.6, -2 / 3, 0.0)
+SELDOM_SEEN = ("use_scale", "filter_unchanged")
 PARAMETER = {"cubic": "cubic_a", "lanczos": "lobes", "gaussian": "sigma"}
 _CHOICES: dict[str, tuple[Any, ...]] = {
     "antialias": (False, True),
@@ -50,6 +52,12 @@ def relevant_fields(spec: Spec) -> list[str]:
     return [*fields, "edge", "premultiply_alpha", "filter_unchanged"]
 
 
+def is_usual(spec: Spec) -> bool:
+    """Whether its kernel's parameter, if it has one, is a value that libraries use."""
+    field = PARAMETER.get(spec.kernel)
+    return not field or (getattr(spec, field) in _CHOICES[field] and getattr(spec, field) != 0)
+
+
 def essence(spec: Spec) -> Spec:
     """With defaults in the fields that do not matter when a size is given."""
     return Spec(**{field: getattr(spec, field) for field in relevant_fields(spec)})
@@ -65,7 +73,8 @@ def neighbours(spec: Spec, scaled: bool = False) -> Iterator[Spec]:
         if kernel != spec.kernel:
             parameter = PARAMETER.get(kernel)
             for value in _CHOICES[parameter][:3] if parameter else [None]:
-                yield replace(spec, kernel=kernel, **({parameter: value} if parameter else {}))
+                fitted: dict[str, Any] = {parameter: value} if parameter else {}
+                yield replace(spec, kernel=kernel, **fitted)
 
 
 def changes(old: Spec, new: Spec) -> dict[str, Any]:
@@ -89,18 +98,27 @@ def spoken(value: object) -> str:
     return ("on" if value else "off") if isinstance(value, bool) else literal(value)
 
 
-def contrast(ours: Spec, theirs: Spec, their_name: str) -> str:
-    """Such as: The edge rule is "clamp"; pillow.bicubic uses "renormalize"."""
-    sentences = []
-    for field, value in changes(theirs, ours).items():
+def contrast(ours: Spec, theirs: Spec, their_name: str, ignoring: tuple[str, ...] = ()) -> str:
+    """Such as: The edge rule is "clamp"; pillow.bicubic uses "renormalize".
+
+    The fields in `ignoring` are named only if no other differs.
+    """
+    found, sentences = changes(theirs, ours), []
+    for field in [field for field in found if field not in ignoring] or found:
         other = getattr(theirs, field)
         applies = field in relevant_fields(theirs) or field == "use_scale"
         verb = "has it" if isinstance(other, bool) else "uses"
         sentences.append(
-            f"{_WORDS[field]} is {spoken(value)}" + f"; {their_name} {verb} {spoken(other)}" * applies
+            f"{_WORDS[field]} is {spoken(found[field])}" + f"; {their_name} {verb} {spoken(other)}" * applies
         )
     return ". ".join(sentences) + "."
 
 
 def summary(spec: Spec) -> str:
-    return ", ".join(f"{field}={literal(getattr(spec, field))}" for field in relevant_fields(spec))
+    """The fields that matter, less two flags that seldom do."""
+    shown = {
+        "premultiply_alpha": spec.premultiply_alpha,
+        "filter_unchanged": spec.kernel in NOT_INTERPOLATING,
+    }
+    fields = (field for field in relevant_fields(spec) if shown.get(field, True))
+    return ", ".join(f"{field}={literal(getattr(spec, field))}" for field in fields)
