@@ -147,7 +147,7 @@ class Fit:
         usual = [each for each in specs.USUAL_CUBICS if field == "cubic_a" and abs(each - value) < 0.01]
         limit = min(self.score(at(value)), self.score(spec))
         candidates = [(each, 2 * NO_WORSE) for each in usual] + [
-            (round(value, n), NO_WORSE / 4) for n in range(1, 8)
+            (round(value, n), NO_WORSE / 20) for n in range(1, 8)
         ]
         return next((at(each) for each, slack in candidates if self.score(at(each)) <= limit + slack), spec)
 

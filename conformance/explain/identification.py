@@ -150,9 +150,10 @@ def _ladder(dtype: str, model: IntegerModel | None, spec: Spec) -> Iterator[Arit
     yield (loose := replace(single, coordinates="float32"))
     if dtype == "float16":
         yield replace(loose, weights="float16")
-    elif not dtype.startswith("float") and specs.is_usual(
-        spec
-    ):  # a free parameter would soak up another kernel
+    elif not dtype.startswith("float") and not specs.is_usual(spec):
+        # Enough for the error of a fitted parameter. With more, it would soak up another kernel.
+        yield replace(loose, extra_error=0.25)
+    elif not dtype.startswith("float"):
         yield replace(loose, extra_error=0.4, bias=0.15)
         yield replace(careful(dtype), intermediate="either", rounding=exact.rounding)
 
