@@ -11,7 +11,8 @@ test: .venv/tools
 	$(BIN)/tox
 
 test-full: .venv/tools
-	$(BIN)/tox -e full,asan
+	$(BIN)/tox -e check -- -m full
+	$(BIN)/tox -e asan
 
 .venv/tools:
 	$(PYTHON) -m venv .venv
