@@ -68,7 +68,7 @@ def _pool(content: str, name: str) -> Array:
         top = high - small
         by_content = {"adjacent": small + dtype.type(100), "offset": top, "tiny": small + max(low, -3)}
         values = by_content.get(content, np.where(words >> np.uint64(63), top, low + small))
-    pool = np.tile(values.astype(dtype), 2)
+    pool: Array = np.tile(values.astype(dtype), 2)
     pool.flags.writeable = False
     return pool
 
