@@ -19,7 +19,7 @@ def numeric_fault(subject: Subject, failing: Sequence[Sample], worst: Sequence[C
     found = [ErrorParts(subject, case).fault() for case in worst if subject.has_time]
     faults = [fault for fault in found if fault]
     for label, count in Counter(fault.label for fault in faults).most_common(1):
-        if 2 * count > len(faults):
+        if 2 * count >= len(faults):
             return next(fault for fault in faults if fault.label == label)
     return None
 

@@ -69,7 +69,9 @@ class Subject:
         return self._until(min(self.deadline, now + (self.deadline - now) * share))
 
     def overtime(self, seconds: float) -> AbstractContextManager[None]:
-        return self._until(self.deadline + seconds)
+        """So many seconds more, unless the deadline is long past."""
+        start = max(self.deadline, min(time.monotonic(), self.deadline + 2 * seconds))
+        return self._until(start + seconds)
 
     def takes(self, case: Case) -> bool:
         return table_for(self.profile.supports, case) is not None

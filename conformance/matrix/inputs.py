@@ -79,7 +79,7 @@ def _floats(content: str, info: np.finfo[Any], unit: Array) -> Array:
         case "wide":
             return unit * 600 - 300
         case "adjacent":
-            return 100 + (unit > 0.5)
+            return np.where(unit > 0.5, 101.0, 100.0)
         case "offset":  # the signal is still a few hundred steps of the type high
             return min(1e6, 0.004 / eps) + unit
         case "extreme":

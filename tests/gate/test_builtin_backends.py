@@ -59,7 +59,7 @@ def test_each_known_failure_shows_without_resizecheck(entry):
 def test_the_upstream_matrices_pass(matrix):
     results = resizecheck.run(*catalog.builtin_names(), matrix=matrix, jobs=1)
     assert new_failures(results) == []
-    assert results.summary.passed > 100
+    assert {each.backend for each in results.profiles if each.counts.passed} >= {"reference", "torch"}
 
 
 @pytest.mark.full

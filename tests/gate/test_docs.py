@@ -55,8 +55,10 @@ def test_the_readme_shows_what_its_commands_print(beside_examples):
     for transcript in "".join(blocks(PAGES[0], "console")).split("$ resizecheck ")[1:]:
         command, *shown = transcript.splitlines()
         output = beside_examples.start(*shlex.split(command, comments=True)).communicate()[0]
-        # Counts of rechecked cases, and times, depend on the machine.
-        assert [line for line in shown if re.split(r"With that|\(matrix", line)[0] not in output] == []
+        # How many cases are tried again, and how far one is shrunk, depend on the machine's speed.
+        assert [
+            line for line in shown if re.split(r"With that|(?<=Smallest case: uint8)", line)[0] not in output
+        ] == []
 
 
 def test_links_lead_somewhere():
