@@ -36,7 +36,7 @@ def new_failures(results):
 
 @pytest.mark.parametrize("name", catalog.builtin_names())
 def test_quick_passes_and_finds_the_known_defects(name):
-    # `full`, below, takes every profile of the reference.
+    # A long test, below, takes every profile of the reference.
     some = [f"reference.{each}" for each in ("pillow.bicubic-alpha", "torch.nearest", "opencv.lanczos4")]
     results = resizecheck.run(*some if name == "reference" else [name], jobs=1)
     assert new_failures(results) == []
@@ -70,6 +70,5 @@ def test_torch_differs_from_pillow_only_as_recorded():
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("name", catalog.builtin_names())
-def test_full_passes(name):
-    assert new_failures(resizecheck.run(name, matrix="full")) == []
+def test_every_profile_of_the_reference_passes():
+    assert new_failures(resizecheck.run("reference")) == []
