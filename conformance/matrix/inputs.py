@@ -77,7 +77,7 @@ def _floats(content: str, info: np.finfo[Any], unit: Array) -> Array:
     eps = float(info.eps)
     match content:
         case "wide":
-            return unit * 600 - 300
+            return np.asarray(unit * 600 - 300)
         case "adjacent":
             return np.where(unit > 0.5, 101.0, 100.0)
         case "offset":  # the signal is still a few hundred steps of the type high
