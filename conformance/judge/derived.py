@@ -1,8 +1,10 @@
 """The default policy: one variant of the declared arithmetic must explain the whole output."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace as replace_spec
 
 import numpy as np
+from msgspec.structs import replace
 
 from ...backends.arithmetic import Arithmetic
 from ...reference import Taps, build_taps, nearest_indices
@@ -19,6 +21,7 @@ from .uncertainty import Drift, drift_of
 from .variants import Variant, changed_axes, variants_of
 
 COPIED = "copied"
+ONLY_TIES = "only ties went the wrong way"
 Tallier = Callable[[Strip, Variant], tuple[Tally, Floats]]
 
 
@@ -145,7 +148,12 @@ def _judge_copies(problem: Problem, allowed: Sequence[Arithmetic]) -> Verdict:
     expected = exact_copies(problem)
     if np.array_equal(expected, problem.output):
         return Verdict(None, COPIED)
-    return Verdict(differences(problem.output, closest_copies(problem, allowed)), COPIED)
+    finding = differences(problem.output, closest_copies(problem, allowed))
+    if finding and problem.spec.strict_ties:
+        lenient = problem._replace(spec=replace_spec(problem.spec, strict_ties=False))
+        if same_values(problem.output, closest_copies(lenient, allowed)).all():
+            finding = replace(finding, message=f"{finding.message}; {ONLY_TIES}")
+    return Verdict(finding, COPIED)
 
 
 def exact_copies(problem: Problem) -> Array:
