@@ -6,17 +6,31 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .checking import assert_resized, run
     from .conformance.results import Results
-    from .reference import InputError, Spec
-    from .resizing import oracle, resize
+    from .reference import InputError, Spec, affine_grid, infer_affine_grid
+    from .resizing import infer, oracle, resize
 
-__all__ = ["InputError", "Results", "Spec", "assert_resized", "oracle", "resize", "run"]
+__all__ = [
+    "InputError",
+    "Results",
+    "Spec",
+    "affine_grid",
+    "assert_resized",
+    "infer",
+    "infer_affine_grid",
+    "oracle",
+    "resize",
+    "run",
+]
 
 # Each name is imported on first use: pytest loads this package in every project, used or not.
 _HOMES = {
     "InputError": ".reference",
     "Results": ".conformance.results",
     "Spec": ".reference",
+    "affine_grid": ".reference",
     "assert_resized": ".checking",
+    "infer": ".resizing",
+    "infer_affine_grid": ".reference",
     "oracle": ".resizing",
     "resize": ".resizing",
     "run": ".checking",

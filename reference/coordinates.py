@@ -121,16 +121,23 @@ def axis_maps(
         elif coords == "tf_half_pixel_for_nn":
             line = 2 * p, p, 2 * q
         elif coords == "tf_crop_and_resize":
-            line = _crop_line(spec.roi or (0.0,) * rank + (1.0,) * rank, rank, axis, n, m)
+            line = _crop_line(crop_region(spec, rank), rank, axis, n, m)
         else:  # aligned corners, and torch's rule for a single output
             line = (n - 1, 0, m - 1) if m > 1 else (0, 0, 1)
         maps.append(tuple.__new__(AxisMap, (n, m, *line, p, q, copied)))
     return tuple(maps)
 
 
+def crop_region(spec: Spec, rank: int) -> tuple[float, ...]:
+    """A start for each of `rank` axes, then an end for each. Only a crop takes less than the whole."""
+    if spec.roi is None or spec.coords != "tf_crop_and_resize":
+        return (0.0,) * rank + (1.0,) * rank
+    if len(spec.roi) != 2 * rank:
+        raise InputError(f"roi has {len(spec.roi)} values, but {rank} spatial axes need {2 * rank}.")
+    return spec.roi
+
+
 def _crop_line(roi: tuple[float, ...], rank: int, axis: int, n: int, m: int) -> tuple[int, int, int]:
-    if len(roi) != 2 * rank:
-        raise InputError(f"roi has {len(roi)} values, but {rank} spatial axes need {2 * rank}.")
     (start, start_unit), (end, end_unit) = simplest_fraction(roi[axis]), simplest_fraction(roi[rank + axis])
     start, end, unit = start * end_unit * (n - 1), end * start_unit * (n - 1), start_unit * end_unit
     return (end - start, start * (m - 1), unit * (m - 1)) if m > 1 else (0, start + end, 2 * unit)

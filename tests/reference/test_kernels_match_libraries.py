@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from resizecheck.reference import Spec, oracle
+from resizecheck.reference import Spec, affine_grid, oracle
 
 X = np.random.default_rng(0).random((23, 31), np.float32)
 # No output of these lands on a tie.
@@ -65,3 +65,13 @@ def test_torch(options, spec, request_):
     theirs = torch.nn.functional.interpolate(torch.from_numpy(X).double()[None, None], **request_, **options)
     ours = oracle(X, request_.get("size"), scale=request_.get("scale_factor"), spec=spec)
     assert np.abs(ours - theirs[0, 0].numpy()).max() < 1e-13
+
+
+@pytest.mark.filterwarnings("ignore:Since version 1.3.0")
+@pytest.mark.parametrize("align_corners", [False, True])
+@pytest.mark.parametrize("size", [(16, 16), (8, 12), (1, 5), (3, 4, 5), (2, 1, 7)])
+def test_affine_grid_matches_torch(size, align_corners):
+    torch = pytest.importorskip("torch")
+    theta = np.random.default_rng(0).uniform(-1, 1, (2, len(size), len(size) + 1))
+    expected = torch.nn.functional.affine_grid(torch.from_numpy(theta), (2, 1, *size), align_corners)
+    assert np.abs(affine_grid(theta, size, align_corners=align_corners) - expected.numpy()).max() < 1e-14
