@@ -4,8 +4,10 @@ from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
 
-DType = Literal["uint8", "int8", "uint16", "int16", "int32", "int64", "float16", "float32", "float64"]
-DTYPES: tuple[DType, ...] = get_args(DType)
+NumPyDType = Literal["uint8", "int8", "uint16", "int16", "int32", "int64", "float16", "float32", "float64"]
+DType = Literal[NumPyDType, "bfloat16"]
+DTYPES: tuple[DType, ...] = get_args(NumPyDType)
+CASE_DTYPES: tuple[DType, ...] = get_args(DType)
 Bits = Annotated[int, Meta(ge=1, le=32)]
 Levels = Annotated[float, Meta(ge=0)]
 
@@ -18,7 +20,7 @@ class Arithmetic(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=
     position_bits: Bits | None = None
     step_bits: Bits | None = None
     # "int16" is scaled to the axis's largest weight, up to `weight_bits`; "fixed" has exactly that many.
-    weights: Literal["float64", "float32", "float16", "int16", "fixed"] = "float64"
+    weights: Literal["float64", "float32", "float16", "bfloat16", "int16", "fixed"] = "float64"
     weight_bits: Bits = 22
     sums: Literal["float64", "float32"] = "float64"
     # The pass orders in which the image is rounded and clamped to its dtype between passes.

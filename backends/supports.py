@@ -5,7 +5,9 @@ from typing import Annotated, Literal, get_args
 from msgspec import Meta, Struct, structs
 
 from ..reference import parse_layout
-from .arithmetic import DType
+from ..reference.errors import unknown
+from .arithmetic import DType, NumPyDType
+from .operators import FORMS
 
 View = Literal["contiguous", "cropped", "strided", "flipped", "permuted", "fortran"]
 VIEWS: tuple[View, ...] = get_args(View)
@@ -27,13 +29,33 @@ class Supports(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
     scale: bool = False
     alignment: Literal[1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096] = 1
     padding: Annotated[int, Meta(ge=0, le=1 << 20)] = 0
+    environments: tuple[str, ...] = ()
+    forms: tuple[str, ...] = ()
+    # A table with these is for conversions to them, and for nothing else.
+    out_dtypes: tuple[NumPyDType, ...] = ()
+    # If false, it takes no share of a family's cases, only those that name its dtypes or layouts.
+    shared: bool = True
+    # What a compiled model has fixed. Each case is given these in place of its own.
+    fixed_batch: Count | None = None
+    fixed_input: tuple[Count, ...] = ()
+    fixed_size: tuple[Count, ...] = ()
+    fixed_scale: tuple[Annotated[float, Meta(gt=0)], ...] = ()
 
     def __post_init__(self) -> None:
         if not (self.dtypes and self.layouts and self.views):
             raise ValueError("supports needs at least one dtype, one layout and one view")
         structs.force_setattr(self, "layouts", tuple(parse_layout(text).name for text in self.layouts))
+        for form in set(self.forms) - set(FORMS):
+            raise unknown("form", form, FORMS)
+        for fixed in filter(None, (self.fixed_input, self.fixed_size, self.fixed_scale)):
+            if any(len(parse_layout(name).spatial) != len(fixed) for name in self.layouts):
+                raise ValueError(f"{list(fixed)} needs an entry for each spatial axis of every layout")
         if self.contiguous:
             structs.force_setattr(self, "views", ("contiguous",))
+
+    @property
+    def fixes_anything(self) -> bool:
+        return bool(self.fixed_batch or self.fixed_input or self.fixed_size or self.fixed_scale)
 
     def takes_channels(self, count: int) -> bool:
         return (not self.channels or count in self.channels) and count <= (self.max_channels or count)

@@ -8,7 +8,7 @@ class Range:
     high: float
     eps: float
     tiny: float
-    def __init__(self, dtype: np.dtype[Any]) -> None: ...
+    def __init__(self, dtype: np.dtype[Any], eps: float | None = None) -> None: ...
 
 class Tally:
     wrong: int

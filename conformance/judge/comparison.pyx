@@ -32,10 +32,11 @@ cdef class Range:
 
     cdef readonly double low, high, eps, tiny
 
-    def __init__(self, dtype):
+    def __init__(self, dtype, eps=None):
+        """`eps` is that of a coarser float type whose values are held in `dtype`."""
         if dtype.kind == "f":
             info = np.finfo(dtype)
-            self.low, self.high, self.eps, self.tiny = info.min, info.max, info.eps, info.tiny
+            self.low, self.high, self.eps, self.tiny = info.min, info.max, eps or info.eps, info.tiny
         else:
             self.low, self.high = np.iinfo(dtype).min, np.iinfo(dtype).max
 

@@ -8,14 +8,17 @@ from msgspec.structs import replace
 
 from ...backends.arithmetic import Arithmetic
 from ...reference import Taps, build_taps, nearest_indices
+from ..matrix.case import NONFINITE
 from . import laws
 from .alpha import AlphaStrip, channels_last
 from .bounds import cheap_tally, full_tally
 from .ceiling import Ceiling
 from .comparison import Tally
 from .finding import Finding, Verdict
-from .fixed import differences, same_values
-from .strips import Array, Floats, Problem, Strip, Strips, Survey, fill_outside, range_of
+from .fixed import against_oracle, differences, same_values
+from .nonfinite import confine, holds_nonfinite
+from .policies import Policy
+from .strips import Array, Floats, Problem, Strip, Strips, Survey, fill_outside
 from .ties import Cells, Flags, Options, cell_taps, options_for, settle
 from .uncertainty import Drift, drift_of
 from .variants import Variant, changed_axes, variants_of
@@ -25,11 +28,23 @@ ONLY_TIES = "only ties went the wrong way"
 Tallier = Callable[[Strip, Variant], tuple[Tally, Floats]]
 
 
-def judge_derived(problem: Problem, allowed: tuple[Arithmetic, ...], content: str = "") -> Verdict:
+def judge_by(policy: Policy, problem: Problem, allowed: tuple[Arithmetic, ...], content: str = "") -> Verdict:
+    """Against the oracle, under any policy."""
+    if policy.is_derived:
+        return judge_derived(problem, allowed, content, strict=policy.kind != "derived")
+    return Verdict(against_oracle(problem, policy))
+
+
+def judge_derived(problem: Problem, allowed: tuple[Arithmetic, ...], content: str = "", strict: bool = False) -> Verdict:
     """`content` says which laws apply: it is "noise" for uniform noise, or starts with "flat"."""
     spec = problem.spec
     if copies_values(problem):
         return _judge_copies(problem, allowed)
+    if content in ("", *NONFINITE) and holds_nonfinite(problem):
+        confined = confine(problem, _largest_drift(allowed), strict)
+        if isinstance(confined, Finding):
+            return Verdict(confined)
+        problem = confined
     if content.startswith("flat") and (finding := laws.flatness(problem)):
         return Verdict(finding)
     if spec.premultiply_alpha and spec.kernel != "nearest":
@@ -47,7 +62,7 @@ def copies_values(problem: Problem) -> bool:
 
 
 def variants_for(problem: Problem, allowed: tuple[Arithmetic, ...]) -> tuple[Variant, ...]:
-    spec, held = problem.spec, range_of(problem.output.dtype)
+    spec, held = problem.spec, problem.held
     changed = changed_axes(spec, problem.maps)
     return variants_of(allowed, held, problem.layout.spatial_names, changed, spec.edge != "zero")
 
@@ -98,8 +113,12 @@ def _distance(attempt: tuple[Survey, Variant]) -> tuple[int, float]:
     return attempt[0].wrong, attempt[0].error
 
 
+def _largest_drift(allowed: Sequence[Arithmetic]) -> Drift:
+    return Drift(*map(max, zip(*map(drift_of, allowed), strict=True)))
+
+
 def tie_options(problem: Problem, allowed: Sequence[Arithmetic]) -> list[Options] | None:
-    drift = Drift(*map(max, zip(*map(drift_of, allowed), strict=True)))
+    drift = _largest_drift(allowed)
     options = [
         options_for(problem.spec, each, drift, build_taps(problem.spec, each)) for each in problem.maps
     ]

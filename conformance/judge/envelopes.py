@@ -12,7 +12,7 @@ from .alpha import channels_last
 from .bounds import aim, full_tally, growing_bounds
 from .derived import closest_copies, copies_values, gathered, strip_kind, tie_options, variants_for
 from .fixed import same_values
-from .strips import Array, Problem, Strip, range_of
+from .strips import Array, Problem, Strip
 from .ties import Flags, cell_taps
 
 
@@ -41,10 +41,10 @@ def envelope(problem: Problem, allowed: tuple[Arithmetic, ...]) -> tuple[Array, 
     low, high = np.min(lows, axis=0), np.max(highs, axis=0)
     if copies_values(problem):
         return low, high
-    dtype, held = problem.output.dtype, range_of(problem.output.dtype)
+    dtype, held = problem.output.dtype, problem.held
     if held.eps:
         with np.errstate(over="ignore"):
-            return low.astype(dtype), high.astype(dtype)  # rounding is monotonic, and is the last step
+            return problem.rounded(low), problem.rounded(high)  # rounding is monotonic, and comes last
     return _as_integers(np.ceil(low), dtype), _as_integers(np.floor(high), dtype)
 
 
@@ -67,7 +67,7 @@ def _intervals(problem: Problem, allowed: tuple[Arithmetic, ...]) -> Iterator[tu
         yield from zip(images, images, strict=True)
         return
     if spec.premultiply_alpha:
-        held = range_of(problem.output.dtype)  # colour's bound depends on the alpha that comes back
+        held = problem.held  # colour's bound depends on the alpha that comes back
         yield np.full(problem.output.shape, held.low), np.full(problem.output.shape, held.high)
         return
     for cells in choices:

@@ -18,6 +18,8 @@ Kind = Literal[
     "unrepeatable",
     "shape",
     "dtype",
+    "non-finite",
+    "not-refused",
 ]
 
 

@@ -8,7 +8,7 @@ from .alpha import AlphaStrip, channels_last
 from .comparison import compare
 from .finding import Finding, wrong_values
 from .policies import Policy
-from .strips import STRIP_OUTPUTS, Array, Problem, Strip, Strips, Survey, along, range_of
+from .strips import STRIP_OUTPUTS, Array, Floats, Problem, Strip, Strips, Survey, along, range_of
 
 # The oracle's own rounding, which must not decide a tie.
 ORACLE_ERROR = 1e-9
@@ -53,11 +53,21 @@ def against_output(got: Array, expected: Array, policy: Policy) -> Finding | Non
     return wrong_values(worst, got[worst].item(), expected[worst].item(), bound, wrong, got.size, largest)
 
 
+def against_exact(got: Array, expected: Floats, policy: Policy, bound: Floats | None) -> Finding | None:
+    """Floats against an operator's exact result, within the policy's tolerance plus `bound`."""
+    held = range_of(got.dtype)
+    tally = compare(got, expected, bound, policy.atol + held.tiny, policy.rtol, held)
+    if not _too_many(policy, tally.wrong, got.size):
+        return None
+    at = tuple(map(int, np.unravel_index(tally.worst, got.shape)))
+    return wrong_values(at, got[at].item(), expected[at].item(), tally.allowed, tally.wrong, got.size, tally.error)
+
+
 def against_oracle(problem: Problem, policy: Policy) -> Finding | None:
     """Against the exact result as the dtype holds it: clamped, and rounded either way at a tie."""
     has_alpha = problem.spec.premultiply_alpha and problem.spec.kernel != "nearest"
     problem = channels_last(problem) if has_alpha else problem
-    held = range_of(problem.output.dtype)
+    held = problem.held
     floor = policy.atol if held.eps else np.floor(policy.atol) + 0.5 + ORACLE_ERROR
     taps = [build_taps(problem.spec, each) for each in problem.maps]
     survey = Survey()

@@ -39,7 +39,7 @@ def flatness(problem: Problem) -> Finding | None:
 def bias(problem: Problem, strips: Strips, variant: Variant, survey: Survey) -> Finding | None:
     """On uniform noise, the mean error is no more than a rule for ties and the stored weights could cause."""
     count = min(survey.unclamped, problem.source.size)
-    is_half = problem.output.dtype == np.float16
+    is_half = problem.output.dtype == np.float16 or problem.is_bfloat16
     if (
         count < LEAST_SAMPLE
         or problem.spec.premultiply_alpha
@@ -74,7 +74,8 @@ def _explained_drift(strip: Strip, variant: Variant, sign: int) -> float:
         strip.resized([stored_weights(t, variant.arithmetic) for t in strip.taps], variant.order) - exact
     )
     if held.eps:
-        ulp = np.copysign(np.spacing(np.abs(exact).astype(strip.output.dtype)), exact)
+        binade = np.exp2(np.floor(np.log2(np.maximum(np.abs(exact), held.tiny))))
+        ulp = np.copysign(binade * held.eps, exact)
         errors = [rounded(exact / ulp) - exact / ulp, from_weights / ulp]
     else:
         from_ties = rounded(strip.resized(strip.taps, variant.order, rounded)) - exact

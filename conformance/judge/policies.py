@@ -11,6 +11,7 @@ from ...reference.errors import InputError
 # For each policy: its parameters, the first of which needs no name, and what it demands.
 POLICIES: dict[str, tuple[tuple[str, ...], str]] = {
     "derived": ((), "a bound for each value, derived from the declared arithmetic (the default)"),
+    "strict-non-finite": ((), "derived, and NaN or infinity reaches just the outputs that give it a weight"),
     "exact": ((), "the same values"),
     "absolute": (("atol",), "each value within atol"),
     "relative": (("rtol", "atol"), "each value within atol + rtol·|expected|"),
@@ -24,6 +25,10 @@ class Policy(Struct, frozen=True):
     rtol: float = 0.0
     share: float = 0.0
     count: float = 0.0
+
+    @property
+    def is_derived(self) -> bool:
+        return self.kind in ("derived", "strict-non-finite")
 
 
 @cache

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ...backends import bfloat16
 from ...reference import AxisMap, Layout, Spec, Taps, apply_taps, kernel_radius
 from .comparison import Range, Tally
 from .finding import Finding, wrong_values
@@ -26,6 +27,16 @@ class Problem(NamedTuple):
     spec: Spec
     layout: Layout
     maps: tuple[AxisMap, ...]
+    is_bfloat16: bool = False
+
+    @property
+    def held(self) -> Range:
+        """What the output's type can hold."""
+        return range_of(self.output.dtype, bfloat16.EPS) if self.is_bfloat16 else range_of(self.output.dtype)
+
+    def rounded(self, values: Array) -> Array:
+        """To the output's float type."""
+        return bfloat16.rounded(values, bfloat16.NAME if self.is_bfloat16 else self.output.dtype.name)
 
 
 def along(axis: int, index: Any) -> tuple[Any, ...]:
@@ -41,7 +52,7 @@ class Strip:
 
     def __init__(self, problem: Problem, taps: Sequence[Taps], rows: slice | None = None) -> None:
         self.problem, self.axes, self.rows = problem, problem.layout.spatial, rows
-        self.held = range_of(problem.output.dtype)
+        self.held = problem.held
         self.source, self.output, self.whole_taps = problem.source, problem.output, taps
         self.memo: dict[Any, Any] = {}
         if rows:

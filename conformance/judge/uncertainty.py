@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...backends import bfloat16
 from ...backends.arithmetic import Arithmetic
 from ...reference import AxisMap, Spec, Taps, build_taps, kernel_radius
 from .strips import Array, Floats
 
-EPS = {"exact": 0.0, "float64": 2.0**-52, "float32": 2.0**-23, "float16": 2.0**-10}
+EPS = {"exact": 0.0, "float64": 2.0**-52, "float32": 2.0**-23, "float16": 2.0**-10, "bfloat16": bfloat16.EPS}
+HALF_TYPES = ("float16", "bfloat16")
 # A weight is a short formula, such as a cubic in Horner form or two sines, and then a division.
 WEIGHT_EPSILONS = 16
 # A coordinate is a rounded ratio, a product and an offset.
@@ -73,7 +75,7 @@ def least_relative_error(arithmetic: Arithmetic) -> float:
     stored = {
         "fixed": 2.0 ** -(arithmetic.weight_bits + 2),
         "int16": INT16_STEP,
-        "float16": EPS["float16"] / 2,
+        **{name: EPS[name] / 2 for name in HALF_TYPES},
     }
     return formula_error(arithmetic) + stored.get(arithmetic.weights, 0.0)
 
@@ -95,15 +97,15 @@ def _uncertain_weights(
     np.abs(taps.weights, out=magnitude[:, margin:-margin])
     largest = magnitude.max(axis=1, keepdims=True)
     relative = terms * EPS[arithmetic.sums] / 2 + (
-        EPS["float16"] / 2 if arithmetic.weights == "float16" else 0
+        EPS[arithmetic.weights] / 2 if arithmetic.weights in HALF_TYPES else 0
     )
     uncertainty = magnitude * relative + largest * formula_error(arithmetic)
     if arithmetic.weights == "fixed":
         uncertainty += (magnitude > 0) * 2.0 ** -(arithmetic.weight_bits + 1)
     elif arithmetic.weights == "int16":  # a whole step, since the row's sum may have been repaired
         uncertainty += (magnitude > 0) * max(INT16_STEP * largest.max(), 2.0**-arithmetic.weight_bits)
-    elif arithmetic.weights == "float16":
-        uncertainty += (magnitude > 0) * EPS["float16"] / 4  # a small weight may be 1 less a large one
+    elif arithmetic.weights in HALF_TYPES:
+        uncertainty += (magnitude > 0) * EPS[arithmetic.weights] / 4  # a small weight may be 1 less a large one
     if spec.kernel == "area" and axis_map.ratio_numerator > axis_map.ratio_denominator:
         uncertainty += _cell_ends(magnitude > 0, axis_map, arithmetic)
     first, outside = taps.first - margin, taps.outside
@@ -125,7 +127,7 @@ def quantised(taps: Taps, store: int | str | None, repaired: bool = False) -> Ta
     if store == "int16":
         store = min(22, int(np.log2(32767.49 / max(taps.weights.max(), 1e-9))))
     if isinstance(store, str):
-        weights = taps.weights.astype(store).astype(np.float64)
+        weights = bfloat16.rounded(taps.weights, store).astype(np.float64)
     else:
         weights = np.rint(taps.weights * 2.0**store) / 2.0**store
     if repaired:
@@ -135,7 +137,8 @@ def quantised(taps: Taps, store: int | str | None, repaired: bool = False) -> Ta
 
 def stored_weights(taps: Taps, arithmetic: Arithmetic) -> Taps:
     """The weights as the coarse formats hold them."""
-    stores: dict[str, int | str] = {"float16": "float16", "fixed": arithmetic.weight_bits}
+    stores: dict[str, int | str] = {name: name for name in HALF_TYPES}
+    stores["fixed"] = arithmetic.weight_bits
     return quantised(taps, stores.get(arithmetic.weights))
 
 

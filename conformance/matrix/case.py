@@ -2,10 +2,11 @@
 
 from typing import Any, Literal, get_args
 
-import numpy as np
 from msgspec import Struct
 
+from ...backends import bfloat16
 from ...backends.declaration import DEFAULT_ENVIRONMENT
+from ...backends.operators import RESIZE
 from ...reference import parse_layout
 
 Content = Literal[
@@ -22,8 +23,11 @@ Content = Literal[
     "offset",
     "extreme",
     "tiny",
+    "nan",
+    "infinity",
 ]
 CONTENTS: tuple[Content, ...] = get_args(Content)
+NONFINITE = ("nan", "infinity")
 
 
 def size_text(lengths: tuple[Any, ...]) -> str:
@@ -45,6 +49,15 @@ class Case(Struct, frozen=True, gc=False, omit_defaults=True):
     content: str = "noise"
     view: str = "contiguous"
     environment: str = DEFAULT_ENVIRONMENT
+    out_dtype: str | None = None
+    operator: str = RESIZE
+    form: str = ""
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is an ordinary call of a resize, on finite values of one dtype that NumPy has."""
+        is_special = self.form or self.out_dtype or self.dtype == bfloat16.NAME or self.content in NONFINITE
+        return self.operator == RESIZE and not is_special
 
     @property
     def id(self) -> str:
@@ -52,9 +65,10 @@ class Case(Struct, frozen=True, gc=False, omit_defaults=True):
         batch = f"-n{self.batch}" if self.batch > 1 else ""
         view = f"-{self.view}" if self.view != "contiguous" else ""
         environment = f"@{self.environment}" if self.environment != DEFAULT_ENVIRONMENT else ""
+        rest = f"-as-{self.out_dtype}" * bool(self.out_dtype) + f"-{self.form}" * bool(self.form)
         return (
             f"{self.family}/{self.dtype}-{self.layout}-{size_text(self.source)}-{target}"
-            f"-c{self.channels}{batch}-{self.content}{view}{environment}"
+            f"-c{self.channels}{batch}-{self.content}{view}{rest}{environment}"
         )
 
     @property
@@ -71,7 +85,7 @@ class Case(Struct, frozen=True, gc=False, omit_defaults=True):
         facts.update(
             family=self.family,
             dtype=self.dtype,
-            itemsize=np.dtype(self.dtype).itemsize,
+            itemsize=2 if self.dtype == bfloat16.NAME else bfloat16.array_dtype(self.dtype).itemsize,
             layout=self.layout,
             rank=len(self.size),
             channels=self.channels,
@@ -81,6 +95,9 @@ class Case(Struct, frozen=True, gc=False, omit_defaults=True):
             contiguous=self.view == "contiguous",
             environment=self.environment,
             scaled=self.scale is not None,
+            out_dtype=self.out_dtype or self.dtype,
+            operator=self.operator,
+            form=self.form,
         )
         return facts
 

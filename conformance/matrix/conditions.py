@@ -6,7 +6,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from ...backends.arithmetic import DTYPES
+from ...backends.arithmetic import CASE_DTYPES
+from ...backends.operators import OPERATORS
 from ...backends.supports import VIEWS
 from ...reference.errors import InputError, unknown
 from .case import CONTENTS, EXAMPLE
@@ -20,7 +21,7 @@ _SYNTAX = (
     *(ast.BinOp, ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod),
     *(ast.Compare, ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.In, ast.NotIn),
 )
-_VOCABULARY: dict[str, tuple[str, ...]] = {"dtype": DTYPES, "view": VIEWS, "content": CONTENTS}
+_VOCABULARY: dict[str, tuple[str, ...]] = {"dtype": CASE_DTYPES, "out_dtype": CASE_DTYPES, "view": VIEWS, "content": CONTENTS, "operator": OPERATORS,}
 
 
 @cache

@@ -10,7 +10,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from ...backends.arithmetic import DTYPES
+from ...backends.arithmetic import CASE_DTYPES, DTYPES
+from ...backends.operators import FORMS, GRIDS, OPERATORS, PLAIN, REFUSED, RESIZE, UNSUPPORTED
 from ...backends.supports import VIEWS
 from ...backends.typed_files import convert, pick, read_as
 from ...reference import Spec, parse_layout
@@ -34,7 +35,7 @@ class Check(Struct, frozen=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         if self.when:
             parse_condition(self.when)
-        if self.against != ORACLE and parse_policy(self.policy_text).kind == "derived":
+        if self.against != ORACLE and parse_policy(self.policy_text).is_derived:
             raise InputError(
                 f'the derived policy judges against the oracle, not "{self.against}". '
                 "Choose exact, absolute, relative or share."
@@ -56,6 +57,9 @@ class Family(Struct, frozen=True):
     exclude: tuple[str, ...] = ()
     spec: dict[str, list[Any]] = {}
     checks: tuple[Check, ...] = (Check(),)
+    operator: str = RESIZE
+    # If true, the cases that a backend does not support are left out rather than counted.
+    optional: bool = False
 
     def applies_to(self, spec: Spec) -> bool:
         return all(getattr(spec, field) in allowed for field, allowed in self.spec.items())
@@ -99,7 +103,9 @@ _AXES: dict[str, Callable[[Any], list[Any]]] = {
     "size": _each(values.lengths, values.as_list_of_lists),
     "scale": _each(lambda scale: tuple(map(values.factor, values.as_list(scale)))),
     "resized": _one_of("set of axes", ("W", "H", "D", "HW", "DW", "DH", "DHW")),
-    "dtype": _one_of("dtype", (*DTYPES, SUPPORTED)),
+    "dtype": _one_of("dtype", (*CASE_DTYPES, SUPPORTED)),
+    "out_dtype": _one_of("dtype", DTYPES),
+    "form": _one_of("form", (PLAIN, *FORMS, REFUSED, UNSUPPORTED)),
     "layout": _each(lambda text: text if text == SUPPORTED else parse_layout(str(text)).name),
     "environment": _each(str),
     "channels": values.numbers,
@@ -107,7 +113,7 @@ _AXES: dict[str, Callable[[Any], list[Any]]] = {
     "content": _one_of("content", CONTENTS),
     "view": _one_of("view", VIEWS),
 }
-_KEYS = (*_AXES, "name", "description", "pairwise", "spread", "exclude", "spec", "check")
+_KEYS = (*_AXES, "name", "description", "pairwise", "spread", "exclude", "spec", "check", "operator", "optional")
 
 
 @cache
@@ -154,7 +160,10 @@ def _family(defaults: dict[str, Any], own: dict[str, Any], unnamed: str) -> Fami
                 raise InputError("it lists nothing.")
         except InputError as error:
             raise InputError(f"{key}: {error}") from None
-    _check_geometry(set(axes))
+    operator = pick("operator", table.get("operator", RESIZE), OPERATORS)
+    _check_geometry(set(axes) | ({"input"} if operator in GRIDS and "size" in axes else set()))
+    if UNSUPPORTED in axes.get("form", ()) and len(axes["form"]) > 1:
+        raise InputError(f'the form "{UNSUPPORTED}" needs a family of its own.')
     pairwise, spread = (
         tuple(pick(f"{key} axis", name, _AXES) for name in values.as_list(table.get(key, [])))
         for key in ("pairwise", "spread")
@@ -166,7 +175,8 @@ def _family(defaults: dict[str, Any], own: dict[str, Any], unnamed: str) -> Fami
     if not re.fullmatch(r"[\w.-]+", name):
         raise InputError("a name has only letters, digits, dots and dashes.")
     checks = convert(table.get("check", {}), tuple[Check, ...], "check")
-    return Family(name, axes, pairwise, spread, exclude, _spec_filter(table.get("spec", {})), checks)
+    spec, optional = _spec_filter(table.get("spec", {})), convert(table.get("optional", False), bool, "optional")
+    return Family(name, axes, pairwise, spread, exclude, spec, checks, operator, optional)
 
 
 def _check_geometry(keys: set[str]) -> None:

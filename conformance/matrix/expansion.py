@@ -9,16 +9,21 @@ from functools import cache
 from math import prod
 from typing import Any, NamedTuple, TypeVar
 
+from msgspec.structs import replace
+
+from ...backends.operators import BAD_SIZES, FITS, FORMS, GRADIENT, GRIDS, PLAIN, RESIZE
 from ...backends.supports import Supports
 from ...reference import Layout, Spec, output_size, parse_layout
 from ...reference.errors import InputError
-from .case import Case
+from .case import NONFINITE, Case
 from .conditions import parse_condition
 from .covering import combine
 from .definition import SUPPORTED, Family
+from .forms import fitted
 from .values import Lengths
 
 MAX_CASE_VALUES = 2**29
+MAX_GRADIENT_LENGTH = 4096
 _ALWAYS_SHARED = ("dtype", "layout", "environment")
 _DEFAULTS: dict[str, Any] = {"channels": 3, "batch": 1, "content": "noise", "view": "contiguous"}
 _STORAGE = ("dtype", "layout", "channels", "batch", "view")
@@ -50,9 +55,26 @@ def table_for(supports: Sequence[Supports], case: Case) -> Supports | None:
             and (table.scale or not case.scale)
             and table.takes_channels(case.channels)
             and table.takes_lengths(case.source + case.size)
+            and (case.out_dtype in table.out_dtypes if case.out_dtype else not table.out_dtypes)
+            and (not table.environments or case.environment in table.environments)
+            and (not case.form or _takes_form(table, case))
+            and (not table.fixes_anything or _fixed(case, table, None) == case)
         ):
             return table
     return None
+
+
+def _takes_form(table: Supports, case: Case) -> bool:
+    return case.form not in FORMS or case.form in table.forms or (case.operator == RESIZE and case.form in BAD_SIZES)
+
+
+def _fixed(case: Case, table: Supports, spec: Spec | None) -> Case:
+    """With what the table has fixed. Given a Spec, the size follows the scale."""
+    source, scale = table.fixed_input or case.source, table.fixed_scale or case.scale
+    size = output_size(spec, source, scale) if spec and scale else case.size
+    batch = table.fixed_batch or case.batch
+    scale = None if table.fixed_size else scale
+    return replace(case, source=source, size=table.fixed_size or size, scale=scale, batch=batch)
 
 
 def expand(
@@ -60,14 +82,37 @@ def expand(
 ) -> Expansion:
     excluded = [parse_condition(text) for text in family.exclude]
     expansion = Expansion([], [])
-    for case in dict.fromkeys(_cases(family, spec, supports, environments)):
+    offered = tuple(t for t in supports if bool(t.out_dtypes) == ("out_dtype" in family.axes))
+    if family.optional and not offered:
+        return expansion
+    cases = _cases(family, spec, offered or supports, environments)
+    if family.operator != RESIZE or "form" in family.axes or any(t.fixes_anything for t in supports):
+        cases = (_finished(case, family.operator, spec, supports) for case in cases)
+    for case in dict.fromkeys(cases):
+        if 0 in case.size or (case.content in NONFINITE and "float" not in case.dtype):
+            continue
         if excluded and any(holds(case.facts()) for holds in excluded):
             continue
         if case.batch * case.channels * max(prod(case.source), prod(case.size)) > MAX_CASE_VALUES:
             raise InputError(f"{case.id} is past the limit of {MAX_CASE_VALUES:,} values in an array.")
-        runs = case.environment in environments and table_for(supports, case)
-        (expansion.cases if runs else expansion.unsupported).append(case)
+        if case.environment in environments and table_for(supports, case):
+            expansion.cases.append(case)
+        elif not family.optional:
+            expansion.unsupported.append(case)
     return expansion
+
+
+def _finished(case: Case, operator: str, spec: Spec, supports: Sequence[Supports]) -> Case:
+    """As its operator, its form and what the backend has fixed make it."""
+    case = replace(case, operator=operator, form="" if case.form == PLAIN else case.form)
+    if operator in GRIDS:
+        return replace(case, source=(1,) * len(case.size), scale=None, channels=len(case.size))
+    if operator == GRADIENT and max(case.source + case.size) > MAX_GRADIENT_LENGTH:
+        raise InputError(f"{case.id} is past the limit of {MAX_GRADIENT_LENGTH:,} on a gradient's lengths.")
+    for table in supports:
+        if table.fixes_anything and case.dtype in table.dtypes and case.layout in table.layouts:
+            return _fixed(case, table, spec)
+    return fitted(case) if case.form in FITS else case
 
 
 def _cases(
@@ -92,24 +137,30 @@ def _cases(
     keys = [key for key in _GEOMETRY if key in columns]
     geometries = zip(*(columns[key] for key in keys), strict=True)
     storages = zip(*(columns[key] for key in _STORAGE), strict=True)
-    rest = zip(columns["content"], columns["environment"], strict=True)
-    for given, wanted, (content, environment) in zip(geometries, storages, rest, strict=True):
+    count = len(columns["content"])
+    out_dtypes, forms = columns.get("out_dtype", [None] * count), columns.get("form", [""] * count)
+    rest = zip(columns["content"], columns["environment"], out_dtypes, forms, strict=True)
+    for given, wanted, (content, environment, out_dtype, form) in zip(geometries, storages, rest, strict=True):
         row = dict(zip(keys, given, strict=True))
         if "shape" in row:
             wanted, row["input"] = _unstore(row["shape"], Storage(*wanted))
+        if family.operator in GRIDS and "size" in row:
+            row["input"] = row["size"]
         fixed = row["resize"][0] if "resize" in row else row.get("input")
         (dtype, name, channels, batch, view), layout, takes_scale = storage_for(wanted, fixed and len(fixed))
         source, size, scale = _geometry(row, layout, spec)
-        if 0 not in size:
-            scale = scale if takes_scale else None
-            yield Case(
-                family.name, dtype, name, source, size, scale, channels, batch, content, view, environment
-            )
+        scale = scale if takes_scale else None
+        yield Case(
+            *(family.name, dtype, name, source, size, scale, channels, batch, content, view, environment),
+            out_dtype=out_dtype,
+            form=form,
+        )
 
 
 def _axes_for(
     family: Family, supports: Sequence[Supports], environments: Sequence[str]
 ) -> dict[str, list[Any]]:
+    supports = [table for table in supports if table.shared] or supports
     offered: dict[str, Sequence[Any]] = {
         "dtype": [dtype for table in supports for dtype in table.dtypes],
         "layout": [layout for table in supports for layout in table.layouts],

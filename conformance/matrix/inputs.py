@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...backends import bfloat16
+from ...backends.operators import GRADIENT, GRIDS, INFERENCES
 from ...reference import Spec, parse_layout
-from .case import Case
+from .case import NONFINITE, Case
+from .forms import theta_shape
 from .randomness import random_words
 
 # Inputs are cut from a pool, which is far quicker than drawing each. The length is prime, so
@@ -19,19 +22,31 @@ Array = NDArray[Any]
 
 def make_input(case: Case, spec: Spec) -> Array:
     """The array as its layout stores it. It may be a read-only view."""
-    layout = parse_layout(case.layout)
+    layout, dtype = parse_layout(case.layout), bfloat16.array_dtype(case.dtype)
     seed = case.channels * 7919 + case.batch * 104_729
     for length in case.source + case.size:
         seed = (seed * 31_337 + length) % POOL_LENGTH
-    shape = (case.batch, *case.source, case.channels)
+    if case.operator in INFERENCES:
+        return np.empty(0, dtype)
+    if case.operator in GRIDS:
+        return _cut(_pool("noise", case.dtype), theta_shape(case), seed) * 2 - 1
+    shape = (case.batch, *(case.size if case.operator == GRADIENT else case.source), case.channels)
     if case.content in _PATTERNS:
-        canonical = _patterned(case.content, np.dtype(case.dtype), shape, seed)
+        canonical = _patterned(case.content, dtype, shape, seed)
+    elif case.content in NONFINITE:
+        canonical = _cut(_pool("noise", dtype.name), shape, seed).copy()
+        # One for each image, which leaves room to see how far it spreads.
+        for number, image in enumerate(canonical):
+            sign = -1 if (seed + number) % 2 else 1
+            image.flat[seed * (number + 1) % image.size] = np.nan if case.content == "nan" else sign * np.inf
     else:
         canonical = _cut(_pool(case.content, case.dtype), shape, seed)
         if case.content == "extreme" and len(case.source) == 3 and canonical.dtype.kind == "f":
             canonical = canonical / 4  # a third pass may overshoot again
     if spec.premultiply_alpha:
         canonical = _with_valid_alpha(canonical, seed)
+    if case.dtype == bfloat16.NAME:
+        canonical = bfloat16.rounded(canonical, case.dtype)
     return canonical[0] if case.layout == "HWC" else layout.pack(canonical)
 
 
@@ -53,7 +68,7 @@ def _words() -> NDArray[np.uint64]:
 
 @lru_cache(maxsize=32)
 def _pool(content: str, name: str) -> Array:
-    dtype, words = np.dtype(name), _words()
+    dtype, words = bfloat16.array_dtype(name), _words()
     low, high = (np.array(limit, dtype) for limit in _limits(dtype))
     if content == "binary":
         values = np.where(words & 1, high, low)
