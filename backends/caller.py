@@ -16,7 +16,7 @@ from ..reference.errors import InputError
 from .declaration import Backend, Environment, Profile
 from .process import Process, describe_exit
 from .supports import Supports
-from .views import GAP_BYTE, Placement, place
+from .views import GAP_BYTE, Placement, place, place_output
 
 DEFAULT_TIMEOUT = 30.0
 VALUES_PER_TIMEOUT = 500_000
@@ -85,18 +85,24 @@ class Caller:
         self._file.truncate(1 << 20)
         self._arena = mmap.mmap(self._file.fileno(), 0)
 
+    def start(self) -> Process:
+        self._process = self._process or Process(self._environment, self._file.fileno())
+        return self._process
+
     def load(self, profile: Profile) -> Process:
-        process = self._process = self._process or Process(self._environment, self._file.fileno())
-        if profile.function in self._loaded:
+        process = self.start()
+        key = profile.name if profile.trial else profile.function
+        if key in self._loaded:
             return process
-        process.send("load", profile.function, self.backend.library, self.backend.folder)
+        trial = profile.trial and (profile.trial, profile.args)
+        process.send("load", profile.function, self.backend.library, self.backend.folder, trial)
         deadline = time.monotonic() + max(LOAD_TIMEOUT, self._timeout)
         while (reply := process.receive(POLL_SECONDS)) is None and time.monotonic() < deadline:
             pass
         kind, *details = reply or ("error", "importing it did not end")
         if kind == "loaded":
             self.version, self.python_version = details
-            self._loaded.add(profile.function)
+            self._loaded.add(key)
             return process
         printed = process.printed()
         self._stop()
@@ -154,10 +160,15 @@ class Caller:
             input_at = -(-end // 64) * 64
             output_at = -(-(input_at + length) // 64) * 64
             end = output_at + prod(shape) * array.itemsize
-            keywords = args | {"layout": layout.name} if self.backend.takes_layout else args
+            keywords = args | {"layout": layout.name} if profile.takes_layout else args
             keywords = keywords | {"scale": call.scale} if call.scale else keywords
             source = (input_at, length, array.shape, strides, offset, supports.alignment, supports.padding)
-            target = (output_at, shape)
+            room = (
+                tuple(place_output(call.view, shape, array.itemsize, layout))
+                if profile.takes_output
+                else None
+            )
+            target = (output_at, shape, room)
             requests.append(
                 (profile.function, call.size, keywords, array.dtype.char, source, target, self._repeats)
             )
@@ -165,7 +176,7 @@ class Caller:
             self._file.truncate(-(-end // mmap.PAGESIZE) * mmap.PAGESIZE)
             self._arena = mmap.mmap(self._file.fileno(), 0)
         arena, outputs = self._arena, []
-        for call, (*_, dtype, source, (output_at, shape), _) in zip(calls, requests, strict=True):
+        for call, (*_, dtype, source, (output_at, shape, _), _) in zip(calls, requests, strict=True):
             input_at, length, _, strides, offset, _, _ = source
             if length != call.array.nbytes:
                 np.ndarray(length, np.uint8, arena, input_at).fill(GAP_BYTE)

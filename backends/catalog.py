@@ -20,6 +20,7 @@ from .declaration import (
     Profile,
     ProfileDeclaration,
 )
+from .foreign.callees import calling, library_for
 from .supports import Supports
 from .typed_files import convert, pick, read_as, read_table
 
@@ -122,7 +123,7 @@ def build(name: str, declaration: Declaration, folder: Path) -> Backend:
             if listed not in tables:
                 raise unknown("profile in supports", listed, tables)
         profiles = tuple(_profile(name, short, declaration, own, folder) for short, own in tables.items())
-        base = Backend(name, profiles, {}, str(folder), declaration.library, declaration.takes_layout)
+        base = Backend(name, profiles, {}, str(folder), declaration.library or library_for(declaration))
     environments = {DEFAULT_ENVIRONMENT: Environment()} | base.environments | declaration.environments
     for label, environment in environments.items():
         python = environment.python or declaration.python
@@ -158,8 +159,11 @@ def _by_dtype(arithmetic: dict[str, Arithmetic]) -> dict[str, Arithmetic]:
 
 def _profile(backend: str, short: str, shared: Declaration, own: ProfileDeclaration, folder: Path) -> Profile:
     name = f"{backend}.{short}" if short else backend
-    function, like, fields = own.function or shared.function, own.like or shared.like, shared.spec | own.spec
-    if not function:
+    callee = own if own.function or own.command else shared
+    like, fields = own.like or shared.like, shared.spec | own.spec
+    if callee.function and callee.command:
+        raise InputError(f'"{name}" has both a function and a command. Keep one.')
+    if not (callee.function or callee.command):
         raise InputError(f'"{name}" needs a function, such as function = "my.py:resize".')
     if not like and not fields:
         raise InputError(
@@ -175,16 +179,19 @@ def _profile(backend: str, short: str, shared: Declaration, own: ProfileDeclarat
     spec = _changed(meaning.spec, fields, name)
     if spec.premultiply_alpha:
         supports = tuple(_with_channel_axes(table, name) for table in supports)
-    return Profile(
+    profile = Profile(
         name=name,
         spec=spec,
         arithmetic=allowed_by_likeness(meaning) | {dtype: (value,) for dtype, value in declared.items()},
-        function=_locate_function(function, folder),
+        function="",
         args=shared.args | own.args,
         supports=supports,
         like=like,
         call=shared.call and _filled(shared.call, shared.args | own.args),
+        takes_layout=shared.takes_layout,
+        takes_output=shared.takes_output,
     )
+    return calling(profile, callee, folder)
 
 
 def _filled(template: str, args: dict[str, object]) -> str:
@@ -208,15 +215,3 @@ def _changed(spec: Spec, fields: dict[str, object], name: str) -> Spec:
     current = asdict(spec)
     changes = {pick(f"{name} spec key", key, current): value for key, value in fields.items()}
     return convert(current | changes, Spec, f"the spec of {name}")
-
-
-def _locate_function(reference: str, folder: Path) -> str:
-    where, _, attribute = reference.rpartition(":")
-    if not where or not attribute:
-        raise InputError(f'"{reference}" does not name a function. Write FILE.py:NAME or module:NAME.')
-    if not where.endswith(".py"):
-        return reference
-    path = folder / os.path.expanduser(where)
-    if not path.is_file():
-        raise InputError(f"{path}: no such file.")
-    return f"{path}:{attribute}"

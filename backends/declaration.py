@@ -23,6 +23,7 @@ class ProfileDeclaration(Struct, frozen=True, forbid_unknown_fields=True):
     """What a backend's table says of all its profiles, or a profile's table of itself."""
 
     function: str | None = None
+    command: str | None = None
     like: str | None = None
     spec: dict[str, Any] = {}
     arithmetic: dict[str, Arithmetic] = {}
@@ -35,6 +36,7 @@ class Declaration(ProfileDeclaration, frozen=True, forbid_unknown_fields=True):
     profiles: dict[str, ProfileDeclaration] = {}
     library: str | None = None
     takes_layout: bool = False
+    takes_output: bool = False
     call: str | None = None
     python: str | None = None
     env: dict[str, Any] = {}
@@ -53,6 +55,10 @@ class Profile(Struct, frozen=True):
     supports: tuple[Supports, ...]
     like: str | None = None
     call: str | None = None
+    takes_layout: bool = False
+    takes_output: bool = False
+    # A function of `args` that raises if what the adapter calls will not load.
+    trial: str | None = None
 
 
 class Backend(Struct, frozen=True):
@@ -63,5 +69,4 @@ class Backend(Struct, frozen=True):
     environments: dict[str, Environment]
     folder: str
     library: str | None = None
-    takes_layout: bool = False
     known_failures: tuple[str, ...] = ()

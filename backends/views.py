@@ -42,3 +42,8 @@ def place(view: str, shape: tuple[int, ...], itemsize: int, layout: Layout) -> P
     reaches = [stride * (length - 1) for stride, length in zip(strides, shape, strict=True)]
     offset = -sum(reach for reach in reaches if reach < 0)
     return Placement(sum(map(abs, reaches)) + itemsize, tuple(strides), offset)
+
+
+def place_output(view: str, shape: tuple[int, ...], itemsize: int, layout: Layout) -> Placement:
+    """An output's rows are padded where the input's are."""
+    return place("cropped" if view == "cropped" else "contiguous", shape, itemsize, layout)

@@ -23,6 +23,8 @@ LIBC = ctypes.CDLL(None)
 LIBC.mprotect.argtypes = (ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int)
 LIBC.memcmp.argtypes = (ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t)
 GUARD_BYTES = 1 << 20  # wide enough to catch a read one whole row too far
+# An output buffer holds one of these before a call and the other before its repeat. No value is both.
+POISONS = (0xFD, 0x02)
 
 
 class Misconduct(Exception):
@@ -54,6 +56,49 @@ class GuardedBuffer:
         """The offsets at which `length` bytes touch the last guard, and the first."""
         last = (GUARD_BYTES + self.capacity - padding - length) // alignment * alignment
         return last, -(-(GUARD_BYTES + padding) // alignment) * alignment
+
+    def holding(self, length: int, alignment: int, padding: int) -> GuardedBuffer:
+        needed = length + 2 * (alignment + padding)
+        return self if needed <= self.capacity else GuardedBuffer(needed)
+
+
+class PoisonedOutput:
+    """A buffer for the function to fill, which shows what it left out and what it wrote besides."""
+
+    def __init__(self, numpy: Any, guarded: GuardedBuffer, due: Any, room: tuple[Any, ...]) -> None:
+        length, strides, offset, alignment, padding = room
+        self.numpy, self.sides = numpy, []
+        for at in guarded.placements(length, alignment, padding):
+            start, stop = max(at - 4096, GUARD_BYTES), min(at + length + 4096, GUARD_BYTES + guarded.capacity)
+            surroundings = numpy.ndarray(stop - start, "B", guarded.memory, start)
+            array = numpy.ndarray(due.shape, due.dtype, guarded.memory, at + offset, strides)
+            self.sides.append((array, surroundings, at + offset - start))
+
+    def fresh(self, side: int) -> Any:
+        self.sides[side][1].fill(POISONS[side])
+        return self.sides[side][0]
+
+    def taken(self, side: int) -> Any:
+        array, surroundings, first = self.sides[side]
+        result = array.copy()
+        array[...] = self.poison(side)
+        if (touched := self.numpy.flatnonzero(surroundings != POISONS[side])).size:
+            place = f"the first at byte {touched[0] - first:,} from its start"
+            raise Misconduct("overrun", f"it changed {touched.size:,} bytes outside its output, {place}")
+        return result
+
+    def poison(self, side: int) -> Any:
+        dtype = self.sides[side][0].dtype
+        return self.numpy.full(dtype.itemsize, POISONS[side], "B").view(dtype)
+
+    def check_written(self, *results: Any) -> None:
+        bits = f"u{results[0].itemsize}"
+        first, second = (each.view(bits) == self.poison(side).view(bits) for side, each in enumerate(results))
+        if (places := self.numpy.argwhere(first & second)).size:
+            count = f"{len(places):,} of {first.size:,}"
+            raise Misconduct(
+                "unwritten", f"it left {count} values unwritten, the first at {places[0].tolist()}"
+            )
 
 
 def load_function(reference: str, project: str) -> Any:
@@ -88,19 +133,33 @@ class Server:
         self.arena_descriptor = arena_descriptor
         self.reply = reply
         self.functions: dict[str, Any] = {}
-        self.guarded = GuardedBuffer(0)
+        self.guarded, self.guarded_output = GuardedBuffer(0), GuardedBuffer(0)
         self.arena = mmap.mmap(arena_descriptor, 0)
 
-    def load(self, reference: str, library: str | None, folder: str) -> None:
+    def load(self, reference: str, library: str | None, folder: str, trial: Any) -> None:
+        """`trial` is a function and its arguments, which raises if what an adapter calls will not load."""
         try:
             if library and importlib.util.find_spec(library) is None:
                 return self.reply(("missing", library))
             self.numpy = importlib.import_module("numpy")
             self.functions[reference] = load_function(reference, folder)
+            try:
+                if trial:
+                    load_function(trial[0], folder)(**trial[1])
+            except (OSError, AttributeError) as error:
+                return self.reply(("error", str(error)))
             version = getattr(importlib.import_module(library), "__version__", None) if library else None
         except BaseException as error:
             return self.reply(("error", describe(error)))
         return self.reply(("loaded", version and str(version), sys.version.split()[0]))
+
+    def ask(self, reference: str, loaded: str, arguments: tuple[Any, ...]) -> None:
+        """Replies with what one loaded function makes of another."""
+        try:
+            answer = self.functions[reference](self.functions[loaded], *arguments)
+        except BaseException as error:
+            return self.reply(("error", describe(error)))
+        return self.reply(("answer", answer))
 
     def run(self, first: int, calls: list[tuple[Any, ...]], expendable: bool) -> None:
         if self.arena.size() != len(self.arena):
@@ -146,32 +205,41 @@ class Server:
     ) -> None:
         numpy, function = self.numpy, self.functions[reference]
         stored_at, length, shape, strides, offset, alignment, padding = source
-        if self.guarded.capacity < length + 2 * (alignment + padding):
-            self.guarded = GuardedBuffer(length + 2 * (alignment + padding))
-        guarded = self.guarded
-        output = numpy.ndarray(target[1], dtype, self.arena, target[0])
+        guarded = self.guarded = self.guarded.holding(length, alignment, padding)
+        places = guarded.placements(length, alignment, padding)
+        output_at, output_shape, room = target
+        output, given = numpy.ndarray(output_shape, dtype, self.arena, output_at), None
+        if room:
+            self.guarded_output = self.guarded_output.holding(room[0], alignment, padding)
+            given = PoisonedOutput(numpy, self.guarded_output, output, (*room, alignment, padding))
 
-        def call(at: int) -> Any:
-            ctypes.memmove(guarded.address + at, base + stored_at, length)
-            array = numpy.ndarray(shape, dtype, guarded.memory, at + offset, strides)
-            result = self.checked(function(array, size, **keywords), output)
-            if LIBC.memcmp(guarded.address + at, base + stored_at, length):
+        def call(side: int) -> Any:
+            """On side 0 the arrays touch the guard after them, and on side 1 the guard before."""
+            ctypes.memmove(guarded.address + places[side], base + stored_at, length)
+            array = numpy.ndarray(shape, dtype, guarded.memory, places[side] + offset, strides)
+            if given:
+                function(array, size, out=given.fresh(side), **keywords)
+                result = given.taken(side)
+            else:
+                result = self.checked(function(array, size, **keywords), output)
+            if LIBC.memcmp(guarded.address + places[side], base + stored_at, length):
                 raise Misconduct("input-changed", "it wrote to its input")
             return result
 
-        def repeats(result: Any, address: int) -> bool:
+        def same(result: Any, earlier: Any) -> bool:
             result = numpy.ascontiguousarray(result)
+            address = base + output_at if earlier is output else earlier.ctypes.data  # `ctypes` is slow
             return not LIBC.memcmp(result.ctypes.data, address, output.nbytes)
 
-        at_end, at_start = guarded.placements(length, alignment, padding)
-        output[...] = call(at_end)
-        if not repeated or repeats(call(at_start), base + target[0]):
+        output[...] = call(0)
+        if not repeated or same(moved := call(1), output):
             return
+        if given:
+            given.check_written(output, moved)
         # Rounding may follow the input's alignment, so only calls at one address have to agree.
-        moved = numpy.array(call(at_start), order="C")
-        steady = not repeats(moved, base + target[0]) and repeats(call(at_start), moved.ctypes.data)
-        if not (
-            steady and repeats(call(at_end), base + target[0]) and repeats(call(at_end), base + target[0])
+        moved = numpy.array(call(1), order="C")
+        if same(moved, output) or not (
+            same(call(1), moved) and same(call(0), output) and same(call(0), output)
         ):
             raise Misconduct("unrepeatable", "the same call, repeated at once, gave other bytes")
         raise Misconduct("moved", moved.tobytes())

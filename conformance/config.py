@@ -42,7 +42,7 @@ def load_config(path: Path | None = None) -> Config:
         return Config(here)
     settings, backends = read_as(Settings, path), {}
     for name, declaration in settings.backends.items():
-        if name in catalog.builtin_names() and not declaration.function:
+        if name in catalog.builtin_names() and not (declaration.function or declaration.command):
             declaration = replace(declaration, extends=declaration.extends or name)
         try:
             backends[name] = catalog.build(name, declaration, path.parent)

@@ -84,6 +84,11 @@ def make_plan(request: Request) -> Plan:
     matrix = load_matrix(
         request.matrix or settings.matrix or "quick", Path() if request.matrix else config.folder
     )
+    return plan_for(replace(request, against=against, policy=policy), config, targets, matrix)
+
+
+def plan_for(request: Request, config: Config, targets: list[Target], matrix: Matrix) -> Plan:
+    against, policy = request.against, request.policy
     if against and against.startswith("@"):
         _check_environment(against[1:], targets)
     override = Check(policy=policy, against=against or ORACLE) if policy or against else None
@@ -93,7 +98,9 @@ def make_plan(request: Request) -> Plan:
     if request.shard:
         chunks = _shard(chunks, *request.shard)
     entries = _known_entries(request, config, targets)
-    return Plan(matrix, targets, chunks, entries, request.timeout or settings.timeout, request, selection)
+    return Plan(
+        matrix, targets, chunks, entries, request.timeout or config.settings.timeout, request, selection
+    )
 
 
 def _is_backend(against: str) -> bool:

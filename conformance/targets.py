@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from ..backends import catalog
 from ..backends.declaration import Backend, Declaration, Profile
+from ..backends.foreign.callees import SHARED_LIBRARIES, is_command
 from ..backends.supports import Supports
 from ..backends.typed_files import convert, pick
 from ..reference.errors import InputError, unknown
@@ -42,7 +43,7 @@ class Target(Struct, frozen=True):
 
 
 def is_function(name: str) -> bool:
-    return ":" in name or name.endswith(".py")
+    return ":" in name or is_command(name) or name.lower().endswith((".py", ".onnx", *SHARED_LIBRARIES))
 
 
 def select(
@@ -80,7 +81,9 @@ def select_one(name: str, config: Config, options: FunctionOptions, python: str 
 def find(name: str, config: Config, options: FunctionOptions = NO_OPTIONS, blind: bool = False) -> Target:
     """A backend or one profile: from the config, built in, an entry point, or a plain function."""
     if is_function(name) and name not in config.backends:
-        return _function(os.path.normpath(name), name, options, blind)
+        return _function(
+            name.split()[0] if is_command(name) else os.path.normpath(name), name, options, blind
+        )
     owner = name if name in config.backends else name.partition(".")[0]
     if owner in config.backends:
         backend = config.backends[owner]
@@ -106,7 +109,8 @@ def find(name: str, config: Config, options: FunctionOptions = NO_OPTIONS, blind
 
 def _function(name: str, reference: str, options: FunctionOptions, blind: bool) -> Target:
     declaration = Declaration(
-        function=reference,
+        function=None if is_command(reference) else reference,
+        command=reference if is_command(reference) else None,
         like=options.like,
         spec={"kernel": "linear"} if blind and not options.like else {},
         supports=(options.narrowing(),),

@@ -9,11 +9,11 @@ import click
 from . import console
 from .explain_commands import diff, identify, match
 from .gate_commands import accept, merge, run
-from .project_commands import init, list_all, schema
+from .project_commands import header, init, list_all, schema
 
 
 @click.group(
-    commands=[run, identify, match, diff, accept, merge, init, list_all, schema],
+    commands=[run, identify, match, diff, accept, merge, init, list_all, schema, header],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="resizecheck", message="resizecheck %(version)s")

@@ -1,4 +1,4 @@
-"""The commands that set a project up and show what there is: init, list and schema."""
+"""The commands that set a project up and show what there is: init, list, schema and header."""
 
 from importlib.util import find_spec
 from pathlib import Path
@@ -111,3 +111,11 @@ def schema() -> None:
     from ..conformance import results
 
     click.echo(json.dumps(results.schema(), indent=1))
+
+
+@click.command()
+def header() -> None:
+    """Print resizecheck.h, the interface for kernels in C, C++ or Rust."""
+    from ..backends.foreign.callees import HEADER
+
+    click.echo(HEADER.read_text(encoding="utf-8"), nl=False)

@@ -16,14 +16,16 @@ def resize(
     scale: tuple[float, float] | None = None,
     ipp: bool = True,
     threads: int = 1,
+    timed: Any = lambda call: call(),
 ) -> Any:
     global settings
     if settings != (ipp, threads):
         settings = (ipp, threads)
         cv2.ipp.setUseIPP(ipp)
         cv2.setNumThreads(threads)
+    flag, wanted = getattr(cv2, mode), size[::-1]
     if scale:
-        resized = cv2.resize(array, None, fx=scale[1], fy=scale[0], interpolation=getattr(cv2, mode))
+        resized = timed(lambda: cv2.resize(array, None, fx=scale[1], fy=scale[0], interpolation=flag))
     else:
-        resized = cv2.resize(array, size[::-1], interpolation=getattr(cv2, mode))
+        resized = timed(lambda: cv2.resize(array, wanted, interpolation=flag))
     return resized[..., None] if resized.ndim < array.ndim else resized

@@ -11,7 +11,9 @@ from PIL import Image
 INDEPENDENT_CHANNELS = {2: "La", 4: "CMYK"}
 
 
-def resize(array: Any, size: tuple[int, int], mode: str, alpha: bool = False) -> Any:
+def resize(
+    array: Any, size: tuple[int, int], mode: str, alpha: bool = False, timed: Any = lambda call: call()
+) -> Any:
     if not hasattr(Image.Resampling, mode):
         raise NotImplementedError(f"this Pillow has no {mode}")
     channels = array.shape[2] if array.ndim == 3 else 1
@@ -19,5 +21,6 @@ def resize(array: Any, size: tuple[int, int], mode: str, alpha: bool = False) ->
         image = Image.frombytes(INDEPENDENT_CHANNELS[channels], array.shape[1::-1], array.tobytes())
     else:
         image = Image.fromarray(array.reshape(array.shape[:2]) if channels == 1 else array)
-    resized = image.resize((size[1], size[0]), Image.Resampling[mode])
+    wanted, resample = size[::-1], Image.Resampling[mode]
+    resized = timed(lambda: image.resize(wanted, resample))
     return np.asarray(resized).reshape(size + array.shape[2:])

@@ -7,5 +7,15 @@ from typing import Any
 import resizecheck
 
 
-def resize(array: Any, size: tuple[int, ...], scale: tuple[float, ...] | None = None, **options: Any) -> Any:
-    return resizecheck.resize(array, None if scale else size, scale=scale, **options)
+def resize(
+    array: Any,
+    size: tuple[int, ...],
+    spec: Any,
+    scale: tuple[float, ...] | None = None,
+    threads: int = 1,
+    timed: Any = lambda call: call(),
+    **options: Any,
+) -> Any:
+    spec = resizecheck.Spec(**spec) if isinstance(spec, dict) else spec
+    call, wanted = resizecheck.resize, None if scale else size
+    return timed(lambda: call(array, wanted, scale=scale, spec=spec, threads=threads, **options))

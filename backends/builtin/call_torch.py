@@ -16,6 +16,7 @@ def resize(
     mode: str,
     scale: tuple[float, ...] | None = None,
     threads: int = 1,
+    timed: Any = lambda call: call(),
     **options: Any,
 ) -> Any:
     if torch.get_num_threads() != threads:
@@ -24,5 +25,6 @@ def resize(
     channel_axis = layout.index("C")
     tensor = torch.from_numpy(array).movedim(channel_axis, 1)
     mode = LINEAR_BY_RANK[len(size)] if mode == "bilinear" else mode
-    resized = torch.nn.functional.interpolate(tensor, None if scale else size, scale, mode, **options)
+    interpolate = torch.nn.functional.interpolate
+    resized = timed(lambda: interpolate(tensor, None if scale else size, scale, mode, **options))
     return resized.movedim(1, channel_axis).numpy()

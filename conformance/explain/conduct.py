@@ -14,12 +14,14 @@ from .shrinking import Example
 from .subject import Sample, Subject
 
 _HEADLINES = {
-    "crash": "It crashes. Inputs lie against unreadable pages, so reading outside one is a crash too.",
+    "crash": "It crashes. Its buffers lie against unreadable pages, so reaching outside one is a crash too.",
     "hang": "It hangs. If it is only slow, raise --timeout.",
     "memory": "It runs out of memory.",
     "not-implemented": "It raises NotImplementedError on calls that it says it supports.",
     "input-changed": "It changes its input.",
     "unrepeatable": "It is not repeatable.",
+    "unwritten": "It leaves part of its output unwritten.",
+    "overrun": "It writes outside its output.",
     "shape": "It returns the wrong shape.",
     "dtype": "It returns the wrong dtype.",
 }

@@ -11,8 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
+from ...backends.catalog import BUILTIN_FOLDER
 from ...backends.declaration import Backend, Profile
-from ...backends.views import GAP_BYTE, place
+from ...backends.views import GAP_BYTE, place, place_output
 from ...reference import parse_layout
 from ..judge.envelopes import envelope
 from ..judge.strips import Array
@@ -23,19 +24,33 @@ MOST_LITERAL_VALUES = 200
 MOST_CHECKED_VALUES = 6
 
 _GUARDED = '''\
-def against_guard_page(array, at_end):
-    """A copy that touches unreadable memory, so that reading outside it crashes."""
+def against_guard_page(array, at_end, length, strides, offset):
+    """A copy that touches unreadable memory, so that reaching outside it crashes."""
     import ctypes, mmap
     page = mmap.PAGESIZE
-    room = -(-{length} // page) * page
+    room = -(-length // page) * page
     memory = mmap.mmap(-1, room + 2 * page)
     start = ctypes.addressof(ctypes.c_char.from_buffer(memory))
     for guard in (start, start + page + room):
         ctypes.CDLL(None).mprotect(ctypes.c_void_p(guard), page, 0)
-    offset = page + (room - {length} if at_end else 0) + {offset}
-    copy = np.ndarray(array.shape, array.dtype, memory, offset, {strides})
+    offset += page + (room - length if at_end else 0)
+    copy = np.ndarray(array.shape, array.dtype, memory, offset, strides)
     copy[...] = array
     return copy
+'''
+_INTO = '''\
+def into(resize, x, size, **keywords):
+    """Calls it twice, on buffers that hold different poison."""
+    results = []
+    for poison in (0xFD, 0x02):
+        memory = np.full({length}, poison, np.uint8)
+        out = np.ndarray({shape}, x.dtype, memory, 4096, {strides})
+        resize(x, size, out=out, **keywords)
+        results.append(out.copy())
+        out[...] = np.full(x.itemsize, poison, np.uint8).view(x.dtype)
+        assert (memory == poison).all(), "it wrote outside its output"
+    assert results[0].tobytes() == results[1].tobytes(), "it left part of its output unwritten"
+    return results[0]
 '''
 
 
@@ -59,14 +74,28 @@ def script_for(
         _loader(backend, profile, "resize"),
     ]
     if before:
-        parts.append(f"resize({_literal(before.source)}, {_arguments(subject, before)})")
+        stored = parse_layout(before.case.layout).shape(
+            before.case.batch, before.case.channels, before.case.size
+        )
+        out = f", out=np.empty({stored}, np.{before.source.dtype})" if profile.takes_output else ""
+        parts.append(f"resize({_literal(before.source)}, {_arguments(subject, before)}{out})")
     body = [f"x = {_literal(example.source)}"]
     layout = parse_layout(case.layout)
     length, strides, offset = place(case.view, example.source.shape, example.source.itemsize, layout)
     call = f"resize(x, {_arguments(subject, example)})"
+    shape = layout.shape(case.batch, case.channels, case.size)
+    room = place_output(case.view, shape, example.source.itemsize, layout)
+    if profile.takes_output:
+        parts.append(_INTO.format(length=room.length + 8192, shape=shape, strides=room.strides))
     if example.finding.kind == "crash":
-        parts.append(_GUARDED.format(length=length, offset=offset, strides=strides))
-        body += ["for at_end in (True, False):", "    x = against_guard_page(x, at_end)", f"    {call}"]
+        parts.append(_GUARDED)
+        body += [
+            "for at_end in (True, False):",
+            f"    x = against_guard_page(x, at_end, {length}, {strides}, {offset})",
+        ]
+        if profile.takes_output:
+            body.append(f"    out = against_guard_page(np.zeros({shape}, x.dtype), at_end, *{tuple(room)})")
+        body.append(f"    {call[:-1]}, out=out)" if profile.takes_output else f"    {call}")
     else:
         if case.view != "contiguous":
             body += [
@@ -75,6 +104,7 @@ def script_for(
                 "view[...] = x",
                 "x = view",
             ]
+        call = f"into(resize, x, {_arguments(subject, example)})" if profile.takes_output else call
         body += _assertions(subject, example, call, before)
     return "\n\n".join(part.strip("\n") for part in [*parts, "\n".join([*body, 'print("ok")'])]) + "\n"
 
@@ -86,7 +116,7 @@ def _loader(backend: Backend, profile: Profile, name: str) -> str:
             f"import operator, importlib, sys\nsys.path.insert(0, {backend.folder!a})\n"
             f"{name} = operator.attrgetter({attribute!a})(importlib.import_module({where!a}))"
         )
-    if Path(where).parent.name == "builtin" and backend.library:  # short, and needs only its library
+    if Path(where).is_relative_to(BUILTIN_FOLDER.parent.resolve()):  # short, and needs only its library
         tree = ast.parse(Path(where).read_text(encoding="utf-8"))
         kept = [node for node in tree.body[1:] if getattr(node, "module", "") != "__future__"]
         for node in ast.walk(tree):
@@ -105,7 +135,7 @@ def _loader(backend: Backend, profile: Profile, name: str) -> str:
 def _arguments(subject: Subject, example: Example) -> str:
     case, backend = example.case, subject.backend
     keywords = subject.profile.args | backend.environments[case.environment].args
-    keywords |= ({"layout": case.layout} if backend.takes_layout else {}) | (
+    keywords |= ({"layout": case.layout} if subject.profile.takes_layout else {}) | (
         {"scale": case.scale} if case.scale else {}
     )
     named = (

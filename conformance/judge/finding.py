@@ -16,6 +16,8 @@ Kind = Literal[
     "not-implemented",
     "input-changed",
     "unrepeatable",
+    "unwritten",
+    "overrun",
     "shape",
     "dtype",
 ]

@@ -1,0 +1,100 @@
+"""From what a declaration names (a function, a C symbol, a model or a command) to the function to call."""
+
+import os
+import re
+import shlex
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ...reference import parse_layout
+from ...reference.errors import InputError, unknown
+from ..declaration import Declaration, Profile, ProfileDeclaration
+from ..supports import View
+
+FOLDER = Path(__file__).parent.resolve()
+HEADER = FOLDER / "resizecheck.h"
+SHARED_LIBRARIES = (".so", ".dylib")
+PLACEHOLDERS = ("input", "output", "width", "height", "input_width", "input_height", "channels", "dtype")
+
+
+def is_command(name: str) -> bool:
+    return "{input}" in name or "{output}" in name
+
+
+def _is_model(name: str | None) -> bool:
+    return (name or "").lower().endswith(".onnx")
+
+
+def library_for(declaration: Declaration) -> str | None:
+    return "onnxruntime" if _is_model(declaration.function) else None
+
+
+def calling(profile: Profile, callee: ProfileDeclaration, folder: Path) -> Profile:
+    """The profile, made to call what `callee` names. Paths are relative to `folder`."""
+    if callee.command:
+        return _command(profile, callee.command, folder)
+    assert callee.function
+    if _is_model(callee.function):
+        adapter = f"{FOLDER.parent / 'builtin' / 'call_onnxruntime.py'}:run_model"
+        args = profile.args | {"model": _file(callee.function, folder)}
+        return replace(profile, function=adapter, args=args, takes_layout=True)
+    where, _, name = callee.function.rpartition(":")
+    if not where or not name:
+        form = (
+            "FILE.so:SYMBOL" if callee.function.endswith(SHARED_LIBRARIES) else "FILE.py:NAME or module:NAME"
+        )
+        raise InputError(f'"{callee.function}" does not name a function. Write {form}.')
+    if re.sub(r"(\.\d+)+$", "", where).endswith(SHARED_LIBRARIES):
+        args = {"library": _file(where, folder), "symbol": name}
+        adapted = _adapted(profile, "call_c.py", args, ("contiguous", "cropped"))
+        return replace(adapted, takes_layout=True, takes_output=True)
+    return replace(profile, function=f"{_file(where, folder) if where.endswith('.py') else where}:{name}")
+
+
+def _file(name: str, folder: Path) -> str:
+    path = folder / os.path.expanduser(name)
+    if not path.is_file():
+        raise InputError(f"{path}: no such file.")
+    return str(path)
+
+
+def _adapted(profile: Profile, adapter: str, args: dict[str, object], views: tuple[View, ...]) -> Profile:
+    if profile.args:
+        raise InputError(f'"{profile.name}" is not a Python function, so it takes no args.')
+    for name in (name for table in profile.supports for name in table.layouts):
+        if parse_layout(name).spatial_names != "HW":
+            raise InputError(f'"{profile.name}" is given one 2-D image at a time, so it cannot take {name}.')
+    supports = tuple(
+        replace(table, views=tuple(view for view in table.views if view in views) or views, scale=False)
+        for table in profile.supports
+    )
+    path = FOLDER / adapter
+    return replace(profile, function=f"{path}:resize", trial=f"{path}:load", args=args, supports=supports)
+
+
+def _command(profile: Profile, template: str, folder: Path) -> Profile:
+    try:
+        words = shlex.split(template)
+    except ValueError as error:
+        raise InputError(f'command "{template}": {error}.') from None
+    for name in re.findall(r"\{(\w+)\}", template):
+        if name not in PLACEHOLDERS:
+            raise unknown("placeholder", name, PLACEHOLDERS)
+    suffixes = []
+    for name in ("input", "output"):
+        if not (found := re.search(rf"\{{{name}\}}(\.\w+)", template)):
+            raise InputError(f'command "{template}" needs {{{name}}} with its format, as in {{{name}}}.png.')
+        suffixes.append(found[1])
+    for name in (name for table in profile.supports for name in table.layouts):
+        if name not in ("HW", "HWC"):
+            raise InputError(f'"{profile.name}" is given one image file, so it takes HWC or HW, not {name}.')
+    args: dict[str, object] = {"words": words, "suffixes": suffixes, "folder": str(folder)}
+    adapted = _adapted(profile, "call_command.py", args, ("contiguous",))
+    if {".npy", ".raw"}.issuperset(suffixes):
+        return adapted
+    # In an image file a second or fourth channel is alpha, which changes what a resize means.
+    counts = (2, 4) if profile.spec.premultiply_alpha else (1, 3)
+    return replace(
+        adapted, supports=tuple(replace(t, channels=t.channels or counts) for t in adapted.supports)
+    )

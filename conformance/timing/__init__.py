@@ -1,0 +1,1 @@
+"""Timing backends, deciding whether one got slower, and keeping the history."""
