@@ -24,7 +24,7 @@ def resize(
     operator = builtin.Resize(imode=mode, format=FORMATS.get(layout, layout))
     is_quantised = layout == "NCHW4c" and array.dtype == "int8"
     tensor = megengine.Tensor(array.view(dtype.qint8(1.0)) if is_quantised else array)
-    lengths = megengine.Tensor(size, dtype="int32")
+    lengths = megengine.Tensor(size)
     resized = timed(lambda: apply(operator, tensor, lengths)[0]).numpy()
     return resized.view("int8") if is_quantised else resized
 

@@ -72,7 +72,7 @@ def resize(
     if scale or also_scales:
         inputs["scales"] = np.array(listed(scale or [2] * len(size), [1] * rank), np.float32)
     if not scale:
-        inputs["sizes"] = np.array(listed(size, array.shape), np.int64)
+        inputs["sizes"] = np.array(listed(size, array.shape))
     dtypes = tuple((name, each.dtype) for name, each in inputs.items())
     session = resize_session(dtypes, tuple(attributes.items()), threads)
     return timed(lambda: session.run(None, inputs))[0]

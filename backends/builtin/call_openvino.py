@@ -33,5 +33,5 @@ def resize(
     **attributes: Any,
 ) -> Any:
     request = compiled(array.dtype, layout, "scales" if scale else "sizes", tuple(attributes.items()), threads)
-    inputs = [array, np.array(scale, np.float32) if scale else np.array(size, np.int64)]
+    inputs = [array, np.array(scale, np.float32) if scale else np.array(size)]
     return timed(lambda: request.infer(inputs, share_inputs=True))[0]

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...reference import Taps, kernel_radius
 from .strips import Problem, largest_magnitude
-from .uncertainty import EPS, drift_of, formula_error, least_relative_error
+from .uncertainty import EPS, OFFSET_BY_LENGTH, drift_of, formula_error, least_relative_error
 from .variants import Variant
 
 # Σ|dW/dc| stays below this for every continuous kernel, as a multiple of Σ|W|.
@@ -23,7 +23,7 @@ class Ceiling:
 
     def of(self, variant: Variant) -> float:
         spec, maps, arithmetic = self._problem.spec, self._problem.maps, variant.arithmetic
-        if spec.premultiply_alpha or spec.kernel in _JUMPS or spec.coords == "tf_crop_and_resize":
+        if spec.premultiply_alpha or spec.kernel in _JUMPS or spec.coords in OFFSET_BY_LENGTH:
             return inf
         if self._gain is None:
             self._gain = prod(max(float(np.abs(t.weights).sum(axis=1).max()), 1.0) for t in self._taps)

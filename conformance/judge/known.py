@@ -42,8 +42,10 @@ class Entry(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True,
             return True
         from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
+        # Some libraries put a build number and a commit after a dash.
+        release = (version or "").partition("-")[0]
         try:
-            return bool(version) and SpecifierSet(self.versions).contains(version or "", prereleases=True)
+            return bool(release) and SpecifierSet(self.versions).contains(release, prereleases=True)
         except InvalidSpecifier:
             raise InputError(f'"{self.name}": versions must be a range such as ">=2.1,<3".') from None
 

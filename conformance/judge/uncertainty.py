@@ -1,7 +1,7 @@
 """How far each weight and coordinate of a correct resize may be from the exact one."""
 
 from functools import cache, lru_cache
-from math import ceil
+from math import ceil, log2
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +20,8 @@ COORDINATE_EPSILONS = 2
 # The largest weight uses at least 14 of an int16's 15 bits.
 INT16_STEP = 2.0**-14
 CACHED_LENGTH = 32
+# These add an offset that is as uncertain as the axis is long, however small the coordinate comes out.
+OFFSET_BY_LENGTH = ("half_pixel_symmetric", "tf_crop_and_resize")
 
 
 class Drift(NamedTuple):
@@ -38,6 +40,9 @@ class Drift(NamedTuple):
 
     def taps(self, spec: Spec, axis_map: AxisMap, sign: int) -> Taps:
         """The table with every coordinate as far off as it may be, one way."""
+        if spec.coords in OFFSET_BY_LENGTH and self.relative:
+            whole_axis = 2.0 ** round(log2(self.relative * axis_map.source / COORDINATE_EPSILONS))
+            self = self._replace(position=max(self.position, whole_axis))
         if self.position or self.step:
             unit = round(1 / min(filter(None, (self.position, self.step))))
             position, step = (sign * round(part * unit) * axis_map.denominator for part in self[1:])
