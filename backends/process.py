@@ -49,6 +49,10 @@ class Process:
         with contextlib.suppress(OSError):
             Path(f"/proc/{self._child.pid}/oom_score_adj").write_text("1000")
 
+    @property
+    def pid(self) -> int:
+        return self._child.pid
+
     def send(self, *request: object) -> None:
         with contextlib.suppress(BrokenPipeError):  # `receive` reports the death
             self._requests.write(pickle.dumps(request, protocol=4))

@@ -14,6 +14,17 @@ from ..reference.errors import InputError
 CONFIG_FILE = "resizecheck.toml"
 
 
+class BenchSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """`threshold` is in per cent."""
+
+    matrix: str | None = None
+    history: str = "resizecheck-history"
+    budget: Annotated[float, Meta(gt=0)] | None = None
+    threshold: Annotated[float, Meta(ge=0.5)] = 5
+    threads: Annotated[int, Meta(ge=1)] = 1
+    strict: bool = False
+
+
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     run: tuple[str, ...] = ()
     matrix: str | None = None
@@ -22,6 +33,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     timeout: Annotated[float, Meta(gt=0)] | None = None
     known_failures: tuple[str, ...] | None = None
     backends: dict[str, Declaration] = {}
+    bench: BenchSettings = BenchSettings()
 
 
 class Config(Struct, frozen=True):

@@ -11,6 +11,7 @@ from ..reference import Spec
 from ..reference.errors import InputError
 from .judge.finding import Finding
 from .matrix.case import Case
+from .timing.records import Timing, Trend
 
 RESULTS_FILE = "results.json"
 
@@ -164,6 +165,8 @@ class Results(Struct, kw_only=True):
     known: list[KnownRecord] = []
     failures: list[Failure] = []
     diff: Diff | None = None
+    timing: Timing | None = None
+    trends: list[Trend] = []
 
     @property
     def stale(self) -> list[KnownRecord]:
@@ -197,7 +200,8 @@ class Results(Struct, kw_only=True):
     def exit_status(self) -> int:
         if self.stopped == "interrupted":
             return 130
-        return 2 if self.problem else 1 if self.summary.failed and not self.diff else 0
+        regressed = self.timing and self.timing.gate and self.timing.gate.fails
+        return 2 if self.problem else 1 if regressed or (self.summary.failed and not self.diff) else 0
 
     def tidy(self) -> None:
         """Totals, and an order that does not depend on which process finished first."""

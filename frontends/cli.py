@@ -10,15 +10,16 @@ from . import console
 from .explain_commands import diff, identify, match
 from .gate_commands import accept, merge, run
 from .project_commands import header, init, list_all, schema
+from .timing_commands import bench, history
 
 
 @click.group(
-    commands=[run, identify, match, diff, accept, merge, init, list_all, schema, header],
+    commands=[run, identify, match, diff, bench, history, accept, merge, init, list_all, schema, header],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="resizecheck", message="resizecheck %(version)s")
 def app() -> None:
-    """Is a resize right, and why does it differ from that other one?"""
+    """Is a resize right, why does it differ from that other one, and did it get slower?"""
 
 
 def main() -> None:

@@ -11,7 +11,14 @@ import click
 if TYPE_CHECKING:
     from ..conformance.results import Results
 
-_COLOURS = {"PASS": "green", "FAIL": "red", "ERROR": "red"}
+_COLOURS = {
+    "PASS": "green",
+    "SAME": "green",
+    "FASTER": "green",
+    "SLOWER": "red",
+    "FAIL": "red",
+    "ERROR": "red",
+}
 
 
 def paint(word: str) -> str:
@@ -24,8 +31,14 @@ def complain(message: str) -> None:
     click.echo(f"{click.style('error:', fg='red', bold=True)} {printable(message)}", err=True)
 
 
+def print_json(value: object) -> None:
+    import msgspec
+
+    click.echo(msgspec.json.format(msgspec.json.encode(value)).decode())
+
+
 @contextmanager
-def progress(total: int) -> Iterator[Callable[[str, int], None]]:
+def progress(total: int | None) -> Iterator[Callable[[str, int], None]]:
     if not sys.stderr.isatty():
         yield lambda label, steps: None
         return

@@ -12,12 +12,6 @@ if TYPE_CHECKING:
     from ..conformance.targets import FunctionOptions
 
 
-def _print_json(value: object) -> None:
-    import msgspec
-
-    click.echo(msgspec.json.format(msgspec.json.encode(value)).decode())
-
-
 @click.command()
 @click.argument("backend", required=False, metavar="[FILE.py:NAME|PROFILE]")
 @click.option("--input", "source", type=options.PATH, metavar="FILE", help="An image that was resized.")
@@ -62,7 +56,7 @@ def identify(
         raise click.UsageError("name a function or profile, or give both --input and --output.")
     if plot and (spec := identity.spec or identity.nearest):
         folder.write_files({plot: plots.kernel_svg(spec, identity.kernel)})
-    _print_json(identity) if as_json else click.echo(answers.identity_text(identity))
+    console.print_json(identity) if as_json else click.echo(answers.identity_text(identity))
     sys.exit(0 if identity.spec else 1)
 
 
@@ -102,7 +96,7 @@ def match(
             sys.exit(1)
         found = list(matching.matches(own, [catalog.builtin(name) for name in others]))
     if as_json:
-        _print_json({"spec": own.profile.spec, "matches": found})
+        console.print_json({"spec": own.profile.spec, "matches": found})
     else:
         click.echo(answers.matches_text(own.profile.name, own.profile.spec, found))
 
@@ -171,6 +165,6 @@ def diff(
         results = differences.diff(list(contenders(chosen, session)), shown, (sides[0], sides[1]), advance)
     if as_json:
         folder.write_results(results, out)
-        _print_json(results)
+        console.print_json(results)
     else:
         console.conclude(results, out)

@@ -26,14 +26,8 @@ def _shard(context: click.Context, option: click.Parameter, text: str | None) ->
 )
 @click.option("--policy", metavar="NAME", help="The tolerance.  [default: derived; exact with --against]")
 @click.option("--matrix", metavar="NAME|FILE", help="The cases.  [default: quick]")
-@click.option("--case", "cases", multiple=True, metavar="ID", help="Only this case, or family; repeatable.")
-@click.option(
-    "--known",
-    multiple=True,
-    type=options.PATH,
-    metavar="FILE",
-    help="Known failures.  [default: known-failures.toml]",
-)
+@options.matrix_cases
+@options.known
 @options.python
 @options.timeout
 @click.option("-x", "--exitfirst", is_flag=True, help="Stop at the first failure.")

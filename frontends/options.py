@@ -33,6 +33,16 @@ out = click.option(
     help="Where the results go.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+matrix_cases = click.option(
+    "--case", "cases", multiple=True, metavar="ID", help="Only this case, or family; repeatable."
+)
+known = click.option(
+    "--known",
+    multiple=True,
+    type=PATH,
+    metavar="FILE",
+    help="Known failures.  [default: known-failures.toml]",
+)
 
 
 def _split(*values: str) -> tuple[str, ...]:

@@ -14,6 +14,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--resizecheck-matrix", metavar="NAME|FILE", help="the matrix, in place of the config's")
     group.addoption("--resizecheck-case", metavar="ID", action="append", default=[], help="only this case")
     group.addoption(
+        "--resizecheck-bench",
+        action="store_true",
+        help="collect the timing matrix as pytest-benchmark tests, in place of the gate",
+    )
+    group.addoption(
         "--resizecheck-out", metavar="DIR", type=Path, help="write results.json and the reports here"
     )
 
@@ -21,6 +26,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     if file_path.name != CONFIG_FILE:
         return None
+    if parent.config.getoption("resizecheck_bench"):
+        from .pytest_benchmarks import BenchFile
+
+        return BenchFile.from_parent(parent, path=file_path)
     from .pytest_items import ConfigFile
 
     return ConfigFile.from_parent(parent, path=file_path)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from textwrap import fill
 
 from ..conformance.results import Diff, Pair
-from .wording import plural, printable
+from .wording import columns, plural, printable
 
 COLUMNS = ["A", "B", "Cause", "Largest", "Mean", "Pixels", "PSNR"]
 MOST_PAIRS = 15
@@ -56,15 +56,7 @@ def notes(diff: Diff) -> Iterator[str]:
 
 def render(diff: Diff) -> str:
     pairs = shown_pairs(diff)
-    rows = [COLUMNS, *map(cells, pairs)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = [heading(diff), ""]
-    for row in rows:
-        padded = (
-            cell.ljust(w) if n < 3 else cell.rjust(w)
-            for n, (cell, w) in enumerate(zip(row, widths, strict=True))
-        )
-        lines.append("  ".join(padded))
+    lines = [heading(diff), "", *columns([COLUMNS, *map(cells, pairs)], 3)]
     if len(pairs) < len(diff.pairs):
         lines += [
             "",

@@ -7,16 +7,18 @@ import jinja2
 
 from ..conformance.explain import specs
 from ..conformance.results import Results
+from ..conformance.timing.records import Trend
 from ..reference import Spec
-from . import agreement, diff_text, plots, wording
+from . import agreement, charts, diff_text, plots, timing_text, wording
 
 MOST_CAUSES = 100
 MOST_CASES_LISTED = 12
 MOST_PAIRS = 1000
+MOST_TRENDS = 120
 LONGEST_SCRIPT = 6000
 
 
-def render(results: Results) -> str:
+def _page(template: str, **values: object) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=True,
@@ -26,23 +28,29 @@ def render(results: Results) -> str:
         bytecode_cache=jinja2.FileSystemBytecodeCache(),  # compiling takes as long as a small run
     )
     environment.filters.update(count="{:,}".format, figure="{:.3g}".format)
+    helpers = {"plots": plots, "charts": charts, "wording": wording, "specs": specs}
+    helpers |= {"diff_text": diff_text, "timing_text": timing_text}
+    limits = {"causes": MOST_CAUSES, "pairs": MOST_PAIRS, "script": LONGEST_SCRIPT, "trends": MOST_TRENDS}
+    return wording.printable(environment.get_template(template).render(**helpers, limits=limits, **values))
+
+
+def render_history(trends: list[Trend]) -> str:
+    return _page("history.html", trends=trends, heat=None, kernels={})
+
+
+def render(results: Results) -> str:
     examples: dict[str, list[str]] = defaultdict(list)
     for failure in results.failures:
         if len(examples[failure.cause]) < MOST_CASES_LISTED:
             examples[failure.cause].append(failure.id)
-    page = environment.get_template("diff.html" if results.diff else "run.html").render(
+    return _page(
+        "diff.html" if results.diff else "bench.html" if results.timing else "run.html",
         results=results,
-        heat=agreement.heat_map(results),
-        kernels=_kernels(results),
+        heat=None if results.timing else agreement.heat_map(results),
+        kernels={} if results.timing else _kernels(results),
         examples=examples,
-        plots=plots,
-        wording=wording,
-        diff_text=diff_text,
-        specs=specs,
         shades=agreement.SHADES,
-        limits={"causes": MOST_CAUSES, "pairs": MOST_PAIRS, "script": LONGEST_SCRIPT},
     )
-    return wording.printable(page)
 
 
 def _kernels(results: Results) -> dict[Spec, list[str]]:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ..conformance.results import Counts, Diff, Results
-from . import diff_text, wording
+from ..conformance.timing.records import Timing
+from . import diff_text, timing_text, wording
 
 MOST_CAUSES = 20
 
@@ -43,6 +44,15 @@ def _diff_parts(diff: Diff) -> Iterator[str]:
     )
 
 
+def _timing_parts(timing: Timing) -> Iterator[str]:
+    if timing.gate:
+        yield "".join(f"{text(line)}\n\n" for line in timing_text.conclusion(timing.gate)).rstrip() + "\n"
+    for heading, (header, *rows), numeric_from in timing_text.tables(timing):
+        yield f"**{text(heading)}**\n"
+        yield table(header, rows, numeric_from)
+    yield f"{text(timing_text.conditions(timing))}\n"
+
+
 def _parts(results: Results) -> Iterator[str]:
     yield f"## resizecheck: {wording.verdict(results)}\n"
     yield f"{wording.tally(results.summary)} ({text(wording.circumstances(results))})\n"
@@ -54,6 +64,10 @@ def _parts(results: Results) -> Iterator[str]:
         yield block(wording.cause_lines(cause))
     if rest := results.causes[MOST_CAUSES:]:
         yield f"And {wording.plural(len(rest), 'more cause')}.\n"
+    if results.timing:
+        yield from _timing_parts(results.timing)
+        yield "".join(f"- {text(line)}\n" for line in timing_text.step_lines(results.trends)[-MOST_CAUSES:])
+        return
     names = Counts.__struct_fields__
     rows = (
         [wording.status(each.counts), each.title, *(f"{getattr(each.counts, name):,}" for name in names)]

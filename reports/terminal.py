@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from ..conformance.results import Results
-from . import diff_text, wording
+from . import diff_text, timing_text, wording
 
 Paint = Callable[[str], str]
 MOST_CAUSES = 6
@@ -21,6 +21,8 @@ def _lines(results: Results, folder: str | None, paint: Paint, with_causes: bool
         if backend.status == "not-installed":
             yield f"{paint('SKIP')} {wording.printable(backend.message)}"
     for profile in sorted(results.profiles, key=lambda each: bool(each.counts.failed)):
+        if results.timing and not profile.counts.failed and profile.counts.ran:
+            continue
         causes = wording.causes_of(results, profile)
         line = wording.printable(wording.profile_line(profile, causes))
         yield f"{paint(wording.status(profile.counts))} {line}"
@@ -41,5 +43,7 @@ def _lines(results: Results, folder: str | None, paint: Paint, with_causes: bool
             yield f"{paint('KNOWN')} {wording.printable(line)}"
     for entry in results.stale:
         yield f"{paint('STALE')} {wording.printable(wording.stale_line(entry.name, entry.backend))}"
+    if results.timing and results.timing.measurements:
+        yield from map(wording.printable, timing_text.lines(results.timing))
     totals = f"{wording.tally(results.summary)} ({wording.printable(wording.circumstances(results))})"
     yield f"{paint(wording.verdict(results))}: {totals}"

@@ -1,6 +1,7 @@
 """Phrases that every report shares."""
 
 import re
+from collections.abc import Iterator, Sequence
 from shlex import quote
 
 from ..conformance.results import Cause, Counts, ProfileRecord, Results
@@ -21,6 +22,16 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def columns(rows: Sequence[Sequence[str]], numeric_from: int) -> Iterator[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        padded = (
+            cell.ljust(width) if n < numeric_from else cell.rjust(width)
+            for n, (cell, width) in enumerate(zip(row, widths, strict=True))
+        )
+        yield "  ".join(padded).rstrip()
+
+
 def tally(counts: Counts) -> str:
     return ", ".join(f"{getattr(counts, name):,} {name}" for name in Counts.__struct_fields__)
 
@@ -30,6 +41,9 @@ def status(counts: Counts) -> str:
 
 
 def verdict(results: Results) -> str:
+    gate = results.timing and results.timing.gate
+    if gate and results.exit_status < 2 and not results.summary.failed:
+        return gate.verdict.upper()
     return {0: "PASS", 1: "FAIL", 2: "ERROR", 130: "INTERRUPTED"}[results.exit_status]
 
 

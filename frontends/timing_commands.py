@@ -1,0 +1,133 @@
+"""The commands that track speed: bench and history."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from . import console, options
+
+RUNS_IN_A_REPORT = 60
+
+history_folder = click.option(
+    "--history",
+    "store",
+    type=options.PATH,
+    metavar="DIR",
+    help="The history.  [default: resizecheck-history]",
+)
+
+
+def _percent(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    value: float = click.FLOAT.convert(text.strip().removesuffix("%"), option, context)
+    if not value >= 0.5:
+        raise click.BadParameter(f'give per cent, from 0.5 up: "5%" and not "{text}".')
+    return value
+
+
+@click.command()
+@click.argument("backends", nargs=-1, metavar="[BACKEND|PROFILE|FILE.py:NAME]...")
+@click.option("--baseline", metavar="OLD", help="Fail if the backend is slower than this one.")
+@click.option(
+    "--baseline-python", metavar="EXE", help="The baseline's interpreter; alone, it means the same backend."
+)
+@options.like
+@options.function
+@click.option("--matrix", metavar="NAME|FILE", help="The cases.  [default: timing]")
+@options.matrix_cases
+@click.option("--policy", metavar="NAME", help="The tolerance.  [default: derived]")
+@options.known
+@click.option(
+    "--threshold", callback=_percent, metavar="5%", help="The slowdown that must be caught.  [default: 5%]"
+)
+@click.option("--strict", is_flag=True, help="Fail if the comparison is inconclusive.")
+@click.option(
+    "--budget",
+    type=click.FloatRange(0, min_open=True),
+    metavar="SECONDS",
+    help="How long to go on.  [default: 27 for each profile compared]",
+)
+@click.option("--threads", type=click.IntRange(1), metavar="N", help="Threads, and cores.  [default: 1]")
+@options.python
+@options.timeout
+@history_folder
+@click.option("--no-history", is_flag=True, help="Do not add this run to the history.")
+@click.option("--commit", metavar="ID", help="What to record as the commit.  [default: git's]")
+@options.config
+@options.out
+def bench(known: tuple[Path, ...], store: Path | None, no_history: bool, out: Path, **given: Any) -> None:
+    """Time backends, or check that one is no slower than a baseline. Only right results count.
+
+    NAME@ENVIRONMENT picks an environment. Exit status: 0 passed, 1 wrong or slower, 2 bad input.
+    """
+    from ..conformance.config import load_config
+    from ..conformance.plan import Request
+    from ..conformance.timing import bench as benches
+    from ..conformance.timing import history as runs
+    from ..conformance.timing.trends import trends_of
+    from ..reports import folder
+
+    chosen = benches.BenchOptions(**{key: given.pop(key) for key in benches.BenchOptions.__struct_fields__})
+    project = load_config(given["config"])
+    prepared = benches.prepare(Request(known_failures=known or None, **given), project, chosen)
+    store = store or project.folder / project.settings.bench.history
+    for place in [out] if no_history else [out, store]:
+        folder.prepare(place)
+    with console.progress(None) as advance:
+        results = benches.run_bench(prepared, lambda label: advance(label, 1))
+    if results.timing and not no_history:
+        folder.write_files(runs.entry_for(results, store))
+        timed = {(each.profile, each.id) for each in results.timing.measurements}
+        trends = trends_of(runs.read_history(store, RUNS_IN_A_REPORT, []))
+        results.trends = [
+            each for each in trends if len(each.points) > 1 and (each.profile, each.id) in timed
+        ]
+    console.conclude(results, out)
+
+
+@click.command()
+@click.argument("profiles", nargs=-1, metavar="[BACKEND|PROFILE]...")
+@history_folder
+@click.option(
+    "--last", type=click.IntRange(1), default=500, show_default=True, metavar="N", help="How many runs."
+)
+@options.as_json
+@options.config
+@options.out
+def history(
+    profiles: tuple[str, ...], store: Path | None, last: int, as_json: bool, config: Path | None, out: Path
+) -> None:
+    """Plot how the speed has changed, and name the commits at which it stepped."""
+    from ..conformance.config import load_config
+    from ..conformance.timing.history import read_history
+    from ..conformance.timing.trends import trends_of
+    from ..reference.errors import InputError, unknown
+    from ..reports import folder, html, timing_text, wording
+
+    project, complaints = load_config(config), list[str]()
+    store = store or project.folder / project.settings.bench.history
+    trends = trends_of(read_history(store, last, complaints))
+    for complaint in complaints:
+        click.echo(f"Left out: {wording.printable(complaint)}", err=True)
+    if not trends:
+        raise InputError(
+            f"{store} holds no timings. `resizecheck bench` adds them; --history names another folder."
+        )
+    for name in profiles:
+        if not any(f"{each.profile}.".startswith(f"{name}.") for each in trends):
+            raise unknown("profile in the history", name, [each.profile for each in trends])
+    trends = [
+        each for each in trends if f"{each.profile}.".startswith(tuple(f"{n}." for n in profiles) or "")
+    ]
+    folder.write_files({out / "history.html": html.render_history(trends)})
+    if as_json:
+        console.print_json(trends)
+        return
+    steps = timing_text.step_lines(trends)
+    runs = wording.plural(len({point.time for each in trends for point in each.points}), "run")
+    count = (
+        f"{wording.plural(len(steps), 'step')} in {runs}, over {wording.plural(len(trends), 'timed case')}."
+    )
+    click.echo(wording.printable("\n".join([*steps, count, f"Report: {out / 'history.html'}"])))
