@@ -55,7 +55,8 @@ def _holds(name: str, case: Case) -> bool:
 
 def peers_for(against: str, backend: Backend, profile: Profile, config: Config) -> Iterator[Peer]:
     if against == OTHER_ENVIRONMENTS:
-        yield from (Peer(f"@{name}", backend, profile, environment=name) for name in backend.environments)
+        names = [name for name, each in backend.environments.items() if each.cases_per_family != 0]
+        yield from (Peer(f"@{name}", backend, profile, environment=name) for name in names)
     elif against == OTHER_LAYOUTS:
         layouts = dict.fromkeys(name for table in profile.supports for name in table.layouts)
         yield from (Peer(name, backend, profile, layout=name) for name in layouts)

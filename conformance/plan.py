@@ -10,13 +10,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..backends.declaration import Backend, Profile
+from ..backends.operators import RESIZE
 from ..reference.errors import InputError, unknown
 from .config import Config, load_config
 from .judge import known
 from .judge.policies import Policy, parse_policy
 from .matrix.case import Case
+from .matrix.dealing import deal, dealing_key
 from .matrix.definition import ORACLE, Check, Family, Matrix, load_matrix
-from .matrix.expansion import Expansion, expand
+from .matrix.expansion import Expansion
 from .peers import OTHER_ENVIRONMENTS, OTHER_LAYOUTS, Peer, peers_for
 from .targets import NO_OPTIONS, FunctionOptions, Target, find, is_function, select
 
@@ -57,6 +59,7 @@ class Chunk(Struct, frozen=True):
     comparisons: tuple[Comparison, ...]
     cases: list[Case]
     unsupported: int = 0
+    operator: str = RESIZE
 
 
 class Plan(Struct, frozen=True):
@@ -120,15 +123,15 @@ def _chunks(
     seen: dict[str, None] = {}
     for target in targets:
         backend = target.backend
-        environments = tuple(backend.environments)
-        for profile in target.profiles:
+        for whole in target.profiles:
             rounds: list[tuple[int, Chunk]] = []
             for family in matrix.families:
+                profile = whole.doing(family.operator)
                 if not family.applies_to(profile.spec) or not profile.supports:
                     continue
-                key = (family.name, profile.supports, environments, profile.spec.size_rounding)
+                key = dealing_key(family, backend, profile, target.environment)
                 if key not in expansions:
-                    expansions[key] = expand(family, profile.spec, profile.supports, environments)
+                    expansions[key] = deal(family, backend, profile, target.environment)
                     if wanted:
                         expansions[key] = _only(expansions[key], wanted, seen)
                 cases, unsupported = expansions[key]
@@ -136,7 +139,8 @@ def _chunks(
                 for start in range(0, max(len(cases), bool(unsupported)), CHUNK_CASES):
                     part = cases[start : start + CHUNK_CASES]
                     skipped = 0 if start else len(unsupported)
-                    rounds.append((start, Chunk(backend, profile, family.name, comparisons, part, skipped)))
+                    chunk = Chunk(backend, profile, family.name, comparisons, part, skipped, family.operator)
+                    rounds.append((start, chunk))
             # Every family has a turn before any has a second, so that -x meets a fault early.
             yield from (chunk for _, chunk in sorted(rounds, key=lambda each: each[0]))
     for name in wanted:
@@ -162,6 +166,8 @@ def _comparisons(
         if check.against == ORACLE:
             yield Comparison(check.name, policy, check.when)
             continue
+        if family.operator != RESIZE:
+            raise InputError(f'"{family.name}" checks {family.operator}, which is judged only against the oracle.')
         for peer in peers_for(check.against, backend, profile, config):
             several = check.against in (OTHER_ENVIRONMENTS, OTHER_LAYOUTS)
             name = f"{check.name} {peer.label}".strip() if several or not check.name else check.name

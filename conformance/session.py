@@ -6,17 +6,23 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from ..backends.caller import Call, Caller, NotInstalled, Outcome, WillNotLoad
+from ..backends import bfloat16
+from ..backends.caller import Caller, NotInstalled, Outcome, WillNotLoad
 from ..backends.declaration import Backend, Profile
+from ..backends.operators import GRADIENT, GRIDS, UNSUPPORTED
 from ..reference import axis_maps, parse_layout
-from .judge.derived import judge_derived
+from .calls import as_judged, call_for
+from .judge.derived import judge_by
 from .judge.finding import Finding, Verdict
-from .judge.fixed import against_oracle, against_output
+from .judge.fixed import against_output
+from .judge.gradient import judge_gradient
+from .judge.grid import judge_grid
+from .judge.inference import judge_inference
 from .judge.known import Entry, KnownFailures
 from .judge.strips import Array, Problem
 from .matrix.case import Case
 from .matrix.conditions import parse_condition
-from .matrix.expansion import table_for
+from .matrix.forms import must_raise
 from .matrix.inputs import make_input
 from .plan import Chunk, Comparison
 from .results import BackendRecord, Counts, Failure
@@ -78,13 +84,10 @@ class Session:
         as_peer: bool = False,
     ) -> Iterator[Outcome]:
         """The cases share an environment, and the profile supports them."""
-        calls = [
-            Call(array, case.size, case.scale, parse_layout(case.layout), case.view, table)
-            for case, array in zip(cases, inputs, strict=True)
-            for table in [table_for(profile.supports, case) or profile.supports[0]]
-        ]
+        calls = [call_for(profile, case, array) for case, array in zip(cases, inputs, strict=True)]
         name = cases[0].environment
-        return self.caller(backend, name, as_peer).call(profile, backend.environments[name].args, calls)
+        outcomes = self.caller(backend, name, as_peer).call(profile, backend.environments[name].args, calls)
+        return map(as_judged, cases, outcomes)
 
     def run(self, chunk: Chunk, entries: Sequence[Entry], stop_at_first: bool = False) -> ChunkResult:
         backend, profile = chunk.backend, chunk.profile
@@ -155,6 +158,12 @@ class Session:
         source: Array,
         outcome: Outcome,
     ) -> Verdict | None:
+        if case.form and (verdict := refusal_verdict(case, outcome)):
+            return verdict
+        if case.form == UNSUPPORTED and outcome.kind == "dtype":  # no silent fault, but nothing to judge
+            return None
+        if outcome.kind == "answer":
+            return Verdict(judge_inference(case, outcome.answer))
         if outcome.output is None:
             return Verdict(misconduct(outcome))
         if check.peer:
@@ -186,16 +195,29 @@ def misconduct(outcome: Outcome, prefix: str = "") -> Finding:
     return Finding(kind, prefix + outcome.message.rstrip())
 
 
+def refusal_verdict(case: Case, outcome: Outcome) -> Verdict | None:
+    """An invalid call must raise. An unsupported one may, and is otherwise judged like any other."""
+    if outcome.kind in ("exception", "not-implemented"):
+        return Verdict(None, "refused") if must_raise(case) or case.form == UNSUPPORTED else None
+    if must_raise(case) and outcome.kind in ("", "answer", "shape", "dtype"):
+        seen = f"it inferred {outcome.answer}" if outcome.answer else outcome.message or "it returned a result"
+        return Verdict(Finding("not-refused", f"it should have raised, but {seen.partition(', expected')[0]}"))
+    return None
+
+
 def problem_of(profile: Profile, case: Case, source: Array, output: Array) -> Problem:
     maps = axis_maps(profile.spec, case.source, case.size, case.scale)
-    return Problem(source, output, profile.spec, parse_layout(case.layout), maps)
+    is_bfloat16 = (case.out_dtype or case.dtype) == bfloat16.NAME
+    return Problem(source, output, profile.spec, parse_layout(case.layout), maps, is_bfloat16)
 
 
 def judge(profile: Profile, check: Comparison, case: Case, source: Array, output: Array) -> Verdict:
-    problem = problem_of(profile, case, source, output)
-    if check.policy.kind == "derived":
-        return judge_derived(problem, profile.arithmetic[case.dtype], case.content)
-    return Verdict(against_oracle(problem, check.policy))
+    if case.operator in GRIDS:
+        return Verdict(judge_grid(source, output, profile.spec, case.layout, check.policy))
+    problem, allowed = problem_of(profile, case, source, output), profile.arithmetic[case.out_dtype or case.dtype]
+    if case.operator == GRADIENT:
+        return Verdict(judge_gradient(problem, allowed, check.policy))
+    return judge_by(check.policy, problem, allowed, case.content)
 
 
 def batches(cases: Iterable[Case]) -> Iterator[list[Case]]:

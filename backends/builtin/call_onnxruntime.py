@@ -7,7 +7,7 @@ from typing import Any, Callable
 
 import numpy as np
 import onnxruntime
-from onnx import helper
+from onnx import helper, numpy_helper, shape_inference
 
 RESIZE_INPUTS = ("x", "roi", "scales", "sizes")
 
@@ -76,3 +76,100 @@ def resize(
     dtypes = tuple((name, each.dtype) for name, each in inputs.items())
     session = resize_session(dtypes, tuple(attributes.items()), threads)
     return timed(lambda: session.run(None, inputs))[0]
+
+
+@lru_cache(maxsize=None)
+def grid_session(dtype: Any, align_corners: bool) -> Any:
+    node = helper.make_node("AffineGrid", ["theta", "size"], ["y"], align_corners=int(align_corners))
+    model = model_of([node], [declared("theta", dtype), declared("size", np.int64)], declared("y", dtype), 20)
+    return start(model.SerializeToString(), 1)
+
+
+def affine_grid(theta: Any, size: tuple[int, ...], align_corners: bool, **_: Any) -> Any:
+    inputs = {"theta": theta, "size": np.array([len(theta), 1, *size])}
+    return grid_session(theta.dtype, align_corners).run(None, inputs)[0]
+
+
+def infer(shape: Any, size: Any, dtype: str | None, layout: str, mode: str, **_: Any) -> Any:
+    """By ONNX's own shape inference. Sizes that are not numbers are the shape of a second input."""
+    axes, inputs = spatial_axes(layout), [declared("x", dtype, shape)]
+    if all(isinstance(length, (int, float)) for length in size):
+        sizes = helper.make_node("Constant", [], ["sizes"], value=numpy_helper.from_array(np.array(size)))
+    else:
+        sizes = helper.make_node("Shape", ["like"], ["sizes"])
+        inputs.append(declared("like", "float32", size))
+    nodes = [sizes, helper.make_node("Resize", ["x", "", "", "sizes"], ["y"], mode=mode, axes=axes)]
+    model = model_of(nodes, inputs, helper.make_empty_tensor_value_info("y"), 19)
+    y = shape_inference.infer_shapes(model, True, True, True).graph.output[0].type.tensor_type
+    lengths = [each.dim_param or each.dim_value if each.WhichOneof("value") else None for each in y.shape.dim]
+    lengths = [None if str(each).startswith("unk__") else each for each in lengths]
+    return tuple(lengths) if y.HasField("shape") else None, helper.tensor_dtype_to_np_dtype(y.elem_type).name
+
+
+model_session = lru_cache(maxsize=None)(start)
+
+
+def dtype_of(argument: Any) -> str:
+    name = argument.type[len("tensor(") : -1]
+    return {"float": "float32", "double": "float64"}.get(name, name)  # type: ignore[no-any-return]
+
+
+def factor_for(n: int, m: int) -> Any:
+    """m / n, or the next float32 if that would give an output one short."""
+    factor = np.float32(m / n)
+    return factor if np.float32(n) * factor >= m else np.nextafter(factor, np.float32(np.inf))
+
+
+def run_model(
+    array: Any,
+    size: tuple[int, ...],
+    layout: str,
+    model: str,
+    scale: tuple[float, ...] | None = None,
+    threads: int = 1,
+    timed: Callable[[Callable[[], Any]], Any] = lambda call: call(),
+) -> Any:
+    """A user's model. Its first input is the image, and any second is the sizes or the scales."""
+    session = model_session(model, threads)
+    image, *others = session.get_inputs()
+    inputs = {image.name: array}
+    for other in others:
+        values: Any = size
+        rest = array.shape
+        if "int" not in other.type:
+            source = [array.shape[axis] for axis in spatial_axes(layout)]
+            values, rest = scale or list(map(factor_for, source, size)), (1,) * array.ndim
+        listed = values if other.shape == [len(size)] else per_axis(values, rest, layout)
+        inputs[other.name] = np.array(listed, dtype_of(other))
+    return timed(lambda: session.run(None, inputs))[0]
+
+
+def describe_model(layout: str, model: str, **_: Any) -> dict[str, Any]:
+    """What the model takes, as the keys of a `supports` table."""
+    image, *others = model_session(model, 1).get_inputs()
+    if len(others) > 1:
+        raise ValueError(f"it has {len(others) + 1} inputs, but may have only an image and its sizes or scales.")
+    if image.shape and len(image.shape) != len(layout):
+        raise ValueError(f"its input has shape {image.shape}, which is not {layout}. Pass --layout.")
+    fixed = {letter: n for letter, n in zip(layout, image.shape) if isinstance(n, int)}
+    source = [fixed[letter] for letter in layout if letter in "DHW" and letter in fixed]
+    found = {"dtypes": dtype_of(image), "fixed_batch": fixed.get("N"), "channels": fixed.get("C"), "fixed_input": source}
+    if others:
+        found["scale"] = "int" not in others[0].type
+    else:
+        found.update(own_target(layout, model, fixed, dtype_of(image)))
+    return {key: value for key, value in found.items() if value}
+
+
+def own_target(layout: str, model: str, fixed: dict[str, int], dtype: str) -> dict[str, Any]:
+    """The size or the scale that is built in, found by lengthening each axis in turn."""
+    axes, short, long = spatial_axes(layout), 10, 5040  # the usual factors give this a whole number
+
+    def size_with(axis: int, length: int) -> Any:
+        shape = [fixed.get(letter, length if at == axis else short if at in axes else 1) for at, letter in enumerate(layout)]
+        return run_model(np.zeros(shape, dtype), (), layout, model).shape[axis]
+
+    sizes = [size_with(axis, long) for axis in axes]
+    if sizes == [size_with(axis, short) for axis in axes]:
+        return {"fixed_size": sizes}
+    return {"fixed_scale": [length / long for length in sizes], "scale": True}

@@ -12,7 +12,8 @@ from openvino import opset11
 CORE = openvino.Core()
 
 
-@lru_cache(maxsize=128)
+# Each keeps the machine code for every shape that it has met, which comes to gigabytes.
+@lru_cache(maxsize=12)
 def compiled(dtype: Any, layout: str, given: str, attributes: tuple[Any, ...], threads: int) -> Any:
     axes = [axis for axis, letter in enumerate(layout) if letter in "DHW"]
     x = opset11.parameter([-1] * len(layout), dtype.type)

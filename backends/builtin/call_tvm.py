@@ -61,3 +61,32 @@ def resize(
 def affine_grid(theta: Any, size: tuple[int, ...], align_corners: bool, **_: Any) -> Any:
     options = (("align_corners", align_corners),)
     return run(built(relax.op.image.affine_grid, theta.shape, theta.dtype.name, size, options), theta, size)
+
+
+def inferred(operator: Any, shape: Any, size: Any, dtype: str | None, **options: Any) -> Any:
+    """The type that Relax gives the call. It has no single unknown length, so one makes a shape unknown."""
+    symbols: dict[str, Any] = {}
+    if isinstance(shape, str):
+        given = relax.ShapeType([2, 3])
+    elif shape is None or None in shape:
+        given = relax.TensorType(dtype=dtype, ndim=-1 if shape is None else len(shape))
+    else:
+        given = relax.TensorType(dimensions(shape, symbols), dtype)
+    if not isinstance(size, tuple):
+        size = dimensions([size], symbols)[0]
+    elif None in size or ... in size:
+        size = relax.Var("size", relax.ShapeType(ndim=-1 if ... in size else len(size)))
+    else:
+        size = dimensions(size, symbols)
+    result = relax.BlockBuilder().normalize(operator(relax.Var("x", given), size, **options)).ty
+    lengths = [None] * result.ndim if result.shape is None else [getattr(n, "name", None) or int(n) for n in result.shape.values]
+    return tuple(lengths), str(result.dtype or "") or None
+
+
+def infer(shape: Any, size: Any, dtype: str | None, layout: str, **options: Any) -> Any:
+    options.pop("static", None)
+    return inferred(resize_operator(layout), shape, size, dtype, layout=layout, **options)
+
+
+def infer_grid(shape: Any, size: Any, dtype: str | None, **_: Any) -> Any:
+    return inferred(relax.op.image.affine_grid, shape, size, dtype)

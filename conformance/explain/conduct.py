@@ -22,6 +22,9 @@ _HEADLINES = {
     "unrepeatable": "It is not repeatable.",
     "unwritten": "It leaves part of its output unwritten.",
     "overrun": "It writes outside its output.",
+    "non-finite": "A NaN or infinity in the input does not reach the outputs that it should, and only those.",
+    "not-refused": "It accepts a call that it should refuse.",
+    "value": "Values are out of bounds.",
     "shape": "It returns the wrong shape.",
     "dtype": "It returns the wrong dtype.",
 }
@@ -46,7 +49,7 @@ def symptom(finding: Finding) -> tuple[str, str]:
 def headline(finding: Finding) -> str:
     if finding.kind == "crash" and "signal" not in finding.message:
         return "It ends the process."
-    return _HEADLINES.get(finding.kind) or f"It raises {_exception(finding).partition(':')[0]}."
+    return _HEADLINES.get(symptom(finding)[0]) or f"It raises {_exception(finding).partition(':')[0]}."
 
 
 def advice(profile: Profile, members: Sequence[Failure], passing: Sequence[Case]) -> list[str]:

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from ...backends.operators import RESIZE
 from ...reference import InputError, Spec
 from ..judge.known import KnownFailures
 from ..matrix.case import Case
@@ -21,6 +22,7 @@ from .conventions import explaining_spec, passing_ids, statement
 from .examples import describe, picture_of
 from .numerics import numeric_fault
 from .regions import region_of
+from .contract_scripts import contract_script
 from .scripts import script_for
 from .sharing import Population, Rule
 from .shrinking import Example, shrink
@@ -36,13 +38,13 @@ T = TypeVar("T")
 @np.errstate(all="ignore")  # wrong outputs hold anything
 def diagnose(results: Results, plan: Plan, chunks: Sequence[Chunk], seconds: float, session: Session) -> None:
     """Adds causes to the results. `chunks` are those that ran, and `seconds` is the time that it may take."""
-    groups: dict[tuple[str, str], list[Failure]] = defaultdict(list)
+    groups: dict[tuple[str, str, str], list[Failure]] = defaultdict(list)
     for failure in results.failures:
-        groups[failure.profile, failure.check].append(failure)
+        groups[failure.profile, failure.check, failure.case.operator].append(failure)
     groups = {key: failures for key, failures in groups.items() if not all(each.known for each in failures)}
     versions, end = {record.name: record.version for record in results.backends}, time.monotonic() + seconds
-    for number, ((name, check), failures) in enumerate(groups.items()):
-        own = [chunk for chunk in chunks if chunk.profile.name == name]
+    for number, ((name, check, operator), failures) in enumerate(groups.items()):
+        own = [chunk for chunk in chunks if chunk.profile.name == name and chunk.operator == operator]
         backend, profile = own[0].backend, own[0].profile
         comparison = next(each for chunk in own for each in chunk.comparisons if each.name == check)
         deadline = (
@@ -101,12 +103,14 @@ class _Diagnosis:
         )
 
     def causes(self) -> Iterator[tuple[Cause, list[Failure]]]:
-        by_symptom: dict[tuple[str, str], list[Failure]] = defaultdict(list)
+        by_symptom: dict[tuple[str, str, bool], list[Failure]] = defaultdict(list)
         for failure in self.failures:
-            by_symptom[conduct.symptom(failure.finding)].append(failure)
-        for (kind, _), members in by_symptom.items():
+            by_symptom[*conduct.symptom(failure.finding), failure.case.is_plain].append(failure)
+        for (kind, _, is_plain), members in by_symptom.items():
             members.sort(key=lambda failure: cost(failure.case))
-            if kind in NUMERIC:
+            if not is_plain:
+                yield self._broken_contract(kind, members)
+            elif kind in NUMERIC:
                 yield from self._numeric(members)
             else:
                 rule = self.rule(members)
@@ -114,6 +118,19 @@ class _Diagnosis:
                 yield self._cause(
                     members, [(f"conduct:{kind}", conduct.headline(members[0].finding)), *_when(rule)], notes
                 )
+
+    def _broken_contract(self, kind: str, members: list[Failure]) -> tuple[Cause, list[Failure]]:
+        """The probes that explain a plain resize do not apply, so this shows the smallest case as it is."""
+        first, subject = members[0], self.subject
+        case = first.case
+        headline = conduct.headline(first.finding)
+        headline = headline if case.operator == RESIZE else f"In {case.operator}: {headline}"
+        facets = [(f"contract:{case.operator}-{kind}", headline), *_when(self.rule(members))]
+        labels, (_, *notes) = zip(*facets, strict=True)
+        example = f"Smallest case: {first.finding.message}\nIn the matrix: --case {first.id}"
+        cause = Cause(subject.profile.name, "", labels, headline, len(members), example, tuple(notes))
+        cause.printed, cause.script = conduct.printed(first), contract_script(subject, first, headline)
+        return cause, members
 
     def _samples(self, members: Sequence[Failure], count: int) -> list[Sample]:
         cases = [each.case for each in members if cost(each.case) <= LARGEST_SAMPLE] or [members[0].case]
@@ -127,7 +144,7 @@ class _Diagnosis:
             yield self._within_bounds(members, samples)
             return
         with subject.for_a_share(0.35):
-            small = [case for case in self.passing if cost(case) <= LARGEST_PROBE]
+            small = [case for case in self.passing if case.is_plain and cost(case) <= LARGEST_PROBE]
             passing = list(subject.samples(_spread(small, 40)))
             spec = failing and explaining_spec(subject, failing, _spread(passing, 12))
         if spec:

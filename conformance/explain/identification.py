@@ -1,5 +1,6 @@
 """Recovering the Spec and arithmetic of a black box, from probes or from one saved pair."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace as replace_spec
 from typing import Literal
@@ -182,10 +183,12 @@ def _verified(
         residual = sum(residuals) / max(len(residuals), 1)
         return Identity(name=name, verdict="unknown", nearest=spec, residual=residual, checked=len(checks))
     limit = fit.score(spec) + AS_GOOD
-    named = [p for p in catalog.library_profiles() if fit.score(p.spec) <= limit]
+    rank = len(checks[0].case.size)
+    named = [p for p in catalog.library_profiles() if probes.suits(p.spec, rank) and fit.score(p.spec) <= limit]
+    commonest = [each for each, _ in Counter(specs.essence(p.spec) for p in named).most_common()]
     rivals = list(
         dict.fromkeys(
-            [*(specs.essence(p.spec) for p in named), *fit.equals(spec), *fit.equals(spec, AS_GOOD)]
+            [*commonest, *fit.equals(spec), *fit.equals(spec, AS_GOOD)]
         )
     )
     rivals = [
@@ -193,7 +196,7 @@ def _verified(
     ]
     # Where several fit, a library's Spec is likelier than one that differs from it unseen.
     chosen = next(each for each in rivals if fit.score(each) <= fit.score(spec) + AS_GOOD / 2)
-    same = [each for each in rivals if _are_equivalent(chosen, each, len(checks[0].case.size))]
+    same = [each for each in rivals if _are_equivalent(chosen, each, rank)]
     others = [each for each in rivals if each not in same and not _only_finer(chosen, each)]
     return Identity(
         name=name,

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
+from ...backends.arithmetic import DTYPES
 from ...backends.caller import NotInstalled
 from ...backends.declaration import Backend, Profile
 from ...reference import Spec, kernel_radius
@@ -117,7 +118,7 @@ def _measure(match: Match, own: Contender, other: Contender, regime: Regime, mar
     pictures = list(generated(96, 120).values())
     if own.profile.spec.premultiply_alpha:
         pictures = [np.dstack([each, pictures[-1][..., 0]]) for each in pictures]
-    for dtype in dict.fromkeys(each for table in own.profile.supports for each in table.dtypes):
+    for dtype in dict.fromkeys(each for t in own.profile.supports for each in t.dtypes if each in DTYPES):
         gaps = []
         for picture in pictures:
             for size in regime.picture_sizes:

@@ -91,10 +91,17 @@ def fresh_awkward(random: np.random.Generator, count: int) -> Iterator[Geometry]
         yield (width, height, (2, 3)) if number % 2 else (height, width, (3, 2))
 
 
+def suits(spec: Spec, rank: int) -> bool:
+    """A crop is for one number of axes."""
+    return not spec.roi or len(spec.roi) == 2 * rank
+
+
 def largest_gap(
     a: Spec, b: Spec, geometries: tuple[Geometry, ...], rank: int = 2, margin: float = 0
 ) -> float:
     """Between the exact results on noise in 0..1. `margin` is left out at each border."""
+    if not (suits(a, rank) and suits(b, rank)):
+        return np.inf
     random, gaps = np.random.default_rng(0), [0.0]
     channels = 2 if a.premultiply_alpha or b.premultiply_alpha else 1
     like = Case("", "float64", "DHWC"[3 - rank :], (), (), None, channels)

@@ -16,7 +16,9 @@ from ...backends.declaration import Backend, Profile
 from ...backends.views import GAP_BYTE, place, place_output
 from ...reference import parse_layout
 from ..judge.envelopes import envelope
+from ..judge.finding import Finding
 from ..judge.strips import Array
+from ..matrix.case import Case
 from .shrinking import Example
 from .subject import Sample, Subject
 
@@ -60,26 +62,15 @@ def script_for(
     """`before` is a call that has to come first."""
     if not may_call and example.finding.kind in ("value", "tie", "flat", "bias"):
         return ""
-    case, backend, profile = example.case, subject.backend, subject.profile
-    environment = backend.environments[case.environment]
-    about = f"{profile.name}: {headline}\n{example.finding.message.strip().splitlines()[-1]}"
-    if environment.python:
-        about += f"\nRun this with {environment.python}"
-    comment = [f"# {line}" for text in about.splitlines() for line in textwrap.wrap(repr(text)[1:-1], 100)]
-    header = ["import os", f"os.environ.update({environment.env!a})"] if environment.env else []
-    # The comment is not first, where a backend's words could pass for an encoding declaration.
-    parts = [
-        "\n".join([*header, "import numpy as np"]),
-        "\n".join(comment),
-        _loader(backend, profile, "resize"),
-    ]
+    case, profile = example.case, subject.profile
+    parts = opening(subject, case, example.finding, headline, "resize")
     if before:
         stored = parse_layout(before.case.layout).shape(
             before.case.batch, before.case.channels, before.case.size
         )
         out = f", out=np.empty({stored}, np.{before.source.dtype})" if profile.takes_output else ""
-        parts.append(f"resize({_literal(before.source)}, {_arguments(subject, before)}{out})")
-    body = [f"x = {_literal(example.source)}"]
+        parts.append(f"resize({literal(before.source)}, {_arguments(subject, before)}{out})")
+    body = [f"x = {literal(example.source)}"]
     layout = parse_layout(case.layout)
     length, strides, offset = place(case.view, example.source.shape, example.source.itemsize, layout)
     call = f"resize(x, {_arguments(subject, example)})"
@@ -106,6 +97,23 @@ def script_for(
             ]
         call = f"into(resize, x, {_arguments(subject, example)})" if profile.takes_output else call
         body += _assertions(subject, example, call, before)
+    return joined(parts, body)
+
+
+def opening(subject: Subject, case: Case, finding: Finding, headline: str, name: str) -> list[str]:
+    """The parts that set the environment, say what is wrong, and load the function as `name`."""
+    backend, profile = subject.backend, subject.profile
+    environment = backend.environments[case.environment]
+    about = f"{profile.name}: {headline}\n{finding.message.strip().splitlines()[-1]}"
+    if environment.python:
+        about += f"\nRun this with {environment.python}"
+    comment = [f"# {line}" for text in about.splitlines() for line in textwrap.wrap(repr(text)[1:-1], 100)]
+    header = ["import os", f"os.environ.update({environment.env!a})"] if environment.env else []
+    # The comment is not first, where a backend's words could pass for an encoding declaration.
+    return ["\n".join([*header, "import numpy as np"]), "\n".join(comment), _loader(backend, profile, name)]
+
+
+def joined(parts: list[str], body: list[str]) -> str:
     return "\n\n".join(part.strip("\n") for part in [*parts, "\n".join([*body, 'print("ok")'])]) + "\n"
 
 
@@ -145,10 +153,10 @@ def _arguments(subject: Subject, example: Example) -> str:
     return ", ".join([repr(case.size), *named])
 
 
-def _literal(array: Array) -> str:
+def literal(array: Array) -> str:
     if array.size <= MOST_LITERAL_VALUES and np.isfinite(array).all():
         return f"np.array({array.tolist()}, np.{array.dtype})"
-    if array.min() == array.max():
+    if array.min() == array.max() and np.isfinite(array).all():
         return f"np.full({array.shape}, {array.flat[0].item()}, np.{array.dtype})"
     packed = textwrap.wrap(base64.b64encode(zlib.compress(array.tobytes())).decode(), 100)
     data = '__import__("zlib").decompress(__import__("base64").b64decode("""\n' + "\n".join(packed) + '"""))'

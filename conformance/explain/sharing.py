@@ -17,6 +17,7 @@ _CATEGORIES = {
     "environment": "environment",
     "view": "view",
     "content": "input",
+    "form": "form",
 }
 _MODULI = (2, 4, 8, 16, 32, 64)
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from math import prod
 
 import numpy as np
+from msgspec.structs import replace
 
 from ...backends.arithmetic import Arithmetic
 from ...reference import AxisMap, Spec, Taps, apply_taps, build_taps
@@ -45,6 +46,8 @@ def _backward(problem: Problem, gradient: Array, matrices: Sequence[Floats]) -> 
 def _bound(problem: Problem, arithmetic: Arithmetic) -> Floats:
     """(|W|+U)ᵀ·|g| − |W|ᵀ·|g|. U holds the coordinates' errors too, since each output's is its own."""
     spec, magnitude = problem.spec, np.abs(problem.source)
+    if problem.output.itemsize < 8:  # even a resize that only copies has sums in its gradient
+        arithmetic = replace(arithmetic, sums="float32")
     exact = [build_taps(spec, each) for each in problem.maps]
     # Every product that lands on a source pixel may be added to it in turn.
     terms = prod(

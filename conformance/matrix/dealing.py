@@ -36,7 +36,7 @@ def deal(family: Family, backend: Backend, profile: Profile, only: str | None = 
         if limit and name not in sharing and not named
         for case in _evenly(_expand(family, backend, profile, [name]).cases, limit)
     ]
-    if (limit := limits[DEFAULT_ENVIRONMENT]) is not None:
+    if limit := limits[DEFAULT_ENVIRONMENT]:
         own = [case for case in cases if case.environment == DEFAULT_ENVIRONMENT]
         left_out = set(own) - set(_evenly(own, limit))
         unsupported = unsupported + [case for case in own if case in left_out]
@@ -57,6 +57,7 @@ def _expand(family: Family, backend: Backend, profile: Profile, environments: li
         layouts = dict.fromkeys(n for each in backend.profiles for table in each.supports for n in table.layouts)
         anything = Supports(dtypes=DTYPES, layouts=tuple(layouts))
         cases = expand(family, profile.spec, (anything,), environments).cases
+        cases = [case for case in cases if any(table.takes_channels(case.channels) for table in profile.supports)]
         return Expansion([case for case in cases if not table_for(profile.supports, case)], [])
     if REFUSED in forms:
         refused = [f"{REFUSED}-{name}" for name in profile.refuses]

@@ -1,0 +1,86 @@
+"""The built-in backends, against the real libraries.
+
+By default these are the light ones. LIBRARY names another, and LIBRARY_PYTHON the interpreter that has it.
+"""
+
+import os
+import subprocess
+import sys
+
+import pytest
+import resizecheck
+from resizecheck.backends import catalog
+from resizecheck.conformance.judge.known import read_entries
+
+CHOSEN, PYTHON = os.environ.get("LIBRARY"), os.environ.get("LIBRARY_PYTHON")
+LIBRARIES = [CHOSEN] if CHOSEN else ["pillow", "opencv", "torch", "onnxruntime"]
+ENTRIES = [
+    pytest.param(entry, id=f"{name}-{entry.name}")
+    for name in LIBRARIES
+    for path in catalog.builtin(name).known_failures
+    for entry in read_entries(path)
+]
+UPSTREAM = ["tvm-coordinates", "megengine-branches", "paddle-interpolate"]
+# Unless it is the chosen library, the other profiles of ONNX Runtime take only these families.
+ONNX_IN_FULL = ["nearest-floor", "linear", "linear-crop", "cubic-aa"]
+SOME_FAMILIES = ["unit", "unchanged", "flat", "patterns", "scale", "fit"]
+FOUND_UNAIDED = {
+    "torch": {"width-1-repeats-row"},
+    "pillow": {"box-loses-pixel"},
+    "opencv": {"area-drops-slivers", "area-mixed-directions"},
+}
+# A backend that compiles for each case takes only a few of each family.
+LEAST_RUN = {"jax": 100, "megengine": 4000}
+
+
+def has_avx2():
+    return "avx2" in resizecheck.reference.instruction_sets()
+
+
+def passing_run(*names, **options):
+    results = resizecheck.run(*names, python=PYTHON, timeout=600, jobs=None if CHOSEN else 1, **options)
+    print(options, results.backends[0].version, results.summary, f"{results.seconds:.0f} s")
+    new = [(each.profile, each.id, each.finding.message) for each in results.failures if not each.known]
+    assert new[:10] == []
+    assert results.summary.passed
+    if has_avx2():  # some defects lie in the libraries' vector code
+        assert results.stale == []
+    return results
+
+
+@pytest.mark.parametrize("name", LIBRARIES)
+def test_quick_passes_and_finds_the_known_defects(name):
+    is_sampled = name == "onnxruntime" and not CHOSEN
+    results = passing_run(*[f"{name}.{each}" for each in ONNX_IN_FULL] if is_sampled else [name])
+    assert min(profile.counts.ran for profile in results.profiles) >= LEAST_RUN.get(name, 5000)
+    assert {entry.name for entry in results.known if entry.matched} >= FOUND_UNAIDED.get(name, set())
+    if is_sampled:
+        passing_run(name, cases=SOME_FAMILIES)
+
+
+@pytest.mark.parametrize("matrix", UPSTREAM)
+@pytest.mark.parametrize("name", [name for name in LIBRARIES if name not in ("pillow", "opencv")])
+def test_the_upstream_matrices_pass(name, matrix):
+    passing_run(name, matrix=matrix)
+
+
+@pytest.mark.parametrize("name", LIBRARIES)
+def test_the_contracts_hold(name):
+    results, backend = passing_run(name, matrix="contracts"), catalog.builtin(name)
+    ran = {family for each in results.profiles for family, counts in each.families.items() if counts.passed}
+    families = {"gradient": "gradient-small", "affine-grid": "grid", "infer": "infer", "infer-grid": "infer-grid"}
+    assert ran >= {"must-raise", "non-finite", *(families[each] for each in backend.profiles[0].operators)}
+
+
+@pytest.mark.parametrize("entry", ENTRIES)
+def test_each_known_failure_shows_without_resizecheck(entry):
+    command = [PYTHON or sys.executable, "-c", entry.reproduce]
+    outcome = subprocess.run(command, capture_output=True, text=True)
+    if not outcome.returncode and not has_avx2():
+        pytest.skip("the defect lies in vector code that this machine does not run")
+    due = entry.message if entry.message and "exception" in entry.kinds else "AssertionError"
+    if "crash" in entry.kinds and not outcome.stderr:
+        assert outcome.returncode < 0
+    else:
+        assert outcome.returncode
+        assert due in outcome.stderr

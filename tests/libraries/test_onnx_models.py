@@ -1,0 +1,59 @@
+"""A user's own model as a backend."""
+
+import onnx
+import onnx.parser
+import pytest
+import resizecheck
+
+FAMILIES = ["unit", "whole-ratios", "channels", "patterns"]
+OPEN = "float[N, C, H, W] x"
+
+
+@pytest.fixture
+def gate(tmp_path):
+    def run(inputs, arguments, constants="", attributes='mode = "linear"', layout="NCHW"):
+        text = f"""<ir_version: 9, opset_import: ["": 19]>
+            resize ({inputs}) => (float[?, ?, ?, ?] y) <{constants}> {{ y = Resize <{attributes}> ({arguments}) }}"""
+        onnx.save(onnx.parser.parse_model(text.replace("<>", "")), path := tmp_path / "model.onnx")
+        return resizecheck.run(str(path), like="onnxruntime.linear", layout=layout, cases=FAMILIES, jobs=1)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("target", "arguments", "axes"),
+    [("int64[4] t", "x, , , t", ""), ("int64[2] t", "x, , , t", ", axes = [2, 3]"), ("float[4] t", "x, , t", "")],
+)
+def test_a_model_may_take_its_sizes_or_scales(gate, target, arguments, axes):
+    summary = gate(f"{OPEN}, {target}", arguments, attributes='mode = "linear"' + axes).summary
+    assert (summary.failed, summary.unsupported) == (0, 0)
+    assert summary.passed > 1000
+
+
+def test_a_fixed_size_is_given_to_every_case_and_the_cases_left_out_are_no_passes(gate):
+    fixed = ("float[1, 3, H, W] x", "x, , , t", "int64[4] t = {1, 3, 12, 20}")
+    summary = gate(*fixed).summary
+    assert summary.failed == 0
+    assert 30 <= summary.passed <= 48 < summary.unsupported
+    wrong = gate(*fixed, attributes='mode = "linear", coordinate_transformation_mode = "asymmetric"')
+    assert {each.case.size for each in wrong.failures} == {(12, 20)}
+    assert "asymmetric" in wrong.causes[0].headline
+
+
+def test_a_fixed_scale_and_a_fixed_input(gate):
+    summary = gate(OPEN, "x, , t", "float[4] t = {1, 1, 2, 1.5}").summary
+    assert summary.failed == 0
+    assert summary.passed > 500
+    summary = gate("float[2, 3, 8, 6] x", "x, , t", "float[4] t = {1, 1, 2, 1.5}").summary
+    assert summary.failed == 0
+    assert summary.passed >= 10
+
+
+def test_a_model_that_cannot_serve_says_why(gate, tmp_path):
+    with pytest.raises(resizecheck.InputError, match="not HWC. Pass --layout"):
+        gate(f"{OPEN}, int64[4] t", "x, , , t", layout="HWC")
+    with pytest.raises(resizecheck.InputError, match="it has 3 inputs"):
+        gate(f"{OPEN}, float[8] roi, int64[4] t", "x, roi, , t")
+    (tmp_path / "broken.onnx").write_text("not a model")
+    with pytest.raises(resizecheck.InputError, match="will not load"):
+        resizecheck.run(str(tmp_path / "broken.onnx"), like="onnxruntime.linear", layout="NCHW")

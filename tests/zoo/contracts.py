@@ -1,0 +1,56 @@
+"""A linear resize with every operator that the contracts know. `fault` plants a fault in one of them."""
+
+import numpy as np
+
+
+def weights(n, m, shift=0.5):
+    centres = ((np.arange(m) + shift) * n / m - shift).clip(0, n - 1)
+    return np.maximum(1 - np.abs(centres[:, None] - np.arange(n)), 0)
+
+
+def resize(x, size, fault="", mode="linear", out_dtype=None, bfloat16=False):
+    if fault == "accepts-fractions":
+        size = tuple(map(int, size))
+    if len(size) != 2 or min(size) < 1 or any(n % 1 for n in size):
+        raise ValueError("bad size")
+    if mode != "linear" and fault != "ignores-mode":
+        raise ValueError("bad mode")
+    if x.dtype not in (np.float32, np.uint8) and not bfloat16 and fault != "takes-any-dtype":
+        raise TypeError("bad dtype")
+    y = ((x.astype(np.uint32) << 16).view(np.float32) if bfloat16 else x).astype(np.float64)
+    y = y % 256 if fault == "takes-any-dtype" and x.dtype == np.int16 else y
+    for axis, m in enumerate(size):
+        matrix, y = weights(y.shape[axis], m), np.moveaxis(y, axis, -1)
+        if fault == "multiplies-every-pixel" or np.isfinite(y).all():
+            y = y @ matrix.T
+        else:
+            first = (matrix > 0).argmax(axis=1)
+            second = np.minimum(first + 1, y.shape[-1] - 1)
+            share = matrix[np.arange(m), first]
+            y = y[..., first] * share + y[..., second] * (1 - share)
+        y = np.moveaxis(y, -1, axis)
+    if bfloat16:
+        words = y.astype(np.float32).view(np.uint32)
+        return ((words + (0 if fault == "truncates-bfloat16" else 0x8000)) >> 16).astype(np.uint16)
+    if x.dtype.kind != "f" and (not out_dtype or fault == "rounds-before-converting"):
+        y = np.rint(y)
+    return y.astype(out_dtype or x.dtype)
+
+
+def gradient(upstream, size, fault=""):
+    shift = 0 if fault == "backward-is-asymmetric" else 0.5
+    rows, columns = (weights(n, m, shift) for n, m in zip(size, upstream.shape, strict=False))
+    return np.einsum("ijc,ih,jw->hwc", upstream, rows, columns, optimize=True).astype(upstream.dtype)
+
+
+def affine_grid(theta, size, align_corners, fault=""):
+    y, x = np.meshgrid(*(np.arange(1 - n, n, 2) / n for n in size), indexing="ij")
+    points = np.stack([y, x] if fault == "grid-is-y-first" else [x, y], axis=-1)
+    return (points @ theta[:, None, :, :2].swapaxes(2, 3) + theta[:, None, None, :, 2]).astype(theta.dtype)
+
+
+def infer(shape, size, dtype, layout="NCHW", fault=""):
+    if len(shape) != 4 and fault != "infers-any-rank":
+        raise ValueError("bad rank")
+    batch = None if fault == "forgets-symbols" and isinstance(shape[0], str) else shape[0]
+    return (batch, shape[1], *size), "float32" if fault == "infers-float32" else dtype
