@@ -92,11 +92,15 @@ def run(
         python=python,
         timeout=timeout,
     )
-    results = run_plan(make_plan(request), jobs, stop_at_first)
+    plan = make_plan(request)
     if out:
-        from .reports.folder import write_results
+        from .reports import folder
 
-        write_results(results, Path(out))
+        with folder.claimed(Path(out)):
+            results = run_plan(plan, jobs, stop_at_first)
+            folder.write_results(results, Path(out))
+    else:
+        results = run_plan(plan, jobs, stop_at_first)
     if results.stopped == "interrupted":
         raise KeyboardInterrupt
     if results.problem:

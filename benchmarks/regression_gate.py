@@ -74,7 +74,7 @@ def pytest_benchmark(expression):
     from pytest_benchmark.utils import parse_compare_fail
 
     check = parse_compare_fail(expression)
-    return lambda new, old: check.fails(*({"min": min(s), "median": np.median(s)} for s in (new, old)))
+    return lambda new, old: check.fails(*({"min": s.min(), "median": np.median(s)} for s in (new, old)))
 
 
 def asv(new, old):

@@ -11,10 +11,26 @@ from .explain_commands import diff, identify, match
 from .gate_commands import accept, merge, run
 from .project_commands import header, init, list_all, schema
 from .timing_commands import bench, history
+from .vector_commands import export, verify
 
 
 @click.group(
-    commands=[run, identify, match, diff, bench, history, accept, merge, init, list_all, schema, header],
+    commands=[
+        run,
+        identify,
+        match,
+        diff,
+        bench,
+        history,
+        accept,
+        merge,
+        export,
+        verify,
+        init,
+        list_all,
+        schema,
+        header,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="resizecheck", message="resizecheck %(version)s")

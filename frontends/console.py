@@ -55,6 +55,13 @@ def progress(total: int | None) -> Iterator[Callable[[str, int], None]]:
         yield lambda label, steps: bar.update(task, advance=steps, description=printable(label), refresh=True)
 
 
+def claim(out: Path) -> None:
+    """For as long as the command runs."""
+    from ..reports import folder
+
+    click.get_current_context().with_resource(folder.claimed(out))
+
+
 def conclude(results: "Results", out: Path) -> NoReturn:
     """Shows the results, saves them, and exits with their status."""
     from ..reports import folder, terminal

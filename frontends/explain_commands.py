@@ -160,7 +160,7 @@ def diff(
         )
     files = list(images.image_files(pictures))
     shown = ((str(path), images.read_image(path)) for path in files) if files else images.generated().items()
-    folder.prepare(out)
+    console.claim(out)
     with Session(timeout) as session, console.progress(len(files) or 3) as advance:
         results = differences.diff(list(contenders(chosen, session)), shown, (sides[0], sides[1]), advance)
     if as_json:

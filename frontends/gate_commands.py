@@ -25,7 +25,7 @@ def _shard(context: click.Context, option: click.Parameter, text: str | None) ->
     "--against", metavar="PEER", help="Compare with a backend, @ENVIRONMENT, 'environments' or 'layouts'."
 )
 @click.option("--policy", metavar="NAME", help="The tolerance.  [default: derived; exact with --against]")
-@click.option("--matrix", metavar="NAME|FILE", help="The cases.  [default: quick]")
+@options.matrix
 @options.matrix_cases
 @options.known
 @options.python
@@ -45,10 +45,9 @@ def run(known: tuple[Path, ...], exitfirst: bool, jobs: int | None, out: Path, *
     """
     from ..conformance.plan import Request, make_plan
     from ..conformance.runner import run_plan
-    from ..reports import folder
 
     plan = make_plan(Request(known_failures=known or None, **request))
-    folder.prepare(out)
+    console.claim(out)
     with console.progress(sum(len(chunk.cases) for chunk in plan.chunks)) as advance:
         results = run_plan(plan, jobs, exitfirst, advance)
     console.conclude(results, out)
@@ -61,11 +60,13 @@ def merge(shards: tuple[Path, ...], out: Path) -> None:
     """Join the shards of a run into one verdict and one set of reports."""
     from ..conformance import merging
 
-    console.conclude(merging.merge(shards), out)
+    merged = merging.merge(shards)
+    console.claim(out)
+    console.conclude(merged, out)
 
 
 @click.command()
-@click.argument("results", default="resizecheck-out", type=options.PATH, metavar="[DIR]")
+@click.argument("results", default=options.DEFAULT_OUT, type=options.PATH, metavar="[DIR]")
 @click.option(
     "--to", type=options.PATH, metavar="FILE", help="The file to add to.  [default: known-failures.toml]"
 )

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 Command = Callable[..., None]
+DEFAULT_OUT = "resizecheck-out"
 PATH = click.Path(path_type=Path)
 
 like = click.option("--like", metavar="PROFILE|FILE", help="The resize that a plain function is meant to be.")
@@ -27,12 +28,14 @@ config = click.option(
 out = click.option(
     "--out",
     type=PATH,
-    default="resizecheck-out",
+    default=DEFAULT_OUT,
     show_default=True,
     metavar="DIR",
     help="Where the results go.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+matrix = click.option("--matrix", metavar="NAME|FILE", help="The cases.  [default: quick]")
+policy = click.option("--policy", metavar="NAME", help="The tolerance.  [default: derived]")
 matrix_cases = click.option(
     "--case", "cases", multiple=True, metavar="ID", help="Only this case, or family; repeatable."
 )

@@ -84,5 +84,9 @@ def summarise(parts: list[list[Any]], reporter: pytest.TerminalReporter, out: Pa
     reporter.section("resizecheck")
     reporter.write_line(terminal.render(results, None, with_causes=False))
     if out:
-        folder.write_results(results, out)
+        try:
+            with folder.claimed(out):
+                folder.write_results(results, out)
+        except InputError as error:
+            raise pytest.UsageError(str(error)) from None
         reporter.write_line(f"Results: {out}")

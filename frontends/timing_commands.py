@@ -37,7 +37,7 @@ def _percent(context: click.Context, option: click.Parameter, text: str | None) 
 @options.function
 @click.option("--matrix", metavar="NAME|FILE", help="The cases.  [default: timing]")
 @options.matrix_cases
-@click.option("--policy", metavar="NAME", help="The tolerance.  [default: derived]")
+@options.policy
 @options.known
 @click.option(
     "--threshold", callback=_percent, metavar="5%", help="The slowdown that must be caught.  [default: 5%]"
@@ -73,8 +73,9 @@ def bench(known: tuple[Path, ...], store: Path | None, no_history: bool, out: Pa
     project = load_config(given["config"])
     prepared = benches.prepare(Request(known_failures=known or None, **given), project, chosen)
     store = store or project.folder / project.settings.bench.history
-    for place in [out] if no_history else [out, store]:
-        folder.prepare(place)
+    console.claim(out)
+    if not no_history:
+        folder.prepare(store)
     with console.progress(None) as advance:
         results = benches.run_bench(prepared, lambda label: advance(label, 1))
     if results.timing and not no_history:
@@ -121,7 +122,8 @@ def history(
     trends = [
         each for each in trends if f"{each.profile}.".startswith(tuple(f"{n}." for n in profiles) or "")
     ]
-    folder.write_files({out / "history.html": html.render_history(trends)})
+    console.claim(out)
+    folder.write_files({out / folder.HISTORY_FILE: html.render_history(trends)})
     if as_json:
         console.print_json(trends)
         return
@@ -130,4 +132,4 @@ def history(
     count = (
         f"{wording.plural(len(steps), 'step')} in {runs}, over {wording.plural(len(trends), 'timed case')}."
     )
-    click.echo(wording.printable("\n".join([*steps, count, f"Report: {out / 'history.html'}"])))
+    click.echo(wording.printable("\n".join([*steps, count, f"Report: {out / folder.HISTORY_FILE}"])))

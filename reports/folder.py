@@ -1,7 +1,13 @@
 """The output folder: each file replaced whole or not at all, and none touched that is not ours."""
 
+import fcntl
 import os
+import re
+import secrets
 import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -10,31 +16,72 @@ from ..conformance.results import RESULTS_FILE, Results
 from ..reference.errors import InputError
 from . import html, junit, markdown
 
-REPORT_FILE = "report.html"
+REPORT_FILE, HISTORY_FILE = "report.html", "history.html"
+_PAGE = rb"(?s)<!doctype html>.*<title>resizecheck: "
+# How each file that we write begins.
+_OURS = {
+    RESULTS_FILE: rb'\{\s*"format": ?\d+,\s*"summary"',
+    REPORT_FILE: _PAGE,
+    HISTORY_FILE: _PAGE,
+    "summary.md": rb"## resizecheck",
+    "junit.xml": rb'<\?xml[^>]*>\s*<testsuites name="resizecheck"',
+}
 
 
 def prepare(folder: Path) -> None:
-    """Finds out before a long run that its results can be saved."""
+    """Finds out before a long run that files can be saved."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
+            file.write(b"full?")
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {error.strerror}.") from None
 
 
-def write_files(files: dict[Path, str | bytes]) -> None:
-    """All are written beside their places before any is moved in, so a full disk spoils none."""
-    drafts = {path: path.with_name(f".{path.name}.{os.getpid()}") for path in files}
+@contextmanager
+def claimed(folder: Path) -> Iterator[None]:
+    """Keeps other runs out, and refuses a folder in which someone else's file has one of our names."""
+    prepare(folder)
+    descriptor = os.open(folder, os.O_RDONLY)
     try:
-        for path, content in files.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            drafts[path].write_bytes(content.encode() if isinstance(content, str) else content)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"another run is writing to {folder}. Give each its own --out.") from None
+        except OSError:  # some network file systems have no locks
+            pass
+        for name, beginning in _OURS.items():
+            with suppress(OSError), (folder / name).open("rb") as file:
+                if (start := file.read(500)) and not re.match(beginning, start):
+                    raise not_ours(folder / name)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def not_ours(path: Path) -> InputError:
+    return InputError(f"{path} was not written by resizecheck, and would be replaced. Choose another --out.")
+
+
+def write_files(files: Mapping[Path, str | bytes], more: Iterable[Mapping[Path, bytes]] = ()) -> None:
+    """All are written beside their places before any is moved in, so a full disk spoils none.
+
+    Each item of `more` is added to the ends of those files.
+    """
+    drafts = {path: path.with_name(f".{path.name}.{secrets.token_hex(4)}") for path in files}
+    try:
+        for piece in chain([files], more):
+            for path, content in piece.items():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with drafts[path].open("ab") as file:
+                    file.write(content.encode() if isinstance(content, str) else content)
         for path, draft in drafts.items():
             draft.replace(path)
     except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}.") from None
+    finally:
         for draft in filter(os.path.exists, drafts.values()):
             draft.unlink()
-        raise InputError(f"cannot write {path}: {error.strerror}.") from None
 
 
 def write_results(results: Results, folder: Path) -> None:

@@ -1,0 +1,64 @@
+"""The commands for targets that cannot run Python: export and verify."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from . import console, options
+
+
+@click.command()
+@click.argument("place", type=options.PATH, metavar="DIR")
+@options.like
+@options.function
+@options.matrix
+@options.matrix_cases
+@options.config
+def export(place: Path, **request: Any) -> None:
+    """Write a matrix's inputs, with the lowest and highest acceptable outputs, as plain files."""
+    import msgspec
+
+    from ..conformance import vectors
+    from ..conformance.plan import Request
+    from ..reference.errors import InputError
+    from ..reports import folder, wording
+
+    exported, arrays = vectors.vectors_for(Request(**request)), [place / name for name in vectors.ARRAYS]
+    files: dict[Path, str | bytes] = dict.fromkeys(arrays, b"")
+    files |= {
+        place / vectors.INDEX: vectors.index_of(exported),
+        place / vectors.MANIFEST: msgspec.json.encode(exported),
+    }
+    # Outputs that are already on their way back could not be judged against other inputs.
+    if taken := next(filter(Path.exists, files), None):
+        raise InputError(f"{taken} already exists, and was left as it is. Export into a new folder.")
+    folder.prepare(place)
+    with console.progress(len(exported.cases)) as advance:
+
+        def piece(parts: list[bytes]) -> dict[Path, bytes]:
+            advance("exporting", 1)
+            return dict(zip(arrays, parts, strict=True))
+
+        folder.write_files(files, map(piece, vectors.arrays_of(exported)))
+    size = sum(path.stat().st_size for path in files) / 1e6
+    click.echo(f"Wrote {wording.plural(len(exported.cases), 'case')} to {place} ({size:,.1f} MB).")
+    click.echo(f"Put the target's outputs, end to end, in {place / vectors.OUTPUTS}, and then `verify` them.")
+
+
+@click.command()
+@click.argument("place", type=options.PATH, metavar="DIR")
+@click.option(
+    "--outputs", type=options.PATH, metavar="FILE", help="What came back.  [default: DIR/outputs.bin]"
+)
+@options.policy
+@options.known
+@options.config
+@options.out
+def verify(place: Path, outputs: Path | None, known: tuple[Path, ...], out: Path, **request: Any) -> None:
+    """Judge what a target made of exported inputs. Exit status: as for `run`."""
+    from ..conformance import vectors
+    from ..conformance.plan import Request
+
+    console.claim(out)
+    console.conclude(vectors.verify(place, outputs, Request(known_failures=known or None, **request)), out)
