@@ -13,7 +13,7 @@ from ..conformance.explain import specs
 from ..conformance.plan import Request
 from ..conformance.session import Session
 from ..conformance.timing import bench
-from ..conformance.timing.lineup import Entrant, heats_of
+from ..conformance.timing.heats import Entrant, heats_of
 from ..conformance.timing.sampling import TURN_SECONDS, Disqualified, Track
 from ..reference.errors import InputError
 from ..reports import timing_text, wording

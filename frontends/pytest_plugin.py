@@ -37,6 +37,8 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter, config: pytest.Config) -> None:
     # Results travel in the reports, so that they come back from xdist's workers wherever those run.
+    if hasattr(config, "workerinput"):
+        return
     reports = (report for listed in terminalreporter.stats.values() for report in listed)
     if parts := [report.resizecheck for report in reports if hasattr(report, "resizecheck")]:
         from .pytest_items import summarise

@@ -1,5 +1,6 @@
 """The commands that track speed: bench and history."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -21,15 +22,19 @@ history_folder = click.option(
 def _percent(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
     if text is None:
         return None
-    value: float = click.FLOAT.convert(text.strip().removesuffix("%"), option, context)
-    if not value >= 0.5:
+    found = re.fullmatch(r"\s*(\d*\.?\d+)\s*%?\s*", text)
+    if not found or float(found[1]) < 0.5:
         raise click.BadParameter(f'give per cent, from 0.5 up: "5%" and not "{text}".')
-    return value
+    return float(found[1])
 
 
 @click.command()
 @click.argument("backends", nargs=-1, metavar="[BACKEND|PROFILE|FILE.py:NAME]...")
-@click.option("--baseline", metavar="OLD", help="Fail if the backend is slower than this one.")
+@click.option(
+    "--baseline",
+    metavar="OLD",
+    help="Fail if slower than this backend, or than the same one in this resizecheck.toml.",
+)
 @click.option(
     "--baseline-python", metavar="EXE", help="The baseline's interpreter; alone, it means the same backend."
 )

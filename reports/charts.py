@@ -1,7 +1,7 @@
 """Where things lie in the timing charts. The templates draw them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from math import ceil, floor, log, log10
 from statistics import geometric_mean
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from ..conformance.results import Results
 from ..conformance.timing.records import Interval
 
 COLOURS = 8
+LETTER_WIDTH = 5.5
 MOST_TICKS = 7
 _STEPS = (
     (1, 1.05, 1.1, 1.2, 1.3, 1.5, 1.75, 2, 2.5, 3, 4, 5, 6, 7, 8, 9, 9.5),
@@ -31,6 +32,9 @@ class LogAxis:
         return round(
             self._start + (log(value) - self._low) / (self._high - self._low) * (self._end - self._start), 1
         )
+
+    def holds(self, pixel: float) -> bool:
+        return self._start <= pixel <= self._end
 
     @property
     def ticks(self) -> list[float]:
@@ -81,14 +85,17 @@ def speed_against_error(results: Results) -> dict[str, list[Dot]]:
     return dots
 
 
-def with_room_for_names(dots: Iterable[Dot], x: LogAxis, y: LogAxis) -> Iterator[tuple[Dot, bool]]:
-    """A name is left out where it would lie on an earlier one."""
-    taken: list[tuple[float, float]] = []
+def with_sides_for_names(dots: Sequence[Dot], x: LogAxis, y: LogAxis) -> Iterator[tuple[Dot, int]]:
+    """1 for a name on the right, -1 on the left, and 0 where either would cover something."""
+    taken = [(x(dot.ratio) - 4, x(dot.ratio) + 4, y(dot.height)) for dot in dots]
     for dot in dots:
-        place = x(dot.ratio), y(dot.height)
-        has_room = all(abs(place[0] - left) > 130 or abs(place[1] - top) > 10 for left, top in taken)
-        taken += [place] * has_room
-        yield dot, has_room
+        width, height, chosen = LETTER_WIDTH * min(len(dot.profile), 30), y(dot.height), 0
+        for side, left in ((1, x(dot.ratio) + 7), (-1, x(dot.ratio) - 7 - width)):
+            covers = any(a < left + width and b > left and abs(top - height) < 9 for a, b, top in taken)
+            if not (chosen or covers) and x.holds(left) and x.holds(left + width):
+                chosen = side
+                taken.append((left, left + width, height))
+        yield dot, chosen
 
 
 def about_middle(ratio: Interval, reach: float) -> list[float]:

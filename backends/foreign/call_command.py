@@ -51,7 +51,7 @@ def resize(
     timed: Any = lambda call: call(),
 ) -> Any:
     files = tempfile.TemporaryDirectory(prefix="resizecheck-")
-    values = {name: os.path.join(files.name, name) for name in ("input", "output")}
+    values: dict[str, Any] = {name: os.path.join(files.name, name) for name in ("input", "output")}
     values.update(zip(("height", "width", "input_height", "input_width"), (*size, *array.shape)))
     values.update(channels=(*array.shape, 1)[2], dtype=array.dtype.name)
     command = [re.sub(r"\{(\w+)\}", lambda found: str(values[found[1]]), word) for word in words]

@@ -17,7 +17,7 @@ def distance_from_oracle(problem: Problem, allowed: tuple[Arithmetic, ...]) -> f
     kind, largest = strip_kind(problem), 0.0
     problem = channels_last(problem) if kind is AlphaStrip else problem
     for strip in Strips(problem, [build_taps(problem.spec, each) for each in problem.maps], kind):
-        got, due, _ = strip.judged(strip.resized(strip.taps))
+        got, due, slack = strip.judged(strip.resized(strip.taps))
         due = due if strip.held.eps else due.clip(strip.held.low, strip.held.high, out=due)
-        largest = max(largest, compare(got, due, None, 0.0, 0.0, strip.held).error)
+        largest = max(largest, compare(got, due, slack, 0.0, 0.0, strip.held).error)
     return min(largest, 1e308)

@@ -15,7 +15,8 @@ from ..results import Cause, Counts, Failure, Results
 from ..runner import run_plan
 from . import measuring, verdicts
 from .circumstances import commit_of, this_machine, usable_cores
-from .lineup import BASELINE, Heat, heats_of, only, timing_plan
+from .heats import BASELINE, Heat, heats_of
+from .lineup import only, timing_plan
 from .records import Timing
 from .sampling import Disqualified, run_round
 
@@ -69,7 +70,7 @@ def judged_heats(bench: Bench, jobs: int | None = None) -> tuple[Results, list[H
         entry.due = False
     if results.problem or results.stopped:
         return results, []
-    wrong, known = set(), set()
+    wrong, known = set[tuple[str, str]](), set[tuple[str, str]]()
     for failure in results.failures:
         has_output = failure.finding.kind in ("value", "tie", "flat", "bias")
         (known if failure.known and has_output else wrong).add((failure.profile, failure.id))

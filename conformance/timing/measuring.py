@@ -9,7 +9,7 @@ import numpy as np
 from ...backends.catalog import REFERENCE
 from ..explain import specs
 from . import verdicts
-from .lineup import BASELINE, Entrant, Heat
+from .heats import BASELINE, Entrant, Heat
 from .records import Change, Gate, Measurement
 
 Pairs = dict[tuple[str, str], list[tuple[Entrant, Entrant]]]
@@ -19,8 +19,16 @@ def measurements(heats: Sequence[Heat]) -> Iterator[Measurement]:
     for number, heat in enumerate(heats):
         ours = heat.of("yardstick") or [each for each in heat.entrants if each.backend.name == REFERENCE]
         logs = {each: verdicts.medians(each.samples) for each in heat.entrants}
+        yardstick = (ours or heat.entrants)[0]
         # Within a round all met the same machine, so ratios order them better than times do.
-        ratios = {each: verdicts.estimate(logs[each] - logs[(ours or heat.entrants)[0]]) for each in logs}
+        ratios = {
+            each: verdicts.estimate(
+                logs[each] - logs[yardstick]
+                if list(map(len, each.samples)) != list(map(len, yardstick.samples))
+                else verdicts.paired(each.samples, yardstick.samples)
+            )
+            for each in logs
+        }
         order = sorted(heat.entrants, key=lambda each: (each.is_known_wrong, ratios[each].mean))
         for rank, entrant in enumerate(order, 1):
             case, seconds = entrant.case, verdicts.estimate(logs[entrant]).interval()

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from ..matrix.case import Case
 
+Role = Literal["subject", "baseline", "yardstick"]
 Outcome = Literal["faster", "same", "slower", "inconclusive"]
 
 
@@ -30,7 +31,7 @@ class Measurement(Struct, kw_only=True):
     """One profile on one case. Those of one `heat` did the same job with the same Spec, and took turns."""
 
     profile: str
-    role: Literal["subject", "baseline", "yardstick"]
+    role: Role
     heat: int
     meaning: str
     id: str

@@ -15,7 +15,7 @@ from ..matrix.expansion import table_for
 from ..matrix.inputs import make_input
 from ..session import judge, problem_of
 from .circumstances import usable_cores
-from .lineup import Entrant, Heat
+from .heats import Entrant, Heat
 
 # A turn is short, so that its neighbour meets the same load, and most turns escape interruption.
 TURN_SECONDS = 0.0005

@@ -100,6 +100,16 @@ def test_a_slower_case_is_named_in_every_report(project):
     assert slow in [each.get("name") for each in failed]
 
 
+def test_the_baseline_can_be_another_checkout(project):
+    for folder, fault in ((".", "pass"), ("main", SLEEP)):
+        project.plant(fault, when="True", name=f"{folder}/my.py")
+        project.write(
+            f"{folder}/resizecheck.toml",
+            '[backends.mine]\nfunction = "my.py:resize"\nlike = "pillow.nearest"',
+        )
+    assert "FASTER" in project("bench", "--baseline", "main/resizecheck.toml", "--matrix", "two.toml")
+
+
 def test_too_little_time_is_inconclusive_and_fails_only_if_strict(project):
     arguments = ("bench", "old.py:resize", "--baseline", "old.py:resize", *OPTIONS, "--budget", "0.1")
     assert "INCONCLUSIVE" in project(*arguments)

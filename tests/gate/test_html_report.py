@@ -3,6 +3,7 @@
 import os
 import shutil
 
+import msgspec
 import pytest
 from msgspec.structs import replace
 from playwright.sync_api import sync_playwright
@@ -83,3 +84,55 @@ def test_its_size_does_not_grow_with_the_cases(failed_run):
     results.causes = [replace(results.causes[0], name=str(number)) for number in range(1000)]
     results.failures = [replace(results.failures[0], cause=str(number % 1000)) for number in range(100_000)]
     assert len(html.render(results).encode()) < 5_000_000
+
+
+def test_a_bench_and_its_history(browser, project):
+    project.plant(when="False")
+    arguments = (
+        "--like",
+        "pillow.nearest",
+        "--matrix",
+        "tiny.toml",
+        "--case",
+        "tiny/uint8-HWC-4x3-to-3x4-c3-noise",
+    )
+    project(
+        "bench",
+        "my.py:resize",
+        "--baseline",
+        "pillow.nearest",
+        *arguments,
+        "--dtype",
+        "uint8",
+        "--budget",
+        "0.1",
+    )
+    (entry,) = project.path.glob("resizecheck-history/*.json")
+    earlier = read_results(entry)
+    for day in range(1, 10):
+        earlier.timing.time, earlier.timing.commit = f"2020-01-0{day}T00:00:00+00:00", f"{day}{HOSTILE}"
+        for each in earlier.timing.measurements:
+            each.ratio = replace(each.ratio, value=1.0 if day < 6 else 1.5)
+        entry.with_name(f"2020010{day}.json").write_bytes(msgspec.json.encode(earlier))
+    entry.unlink()
+    assert "my.py:resize got slower (+50.0%) at commit 6<img" in project("history")
+    page = opened(browser, project.path / "resizecheck-out/history.html", 360)
+    assert page.title() == "resizecheck: history"
+    assert page.locator("#trends .step").count() == 1
+    assert page.locator("#trends circle").count() == 9
+
+    project(
+        "bench",
+        "my.py:resize",
+        "--baseline",
+        "pillow.nearest",
+        *arguments,
+        "--dtype",
+        "uint8",
+        "--budget",
+        "0.1",
+    )
+    page = opened(browser, project.path / "resizecheck-out/report.html", 360)
+    assert page.title() == "resizecheck: INCONCLUSIVE"
+    assert page.locator(".times .bar i").count() == page.locator("#speed-and-error circle").count() == 3
+    assert page.locator("#trends circle").count() == 10
