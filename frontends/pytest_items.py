@@ -60,7 +60,11 @@ class FamilyItem(pytest.Item):
                 break
         results = gatherer.finish()
         add_causes(results, self._plan, done, DIAGNOSIS_SECONDS, self._workers)
-        self.resizecheck_part = [self.nodeid.partition("::")[0], self._total, msgspec.json.encode(results).decode()]
+        self.resizecheck_part = [
+            self.nodeid.partition("::")[0],
+            self._total,
+            msgspec.json.encode(results).decode(),
+        ]
         backend = results.backends[0]
         if backend.status == "will-not-load":
             pytest.fail(wording.printable(backend.message), pytrace=False)

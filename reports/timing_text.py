@@ -150,8 +150,10 @@ def conclusion(gate: Gate) -> Iterator[str]:
         yield "Inconclusive: the timings neither show a slowdown nor rule one out."
         settle = "More time would not settle it: try a quieter machine, or another --threshold."
         yield f"About --budget {gate.budget_needed:g} would settle it." if gate.budget_needed else settle
+    most = 2 if gate.verdict == "inconclusive" else 5
     named = [change for change in gate.changes if change.verdict == gate.verdict != "same"]
-    for change in sorted(named, key=lambda each: (bool(each.id), -each.ratio.value))[:6]:
+    named.sort(key=lambda each: each.ratio.value, reverse=gate.verdict != "faster")
+    for change in named[:most] + [each for each in named[most:] if not each.id][:most]:
         where = f"{change.profile}, " * several + (f"--case {change.id}" if change.id else "over all cases")
         yield f"{change.verdict.capitalize()}: {change_text(change.ratio)}, {where}"
 

@@ -15,7 +15,7 @@ from ..results import Cause, Counts, Failure, Results
 from ..runner import run_plan
 from . import measuring, verdicts
 from .circumstances import commit_of, this_machine, usable_cores
-from .heats import BASELINE, Heat, heats_of
+from .heats import BASELINE, Heat, heats_of, without_yardstick
 from .lineup import only, timing_plan
 from .records import Timing
 from .sampling import Disqualified, run_round
@@ -66,11 +66,12 @@ def prepare(request: Request, config: Config, options: BenchOptions) -> Bench:
 def judged_heats(bench: Bench, jobs: int | None = None) -> tuple[Results, list[Heat]]:
     """A wrong result is left out of the heats."""
     results = run_plan(bench.plan, jobs)
+    absent = _excuse_what_the_baseline_lacks(results)
     for entry in results.known:  # an entry is not stale for missing these few cases
         entry.due = False
     if results.problem or results.stopped:
         return results, []
-    wrong, known = set[tuple[str, str]](), set[tuple[str, str]]()
+    wrong, known = absent, set[tuple[str, str]]()
     for failure in results.failures:
         has_output = failure.finding.kind in ("value", "tie", "flat", "bias")
         (known if failure.known and has_output else wrong).add((failure.profile, failure.id))
@@ -81,6 +82,23 @@ def judged_heats(bench: Bench, jobs: int | None = None) -> tuple[Results, list[H
     return results, list(heats_of(bench.plan, wrong, known))
 
 
+def _excuse_what_the_baseline_lacks(results: Results) -> set[tuple[str, str]]:
+    """That the old code cannot do what the new one has learnt is no fault. Gives (profile, id) pairs."""
+    records, lacking = {record.name: record for record in results.profiles}, set()
+    for failure in list(results.failures):
+        if (
+            failure.profile.startswith(BASELINE)
+            and failure.finding.kind == "not-implemented"
+            and not failure.known
+        ):
+            records[failure.profile].add(failure.case.family, Counts(failed=-1, unsupported=1), {})
+            results.failures.remove(failure)
+            lacking.add((failure.profile, failure.id))
+    results.causes = [c for c in results.causes if any(each.cause == c.name for each in results.failures)]
+    results.tidy()
+    return lacking
+
+
 def run_bench(bench: Bench, advance: Callable[[str], None] = lambda _: None) -> Results:
     """On Ctrl-C, the results hold the rounds that had finished."""
     options, settings, start = bench.options, bench.config.settings.bench, time.perf_counter()
@@ -89,6 +107,8 @@ def run_bench(bench: Bench, advance: Callable[[str], None] = lambda _: None) -> 
     advance("judging")
     results, heats = judged_heats(bench)
     pairs, rounds, last = measuring.pairs_of(heats), 0, 0.0
+    if bench.is_gate and heats and not pairs and not results.summary.failed:
+        raise InputError("nothing was compared: there is no case on which both sides give a result.")
     budget = given or DEFAULT_BUDGET * max(len(pairs), 1)
 
     def is_enough() -> bool:
@@ -102,7 +122,13 @@ def run_bench(bench: Bench, advance: Callable[[str], None] = lambda _: None) -> 
             advance(f"round {rounds + 1}")
             began = time.perf_counter()
             try:
-                run_round(heats, GATE_SECONDS if pairs else PLAIN_SECONDS, bench.plan.timeout, bench.threads)
+                # The yardstick is no part of the verdict, so a long comparison goes on without it.
+                timed = (
+                    heats
+                    if rounds < verdicts.LEAST_ROUNDS or not pairs
+                    else list(map(without_yardstick, heats))
+                )
+                run_round(timed, GATE_SECONDS if pairs else PLAIN_SECONDS, bench.plan.timeout, bench.threads)
             except Disqualified as fault:
                 disqualify(fault, results, heats)
                 pairs = measuring.pairs_of(heats)

@@ -75,6 +75,10 @@ def heats_of(plan: Plan, failed: set[tuple[str, str]], known: set[tuple[str, str
         yield heat
 
 
+def without_yardstick(heat: Heat) -> Heat:
+    return Heat(heat.spec, [each for each in heat.entrants if each.role != "yardstick"])
+
+
 def _yardstick(reference: Backend, heat: Heat) -> Entrant:
     case: Any = heat.entrants[0].case
     supports = (Supports(dtypes=(case.dtype,), layouts=(case.layout,), scale=True),)

@@ -23,7 +23,7 @@ def measurements(heats: Sequence[Heat]) -> Iterator[Measurement]:
         # Within a round all met the same machine, so ratios order them better than times do.
         ratios = {
             each: verdicts.estimate(
-                logs[each] - logs[yardstick]
+                logs[each][: len(logs[yardstick])] - logs[yardstick]
                 if list(map(len, each.samples)) != list(map(len, yardstick.samples))
                 else verdicts.paired(each.samples, yardstick.samples)
             )

@@ -110,6 +110,16 @@ def test_the_baseline_can_be_another_checkout(project):
     assert "FASTER" in project("bench", "--baseline", "main/resizecheck.toml", "--matrix", "two.toml")
 
 
+def test_what_the_baseline_cannot_do_is_unsupported(project):
+    project.plant("raise NotImplementedError", when="size == (5, 5)")
+    project("bench", "old.py:resize", "--baseline", "my.py:resize", *OPTIONS, "--budget", "0.1")
+    assert project.results()["summary"] == {"passed": 3, "failed": 0, "known": 0, "unsupported": 1}
+    project.plant("raise NotImplementedError", when="True")
+    assert "nothing was compared" in project(
+        "bench", "old.py:resize", "--baseline", "my.py:resize", *OPTIONS, status=2
+    )
+
+
 def test_too_little_time_is_inconclusive_and_fails_only_if_strict(project):
     arguments = ("bench", "old.py:resize", "--baseline", "old.py:resize", *OPTIONS, "--budget", "0.1")
     assert "INCONCLUSIVE" in project(*arguments)
