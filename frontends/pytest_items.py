@@ -60,7 +60,11 @@ class FamilyItem(pytest.Item):
                 break
         results = gatherer.finish()
         add_causes(results, self._plan, done, DIAGNOSIS_SECONDS, self._workers)
-        self.resizecheck_part = [str(self.path), self._total, msgspec.json.encode(results).decode()]
+        self.resizecheck_part = [
+            self.nodeid.partition("::")[0],
+            self._total,
+            msgspec.json.encode(results).decode(),
+        ]
         backend = results.backends[0]
         if backend.status == "will-not-load":
             pytest.fail(wording.printable(backend.message), pytrace=False)
@@ -84,5 +88,9 @@ def summarise(parts: list[list[Any]], reporter: pytest.TerminalReporter, out: Pa
     reporter.section("resizecheck")
     reporter.write_line(terminal.render(results, None, with_causes=False))
     if out:
-        folder.write_results(results, out)
+        try:
+            with folder.claimed(out):
+                folder.write_results(results, out)
+        except InputError as error:
+            raise pytest.UsageError(str(error)) from None
         reporter.write_line(f"Results: {out}")

@@ -1,5 +1,6 @@
 """The commands that track speed: bench and history."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -21,15 +22,19 @@ history_folder = click.option(
 def _percent(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
     if text is None:
         return None
-    value: float = click.FLOAT.convert(text.strip().removesuffix("%"), option, context)
-    if not value >= 0.5:
+    found = re.fullmatch(r"\s*(\d*\.?\d+)\s*%?\s*", text)
+    if not found or float(found[1]) < 0.5:
         raise click.BadParameter(f'give per cent, from 0.5 up: "5%" and not "{text}".')
-    return value
+    return float(found[1])
 
 
 @click.command()
 @click.argument("backends", nargs=-1, metavar="[BACKEND|PROFILE|FILE.py:NAME]...")
-@click.option("--baseline", metavar="OLD", help="Fail if the backend is slower than this one.")
+@click.option(
+    "--baseline",
+    metavar="OLD",
+    help="Fail if slower than this backend, or than the same one in this resizecheck.toml.",
+)
 @click.option(
     "--baseline-python", metavar="EXE", help="The baseline's interpreter; alone, it means the same backend."
 )
@@ -37,7 +42,7 @@ def _percent(context: click.Context, option: click.Parameter, text: str | None) 
 @options.function
 @click.option("--matrix", metavar="NAME|FILE", help="The cases.  [default: timing]")
 @options.matrix_cases
-@click.option("--policy", metavar="NAME", help="The tolerance.  [default: derived]")
+@options.policy
 @options.known
 @click.option(
     "--threshold", callback=_percent, metavar="5%", help="The slowdown that must be caught.  [default: 5%]"
@@ -73,8 +78,9 @@ def bench(known: tuple[Path, ...], store: Path | None, no_history: bool, out: Pa
     project = load_config(given["config"])
     prepared = benches.prepare(Request(known_failures=known or None, **given), project, chosen)
     store = store or project.folder / project.settings.bench.history
-    for place in [out] if no_history else [out, store]:
-        folder.prepare(place)
+    console.claim(out)
+    if not no_history:
+        folder.prepare(store)
     with console.progress(None) as advance:
         results = benches.run_bench(prepared, lambda label: advance(label, 1))
     if results.timing and not no_history:
@@ -121,7 +127,8 @@ def history(
     trends = [
         each for each in trends if f"{each.profile}.".startswith(tuple(f"{n}." for n in profiles) or "")
     ]
-    folder.write_files({out / "history.html": html.render_history(trends)})
+    console.claim(out)
+    folder.write_files({out / folder.HISTORY_FILE: html.render_history(trends)})
     if as_json:
         console.print_json(trends)
         return
@@ -130,4 +137,4 @@ def history(
     count = (
         f"{wording.plural(len(steps), 'step')} in {runs}, over {wording.plural(len(trends), 'timed case')}."
     )
-    click.echo(wording.printable("\n".join([*steps, count, f"Report: {out / 'history.html'}"])))
+    click.echo(wording.printable("\n".join([*steps, count, f"Report: {out / folder.HISTORY_FILE}"])))
