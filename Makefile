@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := pyproject.toml setup.py $(shell find api reference backends conformance reports frontends -type f -not -name '*.pyc' -not -name '*.so')
 
-.PHONY: report test test-full clean
+.PHONY: report test test-full test-libraries clean
 
 report: .venv/installed
 	$(BIN)/resizecheck run --out resizecheck-out
@@ -13,6 +13,9 @@ test: .venv/tools
 test-full: .venv/tools
 	$(BIN)/tox -e check -- -m full
 	$(BIN)/tox -e asan
+
+test-libraries: .venv/tools
+	$(BIN)/tox -m libraries
 
 .venv/tools:
 	$(PYTHON) -m venv .venv

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..reference import Layout
+from ..reference import Layout, parse_layout
 from ..reference.errors import InputError
 from .declaration import Backend, Environment, Profile
 from .process import Process, describe_exit
@@ -38,15 +38,30 @@ class WillNotLoad(InputError):
 
 
 class Call(NamedTuple):
+    """`result` is the shape and dtype that are due, if they are not those of a plain resize.
+
+    A question passes only its keywords, and has an answer in the place of an output.
+    """
+
     array: NDArray[Any]
     size: tuple[int, ...]
     scale: tuple[float, ...] | None
     layout: Layout
     view: str
     supports: Supports
+    keywords: dict[str, Any] | None = None
+    result: tuple[tuple[int, ...], str] | None = None
+    is_question: bool = False
+
+    def all_keywords(self, profile: Profile, args: dict[str, Any]) -> dict[str, Any]:
+        keywords = args | {"layout": self.layout.name} if profile.takes_layout else args
+        keywords = keywords | {"scale": self.scale} if self.scale else keywords
+        return keywords | self.keywords if self.keywords else keywords
 
     @property
     def output_shape(self) -> tuple[int, ...]:
+        if self.result or self.is_question:
+            return self.result[0] if self.result else (0,)
         shape = list(self.array.shape)
         for axis, length in zip(self.layout.spatial, self.size, strict=True):
             shape[axis] = length
@@ -62,6 +77,7 @@ class Outcome(NamedTuple):
     printed: str = ""
     # Where the bytes depend on the input's address, those from the other address.
     moved_output: NDArray[Any] | None = None
+    answer: Any = None
 
 
 class Caller:
@@ -130,7 +146,7 @@ class Caller:
                 if length == PENDING:
                     kind, message = ending[:2] if ending[0] in ("hang", "memory") else _crash(ending[1])
                     outcomes.append(Outcome(None, kind, message, process.printed(printed_to)))
-                    self._has_crashed = True
+                    self._has_crashed |= kind == "crash"
                     break
                 printed = process.printed(printed_to, length) if length > printed_to else ""
                 printed_to = length
@@ -145,6 +161,12 @@ class Caller:
             first += len(outcomes)
             yield from outcomes
 
+    def ask(self, profile: Profile, keywords: dict[str, Any]) -> Outcome:
+        question = Call(
+            np.empty(0), (), None, parse_layout("W"), "contiguous", Supports(), keywords, None, True
+        )
+        return next(self.call(profile, {}, [question]))
+
     def _store(
         self, profile: Profile, args: dict[str, Any], calls: Sequence[Call]
     ) -> tuple[list[tuple[Any, ...]], list[NDArray[Any]]]:
@@ -156,32 +178,32 @@ class Caller:
                 length, strides, offset = Placement(array.nbytes, None, 0)
             else:
                 length, strides, offset = place(call.view, array.shape, array.itemsize, layout)
-            shape = call.output_shape
+            shape, due = call.output_shape, np.dtype(call.result[1]) if call.result else array.dtype
             input_at = -(-end // 64) * 64
             output_at = -(-(input_at + length) // 64) * 64
-            end = output_at + prod(shape) * array.itemsize
-            keywords = args | {"layout": layout.name} if profile.takes_layout else args
-            keywords = keywords | {"scale": call.scale} if call.scale else keywords
+            end = output_at + prod(shape) * due.itemsize
+            keywords = call.all_keywords(profile, args)
             source = (input_at, length, array.shape, strides, offset, supports.alignment, supports.padding)
             room = (
-                tuple(place_output(call.view, shape, array.itemsize, layout))
-                if profile.takes_output
-                else None
+                tuple(place_output(call.view, shape, due.itemsize, layout)) if profile.takes_output else None
             )
-            target = (output_at, shape, room)
+            target = (output_at, shape, room, due.char)
+            size = None if call.is_question else call.size
             requests.append(
-                (profile.function, call.size, keywords, array.dtype.char, source, target, self._repeats)
+                (profile.function, size, keywords, array.dtype.char, source, target, self._repeats)
             )
         if end > len(self._arena):
             self._file.truncate(-(-end // mmap.PAGESIZE) * mmap.PAGESIZE)
             self._arena = mmap.mmap(self._file.fileno(), 0)
         arena, outputs = self._arena, []
-        for call, (*_, dtype, source, (output_at, shape, _), _) in zip(calls, requests, strict=True):
+        for call, (*_, dtype, source, (output_at, shape, _, due_type), _) in zip(
+            calls, requests, strict=True
+        ):
             input_at, length, _, strides, offset, _, _ = source
             if length != call.array.nbytes:
                 np.ndarray(length, np.uint8, arena, input_at).fill(GAP_BYTE)
             np.ndarray(call.array.shape, dtype, arena, input_at + offset, strides)[...] = call.array
-            outputs.append(np.ndarray(shape, dtype, arena, output_at))
+            outputs.append(np.ndarray(shape, due_type, arena, output_at))
         return requests, outputs
 
     def _wait(
@@ -238,11 +260,13 @@ def _crash(code: int) -> tuple[str, str]:
 
 
 def _faulty(call: Call, output: NDArray[Any], kind: str, detail: Any, printed: str) -> Outcome:
+    if kind == "answer":
+        return Outcome(None, kind, "", printed, answer=detail)
     if kind == "moved":
         return Outcome(output, "", "", printed, np.frombuffer(detail, output.dtype).reshape(output.shape))
     if kind == "shape" and isinstance(detail, tuple):
         hint = ""
-        if detail == call._replace(size=call.size[::-1]).output_shape:
+        if not call.result and detail == call._replace(size=call.size[::-1]).output_shape:
             hint = f". The result is transposed: size comes as ({', '.join(call.layout.spatial_names)})"
         elif detail == tuple(
             n for axis, n in enumerate(output.shape) if (axis, n) != (call.layout.channel_axis, 1)

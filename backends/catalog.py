@@ -9,18 +9,20 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..reference import Spec
+from ..reference import Spec, parse_layout
 from ..reference.errors import InputError, unknown
-from .arithmetic import DTYPES, Arithmetic, careful
+from .arithmetic import CASE_DTYPES, Arithmetic, careful
 from .declaration import (
     DEFAULT_ENVIRONMENT,
     Backend,
     Declaration,
     Environment,
+    Operator,
     Profile,
     ProfileDeclaration,
 )
 from .foreign.callees import calling, library_for
+from .operators import OPERATORS
 from .supports import Supports
 from .typed_files import convert, pick, read_as, read_table
 
@@ -59,6 +61,14 @@ def library_profiles() -> Iterator[Profile]:
             yield from builtin(name).profiles
 
 
+def is_absent(backend: Backend) -> bool:
+    """Whether its library is known to be missing, without starting a worker to ask."""
+    from importlib.util import find_spec as find_module
+
+    elsewhere = any(each.python or "PYTHONPATH" in each.env for each in backend.environments.values())
+    return bool(backend.library and not elsewhere and not find_module(backend.library))
+
+
 def find_profile(name: str) -> Profile:
     owner = name.strip().lower().partition(".")[0]
     candidates = builtin(owner).profiles if owner in builtin_names() else library_profiles()
@@ -89,7 +99,7 @@ def allowed_by_likeness(meaning: Meaning) -> dict[str, tuple[Arithmetic, ...]]:
     """For each dtype, the profile's own arithmetic and that of a careful library."""
     return {
         dtype: tuple(dict.fromkeys([meaning.arithmetic.get(dtype, careful(dtype)), careful(dtype)]))
-        for dtype in DTYPES
+        for dtype in CASE_DTYPES
     }
 
 
@@ -119,7 +129,8 @@ def build(name: str, declaration: Declaration, folder: Path) -> Backend:
         base = _extended(name, declaration)
     else:
         tables = declaration.profiles or {"": ProfileDeclaration()}
-        for listed in (short for table in declaration.supports for short in table.profiles):
+        every = [declaration.supports, *(each.supports for each in declaration.operators.values())]
+        for listed in (short for supports in every for table in supports for short in table.profiles):
             if listed not in tables:
                 raise unknown("profile in supports", listed, tables)
         profiles = tuple(_profile(name, short, declaration, own, folder) for short, own in tables.items())
@@ -127,9 +138,9 @@ def build(name: str, declaration: Declaration, folder: Path) -> Backend:
     environments = {DEFAULT_ENVIRONMENT: Environment()} | base.environments | declaration.environments
     for label, environment in environments.items():
         python = environment.python or declaration.python
-        environments[label] = Environment(
+        environments[label] = replace(
+            environment,
             env={key: str(value) for key, value in (declaration.env | environment.env).items()},
-            args=environment.args,
             python=python and locate_python(python, folder),
         )
     return replace(base, environments=environments, known_failures=base.known_failures + known)
@@ -153,7 +164,9 @@ def _extended(name: str, declaration: Declaration) -> Backend:
 
 def _by_dtype(arithmetic: dict[str, Arithmetic]) -> dict[str, Arithmetic]:
     return {
-        pick("dtype", dtype, DTYPES): value for key, value in arithmetic.items() for dtype in key.split(",")
+        pick("dtype", dtype, CASE_DTYPES): value
+        for key, value in arithmetic.items()
+        for dtype in key.split(",")
     }
 
 
@@ -172,13 +185,14 @@ def _profile(backend: str, short: str, shared: Declaration, own: ProfileDeclarat
         )
     meaning = find_meaning(like, folder) if like else Meaning(Spec())
     declared = _by_dtype(shared.arithmetic) | _by_dtype(own.arithmetic)
-    supports = own.supports or shared.supports or (Supports(),)
-    supports = tuple(replace(t, profiles=()) for t in supports if not t.profiles or short in t.profiles)
+    supports = _tables_for(short, own.supports or shared.supports or (Supports(),))
     if not supports:
         raise InputError(f'no supports table lists the profile "{short}" of "{backend}".')
     spec = _changed(meaning.spec, fields, name)
     if spec.premultiply_alpha:
         supports = tuple(_with_channel_axes(table, name) for table in supports)
+    if spec.roi:
+        supports = _with_rank(supports, len(spec.roi) // 2, name)
     profile = Profile(
         name=name,
         spec=spec,
@@ -190,8 +204,27 @@ def _profile(backend: str, short: str, shared: Declaration, own: ProfileDeclarat
         call=shared.call and _filled(shared.call, shared.args | own.args),
         takes_layout=shared.takes_layout,
         takes_output=shared.takes_output,
+        refuses=shared.refuses | own.refuses,
     )
-    return calling(profile, callee, folder)
+    operators = {
+        pick("operator", key, OPERATORS[1:]): Operator(
+            calling(profile, ProfileDeclaration(each.function), folder).function,
+            _tables_for(short, each.supports),
+        )
+        for key, each in shared.operators.items()
+    }
+    return calling(replace(profile, operators=operators), callee, folder)
+
+
+def _tables_for(short: str, tables: tuple[Supports, ...]) -> tuple[Supports, ...]:
+    return tuple(replace(t, profiles=()) for t in tables if not t.profiles or short in t.profiles)
+
+
+def _with_rank(tables: tuple[Supports, ...], rank: int, name: str) -> tuple[Supports, ...]:
+    layouts = [tuple(n for n in table.layouts if len(parse_layout(n).spatial) == rank) for table in tables]
+    if not any(layouts):
+        raise InputError(f'"{name}" has a roi for {rank} spatial axes, so it needs a layout with as many.')
+    return tuple(replace(table, layouts=kept) for table, kept in zip(tables, layouts, strict=True) if kept)
 
 
 def _filled(template: str, args: dict[str, object]) -> str:

@@ -1,11 +1,13 @@
 """A backend as its TOML declaration gives it, and as the rest of the program uses it."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import Struct
+from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from ..reference import Spec
 from .arithmetic import Arithmetic
+from .operators import RESIZE
 from .supports import Supports
 
 DEFAULT_ENVIRONMENT = "default"
@@ -17,6 +19,15 @@ class Environment(Struct, frozen=True, forbid_unknown_fields=True):
     env: dict[str, Any] = {}
     args: dict[str, Any] = {}
     python: str | None = None
+    # For one that is slow or not always there: it takes so many cases of each family, not a share of them.
+    cases_per_family: Annotated[int, Meta(ge=0)] | None = None
+
+
+class Operator(Struct, frozen=True, forbid_unknown_fields=True):
+    """Something besides the resize itself, such as its gradient."""
+
+    function: str
+    supports: tuple[Supports, ...]
 
 
 class ProfileDeclaration(Struct, frozen=True, forbid_unknown_fields=True):
@@ -29,6 +40,7 @@ class ProfileDeclaration(Struct, frozen=True, forbid_unknown_fields=True):
     arithmetic: dict[str, Arithmetic] = {}
     args: dict[str, Any] = {}
     supports: tuple[Supports, ...] = ()
+    refuses: dict[str, dict[str, Any]] = {}
 
 
 class Declaration(ProfileDeclaration, frozen=True, forbid_unknown_fields=True):
@@ -41,6 +53,7 @@ class Declaration(ProfileDeclaration, frozen=True, forbid_unknown_fields=True):
     python: str | None = None
     env: dict[str, Any] = {}
     environments: dict[str, Environment] = {}
+    operators: dict[str, Operator] = {}
     known_failures: tuple[str, ...] = ()
 
 
@@ -59,6 +72,16 @@ class Profile(Struct, frozen=True):
     takes_output: bool = False
     # A function of `args` that raises if what the adapter calls will not load.
     trial: str | None = None
+    operators: dict[str, Operator] = {}
+    # For each name, args with which a call must raise.
+    refuses: dict[str, dict[str, Any]] = {}
+
+    def doing(self, operator: str) -> "Profile":
+        """With that operator in the place of the resize. It supports nothing if it has no such operator."""
+        if operator == RESIZE:
+            return self
+        own = self.operators.get(operator, Operator(self.function, ()))
+        return replace(self, function=own.function, supports=own.supports, trial=None, takes_output=False)
 
 
 class Backend(Struct, frozen=True):

@@ -41,5 +41,7 @@ def _described(caller: Caller, profile: Profile) -> Profile:
             if outcome.kind != "answer":
                 raise InputError(f"{profile.name} will not load: {outcome.message.strip().splitlines()[-1]}")
             found = convert(outcome.answer | {"layouts": name}, Supports, profile.name)
-            tables.append(replace(table, layouts=(name,), **{key: getattr(found, key) for key in outcome.answer}))
+            tables.append(
+                replace(table, layouts=(name,), **{key: getattr(found, key) for key in outcome.answer})
+            )
     return replace(profile, supports=tuple(tables))

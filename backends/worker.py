@@ -9,6 +9,7 @@ from __future__ import annotations
 import ctypes
 import importlib
 import importlib.util
+import json
 import mmap
 import os
 import pickle
@@ -196,7 +197,7 @@ class Server:
         self,
         base: int,
         reference: str,
-        size: tuple[int, ...],
+        size: tuple[int, ...] | None,
         keywords: dict[str, Any],
         dtype: str,
         source: tuple[Any, ...],
@@ -204,11 +205,13 @@ class Server:
         repeated: bool,
     ) -> None:
         numpy, function = self.numpy, self.functions[reference]
+        if size is None:  # a question. Through JSON, the answer holds none of the library's own types
+            raise Misconduct("answer", json.loads(json.dumps(function(**keywords), default=repr)))
         stored_at, length, shape, strides, offset, alignment, padding = source
         guarded = self.guarded = self.guarded.holding(length, alignment, padding)
         places = guarded.placements(length, alignment, padding)
-        output_at, output_shape, room = target
-        output, given = numpy.ndarray(output_shape, dtype, self.arena, output_at), None
+        output_at, output_shape, room, output_dtype = target
+        output, given = numpy.ndarray(output_shape, output_dtype, self.arena, output_at), None
         if room:
             self.guarded_output = self.guarded_output.holding(room[0], alignment, padding)
             given = PoisonedOutput(numpy, self.guarded_output, output, (*room, alignment, padding))

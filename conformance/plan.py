@@ -167,7 +167,9 @@ def _comparisons(
             yield Comparison(check.name, policy, check.when)
             continue
         if family.operator != RESIZE:
-            raise InputError(f'"{family.name}" checks {family.operator}, which is judged only against the oracle.')
+            raise InputError(
+                f'"{family.name}" checks {family.operator}, which is judged only against the oracle.'
+            )
         for peer in peers_for(check.against, backend, profile, config):
             several = check.against in (OTHER_ENVIRONMENTS, OTHER_LAYOUTS)
             name = f"{check.name} {peer.label}".strip() if several or not check.name else check.name

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..backends import catalog
+from ..backends import catalog, models
 from ..backends.declaration import Backend, Declaration, Profile
 from ..backends.foreign.callees import SHARED_LIBRARIES, is_command
 from ..backends.supports import Supports
@@ -40,6 +40,8 @@ class Target(Struct, frozen=True):
     profiles: tuple[Profile, ...]
     named: bool = True
     blind: bool = False
+    # The one environment that takes every case, as in `torch@cuda`.
+    environment: str | None = None
 
 
 def is_function(name: str) -> bool:
@@ -64,10 +66,16 @@ def select(
         )
     targets: dict[str, Target] = {}
     for target in found:
-        earlier = targets.get(target.backend.name, target).profiles
-        profiles = {profile.name: profile for profile in earlier + target.profiles}
+        earlier = targets.get(target.backend.name, target)
+        if earlier.environment != target.environment:
+            raise InputError(f"{target.backend.name} is named with two environments. Run each by itself.")
+        profiles = tuple({profile.name: profile for profile in earlier.profiles + target.profiles}.values())
         backend = _under(target.backend, python) if python else target.backend
-        targets[backend.name] = replace(target, backend=backend, profiles=tuple(profiles.values()))
+        if any(map(models.is_model, profiles)):
+            backend, profiles = models.as_its_models_say(backend, profiles)
+        if not target.named and catalog.is_absent(backend):  # one profile is enough to report that
+            profiles = profiles[:1]
+        targets[backend.name] = replace(target, backend=backend, profiles=profiles)
     return list(targets.values())
 
 
@@ -84,6 +92,10 @@ def find(name: str, config: Config, options: FunctionOptions = NO_OPTIONS, blind
         return _function(
             name.split()[0] if is_command(name) else os.path.normpath(name), name, options, blind
         )
+    if "@" in name and name not in config.backends:
+        name, _, label = name.rpartition("@")
+        target = find(name, config, options, blind)
+        return replace(target, environment=pick(f"environment of {name}", label, target.backend.environments))
     owner = name if name in config.backends else name.partition(".")[0]
     if owner in config.backends:
         backend = config.backends[owner]
@@ -100,6 +112,8 @@ def find(name: str, config: Config, options: FunctionOptions = NO_OPTIONS, blind
     if name == backend.name:
         chosen = backend.profiles
         if backend.name == catalog.REFERENCE:  # libraries share Specs, and one run of each is enough
+            absent = [each for each in catalog.builtin_names() if catalog.is_absent(catalog.builtin(each))]
+            chosen = tuple(profile for profile in chosen if profile.name.split(".")[1] not in absent)
             chosen = tuple({profile.spec: profile for profile in reversed(chosen)}.values())[::-1]
     else:
         by_name = {profile.name: profile for profile in backend.profiles}
@@ -121,8 +135,16 @@ def _function(name: str, reference: str, options: FunctionOptions, blind: bool) 
 
 def _narrowed(profile: Profile, options: FunctionOptions) -> Profile:
     """On a declared backend, the same options pick from what it supports."""
+    operators = {
+        key: replace(each, supports=_picked(each.supports, options))
+        for key, each in profile.operators.items()
+    }
+    return replace(profile, supports=_picked(profile.supports, options), operators=operators)
+
+
+def _picked(supports: tuple[Supports, ...], options: FunctionOptions) -> tuple[Supports, ...]:
     wanted, tables = options.narrowing(), []
-    for table in profile.supports:
+    for table in supports:
         dtypes = tuple(each for each in table.dtypes if not options.dtypes or each in wanted.dtypes)
         layouts = tuple(each for each in table.layouts if not options.layouts or each in wanted.layouts)
         channels = tuple(filter(table.takes_channels, wanted.channels)) if wanted.channels else table.channels
@@ -131,7 +153,7 @@ def _narrowed(profile: Profile, options: FunctionOptions) -> Profile:
             tables.append(
                 replace(table, dtypes=dtypes, layouts=layouts, channels=channels, contiguous=contiguous)
             )
-    return replace(profile, supports=tuple(tables))
+    return tuple(tables)
 
 
 def _under(backend: Backend, python: str) -> Backend:

@@ -30,7 +30,9 @@ def model_of(nodes: list[Any], inputs: list[Any], output: Any, opset: int) -> An
 @lru_cache(maxsize=256)
 def resize_session(dtypes: tuple[Any, ...], attributes: tuple[Any, ...], threads: int) -> Any:
     given = dict(dtypes)
-    node = helper.make_node("Resize", [name * (name in given) for name in RESIZE_INPUTS], ["y"], **dict(attributes))
+    node = helper.make_node(
+        "Resize", [name * (name in given) for name in RESIZE_INPUTS], ["y"], **dict(attributes)
+    )
     model = model_of([node], [declared(*each) for each in dtypes], declared("y", given["x"]), 19)
     return start(model.SerializeToString(), threads)
 
@@ -148,12 +150,19 @@ def describe_model(layout: str, model: str, **_: Any) -> dict[str, Any]:
     """What the model takes, as the keys of a `supports` table."""
     image, *others = model_session(model, 1).get_inputs()
     if len(others) > 1:
-        raise ValueError(f"it has {len(others) + 1} inputs, but may have only an image and its sizes or scales.")
+        raise ValueError(
+            f"it has {len(others) + 1} inputs, but may have only an image and its sizes or scales."
+        )
     if image.shape and len(image.shape) != len(layout):
         raise ValueError(f"its input has shape {image.shape}, which is not {layout}. Pass --layout.")
     fixed = {letter: n for letter, n in zip(layout, image.shape) if isinstance(n, int)}
     source = [fixed[letter] for letter in layout if letter in "DHW" and letter in fixed]
-    found = {"dtypes": dtype_of(image), "fixed_batch": fixed.get("N"), "channels": fixed.get("C"), "fixed_input": source}
+    found = {
+        "dtypes": dtype_of(image),
+        "fixed_batch": fixed.get("N"),
+        "channels": fixed.get("C"),
+        "fixed_input": source,
+    }
     if others:
         found["scale"] = "int" not in others[0].type
     else:
@@ -166,7 +175,10 @@ def own_target(layout: str, model: str, fixed: dict[str, int], dtype: str) -> di
     axes, short, long = spatial_axes(layout), 10, 5040  # the usual factors give this a whole number
 
     def size_with(axis: int, length: int) -> Any:
-        shape = [fixed.get(letter, length if at == axis else short if at in axes else 1) for at, letter in enumerate(layout)]
+        shape = [
+            fixed.get(letter, length if at == axis else short if at in axes else 1)
+            for at, letter in enumerate(layout)
+        ]
         return run_model(np.zeros(shape, dtype), (), layout, model).shape[axis]
 
     sizes = [size_with(axis, long) for axis in axes]

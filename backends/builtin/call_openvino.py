@@ -20,7 +20,11 @@ def compiled(dtype: Any, layout: str, given: str, attributes: tuple[Any, ...], t
     target = opset11.parameter([len(axes)], np.float32 if given == "scales" else np.int64)
     y = opset11.interpolate(x, target, shape_calculation_mode=given, axes=axes, **dict(attributes))
     # Where the processor has bfloat16, the default is to compute float32 models in it.
-    settings = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
+    settings = {
+        "INFERENCE_PRECISION_HINT": "f32",
+        "INFERENCE_NUM_THREADS": threads,
+        "ENABLE_CPU_PINNING": False,
+    }
     return CORE.compile_model(openvino.Model(y, [x, target]), "CPU", settings).create_infer_request()
 
 
@@ -33,6 +37,8 @@ def resize(
     timed: Callable[[Callable[[], Any]], Any] = lambda call: call(),
     **attributes: Any,
 ) -> Any:
-    request = compiled(array.dtype, layout, "scales" if scale else "sizes", tuple(attributes.items()), threads)
+    request = compiled(
+        array.dtype, layout, "scales" if scale else "sizes", tuple(attributes.items()), threads
+    )
     inputs = [array, np.array(scale, np.float32) if scale else np.array(size)]
     return timed(lambda: request.infer(inputs, share_inputs=True))[0]

@@ -1,4 +1,4 @@
-"""Calls `torch.nn.functional.interpolate`."""
+"""Calls `torch.nn.functional.interpolate`, its backward pass, and `affine_grid`."""
 
 from __future__ import annotations
 
@@ -6,25 +6,87 @@ from typing import Any
 
 import torch
 
-LINEAR_BY_RANK = {1: "linear", 2: "bilinear", 3: "trilinear"}
+LINEAR_BY_RANK = {3: "linear", 4: "bilinear", 5: "trilinear"}
+
+
+def placed(array: Any, layout: str, device: str = "cpu", threads: int = 1, bfloat16: bool = False) -> Any:
+    if torch.get_num_threads() != threads:
+        torch.set_num_threads(threads)
+    if device == "cuda" and not torch.cuda.is_available():
+        raise NotImplementedError("torch has no CUDA device here")
+    tensor = torch.from_numpy(array)
+    # With the axes moved, an NHWC array is what torch calls a channels-last tensor.
+    return (tensor.view(torch.bfloat16) if bfloat16 else tensor).movedim(layout.index("C"), 1).to(device)
+
+
+def stored(tensor: Any, layout: str) -> Any:
+    tensor = tensor.cpu().movedim(1, layout.index("C"))
+    return (tensor.view(torch.uint16) if tensor.dtype == torch.bfloat16 else tensor).numpy()
+
+
+def arguments(rank: int, size: Any, scale: Any, mode: str, **options: Any) -> dict[str, Any]:
+    target = {"scale_factor": scale} if scale else {"size": size}
+    return {**target, "mode": LINEAR_BY_RANK.get(rank, mode) if mode == "bilinear" else mode, **options}
 
 
 def resize(
     array: Any,
     size: tuple[int, ...],
     layout: str,
-    mode: str,
     scale: tuple[float, ...] | None = None,
+    device: str = "cpu",
     threads: int = 1,
+    bfloat16: bool = False,
     timed: Any = lambda call: call(),
     **options: Any,
 ) -> Any:
-    if torch.get_num_threads() != threads:
-        torch.set_num_threads(threads)
-    # With the axes moved, an NHWC array is what torch calls a channels-last tensor.
-    channel_axis = layout.index("C")
-    tensor = torch.from_numpy(array).movedim(channel_axis, 1)
-    mode = LINEAR_BY_RANK[len(size)] if mode == "bilinear" else mode
+    tensor, given = (
+        placed(array, layout, device, threads, bfloat16),
+        arguments(array.ndim, size, scale, **options),
+    )
     interpolate = torch.nn.functional.interpolate
-    resized = timed(lambda: interpolate(tensor, None if scale else size, scale, mode, **options))
-    return resized.movedim(1, channel_axis).numpy()
+    if device == "cpu":
+        return stored(timed(lambda: interpolate(tensor, **given)), layout)
+    # A kernel is only queued when the call returns.
+    return stored(timed(lambda: (interpolate(tensor, **given), torch.cuda.synchronize())[0]), layout)
+
+
+def gradient(
+    array: Any,
+    size: tuple[int, ...],
+    layout: str,
+    scale: tuple[float, ...] | None = None,
+    device: str = "cpu",
+    threads: int = 1,
+    **options: Any,
+) -> Any:
+    upstream = placed(array, layout, device, threads)
+    batch, channels, *resized = upstream.shape
+    shape = (batch, channels, *size) if layout[1] == "C" else (batch, *size, channels)
+    x = upstream.new_zeros(shape).movedim(layout.index("C"), 1).requires_grad_()
+    y = torch.nn.functional.interpolate(x, **arguments(array.ndim, resized, scale, **options))
+    return stored(torch.autograd.grad(y, x, upstream)[0], layout)
+
+
+def affine_grid(theta: Any, size: tuple[int, ...], align_corners: bool, device: str = "cpu", **_: Any) -> Any:
+    shape = (len(theta), 1, *size)
+    return torch.nn.functional.affine_grid(placed(theta, "NCW", device), shape, align_corners).cpu().numpy()
+
+
+def described(result: Any) -> Any:
+    assert result.is_meta, "the result left the meta device"
+    return tuple(result.shape), str(result.dtype).partition(".")[2]
+
+
+def infer(
+    shape: Any, size: Any, dtype: str, layout: str, device: str = "", threads: int = 1, **options: Any
+) -> Any:
+    """On the meta device, whose tensors have no data."""
+    x = torch.empty(shape, dtype=getattr(torch, dtype), device="meta").movedim(layout.index("C"), 1)
+    y = torch.nn.functional.interpolate(x, **arguments(len(layout), size, None, **options))
+    return described(y.movedim(1, layout.index("C")))
+
+
+def infer_grid(shape: Any, size: Any, dtype: str, **_: Any) -> Any:
+    theta = torch.empty(shape, dtype=getattr(torch, dtype), device="meta")
+    return described(torch.nn.functional.affine_grid(theta, (shape[0], 1, *size), False))

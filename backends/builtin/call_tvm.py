@@ -24,7 +24,10 @@ def built(operator: Any, shape: Any, dtype: str, size: Any, options: Any) -> Any
     """The function, or why it would not build: trying again would take as long as building."""
     symbols: dict[str, Any] = {}
     try:
-        x, lengths = relax.Var("x", relax.TensorType(dimensions(shape, symbols), dtype)), dimensions(size, symbols)
+        x, lengths = (
+            relax.Var("x", relax.TensorType(dimensions(shape, symbols), dtype)),
+            dimensions(size, symbols),
+        )
         builder = relax.BlockBuilder()
         with builder.function("main", [x, relax.Var("size", relax.ShapeType(lengths))]):
             builder.emit_func_output(builder.emit(operator(x, lengths, **dict(options))))
@@ -79,7 +82,11 @@ def inferred(operator: Any, shape: Any, size: Any, dtype: str | None, **options:
     else:
         size = dimensions(size, symbols)
     result = relax.BlockBuilder().normalize(operator(relax.Var("x", given), size, **options)).ty
-    lengths = [None] * result.ndim if result.shape is None else [getattr(n, "name", None) or int(n) for n in result.shape.values]
+    lengths = (
+        [None] * result.ndim
+        if result.shape is None
+        else [getattr(n, "name", None) or int(n) for n in result.shape.values]
+    )
     return tuple(lengths), str(result.dtype or "") or None
 
 

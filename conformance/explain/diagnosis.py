@@ -18,11 +18,11 @@ from ..plan import Chunk, Plan
 from ..results import Cause, Failure, Results
 from ..session import Session
 from . import conduct
+from .contract_scripts import contract_script
 from .conventions import explaining_spec, passing_ids, statement
 from .examples import describe, picture_of
 from .numerics import numeric_fault
 from .regions import region_of
-from .contract_scripts import contract_script
 from .scripts import script_for
 from .sharing import Population, Rule
 from .shrinking import Example, shrink

@@ -184,13 +184,11 @@ def _verified(
         return Identity(name=name, verdict="unknown", nearest=spec, residual=residual, checked=len(checks))
     limit = fit.score(spec) + AS_GOOD
     rank = len(checks[0].case.size)
-    named = [p for p in catalog.library_profiles() if probes.suits(p.spec, rank) and fit.score(p.spec) <= limit]
+    named = [
+        p for p in catalog.library_profiles() if probes.suits(p.spec, rank) and fit.score(p.spec) <= limit
+    ]
     commonest = [each for each, _ in Counter(specs.essence(p.spec) for p in named).most_common()]
-    rivals = list(
-        dict.fromkeys(
-            [*commonest, *fit.equals(spec), *fit.equals(spec, AS_GOOD)]
-        )
-    )
+    rivals = list(dict.fromkeys([*commonest, *fit.equals(spec), *fit.equals(spec, AS_GOOD)]))
     rivals = [
         each for each in rivals[:40] if each == spec or all(_passes(s, each, arithmetic) for s in checks[:6])
     ]

@@ -35,7 +35,9 @@ def judge_by(policy: Policy, problem: Problem, allowed: tuple[Arithmetic, ...], 
     return Verdict(against_oracle(problem, policy))
 
 
-def judge_derived(problem: Problem, allowed: tuple[Arithmetic, ...], content: str = "", strict: bool = False) -> Verdict:
+def judge_derived(
+    problem: Problem, allowed: tuple[Arithmetic, ...], content: str = "", strict: bool = False
+) -> Verdict:
     """`content` says which laws apply: it is "noise" for uniform noise, or starts with "flat"."""
     spec = problem.spec
     if copies_values(problem):

@@ -60,7 +60,9 @@ def against_exact(got: Array, expected: Floats, policy: Policy, bound: Floats | 
     if not _too_many(policy, tally.wrong, got.size):
         return None
     at = tuple(map(int, np.unravel_index(tally.worst, got.shape)))
-    return wrong_values(at, got[at].item(), expected[at].item(), tally.allowed, tally.wrong, got.size, tally.error)
+    return wrong_values(
+        at, got[at].item(), expected[at].item(), tally.allowed, tally.wrong, got.size, tally.error
+    )
 
 
 def against_oracle(problem: Problem, policy: Policy) -> Finding | None:

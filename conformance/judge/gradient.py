@@ -51,7 +51,8 @@ def _bound(problem: Problem, arithmetic: Arithmetic) -> Floats:
     exact = [build_taps(spec, each) for each in problem.maps]
     # Every product that lands on a source pixel may be added to it in turn.
     terms = prod(
-        int(_matrix(Taps(t.source, t.first, np.ones_like(t.weights), t.outside)).sum(axis=0).max()) for t in exact
+        int(_matrix(Taps(t.source, t.first, np.ones_like(t.weights), t.outside)).sum(axis=0).max())
+        for t in exact
     )
     plain, widened = [], []
     for taps, each in zip(exact, problem.maps, strict=True):

@@ -22,4 +22,6 @@ def judge_grid(theta: Array, output: Array, spec: Spec, layout: str, policy: Pol
     size = tuple(output.shape[axis] for axis in parsed.spatial)
     reach = np.abs(theta).sum(axis=-1, dtype=np.float64).reshape(len(theta), *[1] * len(size), -1)
     bound = np.broadcast_to(parsed.pack(reach) * GRID_EPSILONS * range_of(output.dtype).eps, output.shape)
-    return against_exact(output, exact_grid(theta, size, spec, layout), policy, bound if policy.is_derived else None)
+    return against_exact(
+        output, exact_grid(theta, size, spec, layout), policy, bound if policy.is_derived else None
+    )

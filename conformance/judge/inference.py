@@ -28,4 +28,6 @@ def judge_inference(case: Case, answer: Any) -> Finding | None:
     ):
         return Finding("shape", f"it inferred shape {shape}, expected {due.shape}")
     due_dtype = None if due.dtype is None else due.dtype.name
-    return None if dtype == due_dtype else Finding("dtype", f"it inferred dtype {dtype}, expected {due_dtype}")
+    return (
+        None if dtype == due_dtype else Finding("dtype", f"it inferred dtype {dtype}, expected {due_dtype}")
+    )

@@ -110,7 +110,9 @@ def _uncertain_weights(
     elif arithmetic.weights == "int16":  # a whole step, since the row's sum may have been repaired
         uncertainty += (magnitude > 0) * max(INT16_STEP * largest.max(), 2.0**-arithmetic.weight_bits)
     elif arithmetic.weights in HALF_TYPES:
-        uncertainty += (magnitude > 0) * EPS[arithmetic.weights] / 4  # a small weight may be 1 less a large one
+        uncertainty += (
+            (magnitude > 0) * EPS[arithmetic.weights] / 4
+        )  # a small weight may be 1 less a large one
     if spec.kernel == "area" and axis_map.ratio_numerator > axis_map.ratio_denominator:
         uncertainty += _cell_ends(magnitude > 0, axis_map, arithmetic)
     first, outside = taps.first - margin, taps.outside

@@ -21,7 +21,13 @@ _SYNTAX = (
     *(ast.BinOp, ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod),
     *(ast.Compare, ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.In, ast.NotIn),
 )
-_VOCABULARY: dict[str, tuple[str, ...]] = {"dtype": CASE_DTYPES, "out_dtype": CASE_DTYPES, "view": VIEWS, "content": CONTENTS, "operator": OPERATORS,}
+_VOCABULARY: dict[str, tuple[str, ...]] = {
+    "dtype": CASE_DTYPES,
+    "out_dtype": CASE_DTYPES,
+    "view": VIEWS,
+    "content": CONTENTS,
+    "operator": OPERATORS,
+}
 
 
 @cache

@@ -28,7 +28,9 @@ def deal(family: Family, backend: Backend, profile: Profile, only: str | None = 
         family = replace(family, axes=family.axes | {"environment": renamed}) if named else family
         return _expand(family, backend, profile, [only])
     limits = {name: each.cases_per_family for name, each in backend.environments.items()}
-    sharing = [name for name, limit in limits.items() if limit is None or name in (DEFAULT_ENVIRONMENT, *named)]
+    sharing = [
+        name for name, limit in limits.items() if limit is None or name in (DEFAULT_ENVIRONMENT, *named)
+    ]
     cases, unsupported = _expand(family, backend, profile, sharing)
     extra = [
         case
@@ -54,10 +56,14 @@ def _expand(family: Family, backend: Backend, profile: Profile, environments: li
     forms = family.axes.get("form", [])
     if forms == [UNSUPPORTED]:
         # An adapter knows only the layouts that some profile of its backend takes.
-        layouts = dict.fromkeys(n for each in backend.profiles for table in each.supports for n in table.layouts)
+        layouts = dict.fromkeys(
+            n for each in backend.profiles for table in each.supports for n in table.layouts
+        )
         anything = Supports(dtypes=DTYPES, layouts=tuple(layouts))
         cases = expand(family, profile.spec, (anything,), environments).cases
-        cases = [case for case in cases if any(table.takes_channels(case.channels) for table in profile.supports)]
+        cases = [
+            case for case in cases if any(table.takes_channels(case.channels) for table in profile.supports)
+        ]
         return Expansion([case for case in cases if not table_for(profile.supports, case)], [])
     if REFUSED in forms:
         refused = [f"{REFUSED}-{name}" for name in profile.refuses]

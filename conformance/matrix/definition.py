@@ -113,7 +113,18 @@ _AXES: dict[str, Callable[[Any], list[Any]]] = {
     "content": _one_of("content", CONTENTS),
     "view": _one_of("view", VIEWS),
 }
-_KEYS = (*_AXES, "name", "description", "pairwise", "spread", "exclude", "spec", "check", "operator", "optional")
+_KEYS = (
+    *_AXES,
+    "name",
+    "description",
+    "pairwise",
+    "spread",
+    "exclude",
+    "spec",
+    "check",
+    "operator",
+    "optional",
+)
 
 
 @cache
@@ -175,7 +186,10 @@ def _family(defaults: dict[str, Any], own: dict[str, Any], unnamed: str) -> Fami
     if not re.fullmatch(r"[\w.-]+", name):
         raise InputError("a name has only letters, digits, dots and dashes.")
     checks = convert(table.get("check", {}), tuple[Check, ...], "check")
-    spec, optional = _spec_filter(table.get("spec", {})), convert(table.get("optional", False), bool, "optional")
+    spec, optional = (
+        _spec_filter(table.get("spec", {})),
+        convert(table.get("optional", False), bool, "optional"),
+    )
     return Family(name, axes, pairwise, spread, exclude, spec, checks, operator, optional)
 
 

@@ -65,7 +65,11 @@ def table_for(supports: Sequence[Supports], case: Case) -> Supports | None:
 
 
 def _takes_form(table: Supports, case: Case) -> bool:
-    return case.form not in FORMS or case.form in table.forms or (case.operator == RESIZE and case.form in BAD_SIZES)
+    return (
+        case.form not in FORMS
+        or case.form in table.forms
+        or (case.operator == RESIZE and case.form in BAD_SIZES)
+    )
 
 
 def _fixed(case: Case, table: Supports, spec: Spec | None) -> Case:
@@ -140,7 +144,9 @@ def _cases(
     count = len(columns["content"])
     out_dtypes, forms = columns.get("out_dtype", [None] * count), columns.get("form", [""] * count)
     rest = zip(columns["content"], columns["environment"], out_dtypes, forms, strict=True)
-    for given, wanted, (content, environment, out_dtype, form) in zip(geometries, storages, rest, strict=True):
+    for given, wanted, (content, environment, out_dtype, form) in zip(
+        geometries, storages, rest, strict=True
+    ):
         row = dict(zip(keys, given, strict=True))
         if "shape" in row:
             wanted, row["input"] = _unstore(row["shape"], Storage(*wanted))

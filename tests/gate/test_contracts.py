@@ -24,7 +24,10 @@ supports = [
     {{ dtypes = "uint8", out_dtypes = "float32" }},
 ]
 operators.gradient = {{ function = "{file}:gradient", supports.dtypes = "float32" }}
-operators.affine-grid = {{ function = "{file}:affine_grid", supports = {{ dtypes = "float32", layouts = "NHWC" }} }}
+
+[backends.mine.operators.affine-grid]
+function = "{file}:affine_grid"
+supports = {{ dtypes = "float32", layouts = "NHWC" }}
 
 [backends.mine.operators.infer]
 function = "{file}:infer"
@@ -57,7 +60,9 @@ def gate(tmp_path):
 def test_a_right_backend_passes(gate):
     runs = [gate(matrix="contracts"), gate(cases=["bfloat16", "out-dtype"])]
     assert [(each.id, each.finding.message) for results in runs for each in results.failures] == []
-    passed = {name for results in runs for name, counts in results.profiles[0].families.items() if counts.passed}
+    passed = {
+        name for results in runs for name, counts in results.profiles[0].families.items() if counts.passed
+    }
     assert passed >= {family for _, _, family, _ in FAULTS}
 
 

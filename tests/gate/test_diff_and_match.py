@@ -99,10 +99,9 @@ def test_match_gives_calls_that_run_and_agree(project):
     found = {
         each["profile"]: each for each in json.loads(project("match", "opencv.linear", "--json"))["matches"]
     }
-    assert {name: each["condition"] for name, each in found.items()} == {
-        "pillow.bilinear": "only when enlarging",
-        "torch.bilinear": "",
-    }
+    conditions = {"pillow.bilinear": "only when enlarging", "torch.bilinear": "", "onnxruntime.linear": ""}
+    assert {name: found[name]["condition"] for name in conditions} == conditions
+    assert (found["megengine.linear"]["condition"], found["megengine.linear"]["installed"]) == ("", False)
     names = {"Image": Image, "image": Image.fromarray(PHOTO), "width": 50, "height": 41}
     gap = np.abs(np.asarray(eval(found["pillow.bilinear"]["call"], names), int) - cv2.resize(PHOTO, (50, 41)))
     assert gap.max() <= found["pillow.bilinear"]["largest_difference"] == 1

@@ -15,7 +15,7 @@ from resizecheck.conformance.explain.identification import identify, identify_pa
 from resizecheck.conformance.explain.subject import Subject
 from resizecheck.conformance.session import Session
 
-LIBRARIES = [name for name in catalog.builtin_names() if name != "reference"]
+LIBRARIES = ["opencv", "pillow", "torch"]
 
 
 def identify_box(dtype, **args):
@@ -99,7 +99,7 @@ def test_one_saved_pair_is_enough():
     identity = identify_pair(
         "pair", photo, np.asarray(Image.fromarray(photo).resize((203, 151), Image.LANCZOS))
     )
-    assert identity.profiles == ["pillow.lanczos", "torch.lanczos"]
+    assert identity.profiles == ["jax.lanczos3", "pillow.lanczos", "tensorflow.lanczos3", "torch.lanczos"]
 
 
 def test_a_pair_that_only_enlarges_cannot_show_antialiasing():

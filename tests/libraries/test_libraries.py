@@ -68,7 +68,12 @@ def test_the_upstream_matrices_pass(name, matrix):
 def test_the_contracts_hold(name):
     results, backend = passing_run(name, matrix="contracts"), catalog.builtin(name)
     ran = {family for each in results.profiles for family, counts in each.families.items() if counts.passed}
-    families = {"gradient": "gradient-small", "affine-grid": "grid", "infer": "infer", "infer-grid": "infer-grid"}
+    families = {
+        "gradient": "gradient-small",
+        "affine-grid": "grid",
+        "infer": "infer",
+        "infer-grid": "infer-grid",
+    }
     assert ran >= {"must-raise", "non-finite", *(families[each] for each in backend.profiles[0].operators)}
 
 

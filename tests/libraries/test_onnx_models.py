@@ -13,7 +13,8 @@ OPEN = "float[N, C, H, W] x"
 def gate(tmp_path):
     def run(inputs, arguments, constants="", attributes='mode = "linear"', layout="NCHW"):
         text = f"""<ir_version: 9, opset_import: ["": 19]>
-            resize ({inputs}) => (float[?, ?, ?, ?] y) <{constants}> {{ y = Resize <{attributes}> ({arguments}) }}"""
+            resize ({inputs}) => (float[?, ?, ?, ?] y) <{constants}>
+            {{ y = Resize <{attributes}> ({arguments}) }}"""
         onnx.save(onnx.parser.parse_model(text.replace("<>", "")), path := tmp_path / "model.onnx")
         return resizecheck.run(str(path), like="onnxruntime.linear", layout=layout, cases=FAMILIES, jobs=1)
 
@@ -22,7 +23,11 @@ def gate(tmp_path):
 
 @pytest.mark.parametrize(
     ("target", "arguments", "axes"),
-    [("int64[4] t", "x, , , t", ""), ("int64[2] t", "x, , , t", ", axes = [2, 3]"), ("float[4] t", "x, , t", "")],
+    [
+        ("int64[4] t", "x, , , t", ""),
+        ("int64[2] t", "x, , , t", ", axes = [2, 3]"),
+        ("float[4] t", "x, , t", ""),
+    ],
 )
 def test_a_model_may_take_its_sizes_or_scales(gate, target, arguments, axes):
     summary = gate(f"{OPEN}, {target}", arguments, attributes='mode = "linear"' + axes).summary
@@ -50,7 +55,7 @@ def test_a_fixed_scale_and_a_fixed_input(gate):
 
 
 def test_a_model_that_cannot_serve_says_why(gate, tmp_path):
-    with pytest.raises(resizecheck.InputError, match="not HWC. Pass --layout"):
+    with pytest.raises(resizecheck.InputError, match=r"not HWC\. Pass --layout"):
         gate(f"{OPEN}, int64[4] t", "x, , , t", layout="HWC")
     with pytest.raises(resizecheck.InputError, match="it has 3 inputs"):
         gate(f"{OPEN}, float[8] roi, int64[4] t", "x, roi, , t")

@@ -24,7 +24,9 @@ def cases_of(operator):
 def parts_of(case):
     (graph_node,), ((arrays, (expected,)),) = case.model.graph.node, case.data_sets
     attributes = {each.name: onnx.helper.get_attribute_value(each) for each in graph_node.attribute}
-    attributes = {key: value.decode() if isinstance(value, bytes) else value for key, value in attributes.items()}
+    attributes = {
+        key: value.decode() if isinstance(value, bytes) else value for key, value in attributes.items()
+    }
     given = dict(zip((each.name for each in case.model.graph.input), arrays, strict=True))
     return [given.get(name) for name in graph_node.input], attributes, expected
 
