@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from resizecheck.backends import catalog
+from resizecheck.backends.operators import OPERATORS
 from resizecheck.conformance.explain import specs
 from resizecheck.conformance.explain.matching import agreement
 from resizecheck.conformance.judge.known import read_entries
@@ -14,21 +15,73 @@ INTRODUCTION = """\
 `python docs/generate_libraries.py` makes this page from the declarations that the gate uses.
 [spec.md](spec.md) defines the fields. Profiles that agree have the same exact result, so they differ only
 by rounding and defects; `resizecheck match PROFILE` measures by how much.
+
+## Installing and running
+
+| Backend | Install | Settled against | Notes |
+|---|---|---|---|
+| `pillow` | Always there | 13.0.0 | |
+| `opencv` | `resizecheck[opencv]` | 5.1.0 | |
+| `torch` | `resizecheck[torch]` | 2.13.0, CPU | **The `cuda` environment has not been run on a GPU** |
+| `onnxruntime` | `resizecheck[onnxruntime]` | 1.32.0 | Resize-19; `axes` lists the axes, last first |
+| `tvm` | `resizecheck[tvm]` | 0.27.0 | Sizes come at run time; `static` fixes them when building |
+| `paddle` | `resizecheck[paddle]` | 3.3.1 | Eager; `static` runs a static graph |
+| `megengine` | See below | 1.13.0 | `naive` runs the plain kernels, which alone take NHWCD4 on a CPU |
+| `openvino` | `resizecheck[openvino]` | 2026.5.1 | Interpolate-11 on the CPU, in float32 |
+| `tensorflow` | `resizecheck[tensorflow]` | 2.22.1 | Every method but nearest returns float32 |
+| `jax` | `resizecheck[jax]` | 0.10.2 | It compiles for each shape, so it takes 6 cases of each family |
+
+A worker needs only NumPy and the library, so either can live in another environment: pass `--python`, or
+set `python` in `resizecheck.toml`. MegEngine must, since it has no build for Python 3.11. Install
+`megengine==1.13.0 "numpy<1.24"` under Python 3.9 and write:
+
+```toml
+[backends.megengine]
+python = ".venv-megengine/bin/python"
+```
+
+An environment that is slow, or not always there, takes only a few cases of each family, or none. Name it to
+give it every case, as in `resizecheck run tvm.linear@static` or `resizecheck run torch@cuda`. Add
+`--against @default --policy absolute:1` to compare the GPU with the CPU. `bench torch@cuda` waits for the GPU
+after each call. With no GPU, both exit with 2.
+
+`make test-libraries` runs the seven that follow torch in that table, each in its own tox environment, on
+`quick`, the upstream matrices and the [contracts](contracts.md). It needs `python3.9` for MegEngine, or
+another named by `MEGENGINE_PYTHON`. `tox -e tvm` runs one.
+
+## Your own ONNX model
+
+`resizecheck run model.onnx --like onnxruntime.linear --layout NCHW` gates a model whose job is a resize. Its
+first input is the image. The dtype, and any fixed batch, channel count or input size, are read from the
+model.
+
+| The model | Its cases |
+|---|---|
+| Has a second input of integers | It is given the sizes of every axis, or just the spatial ones |
+| Has a second input of floats | It is given the scales, likewise |
+| Has one input and a fixed scale | Each case gets that scale, which is measured to 1 part in 5,040 |
+| Has one input and a fixed size | Each case gets that size. 12 of each family run; the rest are unsupported |
 """
 
 
 def agreeing(profile):
     found = []
     for other in catalog.library_profiles():
-        agreed = other is not profile and agreement(profile.spec, other.spec)
-        if agreed and agreed.rank < 3:  # at every size, or in one direction
+        agreed = other is not profile and agreement(profile.spec, other.spec, ranks=3)
+        if agreed:  # at every size, or in one direction
             found.append(f"`{other.name}`" + f" ({agreed.regime.words})" * bool(agreed.rank))
     return ", ".join(found)
 
 
+def quoted(names):
+    return ", ".join(f"`{name}`" for name in names)
+
+
 def section(backend):
     yield f"\n## {backend.name}\n"
-    yield f"Environments: {', '.join(f'`{name}`' for name in backend.environments)}.\n"
+    yield f"Environments: {quoted(backend.environments)}."
+    operators = [name for name in OPERATORS if any(each.doing(name).supports for each in backend.profiles)]
+    yield f"Operators: {quoted(operators)}.\n"
     yield "| Profile | Call | Means | Types | Agrees with |\n|---|---|---|---|---|"
     for profile in backend.profiles:
         dtypes = ", ".join(dict.fromkeys(dtype for table in profile.supports for dtype in table.dtypes))

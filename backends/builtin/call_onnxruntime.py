@@ -112,8 +112,8 @@ model_session = lru_cache(maxsize=None)(start)
 
 
 def dtype_of(argument: Any) -> str:
-    name = argument.type[len("tensor(") : -1]
-    return {"float": "float32", "double": "float64"}.get(name, name)  # type: ignore[no-any-return]
+    name: str = argument.type[len("tensor(") : -1]
+    return {"float": "float32", "double": "float64"}.get(name, name)
 
 
 def factor_for(n: int, m: int) -> Any:

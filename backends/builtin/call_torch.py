@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any
 
 import torch
 
 LINEAR_BY_RANK = {3: "linear", 4: "bilinear", 5: "trilinear"}
+DEVICE = os.environ.get("RESIZECHECK_TORCH_DEVICE", "cpu")
+if DEVICE == "cuda" and not torch.cuda.is_available():
+    raise RuntimeError("torch finds no CUDA device here.")
 
 
-def placed(array: Any, layout: str, device: str = "cpu", threads: int = 1, bfloat16: bool = False) -> Any:
+def placed(array: Any, layout: str, threads: int = 1, bfloat16: bool = False) -> Any:
     if torch.get_num_threads() != threads:
         torch.set_num_threads(threads)
-    if device == "cuda" and not torch.cuda.is_available():
-        raise NotImplementedError("torch has no CUDA device here")
     tensor = torch.from_numpy(array)
     # With the axes moved, an NHWC array is what torch calls a channels-last tensor.
-    return (tensor.view(torch.bfloat16) if bfloat16 else tensor).movedim(layout.index("C"), 1).to(device)
+    return (tensor.view(torch.bfloat16) if bfloat16 else tensor).movedim(layout.index("C"), 1).to(DEVICE)
 
 
 def stored(tensor: Any, layout: str) -> Any:
@@ -34,18 +36,15 @@ def resize(
     size: tuple[int, ...],
     layout: str,
     scale: tuple[float, ...] | None = None,
-    device: str = "cpu",
     threads: int = 1,
     bfloat16: bool = False,
     timed: Any = lambda call: call(),
     **options: Any,
 ) -> Any:
-    tensor, given = (
-        placed(array, layout, device, threads, bfloat16),
-        arguments(array.ndim, size, scale, **options),
-    )
+    tensor = placed(array, layout, threads, bfloat16)
+    given = arguments(array.ndim, size, scale, **options)
     interpolate = torch.nn.functional.interpolate
-    if device == "cpu":
+    if DEVICE == "cpu":
         return stored(timed(lambda: interpolate(tensor, **given)), layout)
     # A kernel is only queued when the call returns.
     return stored(timed(lambda: (interpolate(tensor, **given), torch.cuda.synchronize())[0]), layout)
@@ -56,11 +55,10 @@ def gradient(
     size: tuple[int, ...],
     layout: str,
     scale: tuple[float, ...] | None = None,
-    device: str = "cpu",
     threads: int = 1,
     **options: Any,
 ) -> Any:
-    upstream = placed(array, layout, device, threads)
+    upstream = placed(array, layout, threads)
     batch, channels, *resized = upstream.shape
     shape = (batch, channels, *size) if layout[1] == "C" else (batch, *size, channels)
     x = upstream.new_zeros(shape).movedim(layout.index("C"), 1).requires_grad_()
@@ -68,9 +66,9 @@ def gradient(
     return stored(torch.autograd.grad(y, x, upstream)[0], layout)
 
 
-def affine_grid(theta: Any, size: tuple[int, ...], align_corners: bool, device: str = "cpu", **_: Any) -> Any:
+def affine_grid(theta: Any, size: tuple[int, ...], align_corners: bool, **_: Any) -> Any:
     shape = (len(theta), 1, *size)
-    return torch.nn.functional.affine_grid(placed(theta, "NCW", device), shape, align_corners).cpu().numpy()
+    return torch.nn.functional.affine_grid(placed(theta, "NCW"), shape, align_corners).cpu().numpy()
 
 
 def described(result: Any) -> Any:
@@ -78,9 +76,7 @@ def described(result: Any) -> Any:
     return tuple(result.shape), str(result.dtype).partition(".")[2]
 
 
-def infer(
-    shape: Any, size: Any, dtype: str, layout: str, device: str = "", threads: int = 1, **options: Any
-) -> Any:
+def infer(shape: Any, size: Any, dtype: str, layout: str, threads: int = 1, **options: Any) -> Any:
     """On the meta device, whose tensors have no data."""
     x = torch.empty(shape, dtype=getattr(torch, dtype), device="meta").movedim(layout.index("C"), 1)
     y = torch.nn.functional.interpolate(x, **arguments(len(layout), size, None, **options))

@@ -1,11 +1,13 @@
 """Which call in each other library means the same as a given resize."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
 
+from ...backends import catalog
 from ...backends.arithmetic import DTYPES
 from ...backends.caller import NotInstalled
 from ...backends.declaration import Backend, Profile
@@ -67,7 +69,9 @@ class Agreement(NamedTuple):
     margin: float
 
 
-def agreement(a: Spec, b: Spec) -> Agreement | None:
+@cache
+def agreement(a: Spec, b: Spec, ranks: int | None = None) -> Agreement | None:
+    """Among the widest so many `ranks`, or all."""
     reach = max(kernel_radius(a), kernel_radius(b)) + 1
     choices = [
         (regime, margin)
@@ -75,7 +79,7 @@ def agreement(a: Spec, b: Spec) -> Agreement | None:
         for margin in (0, reach)
         for regime in group
     ]
-    for rank, (regime, margin) in enumerate(choices):
+    for rank, (regime, margin) in enumerate(choices[:ranks]):
         if probes.largest_gap(a, b, regime.geometries, margin=margin) < SAME:
             return Agreement(rank, regime, margin)
     return None
@@ -104,9 +108,10 @@ def matches(own: Contender, libraries: Sequence[Backend]) -> Iterator[Match]:
                     library=library.name, profile=profile.name, call=profile.call, condition=condition
                 )
                 match.obstacle = _obstacle(own.profile, profile) if condition else ""
-                _measure(
-                    match, own, Contender(Subject(own.subject.session, library, profile)), regime, margin
-                )
+                match.installed = not catalog.is_absent(library)
+                if match.installed:
+                    other = Contender(Subject(own.subject.session, library, profile))
+                    _measure(match, own, other, regime, margin)
                 yield match
 
 

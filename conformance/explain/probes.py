@@ -1,6 +1,7 @@
 """The calls that tell resizes apart. Each geometry gives (in, out) lengths for width, height and depth."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from math import gcd
 from typing import Any
 
@@ -102,14 +103,18 @@ def largest_gap(
     """Between the exact results on noise in 0..1. `margin` is left out at each border."""
     if not (suits(a, rank) and suits(b, rank)):
         return np.inf
-    random, gaps = np.random.default_rng(0), [0.0]
+    gaps = [0.0]
     channels = 2 if a.premultiply_alpha or b.premultiply_alpha else 1
     like = Case("", "float64", "DHWC"[3 - rank :], (), (), None, channels)
     for case in (case for geometry in geometries for case in cases_for(geometry, like)):
-        source = noise(case, random)
-        first, second = (oracle(source, case.size, spec=spec, layout=case.layout) for spec in (a, b))
-        gaps.append(float(np.abs(first - second)[interior(case, margin)].max(initial=0)))
+        gap = np.abs(_exact_on_noise(a, case) - _exact_on_noise(b, case))
+        gaps.append(float(gap[interior(case, margin)].max(initial=0)))
     return max(gaps)
+
+
+@lru_cache(maxsize=1024)
+def _exact_on_noise(spec: Spec, case: Case) -> Array:
+    return oracle(noise(case, np.random.default_rng(0)), case.size, spec=spec, layout=case.layout)
 
 
 def interior(case: Case, margin: float) -> tuple[Any, ...]:

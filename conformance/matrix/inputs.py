@@ -29,7 +29,7 @@ def make_input(case: Case, spec: Spec) -> Array:
     if case.operator in INFERENCES:
         return np.empty(0, dtype)
     if case.operator in GRIDS:
-        return _cut(_pool("noise", case.dtype), theta_shape(case), seed) * 2 - 1
+        return np.asarray(_cut(_pool("noise", case.dtype), theta_shape(case), seed) * 2 - 1)
     shape = (case.batch, *(case.size if case.operator == GRADIENT else case.source), case.channels)
     if case.content in _PATTERNS:
         canonical = _patterned(case.content, dtype, shape, seed)

@@ -120,3 +120,9 @@ def test_cuda_runs_only_when_it_is_named():
     assert counts["cuda"] == sum(counts.values()) > 6000
     with pytest.raises(resizecheck.InputError, match='Did you mean "cuda"'):
         make_plan(Request(backends=("torch@cdua",)))
+
+
+def test_cuda_without_a_gpu_says_so(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    with pytest.raises(resizecheck.InputError, match="no CUDA device"):
+        resizecheck.run("torch.nearest@cuda", cases="unchanged", jobs=1)
