@@ -1,10 +1,11 @@
 """`resizecheck.toml`: a project's backends and defaults."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta, Struct
-from msgspec.structs import replace
+from msgspec.structs import force_setattr, replace
 
 from ..backends import catalog
 from ..backends.declaration import Backend, Declaration
@@ -14,15 +15,24 @@ from ..reference.errors import InputError
 CONFIG_FILE = "resizecheck.toml"
 
 
-class BenchSettings(Struct, frozen=True, forbid_unknown_fields=True):
-    """`threshold` is in per cent."""
+def per_cent(threshold: float | str) -> float:
+    """A share such as 0.05 is refused, since no timing could settle a twentieth of one per cent."""
+    found = re.fullmatch(r"\s*(\d*\.?\d+)\s*%?\s*", str(threshold))
+    if not found or float(found[1]) < 0.5:
+        raise InputError(f'threshold "{threshold}": give per cent, from 0.5 up, as in "5%".')
+    return float(found[1])
 
+
+class BenchSettings(Struct, frozen=True, forbid_unknown_fields=True):
     matrix: str | None = None
     history: str = "resizecheck-history"
     budget: Annotated[float, Meta(gt=0)] | None = None
-    threshold: Annotated[float, Meta(ge=0.5)] = 5
+    threshold: float | str = 5
     threads: Annotated[int, Meta(ge=1)] = 1
     strict: bool = False
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "threshold", per_cent(self.threshold))
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):

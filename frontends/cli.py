@@ -1,5 +1,6 @@
 """The `resizecheck` command."""
 
+import io
 import os
 import signal
 import sys
@@ -42,6 +43,9 @@ def main() -> None:
     # Nothing here multiplies large matrices, and starting BLAS's threads slows every command.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled CI job still saves its results
+    for stream in (sys.stdout, sys.stderr):  # an ASCII terminal has no ± or µ
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="resizecheck")
     except ValueError as error:

@@ -145,7 +145,8 @@ def diff(
     from ..conformance.session import Session
     from ..reports import folder
 
-    if len(sides := lengths(size)) != 2 or sides[0] * sides[1] > images.MOST_PIXELS:
+    sides = lengths(size) * (2 if size.strip().isdigit() else 1)
+    if len(sides) != 2 or sides[0] * sides[1] > images.MOST_PIXELS:
         raise click.BadParameter(
             f"give WIDTHxHEIGHT, of at most {images.MOST_PIXELS:,} pixels.", param_hint="--size"
         )

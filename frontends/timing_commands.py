@@ -1,6 +1,5 @@
 """The commands that track speed: bench and history."""
 
-import re
 from pathlib import Path
 from typing import Any
 
@@ -19,15 +18,6 @@ history_folder = click.option(
 )
 
 
-def _percent(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
-    if text is None:
-        return None
-    found = re.fullmatch(r"\s*(\d*\.?\d+)\s*%?\s*", text)
-    if not found or float(found[1]) < 0.5:
-        raise click.BadParameter(f'give per cent, from 0.5 up: "5%" and not "{text}".')
-    return float(found[1])
-
-
 @click.command()
 @click.argument("backends", nargs=-1, metavar="[BACKEND|PROFILE|FILE.py:NAME]...")
 @click.option(
@@ -44,9 +34,7 @@ def _percent(context: click.Context, option: click.Parameter, text: str | None) 
 @options.matrix_cases
 @options.policy
 @options.known
-@click.option(
-    "--threshold", callback=_percent, metavar="5%", help="The slowdown that must be caught.  [default: 5%]"
-)
+@click.option("--threshold", metavar="5%", help="The slowdown that must be caught.  [default: 5%]")
 @click.option("--strict", is_flag=True, help="Fail if the comparison is inconclusive.")
 @click.option(
     "--budget",

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from ...reference import InputError
-from ..config import Config
+from ..config import Config, per_cent
 from ..plan import Plan, Request
 from ..results import Cause, Counts, Failure, Results
 from ..runner import run_plan
@@ -33,7 +33,7 @@ class BenchOptions(Struct, frozen=True, kw_only=True):
     baseline: str | None = None
     baseline_python: str | None = None
     budget: float | None = None
-    threshold: float | None = None
+    threshold: float | str | None = None
     threads: int | None = None
     strict: bool = False
     commit: str | None = None
@@ -51,6 +51,7 @@ class Bench(NamedTuple):
 
 
 def prepare(request: Request, config: Config, options: BenchOptions) -> Bench:
+    per_cent(options.threshold or config.settings.bench.threshold)
     threads = options.threads or config.settings.bench.threads
     if threads > (cores := len(usable_cores()) or threads):
         raise InputError(f"{threads} threads cannot be timed on {cores} core{'s' * (cores > 1)}.")
@@ -102,7 +103,7 @@ def _excuse_what_the_baseline_lacks(results: Results) -> set[tuple[str, str]]:
 def run_bench(bench: Bench, advance: Callable[[str], None] = lambda _: None) -> Results:
     """On Ctrl-C, the results hold the rounds that had finished."""
     options, settings, start = bench.options, bench.config.settings.bench, time.perf_counter()
-    threshold = (options.threshold or settings.threshold) / 100
+    threshold = per_cent(options.threshold or settings.threshold) / 100
     given = options.budget or settings.budget
     advance("judging")
     results, heats = judged_heats(bench)
