@@ -48,6 +48,12 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="resizecheck")
+    except OSError as error:  # a full disk, too many processes, and the like
+        console.complain(f"{error.filename or 'the system refused'}: {error.strerror or error}.")
+        sys.exit(2)
+    except MemoryError:
+        console.complain("out of memory. Try smaller cases, or -j 1.")
+        sys.exit(2)
     except ValueError as error:
         from ..reference.errors import InputError
 
