@@ -200,12 +200,9 @@ def refusal_verdict(case: Case, outcome: Outcome) -> Verdict | None:
     if outcome.kind in ("exception", "not-implemented"):
         return Verdict(None, "refused") if must_raise(case) or case.form == UNSUPPORTED else None
     if must_raise(case) and outcome.kind in ("", "answer", "shape", "dtype"):
-        seen = (
-            f"it inferred {outcome.answer}" if outcome.answer else outcome.message or "it returned a result"
-        )
-        return Verdict(
-            Finding("not-refused", f"it should have raised, but {seen.partition(', expected')[0]}")
-        )
+        returned = outcome.message.partition(", expected")[0] or "it returned a result"
+        seen = f"it inferred {outcome.answer}" if outcome.answer else returned
+        return Verdict(Finding("not-refused", f"it should have raised, but {seen}"))
     return None
 
 
@@ -218,10 +215,8 @@ def problem_of(profile: Profile, case: Case, source: Array, output: Array) -> Pr
 def judge(profile: Profile, check: Comparison, case: Case, source: Array, output: Array) -> Verdict:
     if case.operator in GRIDS:
         return Verdict(judge_grid(source, output, profile.spec, case.layout, check.policy))
-    problem, allowed = (
-        problem_of(profile, case, source, output),
-        profile.arithmetic[case.out_dtype or case.dtype],
-    )
+    problem = problem_of(profile, case, source, output)
+    allowed = profile.arithmetic[case.out_dtype or case.dtype]
     if case.operator == GRADIENT:
         return Verdict(judge_gradient(problem, allowed, check.policy))
     return judge_by(check.policy, problem, allowed, case.content)

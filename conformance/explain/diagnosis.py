@@ -162,7 +162,7 @@ class _Diagnosis:
     def _within_bounds(self, members: list[Failure], samples: list[Sample]) -> tuple[Cause, list[Failure]]:
         """The outputs now pass the derived policy: it was a stricter one, or an earlier call was to blame."""
         subject = self.subject
-        if subject.check.policy.kind != "derived" and subject.finding(samples[0].case, samples[0].source):
+        if not subject.check.policy.is_derived and subject.finding(samples[0].case, samples[0].source):
             words = f"It is a right resize, but not within the {subject.check.policy.kind} policy"
             peer, error = subject.check.peer, max(each.finding.error for each in members)
             words += f" of {peer.label}" if peer else ""

@@ -190,7 +190,7 @@ def _value_checks(subject: Subject, sample: Sample, example: Example) -> list[st
     theirs = subject.session.peer_outcome(subject.backend, subject.check, case, source)
     if theirs and theirs.output is not None and subject.check.policy.kind == "exact":
         low = high = theirs.output
-    elif subject.check.policy.kind == "derived":
+    elif subject.check.policy.is_derived:
         low, high = envelope(subject.problem(sample), subject.profile.arithmetic[case.dtype])
     else:
         low = high = output

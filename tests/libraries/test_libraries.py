@@ -38,7 +38,7 @@ def has_avx2():
 
 
 def passing_run(*names, **options):
-    results = resizecheck.run(*names, python=PYTHON, timeout=600, jobs=None if CHOSEN else 1, **options)
+    results = resizecheck.run(*names, python=PYTHON, timeout=600, jobs=1, **options)
     print(options, results.backends[0].version, results.summary, f"{results.seconds:.0f} s")
     new = [(each.profile, each.id, each.finding.message) for each in results.failures if not each.known]
     assert new[:10] == []
