@@ -20,7 +20,7 @@ def default_jobs() -> int:
 
 def run_chunks(plan: Plan, jobs: int, stop_at_first: bool) -> Generator[tuple[int, ChunkResult], None, None]:
     """Each chunk's number and result, as they finish. Closing the iterator ends every process."""
-    if min(jobs, len(plan.chunks)) <= 1:
+    if min(jobs, len(plan.chunks)) <= 1 or not _can_make_semaphores():
         with Session(plan.timeout) as session:
             for number, chunk in enumerate(plan.chunks):
                 yield number, session.run(chunk, plan.entries[chunk.backend.name], stop_at_first)
@@ -42,6 +42,16 @@ def run_chunks(plan: Plan, jobs: int, stop_at_first: bool) -> Generator[tuple[in
         for lane in set(multiprocessing.active_children()) - before:
             lane.terminate()
         pool.shutdown()
+
+
+def _can_make_semaphores() -> bool:
+    """An executor keeps some in /dev/shm, which a container may lack or have filled."""
+    import multiprocessing
+
+    try:
+        return all([multiprocessing.get_context("fork").Lock() for _ in range(8)])
+    except OSError:
+        return False
 
 
 def _start_lane(plan: Plan, stop_at_first: bool) -> None:

@@ -121,6 +121,7 @@ class Output(Struct):
     error: float = 0.0
     defect: str = ""
     thumbnail: bytes = b""
+    call: str | None = None
 
 
 class Pair(Struct):

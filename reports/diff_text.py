@@ -8,6 +8,7 @@ from .wording import columns, plural, printable
 
 COLUMNS = ["A", "B", "Cause", "Largest", "Mean", "Pixels", "PSNR"]
 MOST_PAIRS = 15
+MOST_RANKED = 8
 
 
 def heading(diff: Diff) -> str:
@@ -16,11 +17,26 @@ def heading(diff: Diff) -> str:
     return f"{pictures}, resized to width {width}, height {height}. Differences are in levels of 255."
 
 
+def _library(name: str) -> str:
+    return name.split(".")[0]
+
+
+def ranked_against_first(diff: Diff) -> list[Pair]:
+    """If one profile was named first and whole libraries after it: the others, the closest first."""
+    first, *others = (_library(output.name) for output in diff.outputs)
+    if first in others or len(set(others)) == len(others):
+        return []
+    return sorted((pair for pair in diff.pairs if pair.a == diff.outputs[0].name), key=lambda pair: pair.mean)
+
+
 def shown_pairs(diff: Diff) -> list[Pair]:
-    """All of a few; of many, each profile's closest in another library."""
+    """All of a few; of many, those closest to the first, or each profile's closest in another library."""
     if len(diff.pairs) <= MOST_PAIRS:
         return diff.pairs
-    apart = [pair for pair in diff.pairs if pair.a.split(".")[0] != pair.b.split(".")[0]] or diff.pairs
+    if ranked := ranked_against_first(diff):
+        best = {_library(pair.b): pair for pair in reversed(ranked)}.values()
+        return [pair for place, pair in enumerate(ranked) if place < MOST_RANKED or pair in best]
+    apart = [pair for pair in diff.pairs if _library(pair.a) != _library(pair.b)] or diff.pairs
     apart = sorted(apart, key=lambda pair: pair.mean)
     closest = [
         next((pair for pair in apart if output.name in (pair.a, pair.b)), None) for output in diff.outputs
@@ -45,7 +61,11 @@ def explanation(diff: Diff, pair: Pair) -> str:
 
 
 def notes(diff: Diff) -> Iterator[str]:
-    for output in diff.outputs:
+    for pair in ranked_against_first(diff)[:1]:
+        call = next(output.call for output in diff.outputs if output.name == pair.b)
+        yield f"Closest to {pair.a}: {pair.b}" + f", which is {call}" * bool(call)
+    shown = {name for pair in shown_pairs(diff) for name in (pair.a, pair.b)}
+    for output in filter(lambda each: each.name in shown or not each.pictures, diff.outputs):
         if output.defect:
             yield f"Defect in {output.name}: {output.defect}"
         if output.pictures < len(diff.pictures):
@@ -60,7 +80,7 @@ def render(diff: Diff) -> str:
     if len(pairs) < len(diff.pairs):
         lines += [
             "",
-            f"These are each profile's closest match. The report has all {len(diff.pairs):,} pairs.",
+            f"These are the closest. The report has all {len(diff.pairs):,} pairs.",
         ]
     else:
         for pair in filter(lambda each: each.why, pairs):
