@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ..backends.catalog import is_absent
 from ..backends.declaration import Backend, Profile
 from ..backends.operators import RESIZE
 from ..reference.errors import InputError, unknown
@@ -123,6 +124,9 @@ def _chunks(
     seen: dict[str, None] = {}
     for target in targets:
         backend = target.backend
+        if not target.named and is_absent(backend):  # a chunk with no cases is enough to report that
+            yield Chunk(backend, target.profiles[0], matrix.families[0].name, (), [])
+            continue
         for whole in target.profiles:
             rounds: list[tuple[int, Chunk]] = []
             for family in matrix.families:

@@ -73,8 +73,6 @@ def select(
         backend = _under(target.backend, python) if python else target.backend
         if any(map(models.is_model, profiles)):
             backend, profiles = models.as_its_models_say(backend, profiles)
-        if not target.named and catalog.is_absent(backend):  # one profile is enough to report that
-            profiles = profiles[:1]
         targets[backend.name] = replace(target, backend=backend, profiles=profiles)
     return list(targets.values())
 
