@@ -36,5 +36,7 @@ def interpolate(
     timed: Callable[[Callable[[], Any]], Any] = lambda call: call(),
     **options: Any,
 ) -> Any:
+    if layout != "NCHW":
+        raise NotImplementedError("interpolate takes only NCHW")
     tensor = megengine.Tensor(array)
     return timed(lambda: megengine.functional.vision.interpolate(tensor, size, **options)).numpy()
