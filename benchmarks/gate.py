@@ -5,8 +5,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 from statistics import median
+
+import psutil
 
 HERE = Path(__file__).parent
 COMMAND = str(Path(sys.executable).with_name("resizecheck"))
@@ -42,13 +45,33 @@ def seconds(command):
     return time.perf_counter() - start
 
 
+def peak_memory(command):
+    """In MB: the largest judging process, the largest worker, and all at once."""
+    run, peaks = (
+        psutil.Popen(command, cwd=HERE, stdout=subprocess.DEVNULL),
+        {"judge": 0, "worker": 0, "all": 0},
+    )
+    while run.poll() is None:
+        with suppress(psutil.Error):
+            sizes = {each: each.memory_full_info() for each in (run, *run.children(recursive=True))}
+            peaks["all"] = max(peaks["all"], sum(size.pss for size in sizes.values()))
+            for process, size in sizes.items():
+                role = "worker" if "worker.py" in " ".join(process.cmdline()) else "judge"
+                peaks[role] = max(peaks[role], size.rss)
+        time.sleep(0.2)
+    return {role: round(size / 1e6) for role, size in peaks.items()}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(contests(''))}; by default all")
-    names = parser.parse_args().names
+    parser.add_argument("--memory", action="store_true", help="our peak memory, in place of the times")
+    names, memory = (arguments := parser.parse_args()).names, arguments.memory
     with tempfile.TemporaryDirectory() as out:
         for name, (rounds, *sides) in contests(out).items():
-            if name in names or not names:
+            if name in names and memory:
+                print(name, peak_memory(sides[0]))
+            elif name in names or not names:
                 ours, plain = map(
                     median, zip(*([seconds(side) for side in sides] for _ in range(rounds)), strict=True)
                 )

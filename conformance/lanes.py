@@ -49,9 +49,10 @@ def _can_make_semaphores() -> bool:
     import multiprocessing
 
     try:
-        return all([multiprocessing.get_context("fork").Lock() for _ in range(8)])
+        locks = [multiprocessing.get_context("fork").Lock() for _ in range(8)]
     except OSError:
         return False
+    return bool(locks)
 
 
 def _start_lane(plan: Plan, stop_at_first: bool) -> None:
