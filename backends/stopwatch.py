@@ -5,16 +5,18 @@ from __future__ import annotations
 import ctypes
 import gc
 import inspect
+import os
 import random
 import re
 from functools import partial
 from itertools import repeat
-from time import perf_counter
+from time import perf_counter, process_time
 from typing import Any, Callable
 
 import numpy as np
 
 CACHE_LINE = 64
+SCHEDULER = os.path.exists("/proc/self/schedstat") and os.open("/proc/self/schedstat", os.O_RDONLY)
 # What the command in hand has staged, by name: the call to time, its first time and its peak memory.
 staged: dict[str, tuple[Callable[[], Any], float, int | None]] = {}
 subject: Any = None
@@ -61,10 +63,17 @@ def time(_: Any, name: str, calls: int, warm: bool) -> float:
     call = staged[name][0]
     if warm:  # another process has just had the caches
         call()
-    start = perf_counter()
+    queued, working, start = _queued(), process_time(), perf_counter()
     for _ in repeat(None, calls):
         call()
-    return (perf_counter() - start) / calls
+    seconds, working, queued = perf_counter() - start, process_time() - working, _queued() - queued
+    # Time that another program took from us is not ours. Sleep is, and so is work on our other threads.
+    return max(seconds - min(queued, max(seconds - working, 0)), seconds / 100) / calls
+
+
+def _queued() -> float:
+    """For how long this thread has been ready to run, but without a core. Only Linux says."""
+    return int(os.pread(SCHEDULER, 80, 0).split()[1]) / 1e9 if SCHEDULER else 0.0
 
 
 def forget(_: Any) -> None:

@@ -45,12 +45,14 @@ class Estimate(NamedTuple):
 
 
 def estimate(logs: Floats) -> Estimate:
-    ordered, cut = np.sort(logs), int(TRIMMED * len(logs))
-    kept = ordered[cut : len(logs) - cut]
-    if len(kept) < 2:
-        return Estimate(float(kept[0]), inf, 0)
-    spread = ordered.clip(kept[0], kept[-1]).var() * len(logs) / (len(kept) * (len(kept) - 1))
-    return Estimate(float(kept.mean()), float(np.sqrt(spread)), len(kept) - 1)
+    """Of one row of rounds, or of the mean of several, each trimmed by itself: an accident hits one case."""
+    table = np.atleast_2d(logs)
+    rounds, cut = table.shape[1], int(TRIMMED * table.shape[1])
+    kept, count = np.sort(table)[:, cut : rounds - cut], rounds - 2 * cut
+    if count < 2:
+        return Estimate(float(kept.mean()), inf, 0)
+    spread = table.clip(kept[:, :1], kept[:, -1:]).mean(axis=0).var() * rounds / (count * (count - 1))
+    return Estimate(float(kept.mean()), float(np.sqrt(spread)), count - 1)
 
 
 def medians(samples: Rounds) -> Floats:
@@ -85,7 +87,7 @@ def decide(profiles: Sequence[Floats], threshold: float) -> list[list[Decision]]
     limit, cases = log1p(threshold), sum(map(len, profiles))
     decisions = []
     for table in profiles:
-        whole = _decide(table.mean(axis=0), len(profiles), limit / 2, 0, limit)
+        whole = _decide(table, len(profiles), limit / 2, 0, limit)
         each = [_decide(row, cases, limit, limit / 5, log1p(CASE_SLACK * threshold)) for row in table]
         if whole.verdict in ("slower", "faster"):  # naming the cases that share in it raises no new alarm
             each = [_sharing(decision, whole, threshold) for decision in each]

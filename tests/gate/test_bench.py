@@ -68,6 +68,18 @@ def test_only_the_marked_call_is_timed_on_pinned_threads(project):
     assert small["peak_bytes"] < 5e6 < 20e6 < large["peak_bytes"] < 35e6
 
 
+def test_work_on_other_threads_of_the_same_core_is_counted(project):
+    work = "list(__import__('concurrent.futures').futures.ThreadPoolExecutor(4).map(burn, range(4)))"
+    project.plant(work, when="True")
+    burn = "def burn(_):\n    end = time.thread_time() + 0.005\n    while time.thread_time() < end: pass\n"
+    project.write("my.py", burn + (project.path / "my.py").read_text())
+    project("bench", "my.py:resize", *OPTIONS, "--budget", "0.1")
+    assert (
+        min(each["seconds"]["value"] for each in timing(project)["measurements"] if each["role"] == "subject")
+        > 0.019
+    )
+
+
 def test_a_wrong_result_is_not_ranked_and_fails(project):
     project.plant("y = y ^ 1", when="size == (5, 5)")
     project("bench", "my.py:resize", *OPTIONS, "--budget", "0.1", status=1)
