@@ -8,6 +8,7 @@ from ...backends.arithmetic import DTYPES
 from ...backends.declaration import DEFAULT_ENVIRONMENT, Backend, Profile
 from ...backends.operators import REFUSED, UNSUPPORTED
 from ...backends.supports import Supports
+from ...reference import parse_layout
 from .case import Case
 from .definition import SUPPORTED, Family
 from .expansion import Expansion, expand, table_for
@@ -16,7 +17,7 @@ from .expansion import Expansion, expand, table_for
 def dealing_key(family: Family, backend: Backend, profile: Profile, only: str | None) -> tuple[Any, ...]:
     """Profiles with the same key are dealt the same cases."""
     limits = tuple((name, each.cases_per_family) for name, each in backend.environments.items())
-    own = (backend.name, *profile.refuses) if "form" in family.axes else ()
+    own = (backend.name, profile.spec.roi, *profile.refuses) if "form" in family.axes else ()
     return family.name, profile.supports, profile.spec.size_rounding, limits, only, own
 
 
@@ -59,7 +60,9 @@ def _expand(family: Family, backend: Backend, profile: Profile, environments: li
         layouts = dict.fromkeys(
             n for each in backend.profiles for table in each.supports for n in table.layouts
         )
-        anything = Supports(dtypes=DTYPES, layouts=tuple(layouts))
+        roi = profile.spec.roi
+        suited = tuple(name for name in layouts if not roi or len(roi) == 2 * len(parse_layout(name).spatial))
+        anything = Supports(dtypes=DTYPES, layouts=suited)
         cases = expand(family, profile.spec, (anything,), environments).cases
         cases = [
             case for case in cases if any(table.takes_channels(case.channels) for table in profile.supports)
