@@ -12,8 +12,8 @@ from openvino import opset11
 CORE = openvino.Core()
 
 
-# Each keeps the machine code for every shape that it has met, which comes to gigabytes.
-@lru_cache(maxsize=12)
+# None is dropped: after that, a later inference may crash.
+@lru_cache(maxsize=None)
 def compiled(dtype: Any, layout: str, given: str, attributes: tuple[Any, ...], threads: int) -> Any:
     axes = [axis for axis, letter in enumerate(layout) if letter in "DHW"]
     x = opset11.parameter([-1] * len(layout), dtype.type)
@@ -24,6 +24,7 @@ def compiled(dtype: Any, layout: str, given: str, attributes: tuple[Any, ...], t
         "INFERENCE_PRECISION_HINT": "f32",
         "INFERENCE_NUM_THREADS": threads,
         "ENABLE_CPU_PINNING": False,
+        "CPU_RUNTIME_CACHE_CAPACITY": 16,  # the machine code for thousands of shapes takes gigabytes
     }
     return CORE.compile_model(openvino.Model(y, [x, target]), "CPU", settings).create_infer_request()
 

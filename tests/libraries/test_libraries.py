@@ -6,6 +6,7 @@ By default these are the light ones. LIBRARY names another, and LIBRARY_PYTHON t
 import os
 import subprocess
 import sys
+from itertools import product
 
 import pytest
 import resizecheck
@@ -21,6 +22,9 @@ ENTRIES = [
     for entry in read_entries(path)
 ]
 UPSTREAM = ["tvm-coordinates", "megengine-branches", "paddle-interpolate"]
+# These matrices have no case in a layout and batch that the library takes.
+ALL_UNSUPPORTED = [(name, "paddle-interpolate") for name in ("pillow", "opencv", "tensorflow")]
+ALL_UNSUPPORTED += [(name, "tvm-coordinates") for name in ("pillow", "opencv")]
 # Unless it is the chosen library, the other profiles of ONNX Runtime take only these families.
 ONNX_IN_FULL = ["nearest-floor", "linear", "linear-crop", "cubic-aa"]
 SOME_FAMILIES = ["unit", "unchanged", "flat", "patterns", "scale", "fit"]
@@ -58,8 +62,9 @@ def test_quick_passes_and_finds_the_known_defects(name):
         passing_run(name, cases=SOME_FAMILIES)
 
 
-@pytest.mark.parametrize("matrix", UPSTREAM)
-@pytest.mark.parametrize("name", [name for name in LIBRARIES if name not in ("pillow", "opencv")])
+@pytest.mark.parametrize(
+    ("name", "matrix"), [each for each in product(LIBRARIES, UPSTREAM) if each not in ALL_UNSUPPORTED]
+)
 def test_the_upstream_matrices_pass(name, matrix):
     passing_run(name, matrix=matrix)
 
