@@ -90,6 +90,7 @@ def find_meaning(like: str, folder: Path) -> Meaning:
     path = folder / like
     table = read_table(path)
     if path.suffix == ".json":  # a report, which holds more than the meaning
+        table["spec"] = table.get("spec") or table.get("nearest")
         table = {key: table[key] for key in Meaning.__struct_fields__ if table.get(key) is not None}
     meaning = convert(table, Meaning, str(path))
     return Meaning(meaning.spec, _by_dtype(meaning.arithmetic))

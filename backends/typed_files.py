@@ -1,5 +1,6 @@
 """Reading the files that people type into typed values, with errors that name the file and the key."""
 
+import re
 import tomllib
 from collections.abc import Callable
 from functools import cache
@@ -25,7 +26,9 @@ def read_table(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
     except (tomllib.TOMLDecodeError, msgspec.DecodeError) as error:
-        raise InputError(f"{path}: {error}") from None
+        # As a literal, the line shows what the eye misses, such as a no-break space.
+        lines = [text.split("\n")[int(number) - 1] for number in re.findall(r"\(at line (\d+)", str(error))]
+        raise InputError(": ".join([str(path), str(error), *(repr(line[:200]) for line in lines)])) from None
     if (found := table.pop("format", FORMAT)) != FORMAT:
         raise InputError(f"{path}: format {found!r} is not one that this release reads ({FORMAT}).")
     return table
@@ -60,6 +63,20 @@ def pick(what: str, name: object, valid: Any) -> Any:
     raise unknown(what, name, map(str, valid))
 
 
+def _field(at: str, key: str, fields: dict[str, inspect.Type]) -> Any:
+    """A key that belongs one table further in is pointed there."""
+    if _fold(key) not in fields:
+        for outer, info in fields.items():
+            for inner in getattr(getattr(info, "item_type", info), "fields", ()):
+                if _fold(key) in (inner.encode_name, inner.encode_name.removesuffix("s")):
+                    raise InputError(
+                        f'unknown {at} key "{key}". Did you mean "{outer}.{inner.encode_name}"?'.replace(
+                            "  ", " "
+                        )
+                    )
+    return pick(f"{at} key".strip(), key, fields)
+
+
 def _tidy(data: Any, info: inspect.Type, at: str) -> Any:
     if isinstance(info, inspect.UnionType) and data is not None:
         return _tidy(data, next(t for t in info.types if not isinstance(t, inspect.NoneType)), at)
@@ -77,7 +94,7 @@ def _tidy(data: Any, info: inspect.Type, at: str) -> Any:
         fields = {field.encode_name: field.type for field in info.fields}
         tidied = {}
         for key, value in data.items():
-            name = pick(f"{at} key".strip(), key, fields)
+            name = _field(at, key, fields)
             if name in tidied:
                 raise InputError(f'"{prefix}{name}" is given twice.')
             tidied[name] = _tidy(value, fields[name], prefix + name)

@@ -126,6 +126,7 @@ def describe(error: BaseException) -> str:
     """The traceback, from the backend's own first frame."""
     frames = traceback.extract_tb(error.__traceback__)
     theirs = [frame for frame in frames if frame.filename != __file__ and "importlib" not in frame.filename]
+    theirs = [frame for frame in theirs if "lambda call: call()" not in (frame.line or "")]
     return "".join(traceback.format_list(theirs[-4:]) + traceback.format_exception_only(type(error), error))
 
 
@@ -251,7 +252,7 @@ class Server:
         if type(result) is not self.numpy.ndarray:
             if not any(hasattr(result, name) for name in ("__array__", "__array_interface__")):
                 raise Misconduct("shape", f"it returned {type(result).__name__}, not an array")
-            result = self.numpy.asarray(result)
+            result = self.numpy.asarray(result.detach().cpu() if hasattr(result, "detach") else result)
         if result.shape != due.shape:
             raise Misconduct("shape", result.shape)
         if result.dtype != due.dtype:

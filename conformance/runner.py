@@ -61,7 +61,7 @@ class Gatherer:
             backend = self._backends.get(target.backend.name)
             for entry in self.plan.entries[backend.name] if backend and backend.status == "ran" else ():
                 assert backend
-                if entry.backend not in (None, backend.name):
+                if not entry.covers_backend(backend.name):
                     continue
                 covered = [p for p in target.backend.profiles if entry.covers_profile(backend.name, p.name)]
                 due = (

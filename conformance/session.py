@@ -148,6 +148,7 @@ class Session:
                         continue
                     verdict = self.verdict(chunk.backend, profile, each, case, source, outcome)
                     yield case, each.name, verdict, outcome.printed
+            del inputs, source  # or two large inputs would be held at once
 
     def verdict(
         self,

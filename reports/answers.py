@@ -42,6 +42,10 @@ def _identity_lines(identity: Identity) -> Iterator[str]:
         yield f"No Spec fits {identity.name}."
         yield f"  Nearest: {specs.summary(identity.nearest)}"
         yield f"  It is off by {identity.residual:.2%} of the range (RMS), which rounding does not explain."
+        if identity.exceptions:
+            yield f"  {identity.exceptions}"
+        for direction, spec in identity.nearest_by_direction.items():
+            yield f"  When {direction}, it is close to {specs.summary(spec)}"
     if identity.kernel:
         yield from ["", "Measured kernel, against distance in source pixels:", *_plot(identity.kernel)]
 
@@ -71,7 +75,8 @@ def matches_text(name: str, spec: Spec, matches: Sequence[Match]) -> str:
     lines = [f"{name} is {specs.summary(spec)}"]
     for match in matches:
         if not match.call:
-            lines += ["", f"{match.library}: none. The nearest is {match.profile}.", f"  {match.obstacle}"]
+            nearest = " ".join(filter(None, ["The nearest", match.condition]))
+            lines += ["", f"{match.library}: none. {nearest} is {match.profile}.", f"  {match.obstacle}"]
             continue
         lines += ["", f"{match.profile}: {match.condition or 'the same at every size'}", f"  {match.call}"]
         lines += [f"  Otherwise: {match.obstacle}"] * bool(match.obstacle)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...backends.declaration import Profile
-from ..judge.finding import Finding
+from ..judge.finding import NUMERIC, Finding
 from ..matrix.case import Case
 from ..results import Failure
 from .shrinking import Example
@@ -38,7 +38,7 @@ def _exception(finding: Finding) -> str:
 
 def symptom(finding: Finding) -> tuple[str, str]:
     """Failures with different symptoms are different faults."""
-    if finding.kind in ("value", "tie", "flat", "bias"):
+    if finding.kind in NUMERIC:
         return "value", ""
     if finding.kind == "exception":
         places = re.findall(r'File "(.*)", line (\d+)', finding.message)
@@ -84,6 +84,28 @@ def advice(profile: Profile, members: Sequence[Failure], passing: Sequence[Case]
 
 def _excuse(line: str, flag: str = "") -> str:
     return f"If that is meant, add to its supports table: {line}" + f" (or pass {flag})" * bool(flag)
+
+
+def disagreement(subject: Subject, members: Sequence[Failure]) -> tuple[str, str]:
+    """A label and words for right outputs that fail a fixed policy. The peer's may be the wrong ones."""
+    worst = sorted(members, key=lambda each: -each.finding.error)
+    check, apart = subject.check, f"values differ by up to {worst[0].finding.error:,.6g}"
+    if not check.peer:
+        return (
+            "arithmetic:rounding",
+            f"It is a right resize, but not within the {check.policy.kind} policy: {apart}.",
+        )
+    dtype = worst[0].case.dtype
+    for case in (each.case for each in worst[:3]):
+        source = subject.input_for(case)
+        theirs = subject.session.peer_outcome(subject.backend, check, case, source)
+        if theirs and theirs.output is not None and not subject.passes(Sample(case, source, theirs.output)):
+            words = (
+                f"For {dtype} it is a right resize, and {check.peer.label} is not, or means another: {apart}."
+            )
+            return f"peer:{dtype}-peer-differs", words
+    words = f"It is a right resize, but not within the {check.policy.kind} policy of {check.peer.label}"
+    return "arithmetic:rounding", f"{words}: {dtype} {apart}, by rounding alone."
 
 
 def depends_on_history(subject: Subject, failing: Sequence[Sample]) -> bool:

@@ -58,6 +58,16 @@ class Contender(NamedTuple):
             Sample(case, picture, np.concatenate(outputs, axis=-1)) if len(outputs) == len(planes) else None
         )
 
+    def resize_somehow(self, picture: Array, size: tuple[int, int]) -> Sample | None:
+        """An integer picture goes through float32 and is rounded back, if the backend needs that."""
+        if (sample := self.resize(picture, size)) or self.subject.last_misconduct or picture.itemsize > 2:
+            return sample
+        if picture.dtype.kind == "f" or not (sample := self.resize(picture.astype(np.float32), size)):
+            return None
+        held = np.iinfo(picture.dtype)
+        output = np.rint(np.nan_to_num(sample.output)).clip(held.min, held.max).astype(picture.dtype)
+        return Sample(replace(sample.case, dtype=picture.dtype.name), picture, output)
+
     def _form(self, case: Case) -> Case | None:
         return Peer("", self.subject.backend, self.profile).case_for(case, self.subject.backend)
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from ...backends.operators import RESIZE
 from ...reference import InputError, Spec
+from ..judge.finding import NUMERIC
 from ..judge.known import KnownFailures
 from ..matrix.case import Case
 from ..plan import Chunk, Plan
@@ -28,7 +29,6 @@ from .sharing import Population, Rule
 from .shrinking import Example, shrink
 from .subject import Sample, Subject, cost
 
-NUMERIC = ("value", "tie", "flat", "bias")
 LARGEST_SAMPLE = 400_000
 LARGEST_PROBE = 60_000
 SHRINKING_OVERTIME = 0.6
@@ -103,10 +103,12 @@ class _Diagnosis:
         )
 
     def causes(self) -> Iterator[tuple[Cause, list[Failure]]]:
-        by_symptom: dict[tuple[str, str, bool], list[Failure]] = defaultdict(list)
+        by_symptom: dict[tuple[str, str, bool, str], list[Failure]] = defaultdict(list)
         for failure in self.failures:
-            by_symptom[*conduct.symptom(failure.finding), failure.case.is_plain].append(failure)
-        for (kind, _, is_plain), members in by_symptom.items():
+            # Two backends may differ by rounding in one dtype, and by a defect in another.
+            dtype = failure.case.dtype if self.subject.check.peer and failure.finding.kind in NUMERIC else ""
+            by_symptom[*conduct.symptom(failure.finding), failure.case.is_plain, dtype].append(failure)
+        for (kind, _, is_plain, _), members in by_symptom.items():
             members.sort(key=lambda failure: cost(failure.case))
             if not is_plain:
                 yield self._broken_contract(kind, members)
@@ -163,16 +165,7 @@ class _Diagnosis:
         """The outputs now pass the derived policy: it was a stricter one, or an earlier call was to blame."""
         subject = self.subject
         if not subject.check.policy.is_derived and subject.finding(samples[0].case, samples[0].source):
-            words = f"It is a right resize, but not within the {subject.check.policy.kind} policy"
-            peer, error = subject.check.peer, max(each.finding.error for each in members)
-            words += f" of {peer.label}" if peer else ""
-            return self._cause(
-                members,
-                [
-                    ("arithmetic:rounding", f"{words}: values differ by up to {error:.3g}."),
-                    *_when(self.rule(members)),
-                ],
-            )
+            return self._cause(members, [conduct.disagreement(subject, members), *_when(self.rule(members))])
         return self._cause(members, [_HISTORY, *_when(self.rule(members))])
 
     def _recheck(

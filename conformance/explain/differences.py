@@ -1,6 +1,7 @@
 """How far apart resizes are on real pictures, and whether convention, rounding or a defect parts them."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from itertools import combinations
 from math import log10
 
@@ -21,6 +22,7 @@ from .subject import Sample
 SAME = 1e-5
 MOST_PICTURED = 10
 THUMBNAIL = 112
+_entries = cache(read_entries)
 
 
 class _Gap:
@@ -70,7 +72,7 @@ def diff(
         raise InputError("diff needs at least two profiles or functions.")
     names = [each.profile.name for each in entrants]
     outputs = [
-        Output(name, each.profile.spec if each.has_spec else None)
+        Output(name, each.profile.spec if each.has_spec else None, call=each.profile.call)
         for name, each in zip(names, entrants, strict=True)
     ]
     gaps = {(i, j): _Gap(names[i], names[j]) for i, j in combinations(range(len(names)), 2)}
@@ -79,7 +81,7 @@ def diff(
         found.pictures.append(name)
         found.has_alpha |= picture.shape[2] in (2, 4)
         unit, exact = 255 / _span(picture), {}
-        samples = [each.resize(picture, size) for each in entrants]
+        samples = [each.resize_somehow(picture, size) for each in entrants]
         for entrant, sample, output in zip(entrants, samples, outputs, strict=True):
             if sample and entrant.has_spec:
                 spec, held = specs.essence(entrant.profile.spec), range_of(picture.dtype)
@@ -137,7 +139,7 @@ def _judge(results: Results, picture: str, entrant: Contender, sample: Sample | 
     if not entrant.has_spec:
         results.summary.unsupported += 1
     elif finding := judge_derived(subject.problem(sample), profile.arithmetic[sample.case.dtype]).finding:
-        entries = [entry for path in subject.backend.known_failures for entry in read_entries(path)]
+        entries = [entry for path in subject.backend.known_failures for entry in _entries(path)]
         known = KnownFailures(entries, subject.backend.name, profile.name, subject.caller.version)
         reasons = [
             entry.reason for entry in entries if entry.name in known.names_for(sample.case, "", finding)

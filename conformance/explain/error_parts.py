@@ -88,7 +88,7 @@ class ErrorParts:
         self._source = np.stack([sample.source for sample in samples])
         self._output = np.stack([sample.output for sample in samples])
         self._axes = [axis + 1 for axis in problem.layout.spatial]
-        self._taps = [build_taps(problem.spec, each) for each in problem.maps]
+        self._taps = problem.exact_taps()
         self._exact = self._resized(self._taps)
         self._error = error = self._output - self._exact
         if not np.isfinite(error).all() or not error.any():

@@ -6,19 +6,20 @@ import numpy as np
 
 from ...reference import oracle, parse_layout
 from ..judge.strips import Array, range_of
-from ..matrix.case import Case
+from ..matrix.case import AXIS_WORDS, Case
 from ..results import Picture
 from .shrinking import Example
 from .subject import Sample, Subject
 
 MOST_SPOKEN_VALUES = 16
 PICTURE_SIDE = 32
-_AXES = {"W": "width", "H": "height", "D": "depth"}
 
 
 def _lengths(case: Case, lengths: tuple[int, ...], only_changed: bool) -> str:
     axes = zip(parse_layout(case.layout).spatial_names, case.source, case.size, lengths, strict=True)
-    shown = [f"{_AXES[name]} {length:,}" for name, n, m, length in axes if not only_changed or max(n, m) > 1]
+    shown = [
+        f"{AXIS_WORDS[name]} {length:,}" for name, n, m, length in axes if not only_changed or max(n, m) > 1
+    ]
     return ", ".join(reversed(shown)) or "1 pixel"
 
 

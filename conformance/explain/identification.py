@@ -22,6 +22,7 @@ from .integer_model import IntegerModel, integer_model
 from .numerics import numeric_fault
 from .sharing import Population
 from .subject import Sample, Subject
+from .weights import dropped_taps
 
 PLAIN_CHECKS, AWKWARD_CHECKS = 24, 45
 # A Spec whose residual is within 1 % of the best one's is not ruled out by it.
@@ -48,6 +49,8 @@ class Identity(Struct, kw_only=True):
     checked: int = 0
     exceptions: str | None = None
     kernel: list[tuple[float, float]] = []
+    # If nothing fits: what comes far closer when only "shrinking", or only "enlarging".
+    nearest_by_direction: dict[str, Spec] = {}
 
 
 @np.errstate(all="ignore")
@@ -92,6 +95,8 @@ def identify(subject: Subject) -> Identity:
             {case: subject.sample(case, probes.noise(case, random, True)) for case in cases},
             plain + evidence,
         )
+    else:
+        _note_near_misses(identity, subject, plain)
     return identity
 
 
@@ -179,8 +184,7 @@ def _verified(
             [replace(each, position_bits=bits) for bits in range(12, 3, -1) for each in ladder[2:]]
         )
     if not arithmetic:
-        residuals = [float(np.std(Observation(sample).residual(spec))) for sample in checks or modelled]
-        residual = sum(residuals) / max(len(residuals), 1)
+        residual = _residual(checks or modelled, spec)
         return Identity(name=name, verdict="unknown", nearest=spec, residual=residual, checked=len(checks))
     limit = fit.score(spec) + AS_GOOD
     rank = len(checks[0].case.size)
@@ -271,6 +275,35 @@ def _note_exceptions(identity: Identity, awkward: dict[Case, Sample | None], oth
             "partly",
             f"{len(failed)} of {len(tried)} cases depart from it, {where}.",
         )
+
+
+def _note_near_misses(identity: Identity, subject: Subject, samples: list[Sample]) -> None:
+    """A fitted parameter has only soaked up the misfit, so the nearest usual value says more."""
+
+    def usual(spec: Spec) -> Spec:
+        a = min(specs.USUAL_CUBICS, key=lambda each: abs(each - spec.cubic_a))
+        return replace_spec(spec, cubic_a=a) if abs(a - spec.cubic_a) < 0.1 else spec
+
+    assert identity.nearest
+    identity.nearest = usual(identity.nearest)
+    fitted = Subject(subject.session, subject.backend, replace(subject.profile, spec=identity.nearest))
+    if fault := dropped_taps(fitted, samples):
+        identity.exceptions = fault.words
+        return
+    groups = {
+        direction: [each for each in samples if (each.case.size[-1] > each.case.source[-1]) == grows][:6]
+        for direction, grows in (("shrinking", False), ("enlarging", True))
+    }
+    if all(groups.values()):
+        found = {direction: usual(Fit(group).best()) for direction, group in groups.items()}
+        near = {
+            key: spec for key, spec in found.items() if _residual(groups[key], spec) < identity.residual / 5
+        }
+        identity.nearest_by_direction = near
+
+
+def _residual(samples: list[Sample], spec: Spec) -> float:
+    return sum(float(np.std(Observation(each).residual(spec))) for each in samples) / max(len(samples), 1)
 
 
 def _measured_kernel(subject: Subject, like: Case, spec: Spec) -> list[tuple[float, float]]:

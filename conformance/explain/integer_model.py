@@ -10,6 +10,7 @@ from ...backends.arithmetic import Arithmetic
 from ...reference import Spec, axis_maps, build_taps, parse_layout
 from ..judge.strips import Floats, Problem, Strip
 from ..judge.uncertainty import quantised
+from ..matrix.case import AXIS_WORDS
 from .subject import Sample
 
 # So that float64's own error does not decide a tie.
@@ -24,7 +25,6 @@ _ROUNDINGS: dict[str, Callable[[Floats], Floats]] = {
     "toward-zero": lambda values: np.trunc(values + np.copysign(TIE, values)),
 }
 _WEIGHTS: tuple[int | str, ...] = (*range(4, 17), "int16", 20, 22)
-_AXES = {"W": "width", "H": "height", "D": "depth"}
 
 
 class IntegerModel(NamedTuple):
@@ -70,7 +70,7 @@ class _Simulator:
             Problem(sample.source, sample.output, spec, layout, maps), [build_taps(spec, m) for m in maps]
         )
         self.orders = list(permutations(range(len(maps)))) if len(maps) > 1 else []
-        self.names = [_AXES[name] for name in layout.spatial_names]
+        self.names = [AXIS_WORDS[name] for name in layout.spatial_names]
 
     def misses(self, rounding: str, weights: int | str | None, order: tuple[int, ...]) -> int:
         strip, rounded = self.strip, _ROUNDINGS[rounding]

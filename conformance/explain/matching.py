@@ -1,6 +1,7 @@
 """Which call in each other library means the same as a given resize."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from ...backends import catalog
 from ...backends.arithmetic import DTYPES
 from ...backends.caller import NotInstalled
 from ...backends.declaration import Backend, Profile
-from ...reference import Spec, kernel_radius
+from ...reference import Spec, kernel_radius, oracle
 from . import probes, specs
 from .contenders import Contender
 from .images import generated
@@ -85,9 +86,16 @@ def agreement(a: Spec, b: Spec, ranks: int | None = None) -> Agreement | None:
     return None
 
 
-def _distance(a: Spec, b: Spec) -> tuple[bool, int, float]:
-    changed = set(specs.changes(a, b)) - set(specs.SELDOM_SEEN)
-    return "kernel" in changed, len(changed), probes.largest_gap(a, b, _REGIMES[0].geometries)
+def _nearest(spec: Spec, library: Backend) -> dict[str, Profile]:
+    """By the exact results on a picture: a shared name says little. One call may not serve both ways."""
+    picture, found = generated(96, 120)["photo-like"][..., 1], {}
+    plain = [each for each in library.profiles if not (each.spec.roi or each.spec.premultiply_alpha)]
+    for words, size in (("when shrinking", (29, 37)), ("when enlarging", (151, 211))):
+        own = oracle(picture, size, spec=replace(spec, premultiply_alpha=False, roi=None))
+        gaps = [np.abs(oracle(picture, size, spec=each.spec) - own).mean() for each in plain]
+        found[words] = plain[int(np.argmin(np.round(gaps, 6)))]
+    first, second = found.values()
+    return {"": first} if first is second else found
 
 
 def matches(own: Contender, libraries: Sequence[Backend]) -> Iterator[Match]:
@@ -98,8 +106,9 @@ def matches(own: Contender, libraries: Sequence[Backend]) -> Iterator[Match]:
         ]
         best = min((found.rank for found, _ in agreements), default=None)
         if best is None:
-            nearest = min(library.profiles, key=lambda profile: _distance(spec, profile.spec))
-            yield Match(library=library.name, profile=nearest.name, obstacle=_obstacle(own.profile, nearest))
+            for words, nearest in _nearest(spec, library).items():
+                obstacle = _obstacle(own.profile, nearest)
+                yield Match(library=library.name, profile=nearest.name, condition=words, obstacle=obstacle)
         for (rank, regime, margin), profile in agreements:
             # One call may serve for enlarging and another for shrinking.
             if rank == best or (best, rank) == (1, 2):

@@ -10,6 +10,7 @@ from ..judge.strips import Array, range_of
 from ..matrix.case import Case
 from .error_parts import ErrorParts, Fault, exact_of, rms
 from .subject import Sample, Subject
+from .weights import dropped_taps
 
 
 def numeric_fault(subject: Subject, failing: Sequence[Sample], worst: Sequence[Case]) -> Fault | None:
@@ -18,10 +19,14 @@ def numeric_fault(subject: Subject, failing: Sequence[Sample], worst: Sequence[C
         return fault
     found = [ErrorParts(subject, case).fault() for case in worst if subject.has_time]
     faults = [fault for fault in found if fault]
-    for label, count in Counter(fault.label for fault in faults).most_common(1):
-        if 2 * count >= len(faults):
-            return next(fault for fault in faults if fault.label == label)
-    return None
+    common = Counter(fault.label for fault in faults).most_common(1)
+    agreed = [
+        each for label, count in common if 2 * count >= len(faults) for each in faults if each.label == label
+    ]
+    # A missing tap looks like a wrong position or a coarse weight, until the weights are measured.
+    if not agreed or agreed[0].label in ("coordinate-precision", "weight-bits"):
+        return dropped_taps(subject, failing) or next(iter(agreed), None)
+    return agreed[0]
 
 
 def _wraparound(subject: Subject, failing: Sequence[Sample]) -> Fault | None:

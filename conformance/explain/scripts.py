@@ -7,6 +7,7 @@ import ast
 import base64
 import textwrap
 import zlib
+from math import prod
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from ...backends.declaration import Backend, Profile
 from ...backends.views import GAP_BYTE, place, place_output
 from ...reference import parse_layout
 from ..judge.envelopes import envelope
-from ..judge.finding import Finding
+from ..judge.finding import NUMERIC, Finding
 from ..judge.strips import Array
 from ..matrix.case import Case
 from .shrinking import Example
@@ -24,6 +25,8 @@ from .subject import Sample, Subject
 
 MOST_LITERAL_VALUES = 200
 MOST_CHECKED_VALUES = 6
+# A case that would not shrink below so many bytes is better repeated with --case.
+LARGEST_SCRIPTED = 8 << 20
 
 _GUARDED = '''\
 def against_guard_page(array, at_end, length, strides, offset):
@@ -60,7 +63,9 @@ def script_for(
     subject: Subject, example: Example, headline: str, before: Example | None, may_call: bool
 ) -> str:
     """`before` is a call that has to come first."""
-    if not may_call and example.finding.kind in ("value", "tie", "flat", "bias"):
+    if not may_call and example.finding.kind in NUMERIC:
+        return ""
+    if max(example.source.nbytes, prod(example.case.size) * example.case.channels) > LARGEST_SCRIPTED:
         return ""
     case, profile = example.case, subject.profile
     parts = opening(subject, case, example.finding, headline, "resize")
@@ -158,7 +163,7 @@ def literal(array: Array) -> str:
         return f"np.array({array.tolist()}, np.{array.dtype})"
     if array.min() == array.max() and np.isfinite(array).all():
         return f"np.full({array.shape}, {array.flat[0].item()}, np.{array.dtype})"
-    packed = textwrap.wrap(base64.b64encode(zlib.compress(array.tobytes())).decode(), 100)
+    packed = base64.encodebytes(zlib.compress(array.tobytes())).decode().split()
     data = '__import__("zlib").decompress(__import__("base64").b64decode("""\n' + "\n".join(packed) + '"""))'
     return f"np.frombuffer({data}, np.{array.dtype}).reshape({array.shape}).copy()"
 
@@ -178,7 +183,7 @@ def _assertions(subject: Subject, example: Example, call: str, before: Example |
     lines.append(f"assert (y.shape, y.dtype) == ({shape}, x.dtype), (y.shape, y.dtype)")
     if before:
         subject.sample(before.case, before.source)
-    sample = subject.sample(case, example.source) if kind in ("value", "tie", "flat", "bias") else None
+    sample = subject.sample(case, example.source) if kind in NUMERIC else None
     return lines + _value_checks(subject, sample, example) if sample else lines
 
 

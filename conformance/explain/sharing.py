@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..matrix.case import Case
+from ..matrix.case import AXIS_WORDS, Case
 
 Flags = NDArray[np.bool_]
 MOST_CLAUSES = 3
-_AXES = {"w": "width", "h": "height", "d": "depth"}
+_AXES = {letter.lower(): word for letter, word in AXIS_WORDS.items()}
 _CATEGORIES = {
     "dtype": "dtype",
     "layout": "layout",

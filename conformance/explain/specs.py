@@ -107,6 +107,9 @@ def contrast(ours: Spec, theirs: Spec, their_name: str, ignoring: tuple[str, ...
     for field in [field for field in found if field not in ignoring] or found:
         other = getattr(theirs, field)
         applies = field in relevant_fields(theirs) or field == "use_scale"
+        if field in PARAMETER.values() and sentences and "kernel" in found and ours.kernel != theirs.kernel:
+            sentences[0] = sentences[0].replace(";", f" ({field} = {literal(found[field])});", 1)
+            continue
         verb = "has it" if isinstance(other, bool) else "uses"
         sentences.append(
             f"{_WORDS[field]} is {spoken(found[field])}" + f"; {their_name} {verb} {spoken(other)}" * applies

@@ -51,7 +51,7 @@ def judge_derived(
         return Verdict(finding)
     if spec.premultiply_alpha and spec.kernel != "nearest":
         problem = channels_last(problem)
-    taps = [build_taps(spec, each) for each in problem.maps]
+    taps = problem.exact_taps()
     variants = variants_for(problem, allowed)
     verdict = _explain(problem, taps, variants, content == "noise")
     if verdict.finding and spec.kernel in ("box", "nearest"):

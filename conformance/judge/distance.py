@@ -1,7 +1,6 @@
 """How far an output lies from the exact result, whether or not that is allowed."""
 
 from ...backends.arithmetic import Arithmetic
-from ...reference import build_taps
 from .alpha import AlphaStrip, channels_last
 from .comparison import compare
 from .derived import closest_copies, copies_values, strip_kind
@@ -16,7 +15,7 @@ def distance_from_oracle(problem: Problem, allowed: tuple[Arithmetic, ...]) -> f
         return finding.error if finding else 0.0
     kind, largest = strip_kind(problem), 0.0
     problem = channels_last(problem) if kind is AlphaStrip else problem
-    for strip in Strips(problem, [build_taps(problem.spec, each) for each in problem.maps], kind):
+    for strip in Strips(problem, problem.exact_taps(), kind):
         got, due, slack = strip.judged(strip.resized(strip.taps))
         due = due if strip.held.eps else due.clip(strip.held.low, strip.held.high, out=due)
         largest = max(largest, compare(got, due, slack, 0.0, 0.0, strip.held).error)

@@ -7,7 +7,6 @@ from itertools import product
 import numpy as np
 
 from ...backends.arithmetic import Arithmetic
-from ...reference import Taps, build_taps
 from .alpha import channels_last
 from .bounds import aim, full_tally, growing_bounds
 from .derived import closest_copies, copies_values, gathered, strip_kind, tie_options, variants_for
@@ -16,16 +15,12 @@ from .strips import Array, Problem, Strip
 from .ties import Flags, cell_taps
 
 
-def _exact_taps(problem: Problem) -> list[Taps]:
-    return [build_taps(problem.spec, each) for each in problem.maps]
-
-
 def wrong_flags(problem: Problem, allowed: tuple[Arithmetic, ...]) -> Flags:
     """Under the variant that comes closest."""
     if copies_values(problem):
         return ~same_values(problem.output, closest_copies(problem, allowed))
     judged = channels_last(problem) if problem.spec.premultiply_alpha else problem
-    strip, variants = strip_kind(judged)(judged, _exact_taps(judged)), variants_for(judged, allowed)
+    strip, variants = strip_kind(judged)(judged, judged.exact_taps()), variants_for(judged, allowed)
     fits = np.empty((len(variants), *judged.output.shape), bool)
     wrong = [full_tally(strip, variant, each)[0].wrong for variant, each in zip(variants, fits, strict=True)]
     flags: Flags = ~fits[np.argmin(wrong)]
@@ -55,7 +50,7 @@ def _as_integers(values: Array, dtype: np.dtype[np.generic]) -> Array:
 
 
 def _intervals(problem: Problem, allowed: tuple[Arithmetic, ...]) -> Iterator[tuple[Array, Array]]:
-    spec, exact = problem.spec, _exact_taps(problem)
+    spec, exact = problem.spec, problem.exact_taps()
     options = tie_options(problem, allowed) if spec.kernel in ("nearest", "box") else None
     choices = list(product(*([each.chosen(k) for k in range(len(each.start))] for each in options or ())))
     if copies_values(problem):

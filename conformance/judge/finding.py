@@ -23,6 +23,8 @@ Kind = Literal[
     "non-finite",
     "not-refused",
 ]
+# With these the call gave an output, whose values were wrong.
+NUMERIC = ("value", "tie", "flat", "bias")
 
 
 class Finding(Struct, frozen=True, omit_defaults=True):

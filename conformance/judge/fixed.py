@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ...reference import build_taps
 from .alpha import AlphaStrip, channels_last
 from .comparison import compare
 from .finding import Finding, wrong_values
@@ -71,7 +70,7 @@ def against_oracle(problem: Problem, policy: Policy) -> Finding | None:
     problem = channels_last(problem) if has_alpha else problem
     held = problem.held
     floor = policy.atol if held.eps else np.floor(policy.atol) + 0.5 + ORACLE_ERROR
-    taps = [build_taps(problem.spec, each) for each in problem.maps]
+    taps = problem.exact_taps()
     survey = Survey()
     for strip in Strips(problem, taps, AlphaStrip if has_alpha else Strip):
         expected = strip.resized(strip.taps)

@@ -48,7 +48,7 @@ def _bound(problem: Problem, arithmetic: Arithmetic) -> Floats:
     spec, magnitude = problem.spec, np.abs(problem.source)
     if problem.output.itemsize < 8:  # even a resize that only copies has sums in its gradient
         arithmetic = replace(arithmetic, sums="float32")
-    exact = [build_taps(spec, each) for each in problem.maps]
+    exact = problem.exact_taps()
     # Every product that lands on a source pixel may be added to it in turn.
     terms = prod(
         int(_matrix(Taps(t.source, t.first, np.ones_like(t.weights), t.outside)).sum(axis=0).max())

@@ -32,6 +32,8 @@ class Entry(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True,
     cases: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
+        if not self.name.strip():
+            raise InputError("a known failure needs a name.")
         if not (self.when or self.cases):
             raise InputError(f'"{self.name}" must say which cases fail, with `when` or `cases`.')
         if self.when:
@@ -51,9 +53,12 @@ class Entry(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True,
 
     def covers_profile(self, backend: str, profile: str) -> bool:
         short = profile.removeprefix(f"{backend}.")
-        return self.backend in (None, backend) and (
-            not self.profiles or bool({profile, short} & {*self.profiles})
+        return self.covers_backend(backend) and (
+            not self.profiles or bool({profile.lower(), short.lower()} & {*map(str.lower, self.profiles)})
         )
+
+    def covers_backend(self, backend: str) -> bool:
+        return (self.backend or backend).lower() == backend.lower()
 
 
 class _KnownFile(Struct, forbid_unknown_fields=True):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...reference import AxisMap, Spec, Taps, build_taps, kernel_radius
+from ...reference import AxisMap, Spec, Taps, kernel_radius
 from .finding import Finding
 from .strips import Array, Floats, Problem, Strip
 from .ties import Flags
@@ -26,7 +26,7 @@ def confine(problem: Problem, drift: Drift, strict: bool) -> Problem | Finding:
     outputs that give them a weight.
     """
     spec, output, is_bad = problem.spec, problem.output, ~np.isfinite(problem.source)
-    exact = [build_taps(spec, each) for each in problem.maps]
+    exact = problem.exact_taps()
     marks = problem._replace(source=is_bad.astype(np.uint8), spec=replace(spec, extrapolation_value=0))
 
     def carried(taps: list[Taps]) -> Floats:

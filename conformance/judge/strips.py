@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...backends import bfloat16
-from ...reference import AxisMap, Layout, Spec, Taps, apply_taps, kernel_radius
+from ...reference import AxisMap, Layout, Spec, Taps, apply_taps, build_taps, kernel_radius
 from .comparison import Range, Tally
 from .finding import Finding, wrong_values
 
@@ -37,6 +37,9 @@ class Problem(NamedTuple):
     def rounded(self, values: Array) -> Array:
         """To the output's float type."""
         return bfloat16.rounded(values, bfloat16.NAME if self.is_bfloat16 else self.output.dtype.name)
+
+    def exact_taps(self) -> list[Taps]:
+        return [build_taps(self.spec, each) for each in self.maps]
 
 
 def along(axis: int, index: Any) -> tuple[Any, ...]:

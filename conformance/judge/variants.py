@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from ...backends.arithmetic import Arithmetic
 from ...reference import AxisMap, Spec
+from ..matrix.case import AXIS_WORDS
 from .comparison import Range
 from .uncertainty import least_relative_error
 
 NO_INTERMEDIATE = "no-intermediate"
-_AXIS_WORDS = {"W": "width", "H": "height", "D": "depth"}
 NOT_INTERPOLATING = ("mitchell", "gaussian", "mks2013", "mks2021")
 
 
@@ -51,9 +51,7 @@ def variants_of(
         for order in [(), *([] if held.eps else _orders(arithmetic, names, changed))]:
             floor = rounding + 0.5 * len(order[1:]) * keeps_gain
             name = (
-                "-".join([*(_AXIS_WORDS[names[p]] for p in order[:-1]), "first"])
-                if order
-                else NO_INTERMEDIATE
+                "-".join([*(AXIS_WORDS[names[p]] for p in order[:-1]), "first"]) if order else NO_INTERMEDIATE
             )
             found.append(Variant(name, arithmetic, order, rounding, floor, relative))
     return tuple(sorted(found, key=lambda variant: len(variant.order)))

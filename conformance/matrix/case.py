@@ -30,6 +30,9 @@ CONTENTS: tuple[Content, ...] = get_args(Content)
 NONFINITE = ("nan", "infinity")
 
 
+AXIS_WORDS = {"W": "width", "H": "height", "D": "depth"}
+
+
 def size_text(lengths: tuple[Any, ...]) -> str:
     """Width first, as image tools write it."""
     return "x".join(map(str, reversed(lengths)))

@@ -9,6 +9,7 @@ from typing import Any
 from ...backends.arithmetic import CASE_DTYPES
 from ...backends.operators import OPERATORS
 from ...backends.supports import VIEWS
+from ...reference import parse_layout
 from ...reference.errors import InputError, unknown
 from .case import CONTENTS, EXAMPLE
 
@@ -46,6 +47,9 @@ def parse_condition(text: str) -> Condition:
             raise InputError(f'condition "{text}": {unknown("name", node.id, names)}')
         if isinstance(node, ast.Compare) and isinstance(node.left, ast.Name) and node.left.id in _VOCABULARY:
             _check_words(node, node.left.id)
+        if isinstance(node, ast.Compare) and getattr(node.left, "id", "") == "layout":
+            for word in (each for each in ast.walk(node) if isinstance(each, ast.Constant)):
+                word.value = parse_layout(str(word.value)).name
     code = compile(tree, "condition", "eval")
     scope = {"__builtins__": {}, **_FUNCTIONS}
 

@@ -163,6 +163,13 @@ def _least_count(family: Family) -> int:
 def _family(defaults: dict[str, Any], own: dict[str, Any], unnamed: str) -> Family:
     own, defaults = ({pick("key", key, _KEYS): value for key, value in t.items()} for t in (own, defaults))
     table = own | {key: value for key, value in defaults.items() if key not in own}
+    pairwise, spread = (
+        tuple(pick(f"{key} axis", name, _AXES) for name in values.as_list(table.get(key, [])))
+        for key in ("pairwise", "spread")
+    )
+    counts = {key: values.least_count(table[key]) for key in filter(_AXES.__contains__, table)}
+    values.check_count(prod(count for key, count in counts.items() if key not in pairwise + spread))
+    values.check_count(prod(sorted(counts.get(key, 1) for key in pairwise)[-2:]))
     axes = {}
     for key in filter(_AXES.__contains__, table):
         try:
@@ -175,10 +182,6 @@ def _family(defaults: dict[str, Any], own: dict[str, Any], unnamed: str) -> Fami
     _check_geometry(set(axes) | ({"input"} if operator in GRIDS and "size" in axes else set()))
     if UNSUPPORTED in axes.get("form", ()) and len(axes["form"]) > 1:
         raise InputError(f'the form "{UNSUPPORTED}" needs a family of its own.')
-    pairwise, spread = (
-        tuple(pick(f"{key} axis", name, _AXES) for name in values.as_list(table.get(key, [])))
-        for key in ("pairwise", "spread")
-    )
     exclude = tuple(map(str, values.as_list(table.get("exclude", []))))
     for condition in exclude:
         parse_condition(condition)

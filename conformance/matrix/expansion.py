@@ -15,6 +15,7 @@ from ...backends.operators import BAD_SIZES, FITS, FORMS, GRADIENT, GRIDS, PLAIN
 from ...backends.supports import Supports
 from ...reference import Layout, Spec, output_size, parse_layout
 from ...reference.errors import InputError
+from ...reference.shapes import MAX_AXIS_LENGTH
 from .case import NONFINITE, Case
 from .conditions import parse_condition
 from .covering import combine
@@ -99,6 +100,8 @@ def expand(
             continue
         if case.batch * case.channels * max(prod(case.source), prod(case.size)) > MAX_CASE_VALUES:
             raise InputError(f"{case.id} is past the limit of {MAX_CASE_VALUES:,} values in an array.")
+        if max(case.source + case.size) > MAX_AXIS_LENGTH:
+            raise InputError(f"{case.id} is past the limit of {MAX_AXIS_LENGTH:,} on the length of an axis.")
         if case.environment in environments and table_for(supports, case):
             expansion.cases.append(case)
         elif not family.optional:

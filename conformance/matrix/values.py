@@ -1,6 +1,7 @@
 """The notations for a matrix's sizes: ranges, pairs of lengths, shapes and resizes."""
 
 import re
+from math import prod
 from typing import Any
 
 from ...backends.typed_files import pick
@@ -25,6 +26,13 @@ def as_list_of_lists(value: Any) -> list[Any]:
 def check_count(count: int) -> None:
     if count > MAX_CASES:
         raise InputError(f"{count:,} cases are past the limit of {MAX_CASES:,} in a matrix.")
+
+
+def least_count(value: Any) -> int:
+    """How many values an axis has at the least, found without listing its ranges."""
+    texts = (item for item in as_list(value) if isinstance(item, str))
+    spans = (re.findall(r"([0-9]{1,18})\s*\.\.\s*([0-9]{1,18})", text) for text in texts)
+    return max((prod(max(int(b) - int(a) + 1, 1) for a, b in each) for each in spans), default=1)
 
 
 def length(value: Any) -> int:

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from ...reference import InputError
 from ..config import Config, per_cent
+from ..judge.finding import NUMERIC
 from ..plan import Plan, Request
 from ..results import Cause, Counts, Failure, Results
 from ..runner import run_plan
@@ -74,7 +75,7 @@ def judged_heats(bench: Bench, jobs: int | None = None) -> tuple[Results, list[H
         return results, []
     wrong, known = absent, set[tuple[str, str]]()
     for failure in results.failures:
-        has_output = failure.finding.kind in ("value", "tie", "flat", "bias")
+        has_output = failure.finding.kind in NUMERIC
         (known if failure.known and has_output else wrong).add((failure.profile, failure.id))
     ran = {record.name for record in results.backends if record.status == "ran"}
     wrong |= {

@@ -1,18 +1,23 @@
 """The manual's examples run, and its generated page is current."""
 
+import os
 import re
 import runpy
-import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+import skimage.data
 from resizecheck.conformance.config import load_config
 from resizecheck.conformance.judge.known import read_entries
 from resizecheck.conformance.matrix.definition import load_matrix
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+THIRD_PARTY = ROOT / "examples/third-party"
+PHOTOS = ["astronaut.png", "chelsea.png", "coffee.png", "rocket.jpg", "hubble_deep_field.jpg"]
 
 
 def blocks(page, language):
@@ -51,14 +56,31 @@ def test_toml_examples_load(beside_examples, text):
     assert load("example.toml")
 
 
-def test_the_readme_shows_what_its_commands_print(beside_examples):
-    for transcript in "".join(blocks(PAGES[0], "console")).split("$ resizecheck ")[1:]:
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "console")], ids=lambda page: page.name
+)
+def test_commands_print_what_the_page_shows(beside_examples, page):
+    (beside_examples.path / "photos").mkdir()
+    for name in PHOTOS:
+        shutil.copy(Path(skimage.data.data_dir, name), beside_examples.path / "photos")
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    for transcript in re.split(r"(?m)^\$ ", "".join(blocks(page, "console")))[1:]:
         command, *shown = transcript.splitlines()
-        output = beside_examples.start(*shlex.split(command, comments=True)).communicate()[0]
+        outcome = subprocess.run(command, shell=True, env=env, capture_output=True, text=True)
+        output = outcome.stdout + outcome.stderr
+        assert outcome.returncode in ((0, 1) if shown else (0,)), output
         # How many cases are tried again, and how far one is shrunk, depend on the machine's speed.
-        assert [
-            line for line in shown if re.split(r"With that|(?<=Smallest case: uint8)", line)[0] not in output
-        ] == []
+        steady = [re.split(r"With that|(?<=Smallest case: uint8)", line)[0] for line in shown]
+        assert [line for line in steady if line not in output] == [], output
+
+
+@pytest.mark.parametrize(
+    "entry", read_entries(THIRD_PARTY / "known-failures.toml"), ids=lambda entry: entry.name
+)
+def test_the_examples_known_failures_show_without_resizecheck(entry):
+    with pytest.raises(Exception, match=entry.message) as raised:
+        exec(entry.reproduce, runpy.run_path(str(THIRD_PARTY / "wrappers.py")))
+    assert entry.message or raised.type is AssertionError
 
 
 def test_links_lead_somewhere():
