@@ -105,7 +105,7 @@ def disagreement(subject: Subject, members: Sequence[Failure]) -> tuple[str, str
             )
             return f"peer:{dtype}-peer-differs", words
     words = f"It is a right resize, but not within the {check.policy.kind} policy of {check.peer.label}"
-    return "arithmetic:rounding", f"{words}: {dtype} {apart}, by rounding alone."
+    return "arithmetic:rounding", f"{words}: {dtype} {apart}, by rounding or pass order."
 
 
 def depends_on_history(subject: Subject, failing: Sequence[Sample]) -> bool:

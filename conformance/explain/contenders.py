@@ -66,7 +66,7 @@ class Contender(NamedTuple):
             return None
         held = np.iinfo(picture.dtype)
         output = np.rint(np.nan_to_num(sample.output)).clip(held.min, held.max).astype(picture.dtype)
-        return Sample(replace(sample.case, dtype=picture.dtype.name), picture, output)
+        return Sample(sample.case, picture, output)
 
     def _form(self, case: Case) -> Case | None:
         return Peer("", self.subject.backend, self.profile).case_for(case, self.subject.backend)
