@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from .caller import POLL_SECONDS, Call, Caller
-from .declaration import DEFAULT_ENVIRONMENT, Backend, Profile
+from .declaration import Backend, Environment, Profile
 from .process import describe_exit
 
 STOPWATCH = Path(__file__).with_name("stopwatch.py")
@@ -34,8 +34,9 @@ class Staged(NamedTuple):
 
 
 class Timer(Caller):
-    def __init__(self, backend: Backend, timeout: float | None, threads: int) -> None:
-        environment = backend.environments[DEFAULT_ENVIRONMENT]
+    def __init__(
+        self, backend: Backend, environment: Environment, timeout: float | None, threads: int
+    ) -> None:
         # The environment's length moves the stack and the heap, and with them the speed, by a few per cent.
         shift = {"RESIZECHECK_SHIFT": "x" * random.randrange(4096)}
         env = dict.fromkeys(THREAD_VARIABLES, str(threads)) | shift | environment.env

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from ...backends import catalog
-from ...backends.declaration import Backend, Profile
+from ...backends.declaration import DEFAULT_ENVIRONMENT, Backend, Profile
 from ...backends.supports import Supports
-from ...reference import Spec
+from ...reference import InputError, Spec
 from ..explain import specs
 from ..explain.subject import DERIVED
 from ..matrix.case import Case
@@ -53,7 +53,7 @@ def meaning_of(spec: Spec, case: Case | None = None) -> Spec:
 
 
 def job_of(case: Case) -> Case:
-    return replace(case, layout=case.layout.removeprefix("N"))
+    return replace(case, layout=case.layout.removeprefix("N"), environment=DEFAULT_ENVIRONMENT)
 
 
 def heats_of(plan: Plan, failed: set[tuple[str, str]], known: set[tuple[str, str]]) -> Iterator[Heat]:
@@ -63,6 +63,8 @@ def heats_of(plan: Plan, failed: set[tuple[str, str]], known: set[tuple[str, str
         role: Role = "baseline" if chunk.backend.name.startswith(BASELINE) else "subject"
         checks = tuple(check for check in chunk.comparisons if not check.peer and not check.when)
         for case in chunk.cases:
+            if not case.is_plain:
+                raise InputError(f"only plain resizes of NumPy's dtypes are timed, and {case.id} is not one.")
             if (key := (chunk.profile.name, case.id)) not in failed:
                 spec = meaning_of(chunk.profile.spec, case)
                 entrant = Entrant(chunk.backend, chunk.profile, case, role, checks, key in known)
@@ -80,7 +82,7 @@ def without_yardstick(heat: Heat) -> Heat:
 
 
 def _yardstick(reference: Backend, heat: Heat) -> Entrant:
-    case: Any = heat.entrants[0].case
+    case: Any = replace(heat.entrants[0].case, environment=DEFAULT_ENVIRONMENT)
     supports = (Supports(dtypes=(case.dtype,), layouts=(case.layout,), scale=True),)
     args = {"spec": asdict(heat.spec)}
     profile = replace(

@@ -96,7 +96,7 @@ def _like_the_other(new: str, old: str, config: Config, options: FunctionOptions
     """A function that is compared with one profile is meant to be like it."""
     for function, other in ((new, old), (old, new)):
         if is_function(function) and not is_function(other):
-            profiles = find(other.partition("@")[0], config, blind=True).profiles
+            profiles = find(other, config, blind=True).profiles
             if len(profiles) == 1 and other.partition(".")[0] in catalog.builtin_names():
                 return replace(options, like=profiles[0].name)
             if len(profiles) == 1:
@@ -107,28 +107,22 @@ def _like_the_other(new: str, old: str, config: Config, options: FunctionOptions
 def _targets(
     names: Sequence[str], config: Config, options: FunctionOptions, python: str | None, other: str | None
 ) -> list[Target]:
-    """Each in one environment: its default, or the one after an @."""
+    """Each in one environment: its default, or the one after an @. One backend may appear in several."""
     groups: dict[str, list[str]] = {}
     for name in names:
-        plain, _, environment = (name, "", "") if is_function(name) else name.partition("@")
-        groups.setdefault(environment or DEFAULT_ENVIRONMENT, []).append(plain)
+        groups.setdefault("" if is_function(name) else name.partition("@")[2], []).append(name)
     targets = []
-    for label, group in groups.items():
-        like_is_for_another = not any(map(is_function, group)) and any(
-            map(is_function, [*names, other or ""])
-        )
-        for target in select(
-            group, config, replace(options, like=None) if like_is_for_another else options, python
-        ):
-            if label not in target.backend.environments:
-                raise unknown(f"environment of {target.backend.name}", label, target.backend.environments)
-            backend = replace(
-                target.backend, environments={DEFAULT_ENVIRONMENT: target.backend.environments[label]}
-            )
-            target = replace(target, backend=backend)
-            targets.append(
-                target if label == DEFAULT_ENVIRONMENT else _renamed(target, f"{backend.name}@{label}")
-            )
+    for group in groups.values():
+        if not any(map(is_function, group)) and any(map(is_function, [*names, other or ""])):
+            found = select(group, config, replace(options, like=None), python)
+        else:
+            found = select(group, config, options, python)
+        targets += [
+            _renamed(each, f"{each.backend.name}@{each.environment}")
+            if each.environment
+            else replace(each, environment=DEFAULT_ENVIRONMENT)
+            for each in found
+        ]
     return targets
 
 

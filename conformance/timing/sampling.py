@@ -8,10 +8,9 @@ from math import ceil
 
 from ...backends.caller import Call
 from ...backends.timer import Misbehaved, Timer
-from ...reference import parse_layout
+from ..calls import call_for
 from ..judge.distance import distance_from_oracle
 from ..judge.finding import Finding
-from ..matrix.expansion import table_for
 from ..matrix.inputs import make_input
 from ..session import judge, problem_of
 from .circumstances import usable_cores
@@ -38,8 +37,10 @@ class Track:
 
     def __init__(self, entrants: Sequence[Entrant], timeout: float | None, threads: int) -> None:
         self._entrants, self._threads = _shuffled(entrants), threads
-        backends = {each.backend.name: each.backend for each in self._entrants}
-        self._timers = {name: Timer(backend, timeout, threads) for name, backend in backends.items()}
+        self._timers = {
+            name: Timer(each.backend, each.backend.environments[each.case.environment], timeout, threads)
+            for name, each in {each.backend.name: each for each in self._entrants}.items()
+        }
         self._paces: dict[Entrant, float] = {}
 
     def __enter__(self) -> "Track":
@@ -114,11 +115,7 @@ def _shuffled(entrants: Sequence[Entrant]) -> list[Entrant]:
 
 
 def _call(entrant: Entrant) -> Call:
-    case, profile = entrant.case, entrant.profile
-    table = table_for(profile.supports, case) or profile.supports[0]
-    return Call(
-        make_input(case, profile.spec), case.size, case.scale, parse_layout(case.layout), case.view, table
-    )
+    return call_for(entrant.profile, entrant.case, make_input(entrant.case, entrant.profile.spec))
 
 
 def run_round(heats: Sequence[Heat], seconds_each: float, timeout: float | None, threads: int) -> None:

@@ -44,6 +44,12 @@ def test_libraries_are_ranked_only_within_a_spec(project):
     assert "To reference" in output
 
 
+def test_environments_of_one_backend_are_ranked_together(project):
+    project("bench", "opencv.cubic", "opencv.cubic@no-ipp", "--case", "icon", "--budget", "0.1")
+    ranked = {each["profile"]: each["heat"] for each in timing(project)["measurements"]}
+    assert ranked == {"opencv.cubic": 0, "opencv@no-ipp.cubic": 0, "reference": 0}
+
+
 def test_only_the_marked_call_is_timed_on_pinned_threads(project):
     project.write(
         "my.py",
@@ -151,7 +157,7 @@ def test_the_same_library_under_another_interpreter(project):
         (["opencv.linear", "--baseline", "pillow.bilinear"], "same Spec"),
         (["opencv", "pillow", "--baseline", "pillow"], "name the one"),
         (["pillow.box", "--threads", "4096"], "cannot be timed"),
-        (["pillow.box@fast"], 'environment of pillow "fast"'),
+        (["pillow.box@fast"], 'environment of pillow.box "fast"'),
         (["pillow.box", "--threshold", "0.05"], "give per cent"),
         (["pillow.box", "--case", "icons"], 'Did you mean "icon"'),
         (["old.py:resize"], "--like"),
