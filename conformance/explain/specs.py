@@ -103,7 +103,7 @@ def contrast(ours: Spec, theirs: Spec, their_name: str, ignoring: tuple[str, ...
 
     The fields in `ignoring` are named only if no other differs.
     """
-    found, sentences = changes(theirs, ours), []
+    found, sentences = changes(theirs, ours), list[str]()
     for field in [field for field in found if field not in ignoring] or found:
         other = getattr(theirs, field)
         applies = field in relevant_fields(theirs) or field == "use_scale"

@@ -19,7 +19,7 @@ def dropped_taps(subject: Subject, failing: Sequence[Sample]) -> Fault | None:
     spec = subject.profile.spec
     if spec.kernel in ("nearest", "box") or spec.premultiply_alpha:
         return None
-    found = []
+    found: list[tuple[float, str] | None] = []
     cases = sorted((each.case for each in failing if max(each.case.source) <= LONGEST_AXIS), key=cost)
     for case in cases[-MOST_CASES:]:
         for position in range(len(case.size)):
