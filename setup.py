@@ -17,8 +17,15 @@ ENGINE = Path("reference/engine")
 FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
 UNCHECKED = {"boundscheck": False, "wraparound": False, "cdivision": True, "auto_pickle": False}
 # The loops specialise on constant arguments, which needs every `inline` honoured. They are vectorised
-# by hand, so the compiler's own attempts would only bloat their set-up code.
-LOOP_FLAGS = ["-DCYTHON_INLINE=inline __attribute__((always_inline))", "-fno-tree-vectorize"]
+# by hand, so the compiler's own attempts would only bloat their set-up code. So would its unrolling of any
+# loop longer than the four vectors that they work on, and its copying of loops around a branch.
+LOOP_FLAGS = [
+    "-DCYTHON_INLINE=inline __attribute__((always_inline))",
+    "-fno-tree-vectorize",
+    "--param=max-completely-peel-times=4",
+    "-fno-unswitch-loops",
+    "-fno-split-loops",
+]
 AVX2 = ["-mavx2", "-mfma", "-mf16c"]
 INSTRUCTION_SETS = {"baseline": []}
 if sysconfig.get_platform().endswith("x86_64"):
@@ -59,6 +66,11 @@ def translate(folder: str, directives: dict[str, bool]) -> list[Extension]:
         path for path in Path(folder).rglob("*") if path.suffix in (".pyx", ".pxd", ".pxi", ".h")
     )
     staged = [stage(source, source.read_bytes()) for source in sources]
+    # Cython misses a change to a .pxd that is cimported from a parent package, and would keep stale structs.
+    declared = max((path.stat().st_mtime for path in staged if path.suffix == ".pxd"), default=0)
+    for translated in (path.with_suffix(".c") for path in staged if path.suffix == ".pyx"):
+        if translated.exists() and translated.stat().st_mtime < declared:
+            translated.unlink()
     modules = [extension(path, [], []) for path in staged if path.suffix == ".pyx"]
     directives = {"language_level": 3, **directives}
     return cythonize(modules, include_path=[str(STAGE)], compiler_directives=directives, quiet=True)

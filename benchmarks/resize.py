@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 from resize_cases import FAMILIES, Case, draw_cases
+from resize_floor import memory_copy
 from resizecheck.reference import instruction_set, parse_layout
 from resizecheck.resizing import oracle, resize
 
@@ -23,6 +24,7 @@ MEASURES = {
     "oracle": "oracle against the fastest peer, on float64",
     "threads": "two threads against our own one",
 }
+MEMORY_SPEED = 1.3  # copies
 HOLD_PEERS_TO_AVX2 = {"OPENCV_CPU_DISABLE": "AVX512-SKX", "OPENCV_IPP": "avx2", "ATEN_CPU_CAPABILITY": "avx2"}
 
 
@@ -68,14 +70,14 @@ def measure(case: Case, what: str, rounds: int) -> Row | None:
     ours = partial(function, packed, case.size, spec=FAMILIES[case.family], layout=case.layout)
     if what == "threads":
         rivals, ours = [("one thread", ours)], partial(ours, threads=2)
-    mine, copy, *theirs = best_times([ours, *peers.memory_copy(case, x, 1), *(c for _, c in rivals)], rounds)
+    mine, copy, *theirs = best_times([ours, memory_copy(case), *(c for _, c in rivals)], rounds)
     return Row(case, mine, min(theirs), rivals[theirs.index(min(theirs))][0], copy)
 
 
 def describe(row: Row) -> str:
     return (
         f"{row.speedup:6.2f}x  {row.ours * 1e6:9.1f} us  {row.peer:>17} {row.theirs * 1e6:9.1f} us  "
-        f"{row.ours / row.copy:5.2f} copies  {row.case}"
+        f"floor {row.copy * 1e6:9.1f} us  {row.ours / row.copy:5.2f} copies  {row.case}"
     )
 
 
@@ -101,7 +103,15 @@ def report(rows: list[Row]) -> None:
             summarise(label, [row for row in rows if key(row.case) == label])
         print()
     summarise("all", rows)
-    print("\nThe least speed-ups:", *map(describe, sorted(rows, key=lambda row: row.speedup)[:12]), sep="\n")
+    ranked = sorted(rows, key=lambda row: row.speedup)
+    slower = [row for row in ranked if row.speedup < 1]
+    print("\nThe least speed-ups:", *map(describe, ranked[: max(len(slower), 12)]), sep="\n")
+    unreachable = sum(row.theirs < row.copy for row in slower)
+    bound = sum(row.copy <= row.theirs and row.ours <= MEMORY_SPEED * row.copy for row in slower)
+    print(
+        f"\nUnder 1x: {len(slower)}. In {unreachable} the peer takes less than one copy, our layout's floor. "
+        f"In {bound} more, both take at most {MEMORY_SPEED} copies."
+    )
 
 
 def main() -> None:
@@ -119,7 +129,7 @@ def main() -> None:
     if options.isa:
         os.environ.update(HOLD_PEERS_TO_AVX2 if options.isa == "avx2" else {}, RESIZECHECK_ISA=options.isa)
     print(f"{MEASURES[options.measure]}; {instruction_set()}; seed {options.seed}")
-    print("A copy is the time to copy half as many bytes as the input and the result hold together.\n")
+    print("A copy, the floor, is the time to copy half as many bytes as the case must read and write.\n")
 
     rows: list[Row] = []
     dtypes = ["float64"] if options.measure == "oracle" else ["uint8", "uint16", "float32"]

@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any
 
 import cv2
-import numpy as np
 import torch
 from numpy.typing import NDArray
 from PIL import Image
@@ -139,12 +138,6 @@ def pic_scale(case: Case, x: NDArray[Any], threads: int) -> Iterator[Call]:
         yield _each(
             rust.Plan(images[0].size, case.size[::-1], kernel, images[0].mode, False, threads).resize, images
         )
-
-
-def memory_copy(case: Case, x: NDArray[Any], threads: int) -> Iterator[Call]:
-    """Not a resize: reads and writes as many bytes in all as the case's input and result hold."""
-    result_bytes = x.nbytes // int(np.prod(case.source)) * int(np.prod(case.size))
-    yield np.ones((x.nbytes + result_bytes) // 2, np.uint8).copy
 
 
 MAINSTREAM: dict[str, Peer] = {"opencv": opencv, "pillow": pillow, "torch": pytorch}

@@ -6,22 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from .checks import MAX_AXIS_LENGTH, check_value_count, concrete, spatial_sizes, usable_length
 from .errors import InputError, unknown
 from .layout import Layout, parse_layout
-from .shapes import (
-    MAX_AXIS_LENGTH,
-    Dimension,
-    Inferred,
-    Shape,
-    Size,
-    SymbolicSize,
-    Tensor,
-    check_value_count,
-    concrete,
-    described,
-    spatial_sizes,
-    usable_length,
-)
+from .shapes import Dimension, Inferred, Shape, Size, SymbolicSize, Tensor, described
 
 # C is the axis that holds a position's coordinates.
 GRID_LAYOUTS = ("NHWC", "NCHW", "NDHWC", "NCDHW")

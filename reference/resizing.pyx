@@ -25,18 +25,15 @@ cdef object FLOAT64 = np.dtype(np.float64)
 @cython.final
 cdef class Request:
     cdef Plan plan
-    cdef tuple order    # for premultiplied alpha, the axes with channels last, if they are not already
     cdef list margins   # for a crop, the parts of the result that lie outside the source
     cdef object fill
 
     def __init__(self, cnp.ndarray x, size, scale, spec, layout, out_dtype):
         _, dtype, parsed, maps = resolve((<object>x).shape, x.dtype, size, scale, spec, layout, out_dtype)
         cdef bint premultiply = spec.premultiply_alpha and spec.kernel != "nearest"
-        axes = parsed.spatial
-        if premultiply and parsed.canonical_order != tuple(range(x.ndim)):
-            self.order = parsed.canonical_order
-            x, axes = x.transpose(self.order), [self.order.index(axis) for axis in axes]
-        self.plan = make_plan(x, axes, [build_taps(spec, m) for m in maps], dtype, premultiply, True)
+        alpha_order = parsed.canonical_order if premultiply else None
+        tables = [build_taps(spec, m) for m in maps]
+        self.plan = make_plan(x, parsed.spatial, tables, dtype, alpha_order, True)
         if spec.coords == "tf_crop_and_resize":
             self.fill = compute([float(spec.extrapolation_value)], 1, None, Spec(), "W", dtype, 1)[0]
             self.margins = [
@@ -46,10 +43,7 @@ cdef class Request:
             ]
 
     cdef object run(self, cnp.ndarray x, Py_ssize_t threads):
-        if self.order is None:
-            result = self.plan.run(x, threads)
-        else:
-            result = self.plan.run(x.transpose(self.order), threads).transpose(np.argsort(self.order)).copy()
+        result = self.plan.run(x, threads)
         for margin in self.margins or ():
             result[margin] = self.fill
         return result

@@ -10,6 +10,7 @@ cdef struct Table:
     Py_ssize_t narrowest, widest  # the fewest and most taps of an output
     Py_ssize_t reach            # the longest span of source indices that one output reads
     double gain                 # the largest sum of absolute weights
+    double peak                 # the largest absolute weight
     bint selects                # each output is one source value with weight 1
     bint identity
     bint ascending              # windows are compact, and move on through the source

@@ -117,7 +117,7 @@ cdef void fold(
     cdef int32_t* index = table.index
     cdef double* weight = table.weight
     cdef Py_ssize_t source = table.source, count, i, k, low, high, start
-    cdef double gain
+    cdef double gain, peak = 0
     table.lowest, table.highest, table.narrowest, table.widest, table.reach = source, -1, width, 0, 0
     table.gain, table.selects, table.identity, table.ascending = 0, True, source == table.target, True
     table.bounds[0] = 0
@@ -127,13 +127,14 @@ cdef void fold(
             for k in range(width):
                 index[count], weight[count] = start + k, weights[k]
                 count += weights[k] != 0
-                gain += fabs(weights[k])
+                gain, peak = gain + fabs(weights[k]), max(peak, fabs(weights[k]))
             if count:
                 low, high = index[0], index[count - 1]
         else:
             count = fold_edge(index, weight, start, weights, width, source, outside)
             for k in range(count):
                 low, high, gain = min(low, index[k]), max(high, index[k]), gain + fabs(weight[k])
+                peak = max(peak, fabs(weight[k]))
         table.lowest, table.highest = min(table.lowest, low), max(table.highest, high)
         table.narrowest, table.widest = min(table.narrowest, count), max(table.widest, count)
         table.reach, table.gain = max(table.reach, high - low + 1), max(table.gain, gain)
@@ -144,4 +145,5 @@ cdef void fold(
         index += count
         weight += count
         weights += width
+    table.peak = peak
     result[0] = table

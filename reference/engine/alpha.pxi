@@ -30,11 +30,14 @@ cdef void mix_premultiplied(
 
 
 cdef void emit_straight(
-    const Blend* blend, Blender emit_samples, Py_ssize_t channels, real* summed
+    const Blend* blend, Blender emit_samples, const Task* task, real* summed
 ) noexcept nogil:
+    """`summed` has room for two lines, each with a block to spare."""
     cdef Blend single
     cdef real alpha
-    cdef Py_ssize_t r, x, c
+    cdef char* packed = <char*>(summed + blend.values + BLOCK)
+    cdef char* row
+    cdef Py_ssize_t channels = task.channels, r, x, c
     for r in range(blend.count):
         single, x = blend[0], 0
         single.count, single.bounds = 1, blend.bounds + r * blend.bounds_step
@@ -45,5 +48,27 @@ cdef void emit_straight(
             for c in range(x, x + channels - 1):
                 summed[c] = 0 if alpha <= 0 else summed[c] / alpha
             x += channels
-        single = conversion(blend, summed, blend.target + r * blend.target_stride)
+        row = blend.target + r * blend.target_stride
+        single = conversion(blend, summed, row if task.channel_offsets == NULL else packed)
         emit_samples(&single, NULL)
+        if task.channel_offsets == NULL:
+            continue
+        if task.result_size == 1:
+            scatter(row, packed, blend.values, task, 1)
+        elif task.result_size == 2:
+            scatter(row, packed, blend.values, task, 2)
+        elif task.result_size == 4:
+            scatter(row, packed, blend.values, task, 4)
+        else:
+            scatter(row, packed, blend.values, task, 8)
+
+
+cdef inline void scatter(
+    char* row, const char* packed, Py_ssize_t values, const Task* task, int size
+) noexcept nogil:
+    cdef Py_ssize_t channels = task.channels, stride = task.across.result_stride, x, c
+    cdef char* plane
+    for c in range(channels):
+        plane = row + task.channel_offsets[c]
+        for x in range(values // channels):
+            memcpy(plane + x * stride, packed + (x * channels + c) * size, size)

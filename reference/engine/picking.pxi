@@ -2,7 +2,7 @@
 
 cdef enum Picking:
     IN_PLACE  # they are contiguous already
-    SHORT     # the same, but shorter than a vector: in place only if more of the array follows
+    SHORT     # the same, but shorter than is read at once: in place only if more of the array follows
     RUNS      # copy each run of bytes
     GROUPS    # shuffle several runs out of each 16 bytes
     BYTES     # permute several runs out of each vector, byte by byte
@@ -11,6 +11,12 @@ cdef enum Picking:
 
 cdef struct Move:
     int32_t source, target
+
+
+# How far it is, in bytes, from a row and from its copy to those worth fetching meanwhile.
+cdef struct Ahead:
+    bint wanted
+    Py_ssize_t source, target
 
 
 cdef struct Picker:
@@ -24,7 +30,9 @@ cdef struct Picker:
     char* patterns
 
 
-cdef int plan_picker(Picker* picker, const Task* task, const Slice* part, Arena* arena) except -1:
+cdef int plan_picker(
+    Picker* picker, const Task* task, const Slice* part, Py_ssize_t read_at_once, Arena* arena
+) except -1:
     cdef Py_ssize_t stride = task.across.source_stride, j, r
     picker.total_bytes = part.inputs * task.run_count * task.run_bytes
     picker.swap_size = task.source_size if task.swapped else 0
@@ -32,7 +40,7 @@ cdef int plan_picker(Picker* picker, const Task* task, const Slice* part, Arena*
     if part.chosen == NULL and task.run_count == 1 and (stride == task.run_bytes or part.inputs == 1):
         picker.count, picker.run_bytes, picker.runs = 1, picker.total_bytes, &picker.start
         if not task.swapped:
-            picker.method = IN_PLACE if part.inputs * task.channels >= LANES else SHORT
+            picker.method = IN_PLACE if part.inputs * task.channels >= read_at_once else SHORT
         return 0
 
     picker.count, picker.run_bytes = part.inputs * task.run_count, task.run_bytes
@@ -45,7 +53,7 @@ cdef int plan_picker(Picker* picker, const Task* task, const Slice* part, Arena*
 
     # Rough cycles for a whole row, by each method.
     cdef double least = picker.count * (1.5 if task.run_bytes & (task.run_bytes - 1) == 0 else 2.2), cycles
-    cdef bint in_words = WINDOW_BYTES and alignment % 4 == 0
+    cdef bint in_words = WINDOW_VECTORS and alignment % 4 == 0
     cdef Py_ssize_t moves = 0, count
     if HAS_BYTE_SHUFFLE:
         moves = plan_moves(picker, task, 16, 0)
@@ -100,57 +108,63 @@ cdef Py_ssize_t plan_moves(Picker* picker, const Task* task, Py_ssize_t width, i
     return moves
 
 
+cdef inline void fetch_ahead(const char* source, const char* target, Ahead ahead) noexcept nogil:
+    if ahead.wanted:
+        prefetch(source, ahead.source)
+        prefetch(target, ahead.target)
+
+
+cdef inline void copy_run(
+    const char* source, char* target, Py_ssize_t size, int piece, Ahead ahead
+) noexcept nogil:
+    """Copy in pieces of a constant size, the last overlapping the one before."""
+    cdef Py_ssize_t done = 0
+    fetch_ahead(source, target, ahead)
+    if piece == CACHE_LINE:
+        while done + CACHE_LINE < size:
+            memcpy(target + done, source + done, CACHE_LINE)
+            done += CACHE_LINE
+            fetch_ahead(source + done, target + done, ahead)
+    elif size != piece:
+        memcpy(target, source, piece)
+    memcpy(target + size - piece, source + size - piece, piece)
+
+
 cdef inline void copy_runs(
-    const Picker* picker, const char* row, char* target, Py_ssize_t size, int piece, Py_ssize_t ahead
+    const Picker* picker, const char* row, char* target, int piece, Ahead ahead
 ) noexcept nogil:
-    """Copy runs of `size` bytes in pieces of a constant size, the last overlapping the one before."""
     cdef const Py_ssize_t* runs = picker.runs
-    cdef const char* source
-    cdef Py_ssize_t run, line
-    for run in range(picker.count):
-        source = row + runs[run]
-        if ahead:
-            prefetch(source, ahead)
-        if piece == CACHE_LINE:
-            for line in range((size - 1) // CACHE_LINE):
-                if ahead:
-                    prefetch(source, (line + 1) * CACHE_LINE + ahead)
-                memcpy(target + line * CACHE_LINE, source + line * CACHE_LINE, CACHE_LINE)
-        elif size != piece:
-            memcpy(target, source, piece)
-        memcpy(target + size - piece, source + size - piece, piece)
-        target += size
-
-
-cdef inline void copy_runs_from(
-    const Picker* picker, const char* row, char* target, int piece, Py_ssize_t ahead
-) noexcept nogil:
-    if picker.run_bytes == piece:
-        copy_runs(picker, row, target, piece, piece, ahead)
+    cdef Py_ssize_t size = picker.run_bytes, run
+    if size == piece or piece == 1:
+        for run in range(picker.count):
+            copy_run(row + runs[run], target + run * piece, piece, piece, ahead)
     else:
-        copy_runs(picker, row, target, picker.run_bytes, piece, ahead)
+        for run in range(picker.count):
+            copy_run(row + runs[run], target + run * size, size, piece, ahead)
 
 
 cdef inline void run_moves(
-    const Picker* picker, const char* row, char* buffer, Picking method, Py_ssize_t ahead
+    const Picker* picker, const char* row, char* buffer, Picking method, Ahead ahead
 ) noexcept nogil:
     cdef const Move* move = picker.moves
     cdef const Move* end = move + picker.count
     cdef const char* pattern = picker.patterns
+    cdef const char* source
+    cdef char* target
     while move < end:
-        if ahead:
-            prefetch(row + move.source, ahead)
+        source, target = row + move.source, buffer + move.target
+        fetch_ahead(source, target, ahead)
         if method == GROUPS:
-            shuffle_bytes(buffer + move.target, row + move.source, pattern)
+            shuffle_bytes(target, source, pattern)
         elif method == BYTES:
-            vec_store(buffer + move.target, permute_bytes(vec_load(row + move.source), vec_load(pattern)))
+            vec_store(target, permute_bytes(vec_load(source), vec_load(pattern)))
         else:
-            vec_store(buffer + move.target, permute_words(vec_load(row + move.source), vec_load(pattern)))
+            vec_store(target, permute_words(vec_load(source), vec_load(pattern)))
         move += 1
         pattern += move_bytes(method)
 
 
-cdef inline void pick(const Picker* picker, const char* row, char* buffer, Py_ssize_t ahead) noexcept nogil:
+cdef inline void pick(const Picker* picker, const char* row, char* buffer, Ahead ahead) noexcept nogil:
     """Copy the row's chosen pixels to `buffer`. Moves write up to a vector too far."""
     cdef Py_ssize_t size = picker.run_bytes
     if picker.method == GROUPS:
@@ -159,22 +173,31 @@ cdef inline void pick(const Picker* picker, const char* row, char* buffer, Py_ss
         run_moves(picker, row, buffer, BYTES, ahead)
     elif picker.method == WORDS:
         run_moves(picker, row, buffer, WORDS, ahead)
+    elif size >= CACHE_LINE:
+        copy_runs(picker, row, buffer, CACHE_LINE, ahead)
     elif size < 2:
-        copy_runs(picker, row, buffer, 1, 1, ahead)
+        copy_runs(picker, row, buffer, 1, ahead)
     elif size < 4:
-        copy_runs_from(picker, row, buffer, 2, ahead)
+        copy_runs(picker, row, buffer, 2, ahead)
     elif size < 8:
-        copy_runs_from(picker, row, buffer, 4, ahead)
+        copy_runs(picker, row, buffer, 4, ahead)
     elif size < 16:
-        copy_runs_from(picker, row, buffer, 8, ahead)
+        copy_runs(picker, row, buffer, 8, ahead)
     elif size < 32:
-        copy_runs_from(picker, row, buffer, 16, ahead)
-    elif size < CACHE_LINE:
-        copy_runs_from(picker, row, buffer, 32, ahead)
+        copy_runs(picker, row, buffer, 16, ahead)
     else:
-        copy_runs_from(picker, row, buffer, CACHE_LINE, ahead)
+        copy_runs(picker, row, buffer, 32, ahead)
     if picker.swap_size:
         reverse_bytes(buffer, picker.total_bytes, picker.swap_size)
+
+
+cdef void pick_into_scratch(
+    const Picker* picker, const char* row, char* buffer, Py_ssize_t ahead
+) noexcept nogil:
+    if ahead:
+        pick(picker, row, buffer, Ahead(True, ahead, 0))
+    else:
+        pick(picker, row, buffer, Ahead(False, 0, 0))
 
 
 cdef void reverse_bytes(char* values, Py_ssize_t total_bytes, Py_ssize_t size) noexcept nogil:

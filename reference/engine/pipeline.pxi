@@ -3,6 +3,7 @@
 cdef struct Tile:
     Py_ssize_t inputs, outputs  # values in a line before and after the pass across
     Py_ssize_t result_offset
+    Py_ssize_t last_in_place    # source rows up to this offset can be read without picking them
     Picker picker
     Columns columns
     Permutes permutes
@@ -23,23 +24,36 @@ cdef struct Need:
     int32_t low, high, wanted
 
 
+# What to fetch before it is needed. For arrays that fit in the cache, this is all zeros.
+cdef struct Fetching:
+    Py_ssize_t source, result  # bytes from a row to the one to fetch meanwhile
+    Py_ssize_t copied_rows     # the same in rows, for copying
+    bint skips_rows            # the source rows are unevenly spaced, so the tables must say which are next
+    bint streams               # as for a Bundle
+
+
 # A *plane* is one position of all the loops. It has `plane_lines` lines and gives `down.length` rows.
 cdef struct Pipeline:
     const Task* task
     int loop_count
     Loop[MAX_RANK] loops  # fastest first
     Loop down             # the late table's axis, or else the fastest of all
-    Py_ssize_t plane_lines
+    Py_ssize_t plane_lines, source_rows
     const Table* early
     Py_ssize_t early_stride
     BytePairs pairs
+    Padded padded  # the early taps, if the pass across sums them; otherwise its width is 0
     const int32_t* counting  # 0, 1, 2...: the early taps' indices once their rows have been picked
     Slice late
     Need* late_needs      # NULL if there is no late table
     bint rows_adjoin      # each result row starts where the one before ends
-    Py_ssize_t source_ahead, pick_ahead, result_ahead
-    Method method
+    Fetching fetching
+    Choice across
+    bint finishes         # the pass across writes the result, and there is no ring
+    double unit           # what a weight of 1 becomes in a pass across raw bytes, or 0
+    Py_ssize_t read_at_once             # values that must be readable in every source row
     Py_ssize_t strip_lines, ring_lines  # powers of two
+    Permuter permute
     Blender mix, emit
     Tile* tiles
     Scratch scratch
@@ -49,6 +63,11 @@ cdef struct Cursor:
     Py_ssize_t plane, source, result, early
     Py_ssize_t within  # the line or row of the plane
     Py_ssize_t[MAX_RANK] index
+
+
+cdef inline const char* line_source(const Pipeline* p, const char* source, const Cursor* at) noexcept nogil:
+    """Where the line's early taps count from."""
+    return source + at.source + source_index(&p.late, at.within) * p.down.source_stride
 
 
 cdef void seek(Cursor* cursor, const Pipeline* p, Py_ssize_t position, Py_ssize_t per_plane) noexcept nogil:
@@ -86,3 +105,11 @@ cdef inline void advance(
             step_along(cursor, p, axis, 1)
             return
         step_along(cursor, p, axis, -cursor.index[axis])
+
+
+# A unit of work: one tile of columns, over some rows.
+cdef struct Unit:
+    const Job* job
+    const Pipeline* p
+    const Tile* tile
+    char* scratch

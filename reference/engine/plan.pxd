@@ -16,6 +16,6 @@ cdef class Plan:
     cdef cnp.ndarray run(self, cnp.ndarray x, Py_ssize_t threads)
 
 
-cdef Plan make_plan(cnp.ndarray x, axes, taps, cnp.dtype result_dtype, bint premultiply, bint reused)
+cdef Plan make_plan(cnp.ndarray x, axes, taps, cnp.dtype result_dtype, tuple alpha_order, bint reused)
 cdef Py_ssize_t thread_count(threads) except -1
 cdef cnp.ndarray as_array(x)

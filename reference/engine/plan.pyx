@@ -3,6 +3,7 @@
 cimport cython
 cimport numpy as cnp
 from cpython.number cimport PyIndex_Check, PyNumber_AsSsize_t
+from libc.string cimport memcpy
 
 from ..taps cimport Table, Taps
 from .arena cimport Arena, release, take
@@ -13,8 +14,9 @@ from .task cimport Axis, Job, Sample, Task
 
 import numpy as np
 
+from ..checks import MAX_RESULT_VALUES
 from ..errors import InputError
-from ..shapes import MAX_RESULT_VALUES, native_dtype
+from ..shapes import native_dtype
 
 cnp.import_array()
 
@@ -69,8 +71,10 @@ cdef Sample sample_of(cnp.dtype dtype) except *:
     return FLOAT16 if size == 2 else FLOAT32 if size == 4 else FLOAT64
 
 
-cdef Plan make_plan(cnp.ndarray x, axes, taps, cnp.dtype result_dtype, bint premultiply, bint reused):
-    """With `premultiply`, the last value after the last of `axes` is alpha."""
+cdef Plan make_plan(cnp.ndarray x, axes, taps, cnp.dtype result_dtype, tuple alpha_order, bint reused):
+    """`alpha_order` asks for premultiplied alpha. It lists the axes with the channels last, and their last
+    value is alpha."""
+    cdef bint premultiply = alpha_order is not None
     cdef Plan plan = Plan.__new__(Plan)
     cdef Task* task = &plan.task
     cdef Axis[MAX_RANK] all_axes
@@ -106,10 +110,15 @@ cdef Plan make_plan(cnp.ndarray x, axes, taps, cnp.dtype result_dtype, bint prem
     if len(plan.tables) == 1 and not premultiply:
         across += all_axes[across].result_stride >= LONG_PIXEL * task.result_size
 
+    if premultiply:
+        across = put_channels_last(all_axes, alpha_order, axes)
+
     task.outer_rank, task.across = across, all_axes[across]
     for axis in range(across):
         task.outer[axis] = all_axes[axis]
-    describe_pixel(task, &plan.arena, x, across)
+    describe_pixel(task, &plan.arena, all_axes + across + 1, rank - across - 1)
+    find_readable(task, all_axes + across, rank - across)
+    task.dense_bytes = cnp.PyArray_NBYTES(x) if cnp.PyArray_IS_C_CONTIGUOUS(x) else 0
     planner(not float32_suffices(task, widest))(task, &plan.arena, &plan.job)
     return plan
 
@@ -123,7 +132,7 @@ cdef int attach_tables(Axis* all_axes, cnp.ndarray x, tuple axes, tuple tables) 
     if len(axes) != len(tables) or not 1 <= len(axes) <= 3:
         raise InputError(f"give 1 to 3 axes and a Taps for each, not {len(axes)} and {len(tables)}.")
     for axis in range(rank):
-        all_axes[axis] = Axis(x.shape[axis], x.strides[axis], 0, NULL)
+        all_axes[axis] = Axis(x.shape[axis], x.shape[axis], x.strides[axis], 0, NULL)
     for position in range(len(axes)):
         axis, taps = axes[position], <Taps?>tables[position]
         axis += rank if axis < 0 else 0
@@ -137,33 +146,62 @@ cdef int attach_tables(Axis* all_axes, cnp.ndarray x, tuple axes, tuple tables) 
     return last
 
 
-cdef int describe_pixel(Task* task, Arena* arena, cnp.ndarray x, int across) except -1:
-    cdef int axis, scattered = x.ndim
-    cdef Py_ssize_t known = 1, i, j, reach
-    task.channels, task.run_bytes = task.across.result_stride // task.result_size, task.source_size
-    for axis in range(x.ndim - 1, across, -1):
-        if x.shape[axis] > 1 and x.strides[axis] != task.run_bytes:
-            break
-        scattered, task.run_bytes = axis, task.run_bytes * x.shape[axis]
-    task.run_count = task.channels * task.source_size // task.run_bytes
-    task.run_offsets = <Py_ssize_t*>take(arena, task.run_count * sizeof(Py_ssize_t))
-    task.run_offsets[0] = 0
-    for axis in range(scattered - 1, across, -1):
-        for i in range(1, x.shape[axis]):
-            for j in range(known):
-                task.run_offsets[i * known + j] = task.run_offsets[j] + i * x.strides[axis]
-        known *= x.shape[axis]
+cdef int put_channels_last(Axis* all_axes, tuple order, axes) except -1:
+    """Reorder the axes, and return the new place of the last of `axes`."""
+    cdef Axis[MAX_RANK] stored
+    cdef int axis
+    memcpy(stored, all_axes, len(order) * sizeof(Axis))
+    for axis in range(len(order)):
+        all_axes[axis] = stored[<int>order[axis]]
+    return order.index(axes[len(axes) - 1])
 
-    task.dense_bytes = cnp.PyArray_NBYTES(x) if cnp.PyArray_IS_C_CONTIGUOUS(x) else 0
+
+cdef Py_ssize_t* offsets_of(const Axis* axes, int rank, bint in_result, Arena* arena) except NULL:
+    """Where each position along these axes lies, in C order."""
+    cdef Py_ssize_t known = 1, count = 1, stride, i, j
+    cdef int axis
+    for axis in range(rank):
+        count *= axes[axis].length
+    cdef Py_ssize_t* offsets = <Py_ssize_t*>take(arena, count * sizeof(Py_ssize_t))
+    offsets[0] = 0
+    for axis in range(rank - 1, -1, -1):
+        stride = axes[axis].result_stride if in_result else axes[axis].source_stride
+        for i in range(1, axes[axis].length):
+            for j in range(known):
+                offsets[i * known + j] = offsets[j] + i * stride
+        known *= axes[axis].length
+    return offsets
+
+
+cdef int describe_pixel(Task* task, Arena* arena, const Axis* axes, int rank) except -1:
+    """`axes` are those after the row's own."""
+    cdef int axis, scattered = rank
+    cdef bint packed = True
+    task.channels, task.run_bytes = 1, task.source_size
+    for axis in range(rank - 1, -1, -1):
+        packed = packed and axes[axis].result_stride == task.channels * task.result_size
+        task.channels *= axes[axis].length
+        if scattered == axis + 1 and (axes[axis].length == 1 or axes[axis].source_stride == task.run_bytes):
+            scattered, task.run_bytes = axis, task.run_bytes * axes[axis].length
+    task.run_count = task.channels * task.source_size // task.run_bytes
+    task.run_offsets = offsets_of(axes, scattered, False, arena)
+    if not packed or task.across.result_stride != task.channels * task.result_size:
+        task.channel_offsets = offsets_of(axes, rank, True, arena)
+    return 0
+
+
+cdef void find_readable(Task* task, const Axis* axes, int rank) noexcept:
+    """`axes` are the row's own, and those after it."""
+    cdef Py_ssize_t reach
+    cdef int axis
     task.readable_low, task.readable_high = 0, task.source_size
-    for axis in range(across, x.ndim):
-        reach = (x.shape[axis] - 1) * x.strides[axis]
-        if reach != 0 and abs(x.strides[axis]) > SAFE_GAP:
+    for axis in range(rank):
+        reach = (axes[axis].source_length - 1) * axes[axis].source_stride
+        if reach != 0 and abs(axes[axis].source_stride) > SAFE_GAP:
             task.readable_low = task.readable_high = 0
-            break
+            return
         task.readable_low += min(reach, 0)
         task.readable_high += max(reach, 0)
-    return 0
 
 
 cdef bint float32_suffices(const Task* task, Py_ssize_t widest) noexcept:
@@ -196,4 +234,4 @@ cdef cnp.ndarray as_array(x):
 def apply_taps(x, axes, taps, threads=1):
     """Apply one table to each of `axes`, in float64, reading only the source rows that the tables name."""
     cdef cnp.ndarray source = as_array(x)
-    return make_plan(source, axes, taps, FLOAT64_DTYPE, False, False).run(source, thread_count(threads))
+    return make_plan(source, axes, taps, FLOAT64_DTYPE, None, False).run(source, thread_count(threads))

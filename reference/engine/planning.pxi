@@ -1,11 +1,12 @@
 # Turning a Task into a Pipeline: the order of the passes, the tiles, and the layout of scratch memory.
 
 cdef enum:
-    PAGE_BYTES = 4096
+    STREAMED_BYTES = 1 << 22  # up to here, the caches and the processor's own fetching keep up
+    AHEAD_BYTES = 2048        # enough to hide the latency of memory
     COPIED_TILE_BYTES = 1 << 16
     MIXED_BYTES = 1 << 18  # the source rows of one line should fit well inside a second-level cache
-    LINE_BYTES = 8192  # long enough to stream from memory, short enough that a strip stays in the cache
-    SHORT_LINE = 256   # values; lines this short are taken in taller strips, to share the cost of each call
+    LINE_BYTES = 16384  # long enough to stream from memory, short enough that a strip stays in the cache
+    SHORT_LINE = 256    # values; lines this short are taken in taller strips, to share the cost of each call
     TALL_STRIP = 16
     RING_CHUNK_ROWS = 256
 
@@ -17,19 +18,44 @@ cdef int plan_job(const Task* task, Arena* arena, Job* job) except -1:
     p.task, job.pipeline, job.rows = task, p, 1
     for axis in range(task.outer_rank):
         job.rows *= task.outer[axis].length
-    job.run = copy_rows if task.copies else filter_rows
     p.mix, p.emit = blender(task.source_type, False), blender(task.result_type, True)
     plan_order(p, job, arena)
+    job.run = copy_rows if task.copies else finish_rows if p.finishes else filter_rows
     try:
         plan_tiles(p, job, arena, &spare)
     finally:
         release(&spare)
     plan_scratch(p, job)
     cdef Py_ssize_t row_bytes = task.across.length * task.across.result_stride
-    p.rows_adjoin = job.tiles == 1 and (p.down.length == 1 or p.down.result_stride == row_bytes)
+    cdef bint whole_rows = job.tiles == 1 and task.channel_offsets == NULL
+    p.rows_adjoin = whole_rows and (p.down.length == 1 or p.down.result_stride == row_bytes)
     # Going along the rows suits memory best, but each chunk starts with an empty ring.
     job.chunk_rows = job.rows if job.tiles == 1 else TALL_STRIP if p.late_needs == NULL else RING_CHUNK_ROWS
+    job.least_rows = TALL_STRIP
+    if p.late_needs != NULL:
+        job.least_rows = round_up(2 * p.ring_lines * p.down.length // p.plane_lines + 1, TALL_STRIP)
+    plan_fetching(p, job)
     return 0
+
+
+cdef void plan_fetching(Pipeline* p, const Job* job) noexcept:
+    cdef const Task* task = p.task
+    cdef Fetching* fetching = &p.fetching
+    cdef double rows_per_line = rows_read(p.early) if p.down.early_step else mean_taps(p.early)
+    cdef double lines_per_row = 1 if task.copies else <double>p.plane_lines / p.down.length
+    cdef double source_row = pixels_spanned(&task.across) * task.channels * task.source_size
+    cdef double result_row = <double>task.across.length * task.channels * task.result_size
+    cdef double traffic = job.rows * (lines_per_row * rows_per_line * source_row + result_row)
+    if traffic < STREAMED_BYTES:
+        return
+    if max(source_row, result_row) >= 4 * CACHE_LINE:
+        fetching.copied_rows = <Py_ssize_t>ceil(AHEAD_BYTES * job.tiles / max(source_row, result_row))
+    fetching.skips_rows, fetching.source = p.late.chosen != NULL, p.down.source_stride
+    if p.down.early_step:
+        fetching.skips_rows = p.early.narrowest > 0 and p.early.bounds[p.early.target] < span_of(p.early)
+        fetching.source = <Py_ssize_t>ceil(span_of(p.early) / p.early.target) * p.early_stride
+    fetching.streams = p.across.direct and source_row / job.tiles >= 2 * NEAR_BYTES
+    fetching.result = <Py_ssize_t>ceil(AHEAD_BYTES * job.tiles / result_row) * p.down.result_stride
 
 
 cdef inline const Table* table_of(const Axis* axis) noexcept:
@@ -46,24 +72,42 @@ cdef int plan_order(Pipeline* p, Job* job, Arena* arena) except -1:
         if task.outer[i].table != NULL:
             early = late
             late = &task.outer[i]
-    cdef Estimate best = cost_of_order(task, table_of(early), table_of(late), job.rows)
-    cdef Estimate other
+    cdef Choice best = cost_of_order(task, table_of(early), table_of(late), job.rows)
+    cdef Choice other
+    cdef double pixel_cycles
     if late != NULL and early == NULL and not task.copies:
         other = cost_of_order(task, late.table, NULL, job.rows)
         if other.cycles < best.cycles or not late.table.ascending:
             early, late, best = late, NULL, other
-    p.method, job.cycles = best.method, best.cycles
+    p.across, job.cycles = best, best.cycles
     if task.copies:
-        p.method = UNCHANGED
-        job.cycles = job.rows * (ROW_CYCLES + task.across.length * task.across.result_stride / 6.0)
-    p.strip_lines = lines_together(p.method)
+        p.across = Choice(UNCHANGED, ONE_VECTOR, False, 0)
+        pixel_cycles = min(task.across.result_stride / 6.0, 1 + task.across.result_stride / 20.0)
+        job.cycles = job.rows * (ROW_CYCLES + task.across.length * pixel_cycles)
+    p.strip_lines, p.read_at_once = lines_together(p.across.method), LANES
+    p.permute = permuter(FLOAT32 if REAL_BYTES == 4 else FLOAT64)
+    if p.across.direct:
+        p.permute, p.read_at_once = permuter(task.source_type), window_values(p.across.window)
+    p.finishes = p.across.direct and direct_finishes(task, table_of(early), table_of(late))
+    p.unit = unit_across(task) if p.across.window == RAW_BYTES else 0
 
     cdef double line_values = max(pixels_read(&task.across), task.across.length) * task.channels
-    if p.method != BY_PIXEL and line_values <= SHORT_LINE:
+    if p.across.method != BY_PIXEL and line_values <= SHORT_LINE:
         p.strip_lines = TALL_STRIP
     plan_early(p, early, arena)
     plan_loops(p, early, late)
     plan_late(p, late, arena)
+    return 0
+
+
+cdef int pad_early(Pipeline* p, Arena* arena) except -1:
+    cdef const Table* table = p.early
+    cdef Slice whole = Slice(table.target, table.widest, table.bounds, table.index, table.weight, 0, 0, NULL)
+    cdef real factor = 1 / p.unit if p.unit else 1
+    cdef Py_ssize_t k
+    pad_slice(&p.padded, &whole, 1, 0, arena)
+    for k in range(table.target * table.widest):
+        p.padded.weights[k] *= factor
     return 0
 
 
@@ -72,7 +116,9 @@ cdef int plan_early(Pipeline* p, const Axis* early, Arena* arena) except -1:
     p.early = &NO_PASS
     if early != NULL:
         p.early, p.early_stride = early.table, early.source_stride
-        if may_pair(p.task, p.early):
+        if p.across.direct:
+            pad_early(p, arena)
+        elif may_pair(p.task, p.early):
             plan_byte_pairs(&p.pairs, p.task, p.early, arena)
     cdef int32_t* counting = <int32_t*>take(arena, p.early.widest * sizeof(int32_t))
     for k in range(p.early.widest):
@@ -99,16 +145,14 @@ cdef void plan_loops(Pipeline* p, const Axis* early, const Axis* late) noexcept:
             p.loops[p.loop_count] = loop
             p.loop_count += 1
 
-    # Prefetch the rows that are due next.
-    cdef double rows_per_line = 1
-    if down != NULL:
-        if down.table != NULL and (down == early or down.table.bounds[down.length] < span_of(down.table)):
-            rows_per_line = span_of(down.table) / down.length
-        p.source_ahead = <Py_ssize_t>ceil(rows_per_line) * down.source_stride
-        p.result_ahead = down.result_stride
-        # Picking is cheap enough that prefetches would slow it, and hardware prefetches long rows well.
-        if pixels_spanned(&p.task.across) * p.task.channels * p.task.source_size <= PAGE_BYTES:
-            p.pick_ahead = p.source_ahead
+
+cdef double* divided(const double* weights, Py_ssize_t count, double unit, Arena* arena) except NULL:
+    cdef double* result = <double*>take(arena, count * sizeof(double))
+    cdef double factor = 1 / unit
+    cdef Py_ssize_t k
+    for k in range(count):
+        result[k] = weights[k] * factor
+    return result
 
 
 cdef int plan_late(Pipeline* p, const Axis* late, Arena* arena) except -1:
@@ -117,14 +161,19 @@ cdef int plan_late(Pipeline* p, const Axis* late, Arena* arena) except -1:
     slice_table(&p.late, &NO_PASS, 0, 1, 0, arena)
     p.plane_lines = p.down.length
     if late != NULL and p.task.copies:
-        p.late.chosen = late.table.index
+        p.late.chosen, p.source_rows = late.table.index, late.table.source
     elif late != NULL:
-        slice_table(&p.late, late.table, 0, late.length, 0.9, arena)
+        if late.table.ascending:
+            slice_table(&p.late, late.table, 0, late.length, 0.9, arena)
+        else:
+            unroll_table(&p.late, late.table, arena)
         p.plane_lines, p.late_needs = p.late.inputs, <Need*>take(arena, late.length * sizeof(Need))
         for i in range(late.length):
             span = inputs_read(&p.late, i, i + 1)
             reach, wanted = max(reach, span.high - span.low + 1), max(wanted, span.high + 1)
             p.late_needs[i] = Need(span.low, span.high, wanted)
+    if p.unit and not p.padded.width:
+        p.late.weight = divided(p.late.weight, p.late.bounds[p.late.outputs], p.unit, arena)
     p.ring_lines = p.strip_lines
     while p.ring_lines < reach - 1 + p.strip_lines:
         p.ring_lines *= 2
@@ -136,7 +185,7 @@ cdef double pixels_per_line(const Pipeline* p) noexcept:
     cdef const Task* task = p.task
     cdef double pixels = <double>LINE_BYTES / REAL_BYTES / task.channels
     cdef double window = task.across.table.widest if task.across.table != NULL else 0
-    if p.method == PERMUTED and p.late_needs == NULL:  # then a strip and its steps fit the nearest cache
+    if p.across.method == BY_PIXEL:  # its pixels are read again by the next outputs, from the nearest cache
         pixels /= 2
     # Neighbouring tiles both read the window at their seam, so wide windows want wide tiles. But each source
     # row is mixed several times, and must still be in the cache.
@@ -147,10 +196,19 @@ cdef double pixels_per_line(const Pipeline* p) noexcept:
 cdef Py_ssize_t pixels_per_tile(const Pipeline* p) noexcept:
     cdef const Task* task = p.task
     cdef double pixels = pixels_per_line(p) / max(pixels_read(&task.across) / task.across.length, 1.0)
+    if p.across.direct:  # no line is stored before the pass across, and none after it if it finishes
+        pixels = pixels_per_line(p) * (2 if p.finishes else 1)
     if task.copies:
         pixels = <double>COPIED_TILE_BYTES / task.across.result_stride
     cdef Py_ssize_t even = <Py_ssize_t>ceil(task.across.length / ceil(task.across.length / pixels))
     return round_up(even, LANES if even > 2 * LANES else TOGETHER if even > 1 else 1)
+
+
+cdef Py_ssize_t last_in_place(const Pipeline* p, const Picker* picker) noexcept:
+    """A SHORT row needs the array to go on for as long as is read at once."""
+    if picker.method == SHORT and p.task.dense_bytes:
+        return p.task.dense_bytes - picker.start - p.read_at_once * p.task.source_size
+    return PY_SSIZE_T_MAX if picker.method == IN_PLACE else PY_SSIZE_T_MIN
 
 
 cdef int plan_tiles(Pipeline* p, Job* job, Arena* arena, Arena* spare) except -1:
@@ -167,14 +225,15 @@ cdef int plan_tiles(Pipeline* p, Job* job, Arena* arena, Arena* spare) except -1
         if table != NULL and task.copies:
             part.chosen = table.index + start
         elif table != NULL:
-            slice_table(&part, table, start, stop, SPARSE, spare)
+            slice_table(&part, table, start, stop, 0 if p.across.window == IN_PIXEL else SPARSE, spare)
         tile.inputs, tile.outputs = part.inputs * task.channels, part.outputs * task.channels
         tile.result_offset = start * task.across.result_stride
-        plan_picker(&tile.picker, task, &part, arena)
-        if p.method == PERMUTED:
-            plan_permutes(&tile.permutes, &part, task.channels, arena, spare)
-        elif p.method != UNCHANGED:
-            plan_columns(&tile.columns, &part, task.channels, p.method == TRANSPOSED, arena)
+        plan_picker(&tile.picker, task, &part, p.read_at_once, arena)
+        tile.last_in_place = last_in_place(p, &tile.picker)
+        if p.across.method == PERMUTED:
+            plan_permutes(&tile.permutes, &part, task.channels, p.across.window, p.unit, arena, spare)
+        elif p.across.method != UNCHANGED:
+            plan_columns(&tile.columns, &part, task.channels, p.across.method == TRANSPOSED, arena)
     return 0
 
 
@@ -194,23 +253,25 @@ cdef void plan_scratch(Pipeline* p, Job* job) noexcept:
     cdef Scratch* scratch = &p.scratch
     cdef Py_ssize_t inputs = 0, outputs = 0, picked = 0, room = 0, i
     cdef Py_ssize_t taps = max(p.early.widest, p.late.widest)
+    cdef Py_ssize_t slack = max(VECTOR_BYTES, p.read_at_once * task.source_size)
     for i in range(job.tiles):
         inputs, outputs = max(inputs, p.tiles[i].inputs), max(outputs, p.tiles[i].outputs)
         if p.tiles[i].picker.method != IN_PLACE:
-            picked = max(picked, p.tiles[i].picker.total_bytes + max(VECTOR_BYTES, LANES * task.source_size))
-        if p.method == TRANSPOSED:
+            picked = max(picked, p.tiles[i].picker.total_bytes + slack)
+        if p.across.method == TRANSPOSED:
             room = max(room, transposed_reals(&p.tiles[i].columns, task.channels))
     scratch.picked_bytes = odd_lines(picked) if picked else 0
-    scratch.picked = claim(job, p.early.widest * scratch.picked_bytes)
-    if task.copies:
+    cdef Py_ssize_t picked_rows = p.early.widest * (PERMUTED_LINES if p.across.direct else 1)
+    scratch.picked = claim(job, picked_rows * scratch.picked_bytes)
+    if task.copies or p.finishes:
         return
     scratch.rows, scratch.weights = claim(job, (taps + 1) * sizeof(char*)), claim(job, taps * REAL_BYTES)
     if task.premultiply:
-        scratch.converted = claim(job, (max(inputs, outputs) + BLOCK) * REAL_BYTES)
-    if p.method == BY_PIXEL:
+        scratch.converted = claim(job, 2 * (max(inputs, outputs) + BLOCK) * REAL_BYTES)
+    if p.across.method == BY_PIXEL:
         claim(job, task.channels * REAL_BYTES)  # the pixel of zeros that padding taps read
         outputs += (TOGETHER - 1) * task.channels
-    if p.method != UNCHANGED:
+    if p.across.method != UNCHANGED and not p.across.direct:
         scratch.line_stride = odd_lines((inputs + 2 * LANES) * REAL_BYTES) // REAL_BYTES
         scratch.lines = claim(job, p.strip_lines * scratch.line_stride * REAL_BYTES)
     scratch.ring_stride = odd_lines(max(outputs + LANES, BLOCK) * REAL_BYTES) // REAL_BYTES

@@ -126,7 +126,8 @@ cdef bint run_job(Job* job, Py_ssize_t threads) noexcept nogil:
     while pool.helpers < threads - 1 and pthread_create(&thread, NULL, serve, NULL) == 0:
         pthread_detach(thread)
         pool.helpers += 1
-    cdef Py_ssize_t fair_rows = job.rows * job.tiles // (threads * UNITS_PER_THREAD) + 1
+    cdef Py_ssize_t own_rows = job.rows * job.tiles // threads + 1
+    cdef Py_ssize_t fair_rows = max(own_rows // UNITS_PER_THREAD + 1, min(job.least_rows, own_rows))
     job.chunk_rows = min(job.chunk_rows, round_up(fair_rows, STRIP_ROWS))
     pool.job = job
     atomic_store(&pool.next_unit, 0)

@@ -45,27 +45,23 @@ PRIMITIVE void transpose_groups(Vec *v) {
 
 /* ---- Permuting by a pattern in memory ---- */
 
-/* WINDOW_BYTES is how much one permute of 4-byte words can draw on; 0 where there is no such instruction. */
+/* WINDOW_VECTORS is how many one permute of 4-byte words can draw on; 0 where there is no such instruction. */
 #if ISA_AVX512
-#define WINDOW_BYTES 128
-typedef struct { Vec low, high; } Window;
-PRIMITIVE Window window_load(const real *from) { return (Window){vec_load(from), vec_load(from + LANES)}; }
+#define WINDOW_VECTORS 2
 PRIMITIVE Vec permute_words(Vec v, Vec pattern) { return (Vec)_mm512_permutexvar_ps((Register)pattern, (__m512)v); }
-PRIMITIVE Vec window_permute(Window w, Vec pattern, int narrow) {
-    if (narrow) return permute_words(w.low, pattern);
-    return (Vec)_mm512_permutex2var_ps((__m512)w.low, (Register)pattern, (__m512)w.high);
+PRIMITIVE Vec permute_window(const Vec *v, int vectors, Vec pattern) {
+    if (vectors == 1) return permute_words(v[0], pattern);
+    return (Vec)_mm512_permutex2var_ps((__m512)v[0], (Register)pattern, (__m512)v[1]);
 }
 #else
 #if ISA_AVX2
-#define WINDOW_BYTES 32
+#define WINDOW_VECTORS 1
 PRIMITIVE Vec permute_words(Vec v, Vec pattern) { return (Vec)_mm256_permutevar8x32_ps((__m256)v, (Register)pattern); }
 #else
-#define WINDOW_BYTES 0
+#define WINDOW_VECTORS 0
 #define permute_words(v, pattern) ((void)(pattern), __builtin_trap(), v)
 #endif
-typedef Vec Window;
-#define window_load vec_load
-#define window_permute(w, pattern, narrow) permute_words(w, pattern)
+#define permute_window(v, vectors, pattern) permute_words((v)[0], pattern)
 #endif
 
 /* result[i] = v[pattern[i]], over all the bytes of a register. Only pairs of bytes can cross groups, so
@@ -136,6 +132,17 @@ PRIMITIVE void order_byte_pairs(Vec *v, const Words *sums) {
 #define HAS_BYTE_PAIRS 0
 #define add_byte_pairs(sums, a, b, weights) ((void)(sums), __builtin_trap())
 #define order_byte_pairs(v, sums) __builtin_trap()
+#endif
+
+/* sums + a0*wa0 + b0*wb0 | ..., where `pattern` chooses  a0 0 b0 0 | a1 0 b1 0 | ...  from each group's bytes. */
+#if HAS_BYTE_PAIRS && WINDOW_VECTORS
+PRIMITIVE Words add_chosen_pairs(Words sums, Vec bytes, Vec pattern, Vec weights) {
+    return sums + (Words)WIDE(madd_epi16)(WIDE(shuffle_epi8)((Register)bytes, (Register)pattern), (Register)weights);
+}
+PRIMITIVE Vec words_to_reals(Words v) { return __builtin_convertvector(v, Vec); }
+#else
+#define add_chosen_pairs(sums, bytes, pattern, weights) ((void)(bytes), (void)(pattern), (void)(weights), sums)
+#define words_to_reals(v) (__builtin_trap(), (Vec)(v))
 #endif
 
 PRIMITIVE Words words_zero(void) { return (Words){0}; }

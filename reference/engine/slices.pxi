@@ -4,7 +4,7 @@
 cdef int32_t[2] NO_PASS_BOUNDS = [0, 1]
 cdef double NO_PASS_WEIGHT = 1
 cdef Table NO_PASS = Table(
-    source=1, target=1, lowest=0, highest=0, narrowest=1, widest=1, reach=1, gain=1,
+    source=1, target=1, lowest=0, highest=0, narrowest=1, widest=1, reach=1, gain=1, peak=1,
     selects=True, identity=True, ascending=True,
     bounds=&NO_PASS_BOUNDS[0], index=&NO_PASS_BOUNDS[0], weight=&NO_PASS_WEIGHT,
 )
@@ -64,3 +64,21 @@ cdef inline Span inputs_read(const Slice* part, Py_ssize_t start, Py_ssize_t sto
     for k in range(part.bounds[start], part.bounds[stop]):
         low, high = min(low, part.index[k]), max(high, part.index[k])
     return Span(low, high)
+
+
+cdef int unroll_table(Slice* part, const Table* table, Arena* arena) except -1:
+    """The whole table, with its inputs listed in the order that they are read. One that is read again much
+    later, as by a window that wraps around, is listed again, so that a ring need hold only the latest few."""
+    cdef Py_ssize_t taps = table.bounds[table.target], count = 0, source, k
+    cdef int32_t* index = <int32_t*>take(arena, taps * sizeof(int32_t))
+    cdef int32_t* chosen = <int32_t*>take(arena, taps * sizeof(int32_t))
+    cdef int32_t* listed = <int32_t*>take_zeros(arena, table.source * sizeof(int32_t))  # 1 + its latest place
+    for k in range(taps):
+        source = table.index[k]
+        if listed[source] <= max(count - 2 * table.widest, 0):
+            chosen[count] = source
+            count += 1
+            listed[source] = count
+        index[k] = listed[source] - 1
+    part[0] = Slice(table.target, table.widest, table.bounds, index, table.weight, count, 0, chosen)
+    return 0

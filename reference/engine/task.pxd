@@ -9,7 +9,7 @@ cdef enum Sample:
 
 
 cdef struct Axis:
-    Py_ssize_t length  # in the result
+    Py_ssize_t source_length, length  # the second is in the result
     Py_ssize_t source_stride, result_stride
     const Table* table  # NULL if the axis is not resized
 
@@ -29,6 +29,7 @@ cdef struct Task:
     Py_ssize_t channels                  # values in a pixel
     Py_ssize_t run_bytes, run_count      # a source pixel is `run_count` contiguous runs of `run_bytes`...
     Py_ssize_t* run_offsets              # ...at these offsets
+    Py_ssize_t* channel_offsets          # in a result pixel, if it is scattered; only with `premultiply`
     Py_ssize_t dense_bytes               # the size of the source if it is C-contiguous, and otherwise 0
     Py_ssize_t readable_low, readable_high  # bytes around a source row's start that are safe to read
 
@@ -40,6 +41,7 @@ cdef struct Job:
     ) noexcept nogil
     const void* pipeline
     Py_ssize_t tiles, rows, chunk_rows, scratch_bytes
+    Py_ssize_t least_rows  # a shorter chunk spends too much of its time on getting started
     double cycles  # an estimate for the whole job
     const char* source
     char* result

@@ -48,6 +48,22 @@ PRIMITIVE Vec vec_splat(real value) { return value - (Vec){0}; }
 PRIMITIVE Vec vec_mul(Vec a, Vec b) { return a * b; }
 PRIMITIVE Vec vec_select(Mask where, Vec yes, Vec no) { return (Vec)((where & (Mask)yes) | (~where & (Mask)no)); }
 
+/* Stores those of LANES values, each of `size` bytes, whose bit is set in `mask`. */
+#if ISA_AVX512
+#define HAS_PARTIAL_STORE 1
+PRIMITIVE void store_part(void *to, const void *values, intptr_t size, uint32_t mask) {
+#define STORE_PART(prefix, bits) prefix##_mask_storeu_epi##bits(to, mask, prefix##_loadu_epi##bits(values))
+    if (size == 8) STORE_PART(_mm512, 64);
+    else if (size == 4 && LANES == 16) STORE_PART(_mm512, 32);
+    else if (size == 2 && LANES == 16) STORE_PART(_mm256, 16);
+    else if (size == 1 && LANES == 16) STORE_PART(_mm, 8);
+    else __builtin_trap();
+}
+#else
+#define HAS_PARTIAL_STORE 0
+#define store_part(to, values, size, mask) ((void)(mask), __builtin_trap())
+#endif
+
 /* sum + value * weight */
 PRIMITIVE Vec vec_fma(Vec value, Vec weight, Vec sum) {
 #if VECTOR_BYTES > 16
@@ -61,7 +77,11 @@ PRIMITIVE Vec vec_fma(Vec value, Vec weight, Vec sum) {
  * address, which on Intel processors splits each multiply-add that uses it in two. */
 PRIMITIVE const void *pinned(const void *pointer) { __asm__("" : "+r"(pointer)); return pointer; }
 
-/* A hint, which never faults. The address is an integer because it may lie outside every array. */
+/* Hints, which never fault. The address is an integer because it may lie outside every array.
+ * One fills the second-level cache, with the next row. The other fills the first, with more of this row. */
 PRIMITIVE void prefetch(const void *base, intptr_t ahead) {
     __builtin_prefetch((const void *)((uintptr_t)base + ahead), 0, 2);
+}
+PRIMITIVE void prefetch_near(const void *base, intptr_t ahead) {
+    __builtin_prefetch((const void *)((uintptr_t)base + ahead), 0, 3);
 }

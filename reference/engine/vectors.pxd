@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint32_t
 
 
 cdef extern from "vectors.h" nogil:
@@ -8,14 +8,16 @@ cdef extern from "vectors.h" nogil:
     ctypedef struct Words:
         pass
     enum:
-        VECTOR_BYTES, REAL_BYTES, LANES
+        VECTOR_BYTES, REAL_BYTES, LANES, HAS_PARTIAL_STORE
 
     Vec vec_load(const void* source)
     void vec_store(void* target, Vec v)
+    void store_part(void* target, const void* values, Py_ssize_t size, uint32_t mask)
     Vec vec_splat(real value)
     Vec vec_mul(Vec a, Vec b)
     Vec vec_fma(Vec value, Vec weight, Vec total)
     const void* pinned(const void* pointer)
+    void prefetch_near(const void* base, Py_ssize_t ahead)
     void prefetch(const void* base, Py_ssize_t ahead)
 
 
@@ -44,18 +46,17 @@ cdef extern from "samples.h" nogil:
 
 
 cdef extern from "shuffles.h" nogil:
-    ctypedef struct Window:
-        pass
     enum:
-        GROUP_LANES, WINDOW_BYTES, HAS_BYTE_SHUFFLE, HAS_BYTE_PERMUTE, HAS_BYTE_PAIRS
+        GROUP_LANES, WINDOW_VECTORS, HAS_BYTE_SHUFFLE, HAS_BYTE_PERMUTE, HAS_BYTE_PAIRS
 
     Vec load_groups(const real* source, Py_ssize_t stride)
     void transpose_groups(Vec* vectors)
-    Window window_load(const real* source)
-    Vec window_permute(Window window, Vec pattern, bint narrow)
+    Vec permute_window(const Vec* window, int vectors, Vec pattern)
     Vec permute_words(Vec v, Vec pattern)
     Vec permute_bytes(Vec v, Vec pattern)
     void shuffle_bytes(void* target, const void* source, const void* pattern)
     Words words_zero()
+    Vec words_to_reals(Words v)
+    Words add_chosen_pairs(Words sums, Vec source, Vec pattern, Vec weights)
     void add_byte_pairs(Words* four, const void* a, const void* b, int32_t weights)
     void order_byte_pairs(Vec* four, const Words* sums)

@@ -76,14 +76,22 @@ def test_working_memory_is_strips_and_not_an_image():
     program = """
 def peak():
     return int(next(line for line in open("/proc/self/status") if "VmHWM" in line).split()[1]) * 1024
-x = np.ones((4000, 6000), np.uint8)
-resize(x[:9, :9], (5, 5), spec=Spec())
-before = peak()
-y = resize(x, (3000, 4500), spec=Spec(kernel="cubic", antialias=True))
-print((peak() - before - y.nbytes) / x.nbytes)
+kept = []  # nothing is freed, so the peak is also what is held now
+for shape, size, layout, spec in [
+    ((4000, 6000), (3000, 4500), "HW", Spec(kernel="cubic", antialias=True)),
+    ((2, 2000, 3000), (1500, 2250), "CHW", Spec(premultiply_alpha=True)),
+    ((2, 6000, 1000), (1, 7000, 900), "DHW", Spec(edge="wrap")),
+]:
+    x = np.ones(shape, np.uint8)
+    resize(x[..., :9, :9], 5, spec=spec, layout=layout)
+    before = peak()
+    kept += x, resize(x, size, spec=spec, layout=layout)
+    print((peak() - before - kept[-1].nbytes) / x.nbytes)
 """
-    # The smallest whole intermediate image, in bytes, would be 0.75 of the input.
-    assert float(run_python(program).stdout) < 0.375
+    # The smallest whole intermediate image or plane, in bytes, would be over half of the input.
+    shares = list(map(float, run_python(program).stdout.split()))
+    assert len(shares) == 3
+    assert max(shares) < 0.375
 
 
 def test_plans_are_not_confused_between_arrays_of_one_shape():

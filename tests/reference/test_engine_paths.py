@@ -26,6 +26,18 @@ def test_images_of_several_tiles_and_strips(spec, source, size):
 
 
 @pytest.mark.parametrize("spec", [NEAREST, LINEAR, LANCZOS], ids=repr)
+@pytest.mark.parametrize(("channels", "size"), [(1, (97, 530)), (3, (210, 45)), (64, (90, 5))])
+def test_arrays_large_enough_to_be_fetched_ahead(spec, channels, size):
+    """Each is one small image again and again, which must give the same result again and again."""
+    for dtype, copies in [("uint8", 64), ("float32", 16)]:
+        x = noise((1, 250, 1100 // channels, channels), dtype)
+        one = assert_matches_twin(x, size, spec, "NHWC")
+        many = resize(stored(x.repeat(copies, 0), "plain"), size, spec=spec, layout="NHWC")
+        assert np.array_equal(many, many[:1].repeat(copies, 0))
+        assert np.abs(many[0] - one[0].astype(float)).max() <= (1 if dtype == "uint8" else 1e-5)
+
+
+@pytest.mark.parametrize("spec", [NEAREST, LINEAR, LANCZOS], ids=repr)
 @pytest.mark.parametrize("dtype", ["uint8", "int16", "float32"])
 def test_every_row_length_against_guard_pages(spec, dtype):
     for width in range(1, 132):
@@ -59,7 +71,7 @@ def test_every_conversion(source, target):
     assert_matches_twin(noise((7, 40, 3), source), (9, 50), CUBIC, out_dtype=target)
 
 
-@pytest.mark.parametrize("layout", ["HWC", "NCHW", "NCHW2c", "NDHWC"])
+@pytest.mark.parametrize("layout", ["HWC", "NCHW", "NCHW2c", "CHWN", "NDHWC"])
 @pytest.mark.parametrize("dtype", ["uint8", "float32"])
 def test_premultiplied_alpha(layout, dtype):
     parsed = parse_layout(layout)

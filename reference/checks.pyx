@@ -1,0 +1,110 @@
+"""The rules that the shapes of a request obey. Compiled, because every new size pays for them.
+
+A dimension is a number, a symbol (a str), or None if it is unknown.
+"""
+
+from cpython.number cimport PyNumber_Index
+
+import numpy as np
+
+from .coordinates import crop_region, output_size, scales_per_axis
+from .errors import InputError
+from .layout import parse_layout
+from .spec import Spec
+
+MAX_AXIS_LENGTH = 2 ** 24
+MAX_RESULT_VALUES = 2 ** 32
+
+
+cpdef tuple dimensions(str what, values):
+    try:
+        return tuple([v if v is None or isinstance(v, str) else PyNumber_Index(v) for v in values])
+    except TypeError:
+        raise TypeError(f"{what} must be whole numbers (or, to infer, symbols), not {values!r}.") from None
+
+
+cpdef tuple spatial_sizes(size, layout):
+    """One dimension for each spatial axis. A lone number or symbol stands for them all."""
+    cdef Py_ssize_t rank = len(layout.spatial)
+    cdef bint several = isinstance(size, tuple) or (not isinstance(size, str) and np.iterable(size))
+    cdef tuple sizes = tuple(size) if several else (size,) * rank
+    if len(sizes) != rank or any([length is Ellipsis for length in sizes]):
+        names = ", ".join(layout.spatial_names)
+        raise InputError(f"layout {layout} needs a size of ({names}), not {size!r}.")
+    return dimensions("size", sizes)
+
+
+cpdef tuple concrete(tuple shape, size):
+    """The shape of an array that is about to be computed, which leaves no room for symbols."""
+    for length in shape:
+        if not isinstance(length, int):
+            raise TypeError(f"size must be whole numbers, not {size!r}.")
+    return shape
+
+
+cpdef bint usable_length(length) except -1:
+    return not isinstance(length, int) or 0 < length <= MAX_AXIS_LENGTH
+
+
+cpdef check_value_count(tuple shape):
+    values = 1
+    for length in shape:
+        if not isinstance(length, int):
+            return
+        values *= length
+    if values > MAX_RESULT_VALUES:
+        raise InputError(f"a result of shape {shape} is past the limit of {MAX_RESULT_VALUES:,} values.")
+
+
+def result_shape(tuple shape, size, scale, spec, text):
+    """Check a resize of `shape`, which is None if its rank is unknown. Also returns the parsed layout."""
+    cdef list result
+    cdef Py_ssize_t i
+    if not isinstance(spec, Spec):
+        raise TypeError(f"spec must be a Spec, not {spec!r}.")
+    result, layout = laid_out(shape, text)
+    if spec.premultiply_alpha and spec.kernel != "nearest" and layout.channel_axis is None:
+        raise InputError(f"premultiply_alpha needs a channel axis, and layout {layout} has none.")
+    if (size is None) == (scale is None):
+        raise InputError("give either size or scale, and not both.")
+    cdef tuple axes = layout.spatial
+    cdef list source = [result[axis] for axis in axes]
+    cdef tuple target = spatial_sizes(size, layout) if scale is None else scaled(spec, source, scale)
+    for i in range(len(axes)):
+        if not (usable_length(source[i]) and usable_length(target[i])):
+            raise InputError(
+                f"cannot resize axis {layout.spatial_names[i]} from {source[i]} to {target[i]}: "
+                f"lengths run from 1 to {MAX_AXIS_LENGTH:,}."
+            )
+        result[axes[i]] = target[i]
+    shape = tuple(result)
+    check_value_count(shape)
+    if spec.roi is not None:
+        crop_region(spec, len(axes))
+    return shape, layout
+
+
+cdef tuple laid_out(tuple shape, text):
+    """The shape, with whatever the layout says about it filled in, and the layout."""
+    layout = parse_layout(text)
+    cdef list lengths = [None] * layout.rank if shape is None else list(shape)
+    if len(lengths) == 2 and layout.name == "HWC":
+        return lengths, parse_layout("HW")
+    if len(lengths) != layout.rank:
+        raise InputError(f"layout {layout} has {layout.rank} axes, but the array's shape is {shape}.")
+    if (<str>layout.name).endswith("c"):
+        block = lengths.pop()
+        if isinstance(block, int) and block != layout.block:
+            raise InputError(
+                f"layout {layout} needs a last axis of {layout.block}, but the shape is {shape}."
+            )
+        lengths.append(layout.block)
+    return lengths, layout
+
+
+cdef tuple scaled(spec, list source, scale):
+    """A symbol survives only a factor of 1, since there is no name for any other multiple of it."""
+    return tuple([
+        output_size(spec, [n], factor)[0] if isinstance(n, int) else n if factor == 1 else None
+        for n, factor in zip(source, scales_per_axis(scale, len(source)))
+    ])
