@@ -106,12 +106,8 @@ def report(rows: list[Row]) -> None:
     ranked = sorted(rows, key=lambda row: row.speedup)
     slower = [row for row in ranked if row.speedup < 1]
     print("\nThe least speed-ups:", *map(describe, ranked[: max(len(slower), 12)]), sep="\n")
-    unreachable = sum(row.theirs < row.copy for row in slower)
-    bound = sum(row.copy <= row.theirs and row.ours <= MEMORY_SPEED * row.copy for row in slower)
-    print(
-        f"\nUnder 1x: {len(slower)}. In {unreachable} the peer takes less than one copy, our layout's floor. "
-        f"In {bound} more, both take at most {MEMORY_SPEED} copies."
-    )
+    bound = sum(row.ours <= MEMORY_SPEED * row.copy for row in slower)
+    print(f"\nUnder 1x: {len(slower)}, of which {bound} are at memory speed ({MEMORY_SPEED} copies or less).")
 
 
 def main() -> None:
@@ -129,7 +125,7 @@ def main() -> None:
     if options.isa:
         os.environ.update(HOLD_PEERS_TO_AVX2 if options.isa == "avx2" else {}, RESIZECHECK_ISA=options.isa)
     print(f"{MEASURES[options.measure]}; {instruction_set()}; seed {options.seed}")
-    print("A copy, the floor, is the time to copy half as many bytes as the case must read and write.\n")
+    print("A copy is the floor: the time to copy half as many bytes as the case must read and write.\n")
 
     rows: list[Row] = []
     dtypes = ["float64"] if options.measure == "oracle" else ["uint8", "uint16", "float32"]

@@ -9,10 +9,11 @@ cdef inline Py_ssize_t row_at(const Pipeline* p, Py_ssize_t row) noexcept nogil:
     return p.source_rows + p.late.chosen[min(row - p.down.length, p.down.length - 1)]
 
 
-cdef inline void copy_rows_of_plane(
-    const Pipeline* p, const Picker* picker, const char* plane, char* target, Py_ssize_t start,
-    Py_ssize_t stop, const char* limit, char* scratch, bint fetching
+cdef inline void copy_plane(
+    const Pipeline* p, const Picker* given, const char* plane, char* target, Py_ssize_t start,
+    Py_ssize_t stop, const char* limit, char* scratch, Picking method, bint fetching
 ) noexcept nogil:
+    cdef Picker picker = given[0]  # no store can change a copy, so it may stay in registers
     cdef const int32_t* chosen = p.late.chosen
     cdef const char* previous = NULL
     cdef const char* source
@@ -29,10 +30,10 @@ cdef inline void copy_rows_of_plane(
                 copy_run(target - stride, target, size, CACHE_LINE, Ahead(True, 0, ahead.target))
             else:
                 memcpy(target, target - stride, size)
-        elif picker.method <= RUNS or limit - target >= size + VECTOR_BYTES:
-            pick(picker, source, target, ahead)
+        elif method <= RUNS or limit - target >= size + VECTOR_BYTES:
+            pick(&picker, method, source, target, ahead)
         else:
-            pick_into_scratch(picker, source, scratch, ahead.source)
+            pick_into_scratch(given, source, scratch, ahead.source)
             memcpy(target, scratch, size)
         previous = source
         target += stride
@@ -42,7 +43,7 @@ cdef void copy_rows(
     const Job* job, char* scratch, Py_ssize_t tile_number, Py_ssize_t start, Py_ssize_t stop
 ) noexcept nogil:
     cdef const Pipeline* p = <const Pipeline*>job.pipeline
-    cdef Picker picker = p.tiles[tile_number].picker
+    cdef const Picker* picker = &p.tiles[tile_number].picker
     cdef const char* limit = spill_limit(job, stop)
     cdef const char* plane
     cdef char* result = job.result + p.tiles[tile_number].result_offset
@@ -55,8 +56,12 @@ cdef void copy_rows(
         plane = job.source + row.source + p.early.index[row.early] * p.early_stride
         target = result + row.result + row.within * p.down.result_stride
         if p.fetching.copied_rows:
-            copy_rows_of_plane(p, &picker, plane, target, row.within, end, limit, scratch, True)
+            copy_plane(p, picker, plane, target, row.within, end, limit, scratch, picker.method, True)
+        elif picker.method == GROUPS:  # choosing for each row would cost as much as copying a short one
+            copy_plane(p, picker, plane, target, row.within, end, limit, scratch, GROUPS, False)
+        elif picker.method == WORDS:
+            copy_plane(p, picker, plane, target, row.within, end, limit, scratch, WORDS, False)
         else:
-            copy_rows_of_plane(p, &picker, plane, target, row.within, end, limit, scratch, False)
+            copy_plane(p, picker, plane, target, row.within, end, limit, scratch, picker.method, False)
         start += end - row.within
         advance(&row, p, end - row.within, p.down.length)

@@ -164,14 +164,16 @@ cdef inline void run_moves(
         pattern += move_bytes(method)
 
 
-cdef inline void pick(const Picker* picker, const char* row, char* buffer, Ahead ahead) noexcept nogil:
-    """Copy the row's chosen pixels to `buffer`. Moves write up to a vector too far."""
+cdef inline void pick(
+    const Picker* picker, Picking method, const char* row, char* buffer, Ahead ahead
+) noexcept nogil:
+    """Copy the row's chosen pixels to `buffer` by the picker's method. Moves write up to a vector too far."""
     cdef Py_ssize_t size = picker.run_bytes
-    if picker.method == GROUPS:
+    if method == GROUPS:
         run_moves(picker, row, buffer, GROUPS, ahead)
-    elif picker.method == BYTES:
+    elif method == BYTES:
         run_moves(picker, row, buffer, BYTES, ahead)
-    elif picker.method == WORDS:
+    elif method == WORDS:
         run_moves(picker, row, buffer, WORDS, ahead)
     elif size >= CACHE_LINE:
         copy_runs(picker, row, buffer, CACHE_LINE, ahead)
@@ -195,9 +197,9 @@ cdef void pick_into_scratch(
     const Picker* picker, const char* row, char* buffer, Py_ssize_t ahead
 ) noexcept nogil:
     if ahead:
-        pick(picker, row, buffer, Ahead(True, ahead, 0))
+        pick(picker, picker.method, row, buffer, Ahead(True, ahead, 0))
     else:
-        pick(picker, row, buffer, Ahead(False, 0, 0))
+        pick(picker, picker.method, row, buffer, Ahead(False, 0, 0))
 
 
 cdef void reverse_bytes(char* values, Py_ssize_t total_bytes, Py_ssize_t size) noexcept nogil:

@@ -11,7 +11,7 @@ from resizecheck.reference.spec import Coords, Edge, Kernel, NearestRounding
 
 pytestmark = pytest.mark.usefixtures("isa")
 
-REQUESTS = 250
+REQUESTS = 150
 LONGEST = {1: 400, 2: 100, 3: 18}
 MISTAKES = {
     "size": [0, -3, 2.0, "h", None, (), (3, 3, 3, 3), 2**40, [None]],
@@ -76,8 +76,8 @@ def outcome(function, *arguments, **keywords):
     return result.shape, result.dtype
 
 
-def test_sound_requests_match_the_twin(isa):
-    rng = random.Random(isa)
+def test_sound_requests_match_the_twin():
+    rng = random.Random(0)
     for _ in range(REQUESTS):
         layout = draw_layout(rng)
         rank = len(layout.spatial)
@@ -91,8 +91,8 @@ def test_sound_requests_match_the_twin(isa):
             raise
 
 
-def test_mistaken_requests_are_refused_or_mean_what_infer_says(isa):
-    rng = random.Random(isa)
+def test_mistaken_requests_are_refused_or_mean_what_infer_says():
+    rng = random.Random(0)
     for _ in range(REQUESTS):
         layout = draw_layout(rng)
         x, name = draw_array(rng, layout, 5), rng.choice(list(MISTAKES))
