@@ -48,8 +48,11 @@ cdef void plan_fetching(Pipeline* p, const Job* job) noexcept:
     cdef double traffic = job.rows * (lines_per_row * rows_per_line * source_row + result_row)
     if traffic < STREAMED_BYTES:
         return
-    if max(source_row, result_row) >= 4 * CACHE_LINE:
-        fetching.copied_rows = <Py_ssize_t>ceil(AHEAD_BYTES * job.tiles / max(source_row, result_row))
+    # Copying fetches once for each run or move, which tiny rows and crowds of tiny runs do not repay.
+    cdef double row_bytes = max(source_row, result_row)
+    cdef bint crowded = p.tiles.picker.method == RUNS and row_bytes < 16 * job.tiles * p.tiles.picker.count
+    if row_bytes >= 4 * CACHE_LINE and not crowded:
+        fetching.copied_rows = <Py_ssize_t>ceil(AHEAD_BYTES * job.tiles / row_bytes)
     fetching.skips_rows, fetching.source = p.late.chosen != NULL, p.down.source_stride
     if p.down.early_step:
         fetching.skips_rows = p.early.narrowest > 0 and p.early.bounds[p.early.target] < span_of(p.early)
