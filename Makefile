@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := pyproject.toml setup.py $(shell find api reference backends conformance reports frontends -type f -not -name '*.pyc' -not -name '*.so')
 
-.PHONY: report test test-full test-libraries clean
+.PHONY: report test test-setup test-full test-libraries clean
 
 report: .venv/installed
 	$(BIN)/resizecheck run --out resizecheck-out
 
 test: .venv/tools
 	$(BIN)/tox
+
+test-setup: .venv/tools
+	$(BIN)/tox --notest
 
 test-full: .venv/tools
 	$(BIN)/tox -e check -- -m full

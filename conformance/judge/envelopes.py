@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
+from functools import reduce
 from itertools import product
 
 import numpy as np
@@ -32,8 +33,9 @@ def envelope(problem: Problem, allowed: tuple[Arithmetic, ...]) -> tuple[Array, 
 
     It is looser than the policy, which also wants one explanation for the whole image, and its laws kept.
     """
-    lows, highs = zip(*_intervals(problem, allowed), strict=True)
-    low, high = np.min(lows, axis=0), np.max(highs, axis=0)
+    low, high = reduce(
+        lambda a, b: (np.minimum(a[0], b[0]), np.maximum(a[1], b[1])), _intervals(problem, allowed)
+    )
     if copies_values(problem):
         return low, high
     dtype, held = problem.output.dtype, problem.held

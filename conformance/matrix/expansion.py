@@ -14,8 +14,8 @@ from msgspec.structs import replace
 from ...backends.operators import BAD_SIZES, FITS, FORMS, GRADIENT, GRIDS, PLAIN, RESIZE
 from ...backends.supports import Supports
 from ...reference import Layout, Spec, output_size, parse_layout
+from ...reference.checks import MAX_AXIS_LENGTH
 from ...reference.errors import InputError
-from ...reference.shapes import MAX_AXIS_LENGTH
 from .case import NONFINITE, Case
 from .conditions import parse_condition
 from .covering import combine

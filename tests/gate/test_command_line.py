@@ -226,3 +226,48 @@ def test_what_identify_prints_serves_as_like(project):
 def test_an_unwritable_folder_is_found_before_the_run(project):
     project.plant()
     assert "cannot write to" in project.gate("--out", "my.py/out", status=2)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("tiny.toml", "[[family]]\ninput = 64x48", "'input = 64x48'"),
+        ("tiny.toml", '[[family]]\ninput =\xa0"64x48"', r"'input =\xa0"),
+        ("tiny.toml", '[[family]]\nresize = "100000000x1 -> 2x1"', "16,777,216 on the length of an axis"),
+        ("tiny.toml", '[[family]]\naxis = "1..1000 -> 1..1000"\nchannels = "1..100"', "100,000,000 cases"),
+        ("resizecheck.toml", '[backends.mine]\ndtype = "uint8"', 'Did you mean "supports.dtypes"?'),
+        ("resizecheck.toml", "threshold = 5", 'Did you mean "bench.threshold"?'),
+        ("resizecheck.toml", "bench.threshold = 0.05", "give per cent"),
+    ],
+)
+def test_a_mistake_in_a_file_is_shown(project, name, text, message):
+    project.plant()
+    project.write(name, text)
+    assert message in project.gate(status=2)
+
+
+def test_a_known_failure_may_be_typed_in_another_case(project):
+    project.plant("y = y ^ 1")
+    entry = """name = "a"\nreason = "b"\nbackend = "MY.py:resize"\nwhen = 'layout == "hwc"'"""
+    project.write("known-failures.toml", f"[[known]]\n{entry}")
+    assert "1 known" in project.gate()
+
+
+def test_a_function_may_return_a_tensor_that_needs_a_gradient(project):
+    project.plant("import torch; y = torch.tensor(y, requires_grad=True)", when="True")
+    project.gate("--dtype", "float32")
+
+
+def test_a_large_failing_case_gets_its_script_in_linear_time(project):
+    project.plant("1 / 0", when="x.size >= 4_000_000")
+    project.write("tiny.toml", '[[family]]\nresize = "2000x2000 -> 2x2"\nchannels = 1')
+    project.gate(status=1)
+    (script,) = project.path.glob("resizecheck-out/repro/*.py")
+    assert "ZeroDivisionError" in project.python(script).stderr
+
+
+def test_a_dropped_tap_is_named(project):
+    kernels = (Path(__file__).parents[2] / "examples/kernels.py").read_text()
+    project.write("my.py", kernels.replace("int(4 * stretch) + 2", "int(4 * stretch)"))
+    arguments = ("my.py:bicubic", "--like", "pillow.bicubic", "--case", "whole-ratios")
+    assert "It leaves taps out" in project("run", *arguments, status=1)

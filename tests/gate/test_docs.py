@@ -57,7 +57,13 @@ def test_toml_examples_load(beside_examples, text):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page, "console")], ids=lambda page: page.name
+    "page",
+    [
+        # One guide installs older releases into an environment of its own.
+        pytest.param(page, id=page.name, marks=[pytest.mark.full] * ("pip install" in transcripts))
+        for page in PAGES
+        if (transcripts := "".join(blocks(page, "console")))
+    ],
 )
 def test_commands_print_what_the_page_shows(beside_examples, page):
     (beside_examples.path / "photos").mkdir()
