@@ -57,8 +57,8 @@ def export(place: Path, **request: Any) -> None:
 @options.out
 def verify(place: Path, outputs: Path | None, known: tuple[Path, ...], out: Path, **request: Any) -> None:
     """Judge what a target made of exported inputs. Exit status: as for `run`."""
-    from ..conformance import vectors
+    from ..conformance import verifying
     from ..conformance.plan import Request
 
     console.claim(out)
-    console.conclude(vectors.verify(place, outputs, Request(known_failures=known or None, **request)), out)
+    console.conclude(verifying.verify(place, outputs, Request(known_failures=known or None, **request)), out)

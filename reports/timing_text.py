@@ -38,9 +38,8 @@ def _figure(value: float) -> str:
 def duration(seconds: float, like: float | None = None) -> str:
     """In the unit that suits `like`, which is then left unsaid."""
     size, unit = next(
-        each for each in ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (0, "")) if (like or seconds) >= each[0]
+        (each for each in ((1, "s"), (1e-3, "ms")) if (like or seconds) >= each[0]), (1e-6, "µs")
     )
-    size, unit = size or 1e-6, unit or "µs"
     return _figure(seconds / size) if like else f"{_figure(seconds / size)} {unit}"
 
 

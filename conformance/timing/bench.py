@@ -65,9 +65,9 @@ def prepare(request: Request, config: Config, options: BenchOptions) -> Bench:
     return bench
 
 
-def judged_heats(bench: Bench, jobs: int | None = None) -> tuple[Results, list[Heat]]:
+def judged_heats(bench: Bench) -> tuple[Results, list[Heat]]:
     """A wrong result is left out of the heats."""
-    results = run_plan(bench.plan, jobs)
+    results = run_plan(bench.plan)
     absent = _excuse_what_the_baseline_lacks(results)
     for entry in results.known:  # an entry is not stale for missing these few cases
         entry.due = False
