@@ -83,6 +83,8 @@ def asv(new, old):
 
     # It takes about ten samples a round, and its test is slow on many more.
     new, old = (random.sample(list(each), min(len(each), 20)) for each in (new, old))
+    if np.median(new) <= 1.1 * np.median(old):  # it would say no as well, but slowly
+        return False
     (new_time, new_stats), (old_time, old_stats) = compute_stats(new, 1), compute_stats(old, 1)
     return _is_result_better(old_time, new_time, (old_stats, old), (new_stats, new), 1.1)
 
