@@ -11,8 +11,7 @@ from numpy.typing import ArrayLike
 
 from .backends import catalog
 from .backends.process import IN_WORKER
-from .conformance.judge.derived import judge_derived
-from .conformance.judge.fixed import against_oracle
+from .conformance.judge.derived import judge_by
 from .conformance.judge.policies import parse_policy
 from .conformance.judge.strips import Problem
 from .conformance.plan import Request, make_plan
@@ -49,12 +48,8 @@ def assert_resized(
     if not y.size:
         return
     problem = Problem(x, y.astype(geometry.dtype, copy=False), meaning.spec, geometry.layout, geometry.maps)
-    if chosen.kind == "derived":
-        allowed = catalog.allowed_by_likeness(meaning)[geometry.dtype.name]
-        finding = judge_derived(problem, allowed, "flat" if x.min() == x.max() else "").finding
-    else:
-        finding = against_oracle(problem, chosen)
-    if finding:
+    allowed = catalog.allowed_by_likeness(meaning)[geometry.dtype.name]
+    if finding := judge_by(chosen, problem, allowed, "flat" if x.min() == x.max() else "").finding:
         raise AssertionError(f"not like {like}: {finding.message}")
 
 

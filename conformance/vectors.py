@@ -48,6 +48,8 @@ def vectors_for(request: Request) -> Vectors:
     profile = plan.targets[0].profiles[0]
     if not (cases := [case for chunk in plan.chunks for case in chunk.cases]):
         raise InputError(f"{plan.matrix.name} has no case for these dtypes, layouts and channels.")
+    if special := next((case for case in cases if not case.is_plain), None):
+        raise InputError(f"only plain resizes of finite values are exported, and {special.id} is not one.")
     return Vectors(
         matrix=plan.matrix.name,
         like=profile.like,

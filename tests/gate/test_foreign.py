@@ -137,5 +137,7 @@ def test_outputs_of_the_wrong_length_and_a_second_export(project):
     (project.path / "vectors/outputs.bin").write_bytes(b"")
     assert "ends before this case" in project("verify", "vectors", status=1)
     assert project.results()["summary"]["passed"] == 0
+    arguments = ("--matrix", "non-finite", "--dtype", "float32")
+    assert "only plain resizes" in project("export", "others", *LIKE, *arguments, status=2)
     assert "already exists" in project("export", "vectors", "--like", "pillow.box", status=2)
     assert (project.path / "vectors/lowest.bin").read_bytes() == lowest
