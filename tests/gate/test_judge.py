@@ -176,7 +176,7 @@ def test_assert_resized_says_what_it_saw():
 def test_assert_resized_takes_the_strict_policy_for_nan():
     x = np.random.default_rng(0).random((9, 9, 1), np.float32)
     x[4, 4] = np.nan
-    y = resizecheck.resize(np.nan_to_num(x), (3, 3), spec="opencv.linear")
+    y = resize(np.nan_to_num(x), (3, 3), spec="opencv.linear")
     y[1, 1] = np.nan
     y[0, 0] = np.nextafter(y[0, 0], 2)
-    resizecheck.assert_resized(x, y, like="opencv.linear", policy="strict-non-finite")
+    assert_resized(x, y, like="opencv.linear", policy="strict-non-finite")
