@@ -8,7 +8,7 @@ from libc.stdlib cimport free, malloc
 
 from .cache cimport BoundedCache
 from .kernels cimport Kernel, evaluate, exact_radius, kernel_of
-from .taps cimport Taps
+from .taps cimport Taps, selecting
 
 from math import gcd
 
@@ -152,13 +152,7 @@ def nearest_indices(spec, axis_map):
 
 
 cdef Taps selection(str rounding, axis_map, double shift):
-    cdef cnp.ndarray first = nearest(rounding, axis_map, shift), weights = new_weights(first.shape[0], 1)
-    cdef Py_ssize_t i
-    for i in range(first.shape[0]):
-        (<double*>weights.data)[i] = 1
-    cdef Taps taps = Taps.__new__(Taps)
-    taps.adopt(axis_map.source, first, weights, "clamp")
-    return taps
+    return selecting(axis_map.source, nearest(rounding, axis_map, shift))
 
 
 cdef Taps filter_taps(spec, axis_map, double shift, bint may_mirror):

@@ -29,3 +29,6 @@ cdef class Taps:
     cdef int adopt(self, Py_ssize_t source, cnp.ndarray first, cnp.ndarray weights, str outside) except -1
     cdef Py_ssize_t held_bytes(self) noexcept
     cdef const Table* folded(self) except NULL
+
+
+cdef Taps selecting(Py_ssize_t source, cnp.ndarray indices)

@@ -77,6 +77,18 @@ cdef class Taps:
         return table
 
 
+cdef Taps selecting(Py_ssize_t source, cnp.ndarray indices):
+    """The table that copies these indices. It keeps the array, which must be contiguous int64."""
+    cdef cnp.npy_intp[2] shape = [indices.shape[0], 1]
+    cdef cnp.ndarray weights = cnp.PyArray_EMPTY(2, shape, cnp.NPY_FLOAT64, 0)
+    cdef Py_ssize_t i
+    for i in range(shape[0]):
+        (<double*>weights.data)[i] = 1
+    cdef Taps taps = Taps.__new__(Taps)
+    taps.adopt(source, indices, weights, "clamp")
+    return taps
+
+
 cdef inline int64_t index_read(int64_t index, int64_t length, Outside outside) noexcept nogil:
     """The source index that `index` reads, or -1 for none."""
     if 0 <= index < length:

@@ -5,7 +5,8 @@ cdef enum Picking:
     SHORT     # the same, but shorter than is read at once: in place only if more of the array follows
     RUNS      # copy each run of bytes
     GROUPS    # shuffle several runs out of each 16 bytes
-    BYTES     # permute several runs out of each vector, byte by byte
+    BYTES     # permute several runs out of each window of one or two vectors, byte by byte
+    HALVES    # the same, 2 bytes at a time
     WORDS     # the same, in 4-byte words
 
 
@@ -26,8 +27,9 @@ cdef struct Picker:
     Py_ssize_t count      # of runs or of moves
     Py_ssize_t run_bytes  # RUNS
     Py_ssize_t* runs
-    Move* moves           # GROUPS, BYTES and WORDS
+    Move* moves           # from GROUPS on
     char* patterns
+    int vectors           # in the window of each move
 
 
 cdef int plan_picker(
@@ -53,21 +55,23 @@ cdef int plan_picker(
 
     # Rough cycles for a whole row, by each method.
     cdef double least = picker.count * (1.5 if task.run_bytes & (task.run_bytes - 1) == 0 else 2.2), cycles
-    cdef bint in_words = WINDOW_VECTORS and alignment % 4 == 0
+    cdef Picking permuting = WORDS if alignment % 4 == 0 else HALVES if alignment % 2 == 0 else BYTES
     cdef Py_ssize_t moves = 0, count
+    cdef int vectors
+    picker.vectors = 1
     if HAS_BYTE_SHUFFLE:
-        moves = plan_moves(picker, task, 16, 0)
+        moves = plan_moves(picker, task, GROUPS, 1, False)
         if 2.0 * moves < least:
             picker.method, least = GROUPS, 2.0 * moves
-    if in_words or HAS_BYTE_PERMUTE:
-        count = plan_moves(picker, task, VECTOR_BYTES, 0)
-        cycles = count * (1.7 + VECTOR_BYTES / 50.0 if in_words else 6.0)
+    for vectors in range(1, WINDOW_VECTORS + 1 if permuting == WORDS or HAS_BYTE_PERMUTE else 0):
+        count = plan_moves(picker, task, permuting, vectors, False)
+        cycles = count * ((5.0 if permuting == BYTES else 0.7 + VECTOR_BYTES / 50.0) + vectors)
         if cycles < least:
-            picker.method, moves = WORDS if in_words else BYTES, count
+            picker.method, picker.vectors, moves, least = permuting, vectors, count, cycles
     if picker.method != RUNS:
         picker.moves = <Move*>take(arena, moves * sizeof(Move))
         picker.patterns = <char*>take_zeros(arena, moves * move_bytes(picker.method))
-        picker.count = plan_moves(picker, task, move_bytes(picker.method), 4 if picker.method == WORDS else 1)
+        picker.count = plan_moves(picker, task, picker.method, picker.vectors, True)
     return 0
 
 
@@ -75,33 +79,39 @@ cdef inline Py_ssize_t move_bytes(Picking method) noexcept nogil:
     return 16 if method == GROUPS else VECTOR_BYTES
 
 
-cdef Py_ssize_t plan_moves(Picker* picker, const Task* task, Py_ssize_t width, int unit) noexcept:
-    """Count the moves of `width` bytes that cover the runs. Given a `unit` of 1 or 4, write them too."""
+cdef Py_ssize_t plan_moves(
+    Picker* picker, const Task* task, Picking method, int vectors, bint write
+) noexcept:
+    """Count the moves that cover the runs, and perhaps write them too."""
+    cdef Py_ssize_t width = move_bytes(method), window = vectors * width
     cdef Py_ssize_t size = picker.run_bytes, first = 0, moves = 0, end, stop, low, high, run, at, offset
     cdef const Py_ssize_t* runs = picker.runs
     cdef char* pattern
-    if 2 * size > width or not width <= task.readable_high - task.readable_low < 1 << 30:
+    if 2 * size > width or not window <= task.readable_high - task.readable_low < 1 << 30:
         return 2 * picker.count
     cdef Py_ssize_t most = width // size
     while first < picker.count:
         low = high = runs[first]
         end = first + 1
         stop = min(picker.count, first + most)
-        while end < stop and max(high, runs[end]) + size - min(low, runs[end]) <= width:
+        while end < stop and max(high, runs[end]) + size - min(low, runs[end]) <= window:
             low, high = min(low, runs[end]), max(high, runs[end])
             end += 1
-        if unit:
-            low = min(low, task.readable_high - width)
+        if write:
+            low = min(low, task.readable_high - window)
             picker.moves[moves] = Move(low, first * size)
             pattern = picker.patterns + moves * width
             for run in range(first, end):
                 offset = runs[run] - low
-                if unit == 1:
-                    for at in range(size):
-                        pattern[at] = offset + at
-                else:
+                if method == WORDS:
                     for at in range(size >> 2):
                         (<int32_t*>pattern)[at] = (offset >> 2) + at
+                elif method == HALVES:
+                    for at in range(size >> 1):
+                        (<int16_t*>pattern)[at] = (offset >> 1) + at
+                else:
+                    for at in range(size):
+                        pattern[at] = offset + at
                 pattern += size
         first = end
         moves += 1
@@ -144,24 +154,42 @@ cdef inline void copy_runs(
 
 
 cdef inline void run_moves(
-    const Picker* picker, const char* row, char* buffer, Picking method, Ahead ahead
+    const Picker* picker, const char* row, char* buffer, Picking method, int vectors, Ahead ahead
 ) noexcept nogil:
     cdef const Move* move = picker.moves
     cdef const Move* end = move + picker.count
     cdef const char* pattern = picker.patterns
     cdef const char* source
     cdef char* target
+    cdef Vec[2] window
     while move < end:
         source, target = row + move.source, buffer + move.target
         fetch_ahead(source, target, ahead)
+        if method != GROUPS:
+            window[0] = vec_load(source)
+        if vectors == 2:
+            window[1] = vec_load(source + VECTOR_BYTES)
+            if ahead.wanted:
+                prefetch(source + VECTOR_BYTES, ahead.source)
         if method == GROUPS:
             shuffle_bytes(target, source, pattern)
         elif method == BYTES:
-            vec_store(target, permute_bytes(vec_load(source), vec_load(pattern)))
+            vec_store(target, permute_bytes(window, vectors, vec_load(pattern)))
+        elif method == HALVES:
+            vec_store(target, permute_halves(window, vectors, vec_load(pattern)))
         else:
-            vec_store(target, permute_words(vec_load(source), vec_load(pattern)))
+            vec_store(target, permute_window(window, vectors, vec_load(pattern)))
         move += 1
         pattern += move_bytes(method)
+
+
+cdef inline void run_permutes(
+    const Picker* picker, const char* row, char* buffer, Picking method, Ahead ahead
+) noexcept nogil:
+    if WINDOW_VECTORS == 2 and picker.vectors == 2:
+        run_moves(picker, row, buffer, method, 2, ahead)
+    else:
+        run_moves(picker, row, buffer, method, 1, ahead)
 
 
 cdef inline void pick(
@@ -170,11 +198,13 @@ cdef inline void pick(
     """Copy the row's chosen pixels to `buffer` by the picker's method. Moves write up to a vector too far."""
     cdef Py_ssize_t size = picker.run_bytes
     if method == GROUPS:
-        run_moves(picker, row, buffer, GROUPS, ahead)
-    elif method == BYTES:
-        run_moves(picker, row, buffer, BYTES, ahead)
+        run_moves(picker, row, buffer, GROUPS, 1, ahead)
+    elif HAS_BYTE_PERMUTE and method == BYTES:
+        run_permutes(picker, row, buffer, BYTES, ahead)
+    elif HAS_BYTE_PERMUTE and method == HALVES:
+        run_permutes(picker, row, buffer, HALVES, ahead)
     elif method == WORDS:
-        run_moves(picker, row, buffer, WORDS, ahead)
+        run_permutes(picker, row, buffer, WORDS, ahead)
     elif size >= CACHE_LINE:
         copy_runs(picker, row, buffer, CACHE_LINE, ahead)
     elif size < 2:

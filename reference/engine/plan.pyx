@@ -3,9 +3,10 @@
 cimport cython
 cimport numpy as cnp
 from cpython.number cimport PyIndex_Check, PyNumber_AsSsize_t
+from libc.stdint cimport INT32_MAX, int64_t
 from libc.string cimport memcpy
 
-from ..taps cimport Table, Taps
+from ..taps cimport Table, Taps, selecting
 from .arena cimport Arena, release, take
 from .dispatch cimport planner
 from .pool cimport run_job
@@ -27,6 +28,9 @@ cdef enum:
     MAX_FLOAT32_TAPS_16_BIT = 64
     MAX_FLOAT32_GAIN = 16
     LONG_PIXEL = 64     # values after a lone resized axis that make a row by themselves
+    SHORT_ROW = 128     # bytes; starting a row this short costs about as much as copying it
+    SMALL_PLANE = 8192  # bytes; the patterns that copy a plane this small stay in the nearest cache
+    MANY_PLANES = 8     # enough to repay planning a whole plane
     SAFE_GAP = 2048     # a gap this short between two values cannot hold an unreadable page
     CYCLES_WITH_GIL = 10_000  # releasing the GIL for less than this costs more than it gives
 
@@ -112,6 +116,8 @@ cdef Plan make_plan(cnp.ndarray x, axes, taps, cnp.dtype result_dtype, tuple alp
 
     if premultiply:
         across = put_channels_last(all_axes, alpha_order, axes)
+    elif task.copies and has_small_planes(all_axes, across):
+        join_rows(plan, all_axes + across - 1)
 
     task.outer_rank, task.across = across, all_axes[across]
     for axis in range(across):
@@ -154,6 +160,44 @@ cdef int put_channels_last(Axis* all_axes, tuple order, axes) except -1:
     for axis in range(len(order)):
         all_axes[axis] = stored[<int>order[axis]]
     return order.index(axes[len(axes) - 1])
+
+
+cdef bint has_small_planes(const Axis* all_axes, int across) noexcept:
+    """Whether there are many small planes of short rows, each of which follows on from the one before."""
+    cdef Py_ssize_t planes = 1
+    cdef int axis
+    for axis in range(across - 1):
+        planes *= all_axes[axis].length
+    if planes < MANY_PLANES:
+        return False
+    cdef Axis down = all_axes[across - 1], row = all_axes[across]
+    return (
+        down.result_stride <= SHORT_ROW
+        and down.length * down.result_stride <= SMALL_PLANE
+        and down.source_stride == row.source_length * row.source_stride
+        and down.source_length * row.source_length < INT32_MAX
+    )
+
+
+cdef inline Py_ssize_t selected(const Axis* axis, Py_ssize_t i) noexcept:
+    return i if axis.table == NULL else axis.table.index[i]
+
+
+cdef int join_rows(Plan plan, Axis* axes) except -1:
+    """Make each plane of these two axes one long row, so that a shuffle can take from several of its rows."""
+    cdef Axis down = axes[0], row = axes[1]
+    cdef cnp.npy_intp length = down.length * row.length, i, j
+    cdef cnp.ndarray first = cnp.PyArray_EMPTY(1, &length, cnp.NPY_INT64, 0)
+    for i in range(down.length):
+        for j in range(row.length):
+            (<int64_t*>first.data)[i * row.length + j] = (
+                selected(&down, i) * row.source_length + selected(&row, j)
+            )
+    cdef Taps taps = selecting(down.source_length * row.source_length, first)
+    plan.tables += (taps,)
+    axes[0] = Axis(1, 1, 0, length * row.result_stride, NULL)
+    axes[1] = Axis(taps.source, length, row.source_stride, row.result_stride, taps.folded())
+    return 0
 
 
 cdef Py_ssize_t* offsets_of(const Axis* axes, int rank, bint in_result, Arena* arena) except NULL:

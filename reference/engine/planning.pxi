@@ -20,7 +20,9 @@ cdef int plan_job(const Task* task, Arena* arena, Job* job) except -1:
         job.rows *= task.outer[axis].length
     p.mix, p.emit = blender(task.source_type, False), blender(task.result_type, True)
     plan_order(p, job, arena)
-    job.run = copy_rows if task.copies else finish_rows if p.finishes else filter_rows
+    job.run = finish_rows if p.finishes else filter_rows
+    if REAL_BYTES == 4 and task.copies:  # copying has no precision, so one build has it
+        job.run = copy_rows
     try:
         plan_tiles(p, job, arena, &spare)
     finally:

@@ -64,20 +64,25 @@ PRIMITIVE Vec permute_words(Vec v, Vec pattern) { return (Vec)_mm256_permutevar8
 #define permute_window(v, vectors, pattern) permute_words((v)[0], pattern)
 #endif
 
-/* result[i] = v[pattern[i]], over all the bytes of a register. Only pairs of bytes can cross groups, so
- * fetch the pair that holds each even byte, and the pair that holds each odd one, then choose within pairs. */
+/* result[i] = v[pattern[i]], over a window's 2-byte halves or its bytes. Only halves can cross groups, so
+ * fetch the half that holds each even byte, and the half that holds each odd one, then choose within halves. */
 #if ISA_AVX512
 #define HAS_BYTE_PERMUTE 1
-PRIMITIVE Vec permute_bytes(Vec v, Vec pattern) {
+PRIMITIVE Vec permute_halves(const Vec *v, int vectors, Vec pattern) {
+    if (vectors == 1) return (Vec)_mm512_permutexvar_epi16((Register)pattern, (Register)v[0]);
+    return (Vec)_mm512_permutex2var_epi16((Register)v[0], (Register)pattern, (Register)v[1]);
+}
+PRIMITIVE Vec permute_bytes(const Vec *v, int vectors, Vec pattern) {
     Register p = (Register)pattern, pairs = _mm512_set4_epi32(0x0e0e0c0c, 0x0a0a0808, 0x06060404, 0x02020000);
-    Register even = _mm512_permutexvar_epi16(_mm512_srli_epi16(p, 1), (Register)v);
-    Register odd = _mm512_permutexvar_epi16(_mm512_srli_epi16(p, 9), (Register)v);
+    Register even = (Register)permute_halves(v, vectors, (Vec)_mm512_srli_epi16(p, 1));
+    Register odd = (Register)permute_halves(v, vectors, (Vec)_mm512_srli_epi16(p, 9));
     Register within = (p & _mm512_set1_epi8(1)) | pairs;
     return (Vec)_mm512_mask_shuffle_epi8(_mm512_shuffle_epi8(even, within), 0xaaaaaaaaaaaaaaaa, odd, within);
 }
 #else
 #define HAS_BYTE_PERMUTE 0
-#define permute_bytes(v, pattern) (__builtin_trap(), v)
+#define permute_bytes(v, vectors, pattern) ((void)(pattern), __builtin_trap(), (v)[0])
+#define permute_halves permute_bytes
 #endif
 
 /* to[i] = from[pattern[i]], for 16 bytes. */

@@ -45,6 +45,31 @@ def test_every_row_length_against_guard_pages(spec, dtype):
         assert_matches_twin(x, (4 + width % 5 * 3, 132 - width), spec)
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32", "float64"])
+@pytest.mark.parametrize("ratio", [1.5, 2, 3.7, 9])
+def test_shrinking_by_nearest_at_every_row_length_around_two_vectors(dtype, ratio):
+    for width in range(12, 270, 3):
+        x = stored(noise((3, width), dtype), "plain", at_end=width % 2)
+        assert_matches_twin(x, (4, round(width / ratio)), NEAREST)
+
+
+@pytest.mark.parametrize("storage", STORAGES)
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32"])
+def test_nearest_on_many_small_planes(dtype, storage):
+    for at_end, (layout, shape, size) in enumerate(
+        [
+            ("NCHW", (2, 5, 27, 14), (13, 10)),
+            ("NCHW", (3, 3, 2, 3), (31, 17)),
+            ("NCHW", (1, 9, 40, 11), (40, 5)),
+            ("NCHW", (1, 9, 40, 11), (7, 11)),
+            ("NHWC", (8, 9, 30, 3), (12, 7)),
+            ("NCDHW", (1, 3, 5, 9, 14), (8, 6, 10)),
+            ("NCW", (9, 4, 21), (8,)),
+        ]
+    ):
+        assert_matches_twin(stored(noise(shape, dtype), storage, at_end % 2), size, NEAREST, layout)
+
+
 @pytest.mark.parametrize("storage", STORAGES)
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_every_dtype_in_every_storage(dtype, storage):
