@@ -28,9 +28,8 @@ cdef enum:
     MAX_FLOAT32_TAPS_16_BIT = 64
     MAX_FLOAT32_GAIN = 16
     LONG_PIXEL = 64     # values after a lone resized axis that make a row by themselves
-    SHORT_ROW = 128     # bytes; starting a row this short costs about as much as copying it
-    SMALL_PLANE = 8192  # bytes; the patterns that copy a plane this small stay in the nearest cache
-    MANY_PLANES = 8     # enough to repay planning a whole plane
+    SHORT_ROW = 256      # bytes; starting a row this short is a large part of copying it
+    SMALL_PLANE = 16384  # bytes; the patterns that copy a plane this small stay in the nearest cache
     SAFE_GAP = 2048     # a gap this short between two values cannot hold an unreadable page
     CYCLES_WITH_GIL = 10_000  # releasing the GIL for less than this costs more than it gives
 
@@ -168,7 +167,8 @@ cdef bint has_small_planes(const Axis* all_axes, int across) noexcept:
     cdef int axis
     for axis in range(across - 1):
         planes *= all_axes[axis].length
-    if planes < MANY_PLANES:
+    # Joining plans every pixel of a plane, which only a like number of rows repays.
+    if planes == 1 or 2 * planes < all_axes[across].length:
         return False
     cdef Axis down = all_axes[across - 1], row = all_axes[across]
     return (
