@@ -111,7 +111,7 @@ cdef void permute_strip(const Unit* unit, Cursor* at, Py_ssize_t count, real* ta
     cdef const char* lines = unit.scratch + p.scratch.lines
     cdef Bundle bundle
     cdef Py_ssize_t j
-    bundle.taps, bundle.finishes, bundle.streams = p.padded.width, p.finishes, p.fetching.streams
+    bundle.taps, bundle.finishes, bundle.ahead = p.padded.width, p.finishes, p.fetching.bundled
     while count > 0:
         for j in range(PERMUTED_LINES):
             bundle.rows[j][0], bundle.targets[j] = lines, <char*>targets

@@ -20,7 +20,7 @@ cdef struct Bundle:
     real[PERMUTED_LINES][MAX_PERMUTED_TAPS] weights
     char* targets[PERMUTED_LINES]
     bint finishes    # the targets are result rows, of the same type as the source, and not lines
-    bint streams     # the rows are in main memory, and worth fetching before they are read
+    Ahead ahead      # from what a visit reads and writes to what is worth fetching meanwhile
 
 
 ctypedef void (*Permuter)(
@@ -131,13 +131,13 @@ cdef inline void fetch_along(
     const Bundle* bundle, const Visit* visit, const Visit* end, Window window, Py_ssize_t taps,
     Py_ssize_t steps, Py_ssize_t size
 ) noexcept nogil:
-    """Fetch what a visit further along the rows will read and write."""
+    """Fetch what a later visit will read and write."""
     cdef const Visit* later = visit + min(NEAR_BYTES // (LANES * size), end - 1 - visit)
     cdef Py_ssize_t k
     cdef int j
     if window != IN_PIXEL:
         for k in range(round_up(window_values(window) * size, CACHE_LINE) // CACHE_LINE):
-            fetch_sources(bundle, taps, visit.source * size + NEAR_BYTES + k * CACHE_LINE)
+            fetch_sources(bundle, taps, visit.source * size + bundle.ahead.source + k * CACHE_LINE)
     elif visit.target * size & (CACHE_LINE - 1) < LANES * size:  # the pixels between may not be read at all
         for k in range(steps):
             fetch_sources(bundle, taps, (later.source + (<const PixelStep*>later.steps)[k].offset) * size)
@@ -145,7 +145,7 @@ cdef inline void fetch_along(
         return
     if bundle.finishes:
         for j in range(PERMUTED_LINES):
-            prefetch_near(bundle.targets[j], visit.target * size + NEAR_BYTES)
+            prefetch_near(bundle.targets[j], visit.target * size + bundle.ahead.target)
 
 
 cdef inline void permute_lines(
@@ -159,7 +159,7 @@ cdef inline void permute_lines(
     cdef Vec[PERMUTED_LINES][2] windows
     cdef Vec[PERMUTED_LINES] sums
     cdef Bundle bundle  # no store can change a copy, so it may stay in registers
-    bundle.finishes, bundle.streams = given.finishes, given.streams
+    bundle.finishes, bundle.ahead = given.finishes, given.ahead
     for j in range(PERMUTED_LINES):
         bundle.targets[j], bundle.rows[j][0] = given.targets[j], given.rows[j][0]
         for k in range(taps):
@@ -172,7 +172,7 @@ cdef inline void permute_lines(
         else:
             load_windows(windows, vectors, &bundle, taps, kind, visit.source)
             weigh_windows(sums, windows, vectors, <const Step*>visit.steps, steps)
-        if bundle.streams:
+        if bundle.ahead.wanted:
             fetch_along(&bundle, visit, end, window, taps, steps, sizeof(common))
         store_visit(&bundle, visit, sums, kind)
         visit += 1

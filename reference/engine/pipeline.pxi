@@ -29,7 +29,7 @@ cdef struct Fetching:
     Py_ssize_t source, result  # bytes from a row to the one to fetch meanwhile
     Py_ssize_t copied_rows     # the same in rows, for copying
     bint skips_rows            # the source rows are unevenly spaced, so the tables must say which are next
-    bint streams               # as for a Bundle
+    Ahead bundled              # for a Bundle
 
 
 # A *plane* is one position of all the loops. It has `plane_lines` lines and gives `down.length` rows.

@@ -59,8 +59,23 @@ cdef void plan_fetching(Pipeline* p, const Job* job) noexcept:
     if p.down.early_step:
         fetching.skips_rows = p.early.narrowest > 0 and p.early.bounds[p.early.target] < span_of(p.early)
         fetching.source = <Py_ssize_t>ceil(span_of(p.early) / p.early.target) * p.early_stride
-    fetching.streams = p.across.direct and source_row / job.tiles >= 2 * NEAR_BYTES
+    if p.across.direct:
+        fetching.bundled = bundle_ahead(p, source_row / job.tiles)
     fetching.result = <Py_ssize_t>ceil(AHEAD_BYTES * job.tiles / result_row) * p.down.result_stride
+
+
+cdef Ahead bundle_ahead(const Pipeline* p, double row_bytes) noexcept:
+    """Fetch further along the same rows, or if they end too soon for that, along those of the next bundle."""
+    if p.across.window == IN_PIXEL or row_bytes >= 3 * NEAR_BYTES:
+        return Ahead(row_bytes >= 2 * NEAR_BYTES, NEAR_BYTES, NEAR_BYTES)
+    cdef double rows_per_line = 1
+    cdef Py_ssize_t stride = p.down.source_stride
+    if p.down.early_step:
+        rows_per_line, stride = span_of(p.early) / p.early.target, p.early_stride
+    elif p.late.chosen != NULL:
+        rows_per_line = <double>(p.late.chosen[p.plane_lines - 1] - p.late.chosen[0] + 1) / p.plane_lines
+    cdef Py_ssize_t rows = <Py_ssize_t>(PERMUTED_LINES * rows_per_line + 0.5)
+    return Ahead(True, rows * stride, PERMUTED_LINES * p.down.result_stride)
 
 
 cdef inline const Table* table_of(const Axis* axis) noexcept:

@@ -27,10 +27,11 @@ def test_images_of_several_tiles_and_strips(spec, source, size):
 
 @pytest.mark.parametrize("spec", [NEAREST, LINEAR, LANCZOS], ids=repr)
 @pytest.mark.parametrize(("channels", "size"), [(1, (97, 530)), (3, (210, 45)), (64, (90, 5))])
-def test_arrays_large_enough_to_be_fetched_ahead(spec, channels, size):
+@pytest.mark.parametrize("row", [300, 1100])
+def test_arrays_large_enough_to_be_fetched_ahead(spec, channels, size, row):
     """Each is one small image again and again, which must give the same result again and again."""
     for dtype, copies in [("uint8", 64), ("float32", 16)]:
-        x = noise((1, 250, 1100 // channels, channels), dtype)
+        x, copies = noise((1, 250, row // channels, channels), dtype), copies * 1100 // row
         one = assert_matches_twin(x, size, spec, "NHWC")
         many = resize(stored(x.repeat(copies, 0), "plain"), size, spec=spec, layout="NHWC")
         assert np.array_equal(many, many[:1].repeat(copies, 0))
@@ -49,7 +50,7 @@ def test_every_row_length_against_guard_pages(spec, dtype):
 @pytest.mark.parametrize("ratio", [1.5, 2, 3.7, 9])
 def test_shrinking_by_nearest_at_every_row_length_around_two_vectors(dtype, ratio):
     for width in range(12, 270, 3):
-        x = stored(noise((3, width), dtype), "plain", at_end=width % 2)
+        x = stored(noise((3, width, 1), dtype), "plain", at_end=width % 2)
         assert_matches_twin(x, (4, round(width / ratio)), NEAREST)
 
 
