@@ -19,7 +19,7 @@ cdef inline void copy_plane(
     cdef const char* source
     cdef Py_ssize_t source_stride = p.down.source_stride, stride = p.down.result_stride
     cdef Py_ssize_t size = picker.total_bytes, lead = p.fetching.copied_rows, row, j
-    cdef Ahead ahead = Ahead(fetching, 0, lead * stride)
+    cdef Ahead ahead = Ahead(NEAR if fetching else NO_FETCH, 0, lead * stride)
     for j in range(start, stop):
         row = j if chosen == NULL else chosen[j]
         source = plane + row * source_stride
@@ -27,7 +27,7 @@ cdef inline void copy_plane(
             ahead.source = (row_at(p, j + lead) - row) * source_stride
         if source == previous and size > 2 * CACHE_LINE:
             if fetching:
-                copy_run(target - stride, target, size, CACHE_LINE, Ahead(True, 0, ahead.target))
+                copy_run(target - stride, target, size, CACHE_LINE, Ahead(NEAR, 0, ahead.target))
             else:
                 memcpy(target, target - stride, size)
         elif method <= RUNS or limit - target >= size + VECTOR_BYTES:

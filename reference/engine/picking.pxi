@@ -14,9 +14,15 @@ cdef struct Move:
     int32_t source, target
 
 
+cdef enum Fetch:
+    NO_FETCH
+    FAR   # into the second-level cache
+    NEAR  # into the first, which is faster for what will be used before much else is touched
+
+
 # How far it is, in bytes, from a row and from its copy to those worth fetching meanwhile.
 cdef struct Ahead:
-    bint wanted
+    Fetch wanted
     Py_ssize_t source, target
 
 
@@ -118,10 +124,16 @@ cdef Py_ssize_t plan_moves(
     return moves
 
 
+cdef inline void fetch(const char* base, Py_ssize_t distance, Fetch wanted) noexcept nogil:
+    if wanted == NEAR:
+        prefetch_near(base, distance)
+    elif wanted == FAR:
+        prefetch(base, distance)
+
+
 cdef inline void fetch_ahead(const char* source, const char* target, Ahead ahead) noexcept nogil:
-    if ahead.wanted:
-        prefetch(source, ahead.source)
-        prefetch(target, ahead.target)
+    fetch(source, ahead.source, ahead.wanted)
+    fetch(target, ahead.target, ahead.wanted)
 
 
 cdef inline void copy_run(
@@ -169,8 +181,7 @@ cdef inline void run_moves(
             window[0] = vec_load(source)
         if vectors == 2:
             window[1] = vec_load(source + VECTOR_BYTES)
-            if ahead.wanted:
-                prefetch(source + VECTOR_BYTES, ahead.source)
+            fetch(source + VECTOR_BYTES, ahead.source, ahead.wanted)
         if method == GROUPS:
             shuffle_bytes(target, source, pattern)
         elif method == BYTES:
@@ -227,9 +238,9 @@ cdef void pick_into_scratch(
     const Picker* picker, const char* row, char* buffer, Py_ssize_t ahead
 ) noexcept nogil:
     if ahead:
-        pick(picker, picker.method, row, buffer, Ahead(True, ahead, 0))
+        pick(picker, picker.method, row, buffer, Ahead(FAR, ahead, 0))
     else:
-        pick(picker, picker.method, row, buffer, Ahead(False, 0, 0))
+        pick(picker, picker.method, row, buffer, Ahead(NO_FETCH, 0, 0))
 
 
 cdef void reverse_bytes(char* values, Py_ssize_t total_bytes, Py_ssize_t size) noexcept nogil:

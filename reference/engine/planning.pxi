@@ -67,7 +67,7 @@ cdef void plan_fetching(Pipeline* p, const Job* job) noexcept:
 cdef Ahead bundle_ahead(const Pipeline* p, double row_bytes) noexcept:
     """Fetch further along the same rows, or if they end too soon for that, along those of the next bundle."""
     if p.across.window == IN_PIXEL or row_bytes >= 3 * NEAR_BYTES:
-        return Ahead(row_bytes >= 2 * NEAR_BYTES, NEAR_BYTES, NEAR_BYTES)
+        return Ahead(NEAR if row_bytes >= 2 * NEAR_BYTES else NO_FETCH, NEAR_BYTES, NEAR_BYTES)
     cdef double rows_per_line = 1
     cdef Py_ssize_t stride = p.down.source_stride
     if p.down.early_step:
@@ -75,7 +75,7 @@ cdef Ahead bundle_ahead(const Pipeline* p, double row_bytes) noexcept:
     elif p.late.chosen != NULL:
         rows_per_line = <double>(p.late.chosen[p.plane_lines - 1] - p.late.chosen[0] + 1) / p.plane_lines
     cdef Py_ssize_t rows = <Py_ssize_t>(PERMUTED_LINES * rows_per_line + 0.5)
-    return Ahead(True, rows * stride, PERMUTED_LINES * p.down.result_stride)
+    return Ahead(NEAR, rows * stride, PERMUTED_LINES * p.down.result_stride)
 
 
 cdef inline const Table* table_of(const Axis* axis) noexcept:

@@ -78,7 +78,7 @@ PRIMITIVE Vec vec_fma(Vec value, Vec weight, Vec sum) {
 PRIMITIVE const void *pinned(const void *pointer) { __asm__("" : "+r"(pointer)); return pointer; }
 
 /* Hints, which never fault. The address is an integer because it may lie outside every array.
- * One fills the second-level cache, with the next row. The other fills the first, with more of this row. */
+ * One fills the second-level cache. The other fills the first too, with what is needed soon. */
 PRIMITIVE void prefetch(const void *base, intptr_t ahead) {
     __builtin_prefetch((const void *)((uintptr_t)base + ahead), 0, 2);
 }
