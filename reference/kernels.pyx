@@ -73,11 +73,12 @@ def kernel_values(spec, t):
 cdef inline double sin_pi(double t) noexcept nogil:
     """sin(pi t), exactly 0 at whole numbers. Unlike the C library's sine, this vectorises."""
     cdef double half_turns = (t + ROUNDER) - ROUNDER, turns = (t / 2 + ROUNDER) - ROUNDER
-    cdef double x = M_PI * (t - half_turns), square = x * x, series = 0
+    cdef double x = M_PI * (t - half_turns), square = x * x, fourth = square * square
+    cdef double odd = SINE_SERIES[SINE_TERMS - 2], even = SINE_SERIES[SINE_TERMS - 1]
     cdef int k
-    for k in range(SINE_TERMS - 1, -1, -1):
-        series = series * square + SINE_SERIES[k]
-    return x * series * (1 if half_turns == 2 * turns else -1)
+    for k in range(SINE_TERMS - 4, 0, -2):  # two chains, which the processor runs side by side
+        odd, even = odd * fourth + SINE_SERIES[k], even * fourth + SINE_SERIES[k + 1]
+    return x * (1 + square * (odd + square * even)) * (1 if half_turns == 2 * turns else -1)
 
 
 cdef inline double lanczos(double t, double lobes) noexcept nogil:
