@@ -26,7 +26,7 @@ cdef struct Need:
 
 # What to fetch before it is needed. For arrays that fit in the cache, this is all zeros.
 cdef struct Fetching:
-    Py_ssize_t source, result  # bytes from a row to the one to fetch meanwhile
+    Py_ssize_t source, result  # bytes from what is touched now to what to fetch meanwhile
     Py_ssize_t copied_rows     # the same in rows, for copying
     bint skips_rows            # the source rows are unevenly spaced, so the tables must say which are next
     Ahead bundled              # for a Bundle

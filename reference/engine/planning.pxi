@@ -61,7 +61,7 @@ cdef void plan_fetching(Pipeline* p, const Job* job) noexcept:
         fetching.source = <Py_ssize_t>ceil(span_of(p.early) / p.early.target) * p.early_stride
     if p.across.direct:
         fetching.bundled = bundle_ahead(p, source_row / job.tiles)
-    fetching.result = <Py_ssize_t>ceil(AHEAD_BYTES * job.tiles / result_row) * p.down.result_stride
+    fetching.result = 2 * NEAR_BYTES  # a whole row ahead would crowd the ring out of the nearest cache
 
 
 cdef Ahead bundle_ahead(const Pipeline* p, double row_bytes) noexcept:

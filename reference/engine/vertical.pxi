@@ -33,7 +33,7 @@ cdef struct Blend:
     char* target
     Py_ssize_t target_stride
     char* spill_limit        # a short row may be overrun up to here, by bytes that are written again later
-    Py_ssize_t ahead         # from the array's row to the one worth fetching now, or 0
+    Py_ssize_t ahead         # from a place in the array to the one worth fetching now, or 0
     const char** rows        # room for the taps of one sum, and one more
     real* weights
 
@@ -93,10 +93,10 @@ cdef inline void narrow(sample* target, const Vec* block) noexcept nogil:
         narrow_float64(target, block)
 
 
-cdef inline void fetch_vectors(const sample* row, int vectors, Py_ssize_t ahead) noexcept nogil:
+cdef inline void fetch_vectors(const sample* row, int vectors, Py_ssize_t ahead, Fetch how) noexcept nogil:
     cdef int line
     for line in range(round_up(vectors * LANES * sizeof(sample), CACHE_LINE) // CACHE_LINE):
-        prefetch(row, line * CACHE_LINE + ahead)
+        fetch(<const char*>row, line * CACHE_LINE + ahead, how)
 
 
 cdef inline void weigh(
@@ -107,7 +107,7 @@ cdef inline void weigh(
     cdef Py_ssize_t k
     cdef int j
     if ahead:
-        fetch_vectors(row, vectors, ahead)
+        fetch_vectors(row, vectors, ahead, FAR)
     for j in range(vectors):
         sums[j] = widen(row + j * LANES)
         if terms.taps:
@@ -115,7 +115,7 @@ cdef inline void weigh(
     for k in range(1, terms.taps):
         row = <const sample*>pinned(<const sample*>terms.rows[k] + x)
         if ahead:
-            fetch_vectors(row, vectors, ahead)
+            fetch_vectors(row, vectors, ahead, FAR)
         for j in range(vectors):
             sums[j] = vec_fma(widen(row + j * LANES), vec_splat(terms.weights[k]), sums[j])
 
@@ -151,7 +151,7 @@ cdef inline void emit_row(const Blend* blend, Sum terms, sample* row) noexcept n
     while True:
         sum_lines(sums, 4, terms, x)
         if blend.ahead:
-            fetch_vectors(row + x, 4, blend.ahead)
+            fetch_vectors(row + x, 4, blend.ahead, NEAR)
         narrow(row + x, sums)
         if x == last:
             return
@@ -164,7 +164,7 @@ cdef inline void emit_short_row(const Blend* blend, Sum terms, sample* row, int 
     cdef Vec[4] sums
     sum_lines(sums, vectors, terms, 0)
     if blend.ahead:
-        fetch_vectors(row, vectors, blend.ahead)
+        fetch_vectors(row, vectors, blend.ahead, NEAR)
     narrow(&block[0], sums)
     if blend.spill_limit - <char*>row >= size:
         store_vectors(<char*>row, <char*>block, size)
