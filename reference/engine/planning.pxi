@@ -66,7 +66,9 @@ cdef void plan_fetching(Pipeline* p, const Job* job) noexcept:
 
 cdef Ahead bundle_ahead(const Pipeline* p, double row_bytes) noexcept:
     """Fetch further along the same rows, or if they end too soon for that, along those of the next bundle."""
-    if p.across.window == IN_PIXEL or row_bytes >= 3 * NEAR_BYTES:
+    # A volume's lines go on through each of its slices, which the processor follows by itself.
+    cdef bint volume = p.padded.width and not p.down.early_step
+    if p.across.window == IN_PIXEL or volume or row_bytes >= 3 * NEAR_BYTES:
         return Ahead(NEAR if row_bytes >= 2 * NEAR_BYTES else NO_FETCH, NEAR_BYTES, NEAR_BYTES)
     cdef double rows_per_line = 1
     cdef Py_ssize_t stride = p.down.source_stride
