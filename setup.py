@@ -25,6 +25,7 @@ LOOP_FLAGS = [
     "--param=max-completely-peel-times=4",
     "-fno-unswitch-loops",
     "-fno-split-loops",
+    "-falign-loops=32",  # a short loop that straddles 32 bytes can take half as long again
 ]
 AVX2 = ["-mavx2", "-mfma", "-mf16c"]
 INSTRUCTION_SETS = {"baseline": []}

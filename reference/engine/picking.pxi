@@ -156,12 +156,16 @@ cdef inline void copy_runs(
     const Picker* picker, const char* row, char* target, int piece, Ahead ahead
 ) noexcept nogil:
     cdef const Py_ssize_t* runs = picker.runs
-    cdef Py_ssize_t size = picker.run_bytes, run
+    cdef Py_ssize_t size = picker.run_bytes, count = picker.count, done = 0, run
     if size == piece or piece == 1:
-        for run in range(picker.count):
+        while done + 4 <= count:  # one at a time, the loop would cost more than the copy
+            for run in range(4):
+                copy_run(row + runs[done + run], target + (done + run) * piece, piece, piece, ahead)
+            done += 4
+        for run in range(done, count):
             copy_run(row + runs[run], target + run * piece, piece, piece, ahead)
     else:
-        for run in range(picker.count):
+        for run in range(count):
             copy_run(row + runs[run], target + run * size, size, piece, ahead)
 
 
