@@ -20,7 +20,9 @@ cdef int plan_job(const Task* task, Arena* arena, Job* job) except -1:
         job.rows *= task.outer[axis].length
     p.mix, p.emit = blender(task.source_type, False), blender(task.result_type, True)
     plan_order(p, job, arena)
-    job.run = copy_rows if task.copies else finish_rows if p.finishes else filter_rows
+    job.run = finish_rows if p.finishes else filter_rows
+    if REAL_BYTES == 4 and task.copies:  # copying has no precision, so one build has it
+        job.run = copy_rows
     try:
         plan_tiles(p, job, arena, &spare)
     finally:
@@ -57,8 +59,25 @@ cdef void plan_fetching(Pipeline* p, const Job* job) noexcept:
     if p.down.early_step:
         fetching.skips_rows = p.early.narrowest > 0 and p.early.bounds[p.early.target] < span_of(p.early)
         fetching.source = <Py_ssize_t>ceil(span_of(p.early) / p.early.target) * p.early_stride
-    fetching.streams = p.across.direct and source_row / job.tiles >= 2 * NEAR_BYTES
-    fetching.result = <Py_ssize_t>ceil(AHEAD_BYTES * job.tiles / result_row) * p.down.result_stride
+    if p.across.direct:
+        fetching.bundled = bundle_ahead(p, source_row / job.tiles)
+    fetching.result = 2 * NEAR_BYTES  # a whole row ahead would crowd the ring out of the nearest cache
+
+
+cdef Ahead bundle_ahead(const Pipeline* p, double row_bytes) noexcept:
+    """Fetch further along the same rows, or if they end too soon for that, along those of the next bundle."""
+    # A volume's lines go on through each of its slices, which the processor follows by itself.
+    cdef bint volume = p.padded.width and not p.down.early_step
+    if p.across.window == IN_PIXEL or volume or row_bytes >= 3 * NEAR_BYTES:
+        return Ahead(NEAR if row_bytes >= 2 * NEAR_BYTES else NO_FETCH, NEAR_BYTES, NEAR_BYTES)
+    cdef double rows_per_line = 1
+    cdef Py_ssize_t stride = p.down.source_stride
+    if p.down.early_step:
+        rows_per_line, stride = span_of(p.early) / p.early.target, p.early_stride
+    elif p.late.chosen != NULL:
+        rows_per_line = <double>(p.late.chosen[p.plane_lines - 1] - p.late.chosen[0] + 1) / p.plane_lines
+    cdef Py_ssize_t rows = <Py_ssize_t>(PERMUTED_LINES * rows_per_line + 0.5)
+    return Ahead(NEAR, rows * stride, PERMUTED_LINES * p.down.result_stride)
 
 
 cdef inline const Table* table_of(const Axis* axis) noexcept:
