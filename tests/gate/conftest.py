@@ -74,7 +74,9 @@ class Project:
 
     def python(self, *arguments, **env):
         command = [sys.executable, *map(str, arguments)]
-        return subprocess.run(command, cwd=self.path, capture_output=True, text=True, env=os.environ | env)
+        # A pytest started from here is no worker of the one that runs these tests.
+        own = {key: value for key, value in os.environ.items() if not key.startswith("PYTEST_XDIST")}
+        return subprocess.run(command, cwd=self.path, capture_output=True, text=True, env=own | env)
 
 
 @pytest.fixture

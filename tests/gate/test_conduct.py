@@ -115,7 +115,12 @@ def test_alignment_and_padding_are_honoured(project):
 def test_stopping_a_run_leaves_nothing_running(project, jobs, stop):
     project.plant("open('waiting', 'w').close(); time.sleep(600)", when="x.shape[1] == 100 and size[1] == 43")
     before = set(os.listdir("/dev/shm"))
-    run = project.start("run", "my.py:resize", "--like", "pillow.nearest", "-j", jobs, start_new_session=True)
+    # Tests that were started in the background have inherited an ignored SIGINT.
+    in_a_terminal = {
+        "start_new_session": True,
+        "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    }
+    run = project.start("run", "my.py:resize", "--like", "pillow.nearest", "-j", jobs, **in_a_terminal)
     while not (project.path / "waiting").exists():
         assert run.poll() is None, run.stdout.read()
         time.sleep(0.05)
