@@ -75,7 +75,9 @@ def test_what_cannot_be_called_is_named(project, arguments, message):
 
 def test_a_c_kernel_can_be_timed_against_a_library(project):
     build(project)
-    project("bench", "libmine.so:bilinear", "--baseline", "opencv.linear", "--case", "icon", "--budget", "1")
+    project(
+        "bench", "libmine.so:bilinear", "--baseline", "opencv.linear", "--case", "icon", "--budget", "0.1"
+    )
     assert {each["role"] for each in project.results()["timing"]["measurements"]} >= {"subject", "baseline"}
 
 
