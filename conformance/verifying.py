@@ -80,17 +80,20 @@ class _Replay(Session):
         for case, given in zip(cases, inputs, strict=True):
             if (stored := self._inputs.of(case)) is None or not np.array_equal(stored, given, equal_nan=True):
                 yield Outcome(None, "not-implemented", "this input was not exported")
-            elif (output := self._outputs.of(case)) is None:
-                yield Outcome(None, "unwritten", "the file of outputs ends before this case")
             else:
-                yield Outcome(output)
+                yield self._returned(case)
+
+    def _returned(self, case: Case) -> Outcome:
+        if (output := self._outputs.of(case)) is None:
+            return Outcome(None, "unwritten", "the file of outputs ends before this case")
+        return Outcome(output)
 
     def verdicts(self, chunk: Chunk) -> Iterator[tuple[Case, str, Verdict | None, str]]:
         """By the stored inputs, which a later release might not make again."""
         for case in chunk.cases:
             source = self._inputs.of(case)
             assert source is not None
-            outcome = next(self.outcomes(chunk.backend, chunk.profile, [case], [source]))
+            outcome = self._returned(case)
             yield (
                 case,
                 "",

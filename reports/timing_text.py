@@ -6,7 +6,7 @@ from statistics import geometric_mean
 from typing import NamedTuple
 
 from ..conformance.matrix.case import Case, size_text
-from ..conformance.timing.records import Change, Gate, Interval, Measurement, Timing, Trend
+from ..conformance.timing.records import BASELINE, Change, Gate, Interval, Measurement, Timing, Trend
 from .wording import columns, plural
 
 MOST_ROWS = 64
@@ -108,7 +108,7 @@ def gate_rows(timing: Timing) -> dict[str, list[tuple[Change, list[str]]]]:
     for change in sorted(timing.gate.changes if timing.gate else [], key=lambda each: not each.id):
         name, times = "All, in geometric mean", ["", ""]
         if new := by_name.get((change.profile, change.id)):
-            both = old[new.heat, f"baseline {change.baseline}"], new
+            both = old[new.heat, BASELINE + change.baseline], new
             name, times = job(new.case), [duration(each.seconds.value) for each in both]
         row = [name, change.verdict, *times, percent(change.ratio.value), _limits(change.ratio)]
         other = "its baseline" if change.baseline == change.profile else change.baseline

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from ...reference import Taps, apply_taps, build_taps
+from ...reference import Taps, apply_taps
 from ..judge.strips import Array, Floats, range_of
 from ..judge.uncertainty import Drift, quantised
 from ..matrix.case import Case
@@ -39,9 +39,7 @@ def rms(values: Array) -> float:
 
 def exact_of(subject: Subject, sample: Sample) -> Floats:
     problem = subject.problem(sample)
-    return apply_taps(
-        sample.source, problem.layout.spatial, [build_taps(problem.spec, m) for m in problem.maps]
-    )
+    return apply_taps(sample.source, problem.layout.spatial, problem.exact_taps())
 
 
 def _quartets(case: Case) -> list[Array]:

@@ -16,9 +16,9 @@ from ..results import Cause, Counts, Failure, Results
 from ..runner import run_plan
 from . import measuring, verdicts
 from .circumstances import commit_of, this_machine, usable_cores
-from .heats import BASELINE, Heat, heats_of, without_yardstick
+from .heats import Heat, heats_of, is_gate, without_yardstick
 from .lineup import only, timing_plan
-from .records import Timing
+from .records import BASELINE, Timing
 from .sampling import Disqualified, run_round
 
 # For each profile of a comparison. With starting and reporting, one profile stays under half a minute.
@@ -45,24 +45,21 @@ class Bench(NamedTuple):
     config: Config
     options: BenchOptions
     threads: int
-
-    @property
-    def is_gate(self) -> bool:
-        return self.plan.targets[-1].backend.name.startswith(BASELINE)
+    # As a share.
+    threshold: float
 
 
 def prepare(request: Request, config: Config, options: BenchOptions) -> Bench:
-    per_cent(options.threshold or config.settings.bench.threshold)
+    threshold = per_cent(options.threshold or config.settings.bench.threshold) / 100
     threads = options.threads or config.settings.bench.threads
     if threads > (cores := len(usable_cores()) or threads):
         raise InputError(f"{threads} threads cannot be timed on {cores} core{'s' * (cores > 1)}.")
     plan = only(timing_plan(request, config, options.baseline, options.baseline_python), request.cases)
-    bench = Bench(plan, config, options, threads)
-    if bench.is_gate and not measuring.pairs_of(list(heats_of(plan, set(), set()))):
+    if is_gate(plan) and not measuring.pairs_of(list(heats_of(plan, set(), set()))):
         raise InputError(
             f"the two sides have no case of {plan.matrix.name} in common. Choose with --layout and --dtype."
         )
-    return bench
+    return Bench(plan, config, options, threads, threshold)
 
 
 def judged_heats(bench: Bench) -> tuple[Results, list[Heat]]:
@@ -104,12 +101,11 @@ def _excuse_what_the_baseline_lacks(results: Results) -> set[tuple[str, str]]:
 def run_bench(bench: Bench, advance: Callable[[str], None] = lambda _: None) -> Results:
     """On Ctrl-C, the results hold the rounds that had finished."""
     options, settings, start = bench.options, bench.config.settings.bench, time.perf_counter()
-    threshold = per_cent(options.threshold or settings.threshold) / 100
     given = options.budget or settings.budget
     advance("judging")
     results, heats = judged_heats(bench)
     pairs, rounds, last = measuring.pairs_of(heats), 0, 0.0
-    if bench.is_gate and heats and not pairs and not results.summary.failed:
+    if is_gate(bench.plan) and heats and not pairs and not results.summary.failed:
         raise InputError("nothing was compared: there is no case on which both sides give a result.")
     budget = given or DEFAULT_BUDGET * max(len(pairs), 1)
 
@@ -117,7 +113,7 @@ def run_bench(bench: Bench, advance: Callable[[str], None] = lambda _: None) -> 
         is_late = time.perf_counter() - start + last > budget
         if not pairs:
             return rounds >= (PLAIN_ROUNDS[1] if not is_late else 1 if given else PLAIN_ROUNDS[0])
-        return rounds > 0 and (is_late or verdicts.is_clear(measuring.tables_of(pairs), threshold))
+        return rounds > 0 and (is_late or verdicts.is_clear(measuring.tables_of(pairs), bench.threshold))
 
     try:
         while heats and not is_enough():
@@ -150,7 +146,7 @@ def run_bench(bench: Bench, advance: Callable[[str], None] = lambda _: None) -> 
     )
     if pairs and rounds:
         strict = options.strict or settings.strict
-        results.timing.gate = measuring.gate_of(pairs, threshold, strict, results.seconds)
+        results.timing.gate = measuring.gate_of(pairs, bench.threshold, strict, results.seconds)
     return results
 
 

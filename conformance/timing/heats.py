@@ -15,9 +15,7 @@ from ..explain import specs
 from ..explain.subject import DERIVED
 from ..matrix.case import Case
 from ..plan import Comparison, Plan
-from .records import Role
-
-BASELINE = "baseline "
+from .records import BASELINE, Role
 
 
 @dataclass(eq=False)
@@ -56,6 +54,10 @@ def job_of(case: Case) -> Case:
     return replace(case, layout=case.layout.removeprefix("N"), environment=DEFAULT_ENVIRONMENT)
 
 
+def is_gate(plan: Plan) -> bool:
+    return any(target.backend.name.startswith(BASELINE) for target in plan.targets)
+
+
 def heats_of(plan: Plan, failed: set[tuple[str, str]], known: set[tuple[str, str]]) -> Iterator[Heat]:
     """`failed` and `known` hold (profile, id) pairs. Every heat has a yardstick: our own `resize`."""
     heats: dict[tuple[Spec, Case], Heat] = {}
@@ -70,9 +72,8 @@ def heats_of(plan: Plan, failed: set[tuple[str, str]], known: set[tuple[str, str
                 entrant = Entrant(chunk.backend, chunk.profile, case, role, checks, key in known)
                 heats.setdefault((spec, job_of(case)), Heat(spec, [])).entrants.append(entrant)
     reference = catalog.builtin(catalog.REFERENCE)
-    is_gate = any(target.backend.name.startswith(BASELINE) for target in plan.targets)
     for heat in heats.values():
-        if is_gate or not any(each.backend.name == reference.name for each in heat.entrants):
+        if is_gate(plan) or not any(each.backend.name == reference.name for each in heat.entrants):
             heat.entrants.append(_yardstick(reference, heat))
         yield heat
 

@@ -15,7 +15,8 @@ from ..judge.known import Entry
 from ..matrix.definition import Matrix, builtin_matrices, load_matrix
 from ..plan import Plan, Request, plan_for
 from ..targets import FunctionOptions, Target, find, is_function, select
-from .heats import BASELINE, job_of, meaning_of
+from .heats import job_of, meaning_of
+from .records import BASELINE
 
 DEFAULT_MATRIX = "timing"
 MOST_ENTRANTS = 20_000

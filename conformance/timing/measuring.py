@@ -8,9 +8,10 @@ import numpy as np
 
 from ...backends.catalog import REFERENCE
 from ..explain import specs
+from ..judge.strips import Floats
 from . import verdicts
-from .heats import BASELINE, Entrant, Heat
-from .records import Change, Gate, Measurement
+from .heats import Entrant, Heat
+from .records import BASELINE, Change, Gate, Measurement
 
 Pairs = dict[tuple[str, str], list[tuple[Entrant, Entrant]]]
 
@@ -67,7 +68,7 @@ def _short(entrant: Entrant) -> str:
     return entrant.profile.name.removeprefix(entrant.backend.name)
 
 
-def tables_of(pairs: Pairs) -> list[verdicts.Floats]:
+def tables_of(pairs: Pairs) -> list[Floats]:
     return [np.array([verdicts.paired(a.samples, b.samples) for a, b in each]) for each in pairs.values()]
 
 

@@ -6,6 +6,8 @@ from msgspec import Struct
 
 from ..matrix.case import Case
 
+# What the names of the baseline's backend and profiles begin with.
+BASELINE = "baseline "
 Role = Literal["subject", "baseline", "yardstick"]
 Outcome = Literal["faster", "same", "slower", "inconclusive"]
 

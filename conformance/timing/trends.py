@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...backends.catalog import REFERENCE
+from ..judge.strips import Floats
 from ..results import Results
 from .records import Point, Step, Trend
-from .verdicts import Floats
 
 LEAST_STEP = log1p(0.04)
 # In standard errors. A long history of many cases offers noise a great many places to look like a step.

@@ -9,12 +9,11 @@ from math import exp, inf, log, log1p
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from ..judge.strips import Floats
 from .records import Interval, Outcome
 
-Floats = NDArray[np.float64]
 Rounds = Sequence[Sequence[float]]
 
 # The chance, at each look, of calling identical code slower. A run looks after every round.

@@ -96,17 +96,9 @@ def test_a_bench_and_its_history(browser, project):
         "--case",
         "tiny/uint8-HWC-4x3-to-3x4-c3-noise",
     )
-    project(
-        "bench",
-        "my.py:resize",
-        "--baseline",
-        "pillow.nearest",
-        *arguments,
-        "--dtype",
-        "uint8",
-        "--budget",
-        "0.1",
-    )
+    bench = ("bench", "my.py:resize", "--baseline", "pillow.nearest", *arguments)
+    bench += ("--dtype", "uint8", "--budget", "0.1")
+    project(*bench)
     (entry,) = project.path.glob("resizecheck-history/*.json")
     earlier = read_results(entry)
     for day in range(1, 10):
@@ -121,17 +113,7 @@ def test_a_bench_and_its_history(browser, project):
     assert page.locator("#trends .step").count() == 1
     assert page.locator("#trends circle").count() == 9
 
-    project(
-        "bench",
-        "my.py:resize",
-        "--baseline",
-        "pillow.nearest",
-        *arguments,
-        "--dtype",
-        "uint8",
-        "--budget",
-        "0.1",
-    )
+    project(*bench)
     page = opened(browser, project.path / "resizecheck-out/report.html", 360)
     assert page.title() == "resizecheck: INCONCLUSIVE"
     assert page.locator(".times .bar i").count() == page.locator("#speed-and-error circle").count() == 3
