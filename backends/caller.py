@@ -40,7 +40,8 @@ class WillNotLoad(InputError):
 class Call(NamedTuple):
     """`result` is the shape and dtype that are due, if they are not those of a plain resize.
 
-    A question passes only its keywords, and has an answer in the place of an output.
+    A question passes only its keywords, and has an answer in the place of an output. If a call `may_vary`,
+    a repeat that gives other bytes is judged too, and is no fault in itself.
     """
 
     array: NDArray[Any]
@@ -52,6 +53,7 @@ class Call(NamedTuple):
     keywords: dict[str, Any] | None = None
     result: tuple[tuple[int, ...], str] | None = None
     is_question: bool = False
+    may_vary: bool = False
 
     def all_keywords(self, profile: Profile, args: dict[str, Any]) -> dict[str, Any]:
         keywords = args | {"layout": self.layout.name} if profile.takes_layout else args
@@ -75,7 +77,7 @@ class Outcome(NamedTuple):
     kind: str = ""
     message: str = ""
     printed: str = ""
-    # Where the bytes depend on the input's address, those from the other address.
+    # The bytes of the repeat, where they may differ and did.
     moved_output: NDArray[Any] | None = None
     answer: Any = None
 
@@ -95,6 +97,7 @@ class Caller:
         self._process: Process | None = None
         self._loaded: set[str] = set()
         self._has_crashed = False
+        self._witnesses: Any = {}
         # The file has no name, so nothing is left behind however the processes end.
         memfd = getattr(os, "memfd_create", None)
         self._file = open(memfd("resizecheck"), "rb+") if memfd else tempfile.TemporaryFile()  # noqa: SIM115
@@ -138,11 +141,15 @@ class Caller:
         while first < len(calls):
             process = self.load(profile)
             process.clear_log()
-            process.send("run", first, requests[first:], self._has_crashed)
+            process.send("run", first, requests[first:], self._has_crashed, self._witnesses)
             faults, ending = self._wait(process, calls, log_lengths)
+            if is_spoilt := ending[0] == "spoilt":
+                self._witnesses = ending[1]
             printed_to = 0
             outcomes = []
             for index, length in enumerate(log_lengths[first:].tolist(), first):
+                if length == PENDING and is_spoilt:
+                    break
                 if length == PENDING:
                     kind, message = ending[:2] if ending[0] in ("hang", "memory") else _crash(ending[1])
                     outcomes.append(Outcome(None, kind, message, process.printed(printed_to)))
@@ -189,9 +196,8 @@ class Caller:
             )
             target = (output_at, shape, room, due.char)
             size = None if call.is_question else call.size
-            requests.append(
-                (profile.function, size, keywords, array.dtype.char, source, target, self._repeats)
-            )
+            repeat = "" if not self._repeats else "any" if call.may_vary else "same"
+            requests.append((profile.function, size, keywords, array.dtype.char, source, target, repeat))
         if end > len(self._arena):
             self._file.truncate(-(-end // mmap.PAGESIZE) * mmap.PAGESIZE)
             self._arena = mmap.mmap(self._file.fileno(), 0)

@@ -158,9 +158,7 @@ def _extended(name: str, declaration: Declaration) -> Backend:
     for key in Declaration.__struct_fields__:
         if key not in own and getattr(declaration, key):
             raise InputError(f'backend "{name}" extends a built-in one, so it cannot set "{key}".')
-    base = builtin(pick("built-in backend", declaration.extends, builtin_names()))
-    renamed = (replace(p, name=name + p.name.removeprefix(base.name)) for p in base.profiles)
-    return replace(base, name=name, profiles=tuple(renamed))
+    return builtin(pick("built-in backend", declaration.extends, builtin_names())).renamed(name)
 
 
 def _by_dtype(arithmetic: dict[str, Arithmetic]) -> dict[str, Arithmetic]:

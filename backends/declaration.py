@@ -93,3 +93,7 @@ class Backend(Struct, frozen=True):
     folder: str
     library: str | None = None
     known_failures: tuple[str, ...] = ()
+
+    def renamed(self, name: str) -> "Backend":
+        profiles = (replace(each, name=name + each.name.removeprefix(self.name)) for each in self.profiles)
+        return replace(self, name=name, profiles=tuple(profiles))

@@ -13,9 +13,9 @@ from typing import IO, Any
 
 from ..reference.errors import InputError
 from .declaration import Environment
-from .worker import GREETING
+from .worker.server import GREETING
 
-WORKER = Path(__file__).with_name("worker.py")
+WORKER = Path(__file__).with_name("worker") / "start.py"
 
 LOG_TAIL_BYTES = 2000
 IN_WORKER = "RESIZECHECK_WORKER"

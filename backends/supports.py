@@ -30,6 +30,7 @@ class Supports(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
     alignment: Literal[1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096] = 1
     padding: Annotated[int, Meta(ge=0, le=1 << 20)] = 0
     environments: tuple[str, ...] = ()
+    except_environments: tuple[str, ...] = ()
     forms: tuple[str, ...] = ()
     # A table with these is for conversions to them, and for nothing else.
     out_dtypes: tuple[NumPyDType, ...] = ()
@@ -56,6 +57,10 @@ class Supports(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
     @property
     def fixes_anything(self) -> bool:
         return bool(self.fixed_batch or self.fixed_input or self.fixed_size or self.fixed_scale)
+
+    def is_for(self, environment: str) -> bool:
+        listed = not self.environments or environment in self.environments
+        return listed and environment not in self.except_environments
 
     def takes_channels(self, count: int) -> bool:
         return (not self.channels or count in self.channels) and count <= (self.max_channels or count)

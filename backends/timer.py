@@ -1,4 +1,4 @@
-"""A worker that times calls: the other end of `stopwatch.py`."""
+"""A worker that times calls: the other end of `worker/stopwatch.py`."""
 
 import contextlib
 import os
@@ -14,7 +14,7 @@ from .caller import POLL_SECONDS, Call, Caller
 from .declaration import Backend, Environment, Profile
 from .process import describe_exit
 
-STOPWATCH = Path(__file__).with_name("stopwatch.py")
+STOPWATCH = Path(__file__).with_name("worker") / "stopwatch.py"
 THREAD_VARIABLES = (
     *("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"),
     *("RAYON_NUM_THREADS", "NUMBA_NUM_THREADS", "TVM_NUM_THREADS", "VIPS_CONCURRENCY", "MAGICK_THREAD_LIMIT"),

@@ -56,7 +56,7 @@ def peak_memory(command):
             sizes = {each: each.memory_full_info() for each in (run, *run.children(recursive=True))}
             peaks["all"] = max(peaks["all"], sum(size.pss for size in sizes.values()))
             for process, size in sizes.items():
-                role = "worker" if "worker.py" in " ".join(process.cmdline()) else "judge"
+                role = "worker" if "worker/start.py" in " ".join(process.cmdline()) else "judge"
                 peaks[role] = max(peaks[role], size.rss)
         time.sleep(0.2)
     return {role: round(size / 1e6) for role, size in peaks.items()}

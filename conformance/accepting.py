@@ -24,6 +24,7 @@ def known_failures_text(results: Results, path: Path) -> tuple[str, int]:
         if not failure.known:
             groups[failure.profile, failure.cause].append(failure)
     backends = {record.name: record.backend for record in results.profiles}
+    environments = {record.name: record.environment for record in results.backends}
     headlines = {(cause.profile, cause.name): f"{cause.headline} {cause.example}" for cause in results.causes}
     for (profile, cause), failures in groups.items():
         name = stem = re.sub(r"[^\w.]+", "-", cause)
@@ -40,6 +41,7 @@ def known_failures_text(results: Results, path: Path) -> tuple[str, int]:
             checks=tuple(sorted({failure.check for failure in failures})) if failures[0].check else (),
             max_error=float(f"{error * ERROR_MARGIN:.3g}") if 0 < error < 1e300 else None,
             matrix=results.matrix,
+            environment=environments.get(backends[profile]),
             cases=tuple(sorted({failure.id for failure in failures})),
         )
         text += "\n[[known]]\n" + tomli_w.dumps(msgspec.to_builtins(entry))

@@ -34,7 +34,9 @@ def call_for(profile: Profile, case: Case, array: Array) -> Call:
     if case.dtype == bfloat16.NAME:
         keywords["bfloat16"], array = True, bfloat16.to_bits(array)
     result = layout.shape(case.batch, case.channels, lengths), case.out_dtype or array.dtype.name
-    return Call(array, size, scale, layout, case.view, table, keywords, result)
+    # On a GPU, a gradient's terms are added atomically, in whatever order they come.
+    may_vary = case.operator == GRADIENT
+    return Call(array, size, scale, layout, case.view, table, keywords, result, may_vary=may_vary)
 
 
 def as_judged(case: Case, outcome: Outcome) -> Outcome:

@@ -4,7 +4,7 @@ import os
 import signal
 from collections.abc import Generator
 
-from ..backends.worker import end_with_parent
+from ..backends.worker.server import end_with_parent
 from ..reference.errors import InputError
 from .plan import Plan
 from .session import ChunkResult, Session

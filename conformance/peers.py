@@ -53,7 +53,8 @@ def _holds(name: str, case: Case) -> bool:
     return layout.spatial_names == parse_layout(case.layout).spatial_names
 
 
-def peers_for(against: str, backend: Backend, profile: Profile, config: Config) -> Iterator[Peer]:
+def peers_for(against: str, target: targets.Target, profile: Profile, config: Config) -> Iterator[Peer]:
+    backend = target.backend
     if against == OTHER_ENVIRONMENTS:
         names = [name for name, each in backend.environments.items() if each.cases_per_family != 0]
         yield from (Peer(f"@{name}", backend, profile, environment=name) for name in names)
@@ -64,6 +65,9 @@ def peers_for(against: str, backend: Backend, profile: Profile, config: Config) 
         yield Peer(against, backend, profile if against[1:] in backend.environments else None, against[1:])
     else:
         other = targets.find(against, config, blind=True)
+        if target.environment and other.backend is backend:  # or it would run in the target's
+            other = replace(other, environment=other.environment or DEFAULT_ENVIRONMENT)
+        other = other.apart()
         if targets.is_function(against):
             chosen: Profile | None = replace(other.profiles[0], supports=profile.supports)
         elif len(other.profiles) == 1:

@@ -139,7 +139,7 @@ def _chunks(
                     if wanted:
                         expansions[key] = _only(expansions[key], wanted, seen)
                 cases, unsupported = expansions[key]
-                comparisons = tuple(_comparisons(family, override, backend, profile, config))
+                comparisons = tuple(_comparisons(family, override, target, profile, config))
                 for start in range(0, max(len(cases), bool(unsupported)), CHUNK_CASES):
                     part = cases[start : start + CHUNK_CASES]
                     skipped = 0 if start else len(unsupported)
@@ -163,7 +163,7 @@ def _only(expansion: Expansion, wanted: Sequence[str], seen: dict[str, None]) ->
 
 
 def _comparisons(
-    family: Family, override: Check | None, backend: Backend, profile: Profile, config: Config
+    family: Family, override: Check | None, target: Target, profile: Profile, config: Config
 ) -> Iterator[Comparison]:
     for check in (override,) if override else family.checks:
         policy = parse_policy(check.policy_text)
@@ -174,7 +174,7 @@ def _comparisons(
             raise InputError(
                 f'"{family.name}" checks {family.operator}, which is judged only against the oracle.'
             )
-        for peer in peers_for(check.against, backend, profile, config):
+        for peer in peers_for(check.against, target, profile, config):
             several = check.against in (OTHER_ENVIRONMENTS, OTHER_LAYOUTS)
             name = f"{check.name} {peer.label}".strip() if several or not check.name else check.name
             yield Comparison(name, policy, check.when, peer)

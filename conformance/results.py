@@ -54,6 +54,8 @@ class BackendRecord(Struct, omit_defaults=True):
     version: str | None = None
     python: str = ""
     message: str = ""
+    # The one that the run named, as in `torch@cuda`.
+    environment: str | None = None
 
 
 class ProfileRecord(Struct):

@@ -44,8 +44,12 @@ class Gatherer:
         return record.status != "will-not-load"
 
     def finish(self) -> Results:
-        results, names = self.results, [target.backend.name for target in self.plan.targets]
-        results.backends = [self._backends[name] for name in names if name in self._backends]
+        results = self.results
+        results.backends = [
+            replace(self._backends[target.backend.name], environment=target.environment)
+            for target in self.plan.targets
+            if target.backend.name in self._backends
+        ]
         results.profiles = [record for record in self._profiles.values() if record.families]
         results.known = self._known_records()
         results.tidy()
@@ -66,6 +70,7 @@ class Gatherer:
                 covered = [p for p in target.backend.profiles if entry.covers_profile(backend.name, p.name)]
                 due = (
                     entry.matrix in (None, self.plan.matrix.name)
+                    and entry.environment == target.environment
                     and entry.covers_version(backend.version)
                     and all(profile in target.profiles for profile in covered)
                 )

@@ -5,10 +5,11 @@ from math import prod
 from typing import Any
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from ..backends import bfloat16
 from ..backends.caller import Caller, NotInstalled, Outcome, WillNotLoad
-from ..backends.declaration import Backend, Profile
+from ..backends.declaration import DEFAULT_ENVIRONMENT, Backend, Profile
 from ..backends.operators import GRADIENT, GRIDS, UNSUPPORTED
 from ..reference import axis_maps, parse_layout
 from .calls import as_judged, call_for
@@ -101,13 +102,14 @@ class Session:
                 self._unloadable[backend.name] = BackendRecord(backend.name, status, message=str(error))
         return ChunkResult(profile.name, chunk.family, self._unloadable[backend.name])
 
+    def load(self, chunk: Chunk) -> BackendRecord:
+        backend = chunk.backend
+        caller = self.caller(backend, chunk.cases[0].environment if chunk.cases else DEFAULT_ENVIRONMENT)
+        caller.load(chunk.profile)
+        return BackendRecord(backend.name, "ran", caller.version, caller.python_version)
+
     def _run(self, chunk: Chunk, entries: Sequence[Entry], stop_at_first: bool) -> ChunkResult:
-        backend, profile = chunk.backend, chunk.profile
-        caller = self.caller(
-            backend, chunk.cases[0].environment if chunk.cases else next(iter(backend.environments))
-        )
-        caller.load(profile)
-        record = BackendRecord(backend.name, "ran", caller.version, caller.python_version)
+        backend, profile, record = chunk.backend, chunk.profile, self.load(chunk)
         result = ChunkResult(profile.name, chunk.family, record, Counts(unsupported=chunk.unsupported))
         counts, variants, known = result.counts, result.variants, None
         for case, check, verdict, printed in self.verdicts(chunk):
@@ -118,10 +120,13 @@ class Session:
                 if verdict.variant:
                     variants[verdict.variant] = variants.get(verdict.variant, 0) + 1
             else:
-                known = known or KnownFailures(entries, backend.name, profile.name, caller.version)
-                names = known.names_for(case, check, verdict.finding)
+                known = known or KnownFailures(entries, backend.name, profile.name, record.version)
+                names = known.names_for(case, check.name, verdict.finding)
+                if not names and check.peer and check.peer.environment:  # the defect may be on that side
+                    other = replace(case, environment=check.peer.environment)
+                    names = known.names_for(other, check.name, verdict.finding)
                 result.failures.append(
-                    Failure(profile.name, case.id, case, verdict.finding, check, printed, names)
+                    Failure(profile.name, case.id, case, verdict.finding, check.name, printed, names)
                 )
                 counts.known += bool(names)
                 counts.failed += not names
@@ -134,7 +139,7 @@ class Session:
                     break
         return result
 
-    def verdicts(self, chunk: Chunk) -> Iterator[tuple[Case, str, Verdict | None, str]]:
+    def verdicts(self, chunk: Chunk) -> Iterator[tuple[Case, Comparison, Verdict | None, str]]:
         """Each case, check, verdict (None if the check's peer cannot take it) and what was printed."""
         profile = chunk.profile
         for cases in batches(chunk.cases):
@@ -147,7 +152,7 @@ class Session:
                     ):
                         continue
                     verdict = self.verdict(chunk.backend, profile, each, case, source, outcome)
-                    yield case, each.name, verdict, outcome.printed
+                    yield case, each, verdict, outcome.printed
             del inputs, source  # or two large inputs would be held at once
 
     def verdict(

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..backends import catalog, models
-from ..backends.declaration import Backend, Declaration, Profile
+from ..backends.declaration import DEFAULT_ENVIRONMENT, Backend, Declaration, Profile
 from ..backends.foreign.callees import SHARED_LIBRARIES, is_command
 from ..backends.supports import Supports
 from ..backends.typed_files import convert, pick
@@ -43,6 +43,28 @@ class Target(Struct, frozen=True):
     # The one environment that takes every case, as in `torch@cuda`.
     environment: str | None = None
 
+    def renamed(self, name: str) -> "Target":
+        chosen = replace(self.backend, profiles=self.profiles).renamed(name).profiles
+        return replace(self, backend=self.backend.renamed(name), profiles=chosen)
+
+    def apart(self) -> "Target":
+        """With a named environment as a backend of its own, for what knows only of a default one."""
+        if not (label := self.environment):
+            return self
+
+        def there(profile: Profile) -> Profile:
+            tables = (table for table in profile.supports if table.is_for(label))
+            supports = tuple(replace(table, environments=(), except_environments=()) for table in tables)
+            return replace(profile, supports=supports)
+
+        environments = {DEFAULT_ENVIRONMENT: self.backend.environments[label]}
+        every = tuple(map(there, self.backend.profiles))
+        backend = replace(self.backend, environments=environments, profiles=every)
+        if not (chosen := tuple(each for each in map(there, self.profiles) if each.supports)):
+            raise InputError(f"{self.profiles[0].name} supports nothing in the environment {label}.")
+        alone = replace(self, backend=backend, profiles=chosen, environment=None)
+        return alone.renamed(f"{backend.name}@{label}")
+
 
 def is_function(name: str) -> bool:
     return ":" in name or is_command(name) or name.lower().endswith((".py", ".onnx", *SHARED_LIBRARIES))
@@ -54,6 +76,7 @@ def select(
     options: FunctionOptions,
     python: str | None = None,
     blind: bool = False,
+    apart: bool = False,
 ) -> list[Target]:
     """`blind` takes a function without a Spec, for the commands that do not judge by one."""
     names = names or config.settings.run or list(config.backends)
@@ -65,7 +88,7 @@ def select(
             "--like says what a plain function is meant to be; these backends declare their own Spec."
         )
     targets: dict[str, Target] = {}
-    for target in found:
+    for target in map(Target.apart, found) if apart else found:
         earlier = targets.get(target.backend.name, target)
         if earlier.environment != target.environment:
             raise InputError(f"{target.backend.name} is named with two environments. Run each by itself.")
@@ -78,7 +101,7 @@ def select(
 
 
 def select_one(name: str, config: Config, options: FunctionOptions, python: str | None) -> Target:
-    target = select([name], config, options, python, blind=True)[0]
+    target = select([name], config, options, python, blind=True, apart=True)[0]
     if len(target.profiles) > 1:
         raise InputError(f"name one profile of {name}: {', '.join(each.name for each in target.profiles)}.")
     return target

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from ..backends.caller import Caller, Outcome
+from ..backends.caller import Outcome
 from ..backends.declaration import DEFAULT_ENVIRONMENT, Backend, Environment, Profile
 from ..backends.typed_files import read_table
 from ..reference import InputError
@@ -21,7 +21,7 @@ from .judge.strips import Array
 from .matrix.case import Case
 from .matrix.definition import Matrix
 from .plan import Chunk, Comparison, Request, plan_for
-from .results import Results
+from .results import BackendRecord, Results
 from .runner import LEAST_DIAGNOSIS_SECONDS, Gatherer, add_causes
 from .session import Session
 from .targets import Target
@@ -52,11 +52,6 @@ class _Stored:
         )
 
 
-class _NoWorker(Caller):
-    def load(self, profile: Profile) -> None:  # type: ignore[override]
-        pass
-
-
 class _Replay(Session):
     """Answers from the files, so that even diagnosis works, on the cases that are in them."""
 
@@ -64,10 +59,8 @@ class _Replay(Session):
         super().__init__()
         self._inputs, self._outputs = inputs, outputs
 
-    def caller(self, backend: Backend, environment: str, as_peer: bool = False) -> Caller:
-        if not self._callers:
-            self._callers[()] = _NoWorker(backend, Environment(), None, repeats=False)
-        return self._callers[()]
+    def load(self, chunk: Chunk) -> BackendRecord:
+        return BackendRecord(chunk.backend.name, "ran")
 
     def outcomes(
         self,
@@ -88,18 +81,13 @@ class _Replay(Session):
             return Outcome(None, "unwritten", "the file of outputs ends before this case")
         return Outcome(output)
 
-    def verdicts(self, chunk: Chunk) -> Iterator[tuple[Case, str, Verdict | None, str]]:
+    def verdicts(self, chunk: Chunk) -> Iterator[tuple[Case, Comparison, Verdict | None, str]]:
         """By the stored inputs, which a later release might not make again."""
         for case in chunk.cases:
             source = self._inputs.of(case)
             assert source is not None
-            outcome = self._returned(case)
-            yield (
-                case,
-                "",
-                self.verdict(chunk.backend, chunk.profile, chunk.comparisons[0], case, source, outcome),
-                "",
-            )
+            check, outcome = chunk.comparisons[0], self._returned(case)
+            yield case, check, self.verdict(chunk.backend, chunk.profile, check, case, source, outcome), ""
 
 
 def verify(folder: Path, outputs: Path | None, request: Request) -> Results:

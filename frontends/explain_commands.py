@@ -152,7 +152,7 @@ def diff(
         )
     project = load_config(config)
     chosen = targets.select(
-        backends, project if backends else Config(project.folder), function, python, blind=True
+        backends, project if backends else Config(project.folder), function, python, blind=True, apart=True
     )
     if not backends:  # our own profiles would only repeat the libraries'
         chosen = [each for each in chosen if each.backend.name != catalog.REFERENCE]

@@ -1,6 +1,5 @@
 """The commands that set a project up and show what there is: init, list, schema and header."""
 
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -81,8 +80,9 @@ def list_all(config: Path | None) -> None:
     for name in dict.fromkeys([*project.backends, *catalog.builtin_names(), *points]):
         backend = targets.find(name, project, blind=True).backend
         python = next(iter(backend.environments.values())).python
-        absent = backend.library and not python and not find_spec(backend.library)
-        state = "not installed" if absent else f"under {python}" if python else "installed"
+        state = (
+            "not installed" if catalog.is_absent(backend) else f"under {python}" if python else "installed"
+        )
         lines.append(f"  {name} ({state}; environments: {', '.join(backend.environments)})")
         if name == catalog.REFERENCE:
             lines.append("    reference.PROFILE, for every other built-in profile")

@@ -50,7 +50,15 @@ def verdict(results: Results) -> str:
 def circumstances(results: Results) -> str:
     shard = "shard {}/{}".format(*results.shard) if results.shard else ""
     stopped = "" if results.problem else _STOPPED.get(results.stopped, "")
-    return ", ".join(filter(None, [f"matrix {results.matrix}", shard, f"{results.seconds:.1f} s", stopped]))
+    named = [f"{each.name}@{each.environment}" for each in results.backends if each.environment]
+    parts = [
+        f"matrix {results.matrix}",
+        *named * (not results.timing),
+        shard,
+        f"{results.seconds:.1f} s",
+        stopped,
+    ]
+    return ", ".join(filter(None, parts))
 
 
 def causes_of(results: Results, profile: ProfileRecord) -> list[Cause]:

@@ -18,7 +18,11 @@ def placed(array: Any, layout: str, threads: int = 1, bfloat16: bool = False) ->
         torch.set_num_threads(threads)
     tensor = torch.from_numpy(array)
     # With the axes moved, an NHWC array is what torch calls a channels-last tensor.
-    return (tensor.view(torch.bfloat16) if bfloat16 else tensor).movedim(layout.index("C"), 1).to(DEVICE)
+    tensor = (tensor.view(torch.bfloat16) if bfloat16 else tensor).movedim(layout.index("C"), 1)
+    if DEVICE == "cpu":
+        return tensor
+    # `to` would close the gaps of a strided view.
+    return torch.empty_strided(tensor.shape, tensor.stride(), dtype=tensor.dtype, device=DEVICE).copy_(tensor)
 
 
 def stored(tensor: Any, layout: str) -> Any:

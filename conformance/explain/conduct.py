@@ -142,4 +142,4 @@ def culprit(subject: Subject, cases: Sequence[Case], example: Example) -> Exampl
 
 def printed(failure: Failure) -> str:
     """Less the worker's own frames, which end the traceback of a crash."""
-    return re.sub(r'(?s)  File "[^"\n]*worker\.py", line \d+ in .*', "", failure.printed)
+    return re.sub(r'(?s)  File "[^"\n]*worker/server\.py", line \d+ in .*', "", failure.printed)

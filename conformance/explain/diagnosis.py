@@ -23,6 +23,7 @@ from .contract_scripts import contract_script
 from .conventions import explaining_spec, passing_ids, statement
 from .examples import describe, picture_of
 from .numerics import numeric_fault
+from .operators import convention_behind
 from .regions import region_of
 from .scripts import script_for
 from .sharing import Population, Rule
@@ -50,7 +51,8 @@ def diagnose(results: Results, plan: Plan, chunks: Sequence[Chunk], seconds: flo
         deadline = (
             time.monotonic() + (end - time.monotonic()) / min(len(groups) - number, 3) if seconds else 0
         )
-        subject = Subject(session, backend, profile, comparison, deadline)
+        is_named = any(each.environment for each in plan.targets if each.backend.name == backend.name)
+        subject = Subject(session, backend, profile, comparison, deadline, is_named)
         session.turn_to(backend)
         known = KnownFailures(plan.entries[backend.name], backend.name, name, versions[backend.name])
         cases = [case for chunk in own if comparison in chunk.comparisons for case in chunk.cases]
@@ -125,9 +127,12 @@ class _Diagnosis:
         """The probes that explain a plain resize do not apply, so this shows the smallest case as it is."""
         first, subject = members[0], self.subject
         case = first.case
-        headline = conduct.headline(first.finding)
+        label, headline = f"contract:{case.operator}-{kind}", conduct.headline(first.finding)
+        if kind == "value" and case.operator != RESIZE:
+            found = convention_behind(subject, self._samples(members, 20), len(members))
+            label, headline = found or (label, headline)
         headline = headline if case.operator == RESIZE else f"In {case.operator}: {headline}"
-        facets = [(f"contract:{case.operator}-{kind}", headline), *_when(self.rule(members))]
+        facets = [(label, headline), *_when(self.rule(members))]
         labels, (_, *notes) = zip(*facets, strict=True)
         example = f"Smallest case: {first.finding.message}\nIn the matrix: --case {first.id}"
         cause = Cause(subject.profile.name, "", labels, headline, len(members), example, tuple(notes))

@@ -15,7 +15,11 @@ from .weights import dropped_taps
 
 def numeric_fault(subject: Subject, failing: Sequence[Sample], worst: Sequence[Case]) -> Fault | None:
     """The kind that the failing samples show, or that most of the `worst` cases do when they are probed."""
-    if fault := _wraparound(subject, failing) or _narrow_type(subject, failing):
+    if (
+        fault := _wraparound(subject, failing)
+        or _narrow_type(subject, failing)
+        or _narrow_share(subject, failing)
+    ):
         return fault
     found = [ErrorParts(subject, case).fault() for case in worst if subject.has_time]
     faults = [fault for fault in found if fault]
@@ -62,6 +66,21 @@ def _narrow_type(subject: Subject, failing: Sequence[Sample]) -> Fault | None:
         ):
             return Fault("narrow-type", f"Values pass through {narrow}, which is too narrow for them.")
     return None
+
+
+def _narrow_share(subject: Subject, failing: Sequence[Sample]) -> Fault | None:
+    """A block's sum times a share held in float16, which is easily taken for rounding down."""
+    if subject.profile.spec.kernel != "pool" or any(each.output.dtype != np.float16 for each in failing):
+        return None
+    for sample in failing:
+        problem = subject.problem(sample)
+        shares = np.ones(sample.output.shape)
+        for axis, taps in zip(problem.layout.spatial, problem.exact_taps(), strict=True):
+            shares *= np.expand_dims(taps.weights.max(axis=1), tuple(range(1, shares.ndim - axis)))
+        due = exact_of(subject, sample) / shares * shares.astype(np.float16)
+        if np.mean(due.astype(np.float16) == sample.output) < 0.95:
+            return None
+    return Fault("weight-bits", "Each block's sum is multiplied by 1/count in float16, which is too coarse.")
 
 
 def _fits(values: Array, narrow: str) -> bool:

@@ -59,7 +59,8 @@ def shrink(subject: Subject, example: Example, is_same_fault: Callable[[Example]
 
 def _simpler(subject: Subject, case: Case) -> Iterator[Case]:
     yield replace(case, view="contiguous")
-    yield replace(case, environment=DEFAULT_ENVIRONMENT)
+    if not subject.keeps_environment:
+        yield replace(case, environment=DEFAULT_ENVIRONMENT)
     yield replace(case, scale=None)
     for field in ("batch", "channels"):
         yield from (replace(case, **{field: fewer}) for fewer in _fewer(getattr(case, field)))

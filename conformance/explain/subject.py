@@ -42,9 +42,11 @@ class Subject:
         profile: Profile,
         check: Comparison = DERIVED,
         deadline: float = inf,
+        keeps_environment: bool = False,
     ) -> None:
+        """It `keeps_environment` if the user named one: a fault in any other is beside the point."""
         self.session, self.backend, self.profile, self.check = session, backend, profile, check
-        self.deadline = deadline
+        self.deadline, self.keeps_environment = deadline, keeps_environment
         self.last_misconduct: Finding | None = None
 
     @property

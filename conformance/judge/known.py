@@ -28,6 +28,7 @@ class Entry(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True,
     max_error: float | None = None
     when: str | None = None
     matrix: str | None = None
+    environment: str | None = None
     reproduce: str | None = None
     cases: tuple[str, ...] = ()
 
@@ -92,6 +93,7 @@ class KnownFailures:
             and (not entry.checks or check in entry.checks)
             and (entry.message or "") in finding.message
             and (entry.max_error is None or finding.error <= entry.max_error)
+            and entry.environment in (None, case.environment)
             and (not ids or case_id in ids)
             and (not entry.when or parse_condition(entry.when)(facts))
         )

@@ -57,7 +57,7 @@ def table_for(supports: Sequence[Supports], case: Case) -> Supports | None:
             and table.takes_channels(case.channels)
             and table.takes_lengths(case.source + case.size)
             and (case.out_dtype in table.out_dtypes if case.out_dtype else not table.out_dtypes)
-            and (not table.environments or case.environment in table.environments)
+            and table.is_for(case.environment)
             and (not case.form or _takes_form(table, case))
             and (not table.fixes_anything or _fixed(case, table, None) == case)
         ):
@@ -87,7 +87,8 @@ def expand(
 ) -> Expansion:
     excluded = [parse_condition(text) for text in family.exclude]
     expansion = Expansion([], [])
-    offered = tuple(t for t in supports if bool(t.out_dtypes) == ("out_dtype" in family.axes))
+    at_hand = [table for table in supports if any(map(table.is_for, environments))]
+    offered = tuple(table for table in at_hand if bool(table.out_dtypes) == ("out_dtype" in family.axes))
     if family.optional and not offered:
         return expansion
     cases = _cases(family, spec, offered or supports, environments)

@@ -33,7 +33,7 @@ def timing_plan(request: Request, config: Config, baseline: str | None, baseline
         new, old = _rivals(names[0], baseline or names[0], request, config, baseline_python)
         # The baseline goes by another name, but has the same known failures.
         entries = plan_for(request, config, [replace(old, profiles=())], matrix).entries[old.backend.name]
-        old = _renamed(old, BASELINE + old.backend.name)
+        old = old.renamed(BASELINE + old.backend.name)
         plan = _plan(request, config, [new, old], matrix)
         return replace(plan, entries=plan.entries | {old.backend.name: tuple(map(_for_baseline, entries))})
     listed = names or catalog.builtin_names()
@@ -119,20 +119,12 @@ def _targets(
         else:
             found = select(group, config, options, python)
         targets += [
-            _renamed(each, f"{each.backend.name}@{each.environment}")
+            each.renamed(f"{each.backend.name}@{each.environment}")
             if each.environment
             else replace(each, environment=DEFAULT_ENVIRONMENT)
             for each in found
         ]
     return targets
-
-
-def _renamed(target: Target, name: str) -> Target:
-    def rename(profiles: tuple[Profile, ...]) -> tuple[Profile, ...]:
-        return tuple(replace(p, name=name + p.name.removeprefix(target.backend.name)) for p in profiles)
-
-    backend = replace(target.backend, name=name, profiles=rename(target.backend.profiles))
-    return replace(target, backend=backend, profiles=rename(target.profiles))
 
 
 def _for_baseline(entry: Entry) -> Entry:

@@ -41,6 +41,21 @@ def test_a_fault_costs_one_case(project, fault, kind):
     assert results["failures"][0]["finding"]["kind"] == kind
 
 
+def test_an_exception_that_spoils_the_process_costs_only_its_own_cases(project):
+    """As a bad access on a GPU does. The five lie in a row, so new workers meet one at their first call."""
+    project.plant(
+        "globals()['spoilt'] = 1; raise RuntimeError", when="x.shape[1] == 4 or 'spoilt' in globals()"
+    )
+    project.gate(status=1)
+    assert [each["case"]["source"][1] for each in project.results()["failures"]] == [4] * 5
+
+
+def test_an_ordinary_exception_does_not_cost_a_new_worker(project):
+    project.plant("print(os.getpid()); raise RuntimeError", when="x.shape[1] == 4")
+    project.gate(status=1)
+    assert len({each["printed"] for each in project.results()["failures"]}) == 1
+
+
 def test_a_worker_that_keeps_taking_memory_is_stopped(project, monkeypatch):
     project.plant("hoard = np.ones(400 << 20, np.uint8); time.sleep(600)")
     monkeypatch.setattr(caller, "_memory_limit", lambda: 300 << 20)

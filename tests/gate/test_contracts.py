@@ -79,6 +79,24 @@ def test_a_planted_fault_is_caught_and_its_script_fails(gate, fault, matrix, fam
     assert right.stdout == "ok\n" or "bad dtype" in right.stderr, right.stderr
 
 
+@pytest.mark.parametrize(
+    ("fault", "matrix", "label"),
+    [
+        ("backward-is-asymmetric", "gradients", "spec:coords=asymmetric"),
+        ("grid-is-y-first", "affine-grid", "grid:input-order"),
+        ("grid-is-aligned", "affine-grid", "grid:alignment"),
+    ],
+)
+def test_another_convention_is_named(gate, fault, matrix, label):
+    assert [cause.labels[0] for cause in gate(fault, matrix=matrix).causes] == [label]
+
+
+def test_a_gradient_may_vary_but_every_result_is_judged(gate):
+    assert gate("adds-in-any-order", matrix="gradients").failures == []
+    racing = gate("adds-in-a-race", matrix="gradients", cases="gradient-ratios")
+    assert [each.finding.kind for each in racing.failures] == ["value"] * racing.summary.ran
+
+
 def test_only_the_strict_policy_minds_a_nan_under_a_zero_weight(gate):
     strict = {"matrix": "non-finite", "policy": "strict-non-finite"}
     assert {each.finding.kind for each in gate(**strict).failures} == {"non-finite"}

@@ -17,6 +17,7 @@ DIAGNOSED = [
     "thirty_two_phases",
     "overshoot_wraps",
     "half_precision_intermediate",
+    "block_share_in_float16",
     "last_row_repeated",
     "fourth_channel_opaque",
     "width_one_repeats_first_row",

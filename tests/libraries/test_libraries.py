@@ -1,6 +1,7 @@
 """The built-in backends, against the real libraries.
 
-By default these are the light ones. LIBRARY names another, and LIBRARY_PYTHON the interpreter that has it.
+By default these are the light ones. LIBRARY names another, or an environment such as torch@cuda, and
+LIBRARY_PYTHON the interpreter that has it.
 """
 
 import os
@@ -18,8 +19,9 @@ LIBRARIES = [CHOSEN] if CHOSEN else ["pillow", "opencv", "torch", "onnxruntime"]
 ENTRIES = [
     pytest.param(entry, id=f"{name}-{entry.name}")
     for name in LIBRARIES
-    for path in catalog.builtin(name).known_failures
+    for path in catalog.builtin(name.partition("@")[0]).known_failures
     for entry in read_entries(path)
+    if entry.environment == (name.partition("@")[2] or None)
 ]
 UPSTREAM = ["tvm-coordinates", "megengine-branches", "paddle-interpolate"]
 # These matrices have no case in a layout and batch that the library takes.
@@ -56,7 +58,10 @@ def passing_run(*names, **options):
 def test_quick_passes_and_finds_the_known_defects(name):
     is_sampled = name == "onnxruntime" and not CHOSEN
     results = passing_run(*[f"{name}.{each}" for each in ONNX_IN_FULL] if is_sampled else [name])
-    assert min(profile.counts.ran for profile in results.profiles) >= LEAST_RUN.get(name, 5000)
+    ran = [
+        each.counts.ran for each in results.profiles if (name, each.name) != ("torch@cuda", "torch.lanczos")
+    ]
+    assert min(ran) >= LEAST_RUN.get(name, 5000)
     assert {entry.name for entry in results.known if entry.matched} >= FOUND_UNAIDED.get(name, set())
     if is_sampled:
         passing_run(name, cases=SOME_FAMILIES)
@@ -71,7 +76,7 @@ def test_the_upstream_matrices_pass(name, matrix):
 
 @pytest.mark.parametrize("name", LIBRARIES)
 def test_the_contracts_hold(name):
-    results, backend = passing_run(name, matrix="contracts"), catalog.builtin(name)
+    results, backend = passing_run(name, matrix="contracts"), catalog.builtin(name.partition("@")[0])
     ran = {family for each in results.profiles for family, counts in each.families.items() if counts.passed}
     families = {
         "gradient": "gradient-small",

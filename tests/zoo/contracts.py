@@ -1,6 +1,10 @@
 """A linear resize with every operator that the contracts know. `fault` plants a fault in one of them."""
 
+from itertools import count
+
 import numpy as np
+
+CALLS = count()
 
 
 def weights(n, m, shift=0.5):
@@ -40,11 +44,16 @@ def resize(x, size, fault="", mode="linear", out_dtype=None, bfloat16=False):
 def gradient(upstream, size, fault=""):
     shift = 0 if fault == "backward-is-asymmetric" else 0.5
     rows, columns = (weights(n, m, shift) for n, m in zip(size, upstream.shape, strict=False))
-    return np.einsum("ijc,ih,jw->hwc", upstream, rows, columns, optimize=True).astype(upstream.dtype)
+    exact = np.einsum("ijc,ih,jw->hwc", upstream, rows, columns, optimize=True)
+    # Atomic adds change the last place from call to call, and a race loses a term now and then.
+    spread = {"adds-in-any-order": 1e-7, "adds-in-a-race": 0.1 * (next(CALLS) % 2)}.get(fault, 0)
+    return (exact * np.random.default_rng().normal(1, spread, exact.shape)).astype(upstream.dtype)
 
 
 def affine_grid(theta, size, align_corners, fault=""):
-    y, x = np.meshgrid(*(np.arange(1 - n, n, 2) / n for n in size), indexing="ij")
+    y, x = np.meshgrid(
+        *(np.arange(1 - n, n, 2) / max(n - (fault == "grid-is-aligned"), 1) for n in size), indexing="ij"
+    )
     points = np.stack([y, x] if fault == "grid-is-y-first" else [x, y], axis=-1)
     return (points @ theta[:, None, :, :2].swapaxes(2, 3) + theta[:, None, None, :, 2]).astype(theta.dtype)
 

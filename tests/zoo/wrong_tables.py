@@ -234,3 +234,16 @@ def corner_step_divides_by_zero(array, size):
         "torch.bilinear-corners",
         reweigh=lambda weight: weight if len(weight) > 1 else weight * np.nan,
     )
+
+
+@wrong(like="torch.area", dtype="float16", layout="NHWC", cause="arithmetic:weight-bits")
+def block_share_in_float16(array, size):
+    """Multiplies each block's sum by 1/count held in float16, as torch does on CUDA."""
+    sums, counts = array.astype(np.float64), 1
+    for axis, m in enumerate(size, 1):
+        n, cells = array.shape[axis], np.arange(m)
+        starts, ends = cells * n // m, -(-(cells + 1) * n // m)
+        running = np.insert(sums.cumsum(axis), 0, 0, axis)
+        sums = running.take(ends, axis) - running.take(starts, axis)
+        counts = np.multiply.outer(counts, ends - starts)
+    return (sums * (1 / counts[..., None]).astype(np.float16)).astype(np.float16)

@@ -1,4 +1,4 @@
-"""The program that calls a backend. It runs on any Python from 3.8 and imports nothing of ours.
+"""Making the calls that the run asks for.
 
 Requests and replies are pickles on what were standard input and output. Arrays lie in a shared
 file, whose first words say how long the log was when each call of the batch ended.
@@ -10,124 +10,25 @@ import ctypes
 import importlib
 import importlib.util
 import json
+import math
 import mmap
 import os
 import pickle
 import signal
 import sys
-import traceback
-from functools import reduce
 from typing import Any, Callable
 
+from .guards import LIBC, GuardedBuffer, Misconduct, PoisonedOutput, address_of
+from .loading import describe, load_function
+
 GREETING = b"\nresizecheck worker\n"
-LIBC = ctypes.CDLL(None)
-LIBC.mprotect.argtypes = (ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int)
-LIBC.memcmp.argtypes = (ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t)
-GUARD_BYTES = 1 << 20  # wide enough to catch a read one whole row too far
-# An output buffer holds one of these before a call and the other before its repeat. No value is both.
-POISONS = (0xFD, 0x02)
-
-
-class Misconduct(Exception):
-    """Its arguments are a failure's kind and message."""
+LARGEST_WITNESS = 1 << 16
 
 
 def end_with_parent(signal_number: int) -> None:
     if sys.platform == "linux":
         pr_set_pdeathsig = 1
         LIBC.prctl(pr_set_pdeathsig, signal_number)
-
-
-def address_of(memory: mmap.mmap) -> int:
-    return ctypes.addressof(ctypes.c_char.from_buffer(memory))
-
-
-class GuardedBuffer:
-    """Private memory with unreadable pages on both sides."""
-
-    def __init__(self, least: int) -> None:
-        self.capacity = (least // GUARD_BYTES + 1) * GUARD_BYTES
-        self.memory = mmap.mmap(-1, self.capacity + 2 * GUARD_BYTES, flags=mmap.MAP_PRIVATE)
-        self.address = address_of(self.memory)
-        for start in (0, GUARD_BYTES + self.capacity):
-            if LIBC.mprotect(self.address + start, GUARD_BYTES, 0):
-                raise OSError("cannot protect the guard pages")
-
-    def placements(self, length: int, alignment: int, padding: int) -> tuple[int, int]:
-        """The offsets at which `length` bytes touch the last guard, and the first."""
-        last = (GUARD_BYTES + self.capacity - padding - length) // alignment * alignment
-        return last, -(-(GUARD_BYTES + padding) // alignment) * alignment
-
-    def holding(self, length: int, alignment: int, padding: int) -> GuardedBuffer:
-        needed = length + 2 * (alignment + padding)
-        return self if needed <= self.capacity else GuardedBuffer(needed)
-
-
-class PoisonedOutput:
-    """A buffer for the function to fill, which shows what it left out and what it wrote besides."""
-
-    def __init__(self, numpy: Any, guarded: GuardedBuffer, due: Any, room: tuple[Any, ...]) -> None:
-        length, strides, offset, alignment, padding = room
-        self.numpy, self.sides = numpy, []
-        for at in guarded.placements(length, alignment, padding):
-            start, stop = max(at - 4096, GUARD_BYTES), min(at + length + 4096, GUARD_BYTES + guarded.capacity)
-            surroundings = numpy.ndarray(stop - start, "B", guarded.memory, start)
-            array = numpy.ndarray(due.shape, due.dtype, guarded.memory, at + offset, strides)
-            self.sides.append((array, surroundings, at + offset - start))
-
-    def fresh(self, side: int) -> Any:
-        self.sides[side][1].fill(POISONS[side])
-        return self.sides[side][0]
-
-    def taken(self, side: int) -> Any:
-        array, surroundings, first = self.sides[side]
-        result = array.copy()
-        array[...] = self.poison(side)
-        if (touched := self.numpy.flatnonzero(surroundings != POISONS[side])).size:
-            place = f"the first at byte {touched[0] - first:,} from its start"
-            raise Misconduct("overrun", f"it changed {touched.size:,} bytes outside its output, {place}")
-        return result
-
-    def poison(self, side: int) -> Any:
-        dtype = self.sides[side][0].dtype
-        return self.numpy.full(dtype.itemsize, POISONS[side], "B").view(dtype)
-
-    def check_written(self, *results: Any) -> None:
-        bits = f"u{results[0].itemsize}"
-        first, second = (each.view(bits) == self.poison(side).view(bits) for side, each in enumerate(results))
-        if (places := self.numpy.argwhere(first & second)).size:
-            count = f"{len(places):,} of {first.size:,}"
-            raise Misconduct(
-                "unwritten", f"it left {count} values unwritten, the first at {places[0].tolist()}"
-            )
-
-
-def load_function(reference: str, project: str) -> Any:
-    where, _, attribute = reference.rpartition(":")
-    if where.endswith(".py"):
-        folder, name = os.path.split(where[:-3])
-        sys.path[:] = [folder, *sys.path, project]
-        module = sys.modules.get(where)
-        if module is None:
-            spec: Any = importlib.util.spec_from_file_location(f"backend_{name}", where)
-            module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-            spec.loader.exec_module(module)
-            sys.modules[where] = module
-    else:
-        sys.path.insert(0, project)
-        module = importlib.import_module(where)
-    function = reduce(getattr, attribute.split("."), module)
-    if not callable(function):
-        raise TypeError(f"{attribute} is not a function")
-    return function
-
-
-def describe(error: BaseException) -> str:
-    """The traceback, from the backend's own first frame."""
-    frames = traceback.extract_tb(error.__traceback__)
-    theirs = [frame for frame in frames if frame.filename != __file__ and "importlib" not in frame.filename]
-    theirs = [frame for frame in theirs if "lambda call: call()" not in (frame.line or "")]
-    return "".join(traceback.format_list(theirs[-4:]) + traceback.format_exception_only(type(error), error))
 
 
 class Server:
@@ -137,6 +38,8 @@ class Server:
         self.functions: dict[str, Any] = {}
         self.guarded, self.guarded_output = GuardedBuffer(0), GuardedBuffer(0)
         self.arena = mmap.mmap(arena_descriptor, 0)
+        # For each function, a small call that has worked, with its input.
+        self.witnesses: dict[str, tuple[tuple[Any, ...], bytes]] = {}
 
     def load(self, reference: str, library: str | None, folder: str, trial: Any) -> None:
         """`trial` is a function and its arguments, which raises if what an adapter calls will not load."""
@@ -163,7 +66,8 @@ class Server:
             return self.reply(("error", describe(error)))
         return self.reply(("answer", answer))
 
-    def run(self, first: int, calls: list[tuple[Any, ...]], expendable: bool) -> None:
+    def run(self, first: int, calls: list[tuple[Any, ...]], expendable: bool, witnesses: Any) -> None:
+        self.witnesses.update(witnesses)
         if self.arena.size() != len(self.arena):
             self.arena = mmap.mmap(self.arena_descriptor, 0)
         # Once a backend has crashed, a copy of this process takes the risk: loading again is slow.
@@ -184,15 +88,41 @@ class Server:
         log_lengths = memoryview(self.arena).cast("q")
         base = address_of(self.arena)
         for index, call in enumerate(calls, first):
+            has_raised = False
             try:
                 self.call_and_repeat(base, *call)
+                if call[0] not in self.witnesses:
+                    self.keep_as_witness(call)
             except Misconduct as fault:
                 self.reply(("fault", index, *fault.args))
             except BaseException as error:
                 kind = "memory" if isinstance(error, MemoryError) else "exception"
                 kind = "not-implemented" if isinstance(error, NotImplementedError) else kind
                 self.reply(("fault", index, kind, describe(error)))
+                has_raised = kind == "exception"
             log_lengths[index] = os.lseek(2, 0, os.SEEK_CUR)
+            if has_raised and self.is_spoilt(call[0]):
+                return self.reply(("spoilt", self.witnesses))
+        return None
+
+    def keep_as_witness(self, call: tuple[Any, ...]) -> None:
+        reference, _, _, _, (stored_at, length, *_), (_, output_shape, *_), repeat = call
+        if repeat and length + math.prod(output_shape) <= LARGEST_WITNESS:
+            self.witnesses[reference] = (*call[:-1], "discard"), self.arena[stored_at : stored_at + length]
+
+    def is_spoilt(self, reference: str) -> bool:
+        """Whether a call that has worked now raises, as all do after one bad access on a GPU."""
+        if reference not in self.witnesses:
+            return False
+        (call, source), logged = self.witnesses[reference], os.lseek(2, 0, os.SEEK_CUR)
+        kept = self.numpy.frombuffer(source, "B")
+        try:
+            self.call_and_repeat(kept.ctypes.data - call[4][0], *call)
+        except BaseException:
+            return True
+        finally:  # what it prints belongs to no case
+            os.ftruncate(2, os.lseek(2, logged, os.SEEK_SET))
+        return False
 
     def call_and_repeat(
         self,
@@ -203,8 +133,9 @@ class Server:
         dtype: str,
         source: tuple[Any, ...],
         target: tuple[Any, ...],
-        repeated: bool,
+        repeat: str,
     ) -> None:
+        """`repeat` is "same" or "any", for what a second call may give; "" for none; or "discard"."""
         numpy, function = self.numpy, self.functions[reference]
         if size is None:  # a question. Through JSON, the answer holds none of the library's own types
             raise Misconduct("answer", json.loads(json.dumps(function(**keywords), default=repr)))
@@ -235,11 +166,16 @@ class Server:
             address = base + output_at if earlier is output else earlier.ctypes.data  # `ctypes` is slow
             return not LIBC.memcmp(result.ctypes.data, address, output.nbytes)
 
+        if repeat == "discard":
+            call(0)
+            return
         output[...] = call(0)
-        if not repeated or same(moved := call(1), output):
+        if not repeat or same(moved := call(1), output):
             return
         if given:
             given.check_written(output, moved)
+        if repeat == "any":
+            raise Misconduct("moved", moved.tobytes())
         # Rounding may follow the input's alignment, so only calls at one address have to agree.
         moved = numpy.array(call(1), order="C")
         if same(moved, output) or not (
@@ -265,7 +201,6 @@ def main() -> None:
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    sys.path[:] = [entry for entry in sys.path if entry != os.path.dirname(os.path.realpath(__file__))]
     arena_descriptor = int(sys.argv.pop())
 
     def reply(message: object) -> None:
@@ -279,7 +214,3 @@ def main() -> None:
         name, *arguments = pickle.load(requests)
         getattr(server, name)(*arguments)
     os._exit(0)
-
-
-if __name__ == "__main__":
-    main()

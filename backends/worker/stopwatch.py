@@ -1,4 +1,4 @@
-"""Times calls inside a worker. Like the worker, it runs on Python 3.8 and imports nothing of ours."""
+"""Times calls inside a worker. It is loaded as a backend is, and stands in for one."""
 
 from __future__ import annotations
 
