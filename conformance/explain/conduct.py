@@ -96,14 +96,13 @@ def disagreement(subject: Subject, members: Sequence[Failure]) -> tuple[str, str
             f"It is a right resize, but not within the {check.policy.kind} policy: {apart}.",
         )
     dtype = worst[0].case.dtype
-    for case in (each.case for each in worst[:3]):
-        source = subject.input_for(case)
+    # The largest differences may be mere rounding, of the largest values.
+    for failure in worst[:3] + worst[3 :: max(len(worst) // 8, 1)]:
+        case, source = failure.case, subject.input_for(failure.case)
         theirs = subject.session.peer_outcome(subject.backend, check, case, source)
         if theirs and theirs.output is not None and not subject.passes(Sample(case, source, theirs.output)):
-            words = (
-                f"For {dtype} it is a right resize, and {check.peer.label} is not, or means another: {apart}."
-            )
-            return f"peer:{dtype}-peer-differs", words
+            words = f"For {dtype} it is a right resize, and {check.peer.label} is not, or means another"
+            return f"peer:{dtype}-peer-differs", f"{words}: values differ by {failure.finding.error:,.6g}."
     words = f"It is a right resize, but not within the {check.policy.kind} policy of {check.peer.label}"
     return "arithmetic:rounding", f"{words}: {dtype} {apart}, by rounding or pass order."
 
