@@ -11,6 +11,7 @@ from ...reference import Taps, build_taps, nearest_indices
 from ..matrix.case import NONFINITE
 from . import laws
 from .alpha import AlphaStrip, channels_last
+from .borders import as_the_output_has_them
 from .bounds import cheap_tally, full_tally
 from .ceiling import Ceiling
 from .comparison import Tally
@@ -18,8 +19,8 @@ from .finding import Finding, Verdict
 from .fixed import against_oracle, differences, same_values
 from .nonfinite import confine, holds_nonfinite
 from .policies import Policy
-from .strips import Array, Floats, Problem, Strip, Strips, Survey, fill_outside
-from .ties import Cells, Flags, Options, cell_taps, options_for, settle
+from .strips import Array, Flags, Floats, Problem, Strip, Strips, Survey, fill_outside
+from .ties import Cells, Options, cell_taps, options_for, settle
 from .uncertainty import Drift, drift_of
 from .variants import Variant, changed_axes, variants_of
 
@@ -40,10 +41,12 @@ def judge_derived(
 ) -> Verdict:
     """`content` says which laws apply: it is "noise" for uniform noise, or starts with "flat"."""
     spec = problem.spec
+    if spec.coords == "tf_crop_and_resize":
+        problem = as_the_output_has_them(problem, largest_drift(allowed))
     if copies_values(problem):
         return _judge_copies(problem, allowed)
     if content in ("", *NONFINITE) and holds_nonfinite(problem):
-        confined = confine(problem, _largest_drift(allowed), strict)
+        confined = confine(problem, largest_drift(allowed), strict)
         if isinstance(confined, Finding):
             return Verdict(confined)
         problem = confined
@@ -115,12 +118,12 @@ def _distance(attempt: tuple[Survey, Variant]) -> tuple[int, float]:
     return attempt[0].wrong, attempt[0].error
 
 
-def _largest_drift(allowed: Sequence[Arithmetic]) -> Drift:
+def largest_drift(allowed: Sequence[Arithmetic]) -> Drift:
     return Drift(*map(max, zip(*map(drift_of, allowed), strict=True)))
 
 
 def tie_options(problem: Problem, allowed: Sequence[Arithmetic]) -> list[Options] | None:
-    drift = _largest_drift(allowed)
+    drift = largest_drift(allowed)
     options = [
         options_for(problem.spec, each, drift, build_taps(problem.spec, each)) for each in problem.maps
     ]

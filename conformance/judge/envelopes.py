@@ -9,15 +9,25 @@ import numpy as np
 
 from ...backends.arithmetic import Arithmetic
 from .alpha import channels_last
+from .borders import as_the_output_has_them, both_ways
 from .bounds import aim, full_tally, growing_bounds
-from .derived import closest_copies, copies_values, gathered, strip_kind, tie_options, variants_for
+from .derived import (
+    closest_copies,
+    copies_values,
+    gathered,
+    largest_drift,
+    strip_kind,
+    tie_options,
+    variants_for,
+)
 from .fixed import same_values
-from .strips import Array, Problem, Strip
-from .ties import Flags, cell_taps
+from .strips import Array, Flags, Problem, Strip
+from .ties import cell_taps
 
 
 def wrong_flags(problem: Problem, allowed: tuple[Arithmetic, ...]) -> Flags:
     """Under the variant that comes closest."""
+    problem = as_the_output_has_them(problem, largest_drift(allowed))
     if copies_values(problem):
         return ~same_values(problem.output, closest_copies(problem, allowed))
     judged = channels_last(problem) if problem.spec.premultiply_alpha else problem
@@ -33,9 +43,10 @@ def envelope(problem: Problem, allowed: tuple[Arithmetic, ...]) -> tuple[Array, 
 
     It is looser than the policy, which also wants one explanation for the whole image, and its laws kept.
     """
-    low, high = reduce(
-        lambda a, b: (np.minimum(a[0], b[0]), np.maximum(a[1], b[1])), _intervals(problem, allowed)
+    intervals = (
+        each for way in both_ways(problem, largest_drift(allowed)) for each in _intervals(way, allowed)
     )
+    low, high = reduce(lambda a, b: (np.minimum(a[0], b[0]), np.maximum(a[1], b[1])), intervals)
     if copies_values(problem):
         return low, high
     dtype, held = problem.output.dtype, problem.held

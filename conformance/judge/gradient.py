@@ -36,9 +36,9 @@ def _matrix(taps: Taps) -> Floats:
 def _backward(problem: Problem, gradient: Array, matrices: Sequence[Floats]) -> Floats:
     axes = problem.layout.spatial
     if problem.spec.coords == "tf_crop_and_resize":  # what lies outside is a constant
-        for axis, each in zip(axes, problem.maps, strict=True):
-            gradient = gradient.copy()
-            gradient[along(axis, [i for i in range(each.target) if i not in each.inside])] = 0
+        gradient = gradient.copy()
+        for axis, lines in zip(axes, problem.filled_lines(), strict=True):
+            gradient[along(axis, lines)] = 0
     tables = [Taps(len(each), np.zeros(each.shape[1], np.int64), each.T, "zero") for each in matrices]
     return apply_taps(gradient, axes, tables)
 

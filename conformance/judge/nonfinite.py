@@ -6,8 +6,7 @@ import numpy as np
 
 from ...reference import AxisMap, Spec, Taps, kernel_radius
 from .finding import Finding
-from .strips import Array, Floats, Problem, Strip
-from .ties import Flags
+from .strips import Array, Flags, Floats, Problem, Strip
 from .uncertainty import Drift, coordinates
 
 # A smaller weight may be zero in the backend's arithmetic.
@@ -53,7 +52,10 @@ def _window(spec: Spec, axis_map: AxisMap, exact: Taps, drift: Drift) -> Taps:
     else:
         radius = kernel_radius(spec) * (cell if spec.antialias else 1.0)
     centres = coordinates(axis_map)
-    clamped, reach = centres.clip(0, axis_map.source - 1), radius + drift.at(centres) + 1e-9
+    clamped, reach = (
+        centres.clip(0, axis_map.source - 1),
+        radius + drift.on(spec, axis_map).at(centres) + 1e-9,
+    )
     first = np.ceil(np.minimum(centres, clamped) - reach).astype(np.int64)
     counts = np.floor(np.maximum(centres, clamped) + reach).astype(np.int64) - first + 1
     return Taps(exact.source, first, np.arange(counts.max()) < counts[:, None], exact.outside)

@@ -14,6 +14,7 @@ from .finding import Finding, wrong_values
 
 Array = NDArray[Any]
 Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
 STRIP_OUTPUTS = 1 << 16
 STRIP_INPUTS = 1 << 21
 range_of = cache(Range)
@@ -28,6 +29,8 @@ class Problem(NamedTuple):
     layout: Layout
     maps: tuple[AxisMap, ...]
     is_bfloat16: bool = False
+    # For each axis, the lines that a crop fills, if they are not just those outside the source.
+    filled: tuple[Flags, ...] | None = None
 
     @property
     def held(self) -> Range:
@@ -37,6 +40,12 @@ class Problem(NamedTuple):
     def rounded(self, values: Array) -> Array:
         """To the output's float type."""
         return bfloat16.rounded(values, bfloat16.NAME if self.is_bfloat16 else self.output.dtype.name)
+
+    def filled_lines(self) -> list[Flags]:
+        if self.filled:
+            return [lines.copy() for lines in self.filled]
+        indices = (np.arange(each.target) for each in self.maps)
+        return [(i < m.inside.start) | (i >= m.inside.stop) for i, m in zip(indices, self.maps, strict=True)]
 
     def exact_taps(self) -> list[Taps]:
         return [build_taps(self.spec, each) for each in self.maps]
@@ -110,9 +119,9 @@ class Strip:
 
 def fill_outside(image: Array, problem: Problem, rows: slice | None = None) -> None:
     """A crop gives a constant where it leaves the source."""
-    for position, (axis, axis_map) in enumerate(zip(problem.layout.spatial, problem.maps, strict=True)):
-        outside = np.ones(axis_map.target, bool)
-        outside[axis_map.inside.start : axis_map.inside.stop] = False
+    for position, (axis, outside) in enumerate(
+        zip(problem.layout.spatial, problem.filled_lines(), strict=True)
+    ):
         image[along(axis, outside[rows] if rows and not position else outside)] = (
             problem.spec.extrapolation_value
         )

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...reference import AxisMap, Spec, Taps, nearest_indices
+from .strips import Flags
 from .uncertainty import EPS, Drift, coordinates
 
 Indices = NDArray[np.int64]
-Flags = NDArray[np.bool_]
 Cells = tuple[Indices, Indices]
 # Where the source index is floor(c + this), ties apart.
 _ROUNDING_OFFSET = {"floor": 0.0, "ceil": 1.0}
@@ -38,6 +38,16 @@ def _is_power_of_two(numerator: int, denominator: int) -> bool:
     return small == 0 or (large % small == 0 and (large // small).bit_count() == 1)
 
 
+def is_computed_exactly(spec: Spec, axis_map: AxisMap) -> bool:
+    """Whether any binary arithmetic gets these coordinates without rounding."""
+    source, target, slope, _, denominator, p, q, _ = axis_map
+    if spec.coords == "half_pixel_symmetric" and source * q != target * p:
+        return False
+    if spec.coords == "tf_crop_and_resize" and any(end * 1024 % 1 for end in spec.roi or ()):
+        return False
+    return _is_power_of_two(slope, denominator)
+
+
 def _either_side(edges: NDArray[np.float64], centres: NDArray[np.float64], drift: Drift) -> Indices:
     """floor(edge), from just below and just above. The width also covers the rounding done here."""
     width = drift._replace(relative=max(drift.relative, 4 * EPS["float64"])).at(centres)
@@ -46,9 +56,8 @@ def _either_side(edges: NDArray[np.float64], centres: NDArray[np.float64], drift
 
 def options_for(spec: Spec, axis_map: AxisMap, drift: Drift, exact: Taps) -> Options:
     """One option where the arithmetic is exact or the rule is binding, otherwise two or four."""
-    is_exact = not any(drift) or _is_power_of_two(axis_map.slope, axis_map.denominator)
-    fixed = is_exact or spec.strict_ties
-    centres = coordinates(axis_map)
+    fixed = not any(drift) or spec.strict_ties or is_computed_exactly(spec, axis_map)
+    centres, drift = coordinates(axis_map), drift.on(spec, axis_map)
     if spec.kernel == "nearest":
         if fixed:
             start = nearest_indices(spec, axis_map)[None]

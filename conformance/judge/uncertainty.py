@@ -38,11 +38,16 @@ class Drift(NamedTuple):
     def largest(self, axis_map: AxisMap) -> float:
         return self.relative * axis_map.source + self.position + self.step * axis_map.target
 
+    def on(self, spec: Spec, axis_map: AxisMap) -> "Drift":
+        """With the error of that axis's offset: three roundings of half an eps, times half its length."""
+        if spec.coords not in OFFSET_BY_LENGTH or not self.relative:
+            return self
+        whole_axis = 2.0 ** round(log2(self.relative * axis_map.source / COORDINATE_EPSILONS))
+        return self._replace(position=max(self.position, whole_axis))
+
     def taps(self, spec: Spec, axis_map: AxisMap, sign: int) -> Taps:
         """The table with every coordinate as far off as it may be, one way."""
-        if spec.coords in OFFSET_BY_LENGTH and self.relative:
-            whole_axis = 2.0 ** round(log2(self.relative * axis_map.source / COORDINATE_EPSILONS))
-            self = self._replace(position=max(self.position, whole_axis))
+        self = self.on(spec, axis_map)
         if self.position or self.step:
             unit = round(1 / min(filter(None, (self.position, self.step))))
             position, step = (sign * round(part * unit) * axis_map.denominator for part in self[1:])
