@@ -5,6 +5,9 @@ A dimension is a number, a symbol (a str), or None if it is unknown.
 
 from cpython.number cimport PyNumber_Index
 
+from collections.abc import Mapping, Set
+from reprlib import repr as brief
+
 import numpy as np
 
 from .coordinates import crop_region, output_size, scales_per_axis
@@ -16,22 +19,28 @@ MAX_AXIS_LENGTH = 2 ** 24
 MAX_RESULT_VALUES = 2 ** 32
 
 
-cpdef tuple dimensions(str what, values):
+cpdef tuple dimensions(str what, values, given=None):
     try:
         return tuple([v if v is None or isinstance(v, str) else PyNumber_Index(v) for v in values])
     except TypeError:
-        raise TypeError(f"{what} must be whole numbers (or, to infer, symbols), not {values!r}.") from None
+        raise not_whole(what, values if given is None else given) from None
+
+
+cdef not_whole(str what, given):
+    return TypeError(f'{what} must be whole numbers (or, to infer, names such as "n"), not {brief(given)}.')
 
 
 cpdef tuple spatial_sizes(size, layout):
     """One dimension for each spatial axis. A lone number or symbol stands for them all."""
     cdef Py_ssize_t rank = len(layout.spatial)
     cdef bint several = isinstance(size, tuple) or (not isinstance(size, str) and np.iterable(size))
+    if several and not isinstance(size, tuple) and isinstance(size, (Mapping, Set, bytes)):
+        raise not_whole(f"size, in the order ({', '.join(layout.spatial_names)}),", size)
     cdef tuple sizes = tuple(size) if several else (size,) * rank
     if len(sizes) != rank or any([length is Ellipsis for length in sizes]):
         names = ", ".join(layout.spatial_names)
-        raise InputError(f"layout {layout} needs a size of ({names}), not {size!r}.")
-    return dimensions("size", sizes)
+        raise InputError(f"layout {layout} needs a size of ({names}), not {brief(size)}.")
+    return dimensions("size", sizes, size)
 
 
 cpdef tuple concrete(tuple shape, size):

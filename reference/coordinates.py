@@ -83,7 +83,7 @@ def scales_per_axis(scale: Scale, rank: int) -> tuple[float, ...]:
     if len(given) != rank:
         raise InputError(f"scale has {len(given)} factors, but there are {rank} spatial axes.")
     if not all(usable):
-        raise InputError(f"scale must be positive and finite, not {scale!r}.")
+        raise InputError(f"scale must be positive and finite, below 2**64, not {scale!r}.")
     return tuple(map(float, given))  # type: ignore[arg-type]
 
 

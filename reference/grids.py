@@ -60,12 +60,19 @@ def _infer(theta: object, size: object, dtype: DTypeLike | None, text: str | Non
         raise InputError(f"theta needs a shape of (N, 2, 3) or (N, 3, 4), not {shape}.")
     if size is None:
         raise TypeError("size must be whole numbers, not None.")
+    if text is None and tuple(shape[1:]) in ((3, 3), (4, 4)):
+        raise InputError(
+            f"theta needs a shape of (N, 2, 3) or (N, 3, 4), not {shape}. Leave out the last row."
+        )
     layout = parse_layout(_default_layout(shape, size) if text is None else text)
     if layout.name not in GRID_LAYOUTS:
         raise unknown("grid layout", text, GRID_LAYOUTS)
     rank = len(layout.spatial)
     if any(isinstance(n, int) and n != due for n, due in zip(shape[1:], (rank, rank + 1), strict=True)):
         raise InputError(f"layout {layout} needs a theta of shape (N, {rank}, {rank + 1}), not {shape}.")
+    if isinstance(size, Sequence) and len(size) == rank + 2 and not isinstance(size, str):
+        names = ", ".join(layout.spatial_names)
+        raise InputError(f"layout {layout} needs a size of ({names}), without N and C, not {tuple(size)}.")
     sizes = spatial_sizes(size, layout)
     if not all(map(usable_length, sizes)):
         raise InputError(f"cannot make a grid of size {sizes}: lengths run from 1 to {MAX_AXIS_LENGTH:,}.")

@@ -1,5 +1,6 @@
 """Checking a request and inferring its result, from shape and dtype alone."""
 
+import reprlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
@@ -47,10 +48,14 @@ class Geometry(NamedTuple):
 
 
 def native_dtype(dtype: DTypeLike) -> np.dtype[Any]:
-    """A supported dtype in this machine's byte order."""
-    native = _NATIVE.get(np.dtype(dtype))
-    if native is None:
-        raise TypeError(f"dtype {np.dtype(dtype)} is not supported. Choices: {', '.join(DTYPES)}.")
+    """A supported dtype in this machine's byte order. Another library's dtype counts by its name."""
+    try:
+        given = np.dtype(dtype)
+    except TypeError:
+        name = str(getattr(dtype, "name", dtype)).rpartition(".")[2].lower()
+        given = np.dtype(name) if name in DTYPES else name  # type: ignore[assignment]
+    if (native := _NATIVE.get(given)) is None:
+        raise TypeError(f"dtype {given} is not supported. Choices: {', '.join(DTYPES)}.")
     return native
 
 
@@ -91,12 +96,12 @@ def resolve(
 
 def described(x: Any, dtype: DTypeLike | None) -> tuple[Shape | None, np.dtype[Any] | None]:
     """The shape and dtype of a tensor or a bare shape, where `dtype` overrides the tensor's."""
-    shape = x
+    shape = x = np.asarray(x) if hasattr(x, "__array_interface__") else x
     if hasattr(x, "shape") and hasattr(x, "dtype"):
-        shape, dtype = x.shape, x.dtype if dtype is None else dtype
+        shape, dtype = None if x.shape is None else tuple(x.shape), x.dtype if dtype is None else dtype
     if shape is not None:
         if not isinstance(shape, tuple | list):
-            raise TypeError(f"the input must be a tensor, a shape or None, not {x!r}.")
+            raise TypeError(f"the input must be a tensor, a shape or None, not {reprlib.repr(x)}.")
         shape = dimensions("a shape", shape)
         if any(isinstance(length, int) and length < 0 for length in shape):
             raise InputError(f"shape {shape} has a negative length. An unknown one is None.")

@@ -49,6 +49,24 @@ def test_the_dtype_is_the_inputs_unless_another_is_asked_for(dtype):
     assert infer(None, 4, dtype=dtype, out_dtype="float16").dtype == np.float16
 
 
+def test_the_tensors_and_dtypes_of_other_libraries_count_by_name():
+    torch, image = pytest.importorskip("torch"), pytest.importorskip("PIL.Image").new("RGB", (5, 4))
+    x = torch.empty(2, 3, 8, 10, device="meta")
+    assert infer(x, 4, layout="NCHW") == ((2, 3, 4, 4), np.float32)
+    assert infer(x.shape, 4, layout="NCHW", out_dtype=torch.float16).dtype == np.float16
+    assert infer(image, scale=2) == ((8, 10, 3), np.uint8)
+    with pytest.raises(TypeError, match="dtype bfloat16 is not supported"):
+        infer(x.bfloat16(), 4, layout="NCHW")
+
+
+@pytest.mark.parametrize(
+    ("theta", "size", "hint"), [((2, 3, 3), 4, "the last row"), ((2, 2, 3), (2, 3, 4, 5), "without N and C")]
+)
+def test_a_grid_asked_for_as_elsewhere_gets_a_hint(theta, size, hint):
+    with pytest.raises(InputError, match=hint):
+        infer_affine_grid(theta, size)
+
+
 def test_a_result_can_be_the_next_input():
     assert infer(infer((4, "w", 3), 6, dtype="uint8"), scale=2) == ((12, 12, 3), np.uint8)
 
@@ -69,7 +87,10 @@ def test_a_result_can_be_the_next_input():
         ({"x": "nchw"}, TypeError, "must be a tensor"),
         ({"x": len}, TypeError, "must be a tensor"),
         ({"x": (2, 3, 4.0, 4)}, TypeError, "whole numbers"),
-        ({"size": 2.5}, TypeError, "whole numbers"),
+        ({"size": 2.5}, TypeError, r"whole numbers.*not 2\.5"),
+        ({"size": {"height": 4, "width": 5}}, TypeError, r"in the order \(H, W\)"),
+        ({"size": {4, 5}}, TypeError, "in the order"),
+        ({"x": np.zeros((99, 99)).tolist()}, TypeError, "^a shape must be whole numbers.{,400}$"),
         ({"size": [(4, 4), 4]}, TypeError, "whole numbers"),
         ({"dtype": "bool"}, TypeError, "not supported"),
     ],
