@@ -7,10 +7,19 @@ from typing import Any, Callable
 import jax
 import numpy as np
 
+# JAX keeps about 4 MB for each program that it has compiled.
+MOST_COMPILED = 50
+compiled: set[Any] = set()
+
 
 def shape_with(size: Any, array: Any, layout: str) -> tuple[int, ...]:
     axes = [axis for axis, letter in enumerate(layout) if letter in "DHW"]
-    return (*array.shape[: axes[0]], *size, *array.shape[axes[-1] + 1 :])
+    shape = (*array.shape[: axes[0]], *size, *array.shape[axes[-1] + 1 :])
+    compiled.add((array.shape, shape))
+    if len(compiled) > MOST_COMPILED:
+        jax.clear_caches()
+        compiled.clear()
+    return shape
 
 
 def resize(
