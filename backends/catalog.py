@@ -132,6 +132,8 @@ def build(name: str, declaration: Declaration, folder: Path) -> Backend:
         tables = declaration.profiles or {"": ProfileDeclaration()}
         every = [declaration.supports, *(each.supports for each in declaration.operators.values())]
         for listed in (short for supports in every for table in supports for short in table.profiles):
+            if not declaration.profiles:
+                raise InputError(f'supports lists the profile "{listed}", but "{name}" declares no profiles.')
             if listed not in tables:
                 raise unknown("profile in supports", listed, tables)
         profiles = tuple(_profile(name, short, declaration, own, folder) for short, own in tables.items())

@@ -8,10 +8,11 @@ from ..reference import parse_layout
 from ..reference.errors import InputError
 from .caller import Caller
 from .declaration import DEFAULT_ENVIRONMENT, Backend, Profile
+from .foreign.callees import FOLDER
 from .supports import Supports
 from .typed_files import convert
 
-RUNS, DESCRIBES = ":run_model", ":describe_model"
+RUNS, DESCRIBES = ":run_model", f"{FOLDER / 'describe_model.py'}:describe"
 # A model's own size is seldom small, and every case is as large as it.
 CASES_PER_FAMILY_AT_A_FIXED_SIZE = 12
 
@@ -25,13 +26,17 @@ def as_its_models_say(backend: Backend, profiles: tuple[Profile, ...]) -> tuple[
     default = backend.environments[DEFAULT_ENVIRONMENT]
     with closing(Caller(backend, default, None, repeats=False)) as caller:
         profiles = tuple(_described(caller, each) if is_model(each) else each for each in profiles)
-    if default.cases_per_family is None and any(t.fixed_size for each in profiles for t in each.supports):
+    if default.cases_per_family is None and any(_is_one_size(t) for each in profiles for t in each.supports):
         default = replace(default, cases_per_family=CASES_PER_FAMILY_AT_A_FIXED_SIZE)
     return replace(backend, environments=backend.environments | {DEFAULT_ENVIRONMENT: default}), profiles
 
 
+def _is_one_size(table: Supports) -> bool:
+    return bool(table.fixed_size or table.fixed_input)
+
+
 def _described(caller: Caller, profile: Profile) -> Profile:
-    asked = replace(profile, function=profile.function.removesuffix(RUNS) + DESCRIBES)
+    asked = replace(profile, function=DESCRIBES)
     tables = []
     for table in profile.supports:
         for name in table.layouts:
@@ -39,7 +44,8 @@ def _described(caller: Caller, profile: Profile) -> Profile:
                 raise InputError(f"{profile.name}: a model cannot be given the blocked layout {name}.")
             outcome = caller.ask(asked, {"layout": name})
             if outcome.kind != "answer":
-                raise InputError(f"{profile.name} will not load: {outcome.message.strip().splitlines()[-1]}")
+                cause = " ".join(line for line in outcome.message.splitlines() if not line.startswith("  "))
+                raise InputError(f"{profile.name} will not load: {cause.removeprefix('RuntimeError: ')}")
             found = convert(outcome.answer | {"layouts": name}, Supports, profile.name)
             tables.append(
                 replace(table, layouts=(name,), **{key: getattr(found, key) for key in outcome.answer})

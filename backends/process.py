@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pickle
+import re
 import select
 import signal
 import subprocess
@@ -17,7 +18,9 @@ from .worker.server import GREETING
 
 WORKER = Path(__file__).with_name("worker") / "start.py"
 
-LOG_TAIL_BYTES = 2000
+LOG_TAIL_BYTES, KEPT_AT_EACH_END = 1 << 16, 1000
+# They end the traceback of a crash.
+_OUR_FRAMES = re.compile(r'(?s)(Current thread [^\n]*\n)?  File "[^"\n]*/backends/(worker|foreign)/.*')
 IN_WORKER = "RESIZECHECK_WORKER"
 # No resize needs NumPy's BLAS threads, which slow every start and spin beside the other workers.
 QUIET_DEFAULTS = {"OPENBLAS_NUM_THREADS": "1", "PYTHONFAULTHANDLER": "1"}
@@ -89,11 +92,16 @@ class Process:
             return -signal.SIGKILL
 
     def printed(self, start: int = 0, end: int | None = None) -> str:
-        """The last of what the worker printed between two lengths of its log."""
+        """What the worker printed between two lengths of its log, less the middle if that is long."""
         end = os.fstat(self._log.fileno()).st_size if end is None else end
         start = max(start, end - LOG_TAIL_BYTES)
+        text = _OUR_FRAMES.sub(
+            "", os.pread(self._log.fileno(), max(end - start, 0), start).decode(errors="replace")
+        )
         return (
-            os.pread(self._log.fileno(), end - start, start).decode(errors="replace") if end > start else ""
+            text
+            if len(text) <= 2 * KEPT_AT_EACH_END
+            else f"{text[:KEPT_AT_EACH_END]}\n...\n{text[-KEPT_AT_EACH_END:]}"
         )
 
     def clear_log(self) -> None:

@@ -38,9 +38,10 @@ class Supports(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
     shared: bool = True
     # What a compiled model has fixed. Each case is given these in place of its own.
     fixed_batch: Count | None = None
-    fixed_input: tuple[Count, ...] = ()
+    fixed_input: tuple[Annotated[int, Meta(ge=0)], ...] = ()  # 0 leaves an axis free
     fixed_size: tuple[Count, ...] = ()
     fixed_scale: tuple[Annotated[float, Meta(gt=0)], ...] = ()
+    fixed_out_dtype: NumPyDType | None = None
 
     def __post_init__(self) -> None:
         if not (self.dtypes and self.layouts and self.views):
@@ -51,12 +52,18 @@ class Supports(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
         for fixed in filter(None, (self.fixed_input, self.fixed_size, self.fixed_scale)):
             if any(len(parse_layout(name).spatial) != len(fixed) for name in self.layouts):
                 raise ValueError(f"{list(fixed)} needs an entry for each spatial axis of every layout")
+        if self.fixed_out_dtype:
+            structs.force_setattr(self, "out_dtypes", (self.fixed_out_dtype,))
         if self.contiguous:
             structs.force_setattr(self, "views", ("contiguous",))
 
     @property
     def fixes_anything(self) -> bool:
-        return bool(self.fixed_batch or self.fixed_input or self.fixed_size or self.fixed_scale)
+        return bool(self.fixed_batch or self.fixed_out_dtype or self.fixes_lengths)
+
+    @property
+    def fixes_lengths(self) -> bool:
+        return bool(self.fixed_input or self.fixed_size or self.fixed_scale)
 
     def is_for(self, environment: str) -> bool:
         listed = not self.environments or environment in self.environments

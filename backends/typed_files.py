@@ -98,5 +98,8 @@ def _tidy(data: Any, info: inspect.Type, at: str) -> Any:
             if name in tidied:
                 raise InputError(f'"{prefix}{name}" is given twice.')
             tidied[name] = _tidy(value, fields[name], prefix + name)
+        for field in info.fields:
+            if field.required and field.encode_name not in tidied and at:
+                raise InputError(f'"{at}" needs the key "{field.encode_name}".')
         return tidied
     return data

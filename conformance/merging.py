@@ -67,7 +67,8 @@ def _ordered(loaded: dict[Path, Results], places: Sequence[Path]) -> list[Result
             raise InputError(f"{place} is incomplete ({results.stopped}). Run that shard again.")
         if (results.selection, results.shard[1]) != (first.selection, first.shard[1]):
             raise InputError(
-                f"{places[0]} and {place} are not shards of the same backends, matrix and count."
+                f"{places[0]} and {place} are not shards of the same backends, matrix and count, "
+                "in the same environments."
             )
         if (number := results.shard[0]) in by_number:
             raise InputError(

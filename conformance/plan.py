@@ -98,13 +98,21 @@ def plan_for(request: Request, config: Config, targets: list[Target], matrix: Ma
     override = Check(policy=policy, against=against or ORACLE) if policy or against else None
     chunks = list(_chunks(matrix, targets, config, override, request.cases))
     described = [(c.profile.name, c.family, len(c.cases), [x.name for x in c.comparisons]) for c in chunks]
-    selection = f"{crc32(msgspec.json.encode([matrix, policy, against, described])):08x}"
+    selection = (
+        f"{crc32(msgspec.json.encode([matrix, policy, against, described, *map(_essence, targets)])):08x}"
+    )
     if request.shard:
         chunks = _shard(chunks, *request.shard)
     entries = _known_entries(request, config, targets)
     return Plan(
         matrix, targets, chunks, entries, request.timeout or config.settings.timeout, request, selection
     )
+
+
+def _essence(target: Target) -> list[Any]:
+    """What it declares, less the paths, which differ from one machine to the next."""
+    environments = [(name, each.env, each.args) for name, each in target.backend.environments.items()]
+    return [target.environment, environments, [(each.spec, each.arithmetic) for each in target.profiles]]
 
 
 def _is_backend(against: str) -> bool:
@@ -121,7 +129,7 @@ def _chunks(
     matrix: Matrix, targets: Sequence[Target], config: Config, override: Check | None, wanted: Sequence[str]
 ) -> Iterator[Chunk]:
     expansions: dict[Any, Expansion] = {}
-    seen: dict[str, None] = {}
+    seen = dict.fromkeys(family.name for family in matrix.families)
     for target in targets:
         backend = target.backend
         if not target.named and is_absent(backend):  # a chunk with no cases is enough to report that

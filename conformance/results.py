@@ -196,7 +196,8 @@ class Results(Struct, kw_only=True):
             return "no case ran: every call raised NotImplementedError."
         if not self.summary.ran and self.stopped != "interrupted":
             reason = f"all {self.summary.unsupported:,} are unsupported" if self.summary.unsupported else ""
-            return f"no case ran: {reason or 'the matrix has none for these backends'}."
+            reason = reason or "the matrix has none for the Specs and operators of these backends"
+            return f"no case ran: {reason}."
         return ""
 
     @property

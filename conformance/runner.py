@@ -8,6 +8,7 @@ from contextlib import closing
 from msgspec.structs import replace
 
 from .lanes import default_jobs, run_chunks
+from .matrix.definition import ORACLE
 from .plan import Chunk, Plan
 from .results import BackendRecord, KnownRecord, ProfileRecord, Results
 from .session import ChunkResult, Session, batches
@@ -60,6 +61,8 @@ class Gatherer:
         matches = Counter(
             (owners[each.profile], name) for each in self.results.failures for name in each.known
         )
+        comparisons = [each for chunk in self.plan.chunks for each in chunk.comparisons]
+        checks = {each.name for each in comparisons} | {ORACLE for each in comparisons if not each.peer}
         records = []
         for target in self.plan.targets:
             backend = self._backends.get(target.backend.name)
@@ -71,6 +74,7 @@ class Gatherer:
                 due = (
                     entry.matrix in (None, self.plan.matrix.name)
                     and entry.environment == target.environment
+                    and not checks.isdisjoint(entry.checks or [ORACLE])
                     and entry.covers_version(backend.version)
                     and all(profile in target.profiles for profile in covered)
                 )

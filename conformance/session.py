@@ -10,19 +10,20 @@ from msgspec.structs import replace
 from ..backends import bfloat16
 from ..backends.caller import Caller, NotInstalled, Outcome, WillNotLoad
 from ..backends.declaration import DEFAULT_ENVIRONMENT, Backend, Profile
-from ..backends.operators import GRADIENT, GRIDS, UNSUPPORTED
-from ..reference import axis_maps, parse_layout
+from ..backends.operators import GRADIENT, GRIDS, RESIZE, UNSUPPORTED
+from ..reference import Taps, axis_maps, parse_layout
 from .calls import as_judged, call_for
-from .judge.derived import judge_by
+from .judge.derived import chosen_taps, judge_by, tie_options
 from .judge.finding import Finding, Verdict
 from .judge.fixed import against_output
-from .judge.gradient import judge_gradient
+from .judge.gradient import judge_gradient, judge_ties
 from .judge.grid import judge_grid
 from .judge.inference import judge_inference
 from .judge.known import Entry, KnownFailures
 from .judge.strips import Array, Problem
 from .matrix.case import Case
 from .matrix.conditions import parse_condition
+from .matrix.expansion import table_for
 from .matrix.forms import must_raise
 from .matrix.inputs import make_input
 from .plan import Chunk, Comparison
@@ -181,8 +182,27 @@ class Session:
             return Verdict(misconduct(theirs, f"as {check.peer.label}: ")) if theirs and is_own else None
         verdict = judge(profile, check, case, source, outcome.output)
         if outcome.moved_output is not None and not verdict.finding:
-            return judge(profile, check, case, source, outcome.moved_output)
+            verdict = judge(profile, check, case, source, outcome.moved_output)
+        if case.operator == GRADIENT and check.policy.is_derived and not verdict.finding:
+            problem = problem_of(profile, case, source, outcome.output)
+            if chosen := self._forward_ties(backend, profile, case, problem):
+                return Verdict(judge_ties(problem, profile.arithmetic[case.dtype], check.policy, chosen))
         return verdict
+
+    def _forward_ties(
+        self, backend: Backend, profile: Profile, case: Case, problem: Problem
+    ) -> list[Taps] | None:
+        """A tie may go either way, but a gradient must take it the way that the resize did."""
+        allowed = profile.arithmetic[case.dtype]
+        if profile.spec.kernel not in ("nearest", "box") or not tie_options(problem, allowed):
+            return None
+        resize = next(each for each in backend.profiles if each.name == profile.name)
+        forward = replace(case, operator=RESIZE, content="wide")
+        if not table_for(resize.supports, forward):
+            return None
+        source = make_input(forward, profile.spec)
+        output = next(self.outcomes(backend, resize, [forward], [source], as_peer=True)).output
+        return None if output is None else chosen_taps(problem_of(resize, forward, source, output), allowed)
 
     def peer_outcome(self, backend: Backend, check: Comparison, case: Case, source: Array) -> Outcome | None:
         """What the check's peer makes of the same input, in the case's layout."""

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ..backends import catalog, models
 from ..backends.declaration import DEFAULT_ENVIRONMENT, Backend, Declaration, Profile
-from ..backends.foreign.callees import SHARED_LIBRARIES, is_command
+from ..backends.foreign.callees import SHARED_LIBRARIES, is_command, words_of
 from ..backends.supports import Supports
 from ..backends.typed_files import convert, pick
 from ..reference.errors import InputError, unknown
@@ -80,7 +80,14 @@ def select(
 ) -> list[Target]:
     """`blind` takes a function without a Spec, for the commands that do not judge by one."""
     names = names or config.settings.run or list(config.backends)
-    found = [find(name, config, options, blind) for name in names]
+    found: list[Target] = []
+    for name in dict.fromkeys(names):
+        target = first = find(name, config, options, blind)
+        if is_command(name) and any(each.backend.name == target.backend.name for each in found):
+            target = first.renamed(
+                f"{first.backend.name}-{len(found) + 1}"
+            )  # the same program, called otherwise
+        found.append(target)
     if not names:
         found = [replace(find(name, config, options), named=False) for name in catalog.builtin_names()]
     if options.like and not any(profile.like == options.like for each in found for profile in each.profiles):
@@ -111,10 +118,14 @@ def find(name: str, config: Config, options: FunctionOptions = NO_OPTIONS, blind
     """A backend or one profile: from the config, built in, an entry point, or a plain function."""
     if is_function(name) and name not in config.backends:
         return _function(
-            name.split()[0] if is_command(name) else os.path.normpath(name), name, options, blind
+            words_of(name)[0] if is_command(name) else os.path.normpath(name), name, options, blind
         )
     if "@" in name and name not in config.backends:
         name, _, label = name.rpartition("@")
+        # Reports write the profile last.
+        if "." not in name and label not in find(name, config, options, blind).backend.environments:
+            label, dot, profile = label.partition(".")
+            name += dot + profile
         target = find(name, config, options, blind)
         return replace(target, environment=pick(f"environment of {name}", label, target.backend.environments))
     owner = name if name in config.backends else name.partition(".")[0]

@@ -122,5 +122,24 @@ def verify(folder: Path, outputs: Path | None, request: Request) -> Results:
     for cause in results.causes:  # there is no function for a script to call
         cause.script = ""
         cause.example = cause.example.replace("In the matrix: --case", f"In {INDEX}:")
+    if returned.length < returned.due:
+        _blame_the_length(
+            results, vectors.cases, f"{path.name} has {returned.length:,} of {returned.due:,} bytes"
+        )
     results.seconds = round(time.perf_counter() - start, 3)
     return results
+
+
+def _blame_the_length(results: Results, cases: Sequence[Case], shortfall: str) -> None:
+    """What the cases after a gap have in common says nothing of the kernel."""
+    failed = {each.case for each in results.failures}
+    if first := next((case for case in cases if case in failed), None):
+        for cause in results.causes:
+            is_missing = cause.labels[0] == "conduct:unwritten"
+            words = (
+                "so these cases are missing"
+                if is_missing
+                else "so a case may be missing, and the rest shifted"
+            )
+            cause.notes = (f"The first case that fails is {first.id}.", *[cause.headline] * (not is_missing))
+            cause.headline, cause.labels = f"{shortfall}, {words}.", cause.labels[:1]

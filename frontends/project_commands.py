@@ -43,6 +43,7 @@ def init(name: str | None, function: "FunctionOptions") -> None:
     """Write a resizecheck.toml in the current folder."""
     import tomli_w
 
+    from ..backends.foreign.callees import is_command
     from ..conformance import targets
     from ..conformance.config import CONFIG_FILE, Config
     from ..reference.errors import InputError
@@ -54,12 +55,12 @@ def init(name: str | None, function: "FunctionOptions") -> None:
     if name:
         if not targets.is_function(name):
             raise InputError(f'"{name}" does not name a function. Write FILE.py:NAME or module:NAME.')
-        table = targets.find(name, Config(Path.cwd()), function).profiles[0].supports[0]
+        tables = targets.select([name], Config(Path.cwd()), function)[0].profiles[0].supports
         keys = ("dtypes", "layouts", "channels", "contiguous")
+        table = function.narrowing() if len(tables) > 1 or is_command(name) else tables[0]
         supports = tomli_w.dumps({key: getattr(table, key) for key in keys if getattr(table, key)})
-        text = _TEMPLATE.format(
-            name="mine", backend=tomli_w.dumps({"function": name, "like": function.like}), supports=supports
-        )
+        backend = tomli_w.dumps({"command" if is_command(name) else "function": name, "like": function.like})
+        text = _TEMPLATE.format(name="mine", backend=backend, supports=supports)
     folder.write_files({path: text})
     click.echo(f"Wrote {path}. Next: resizecheck run")
 

@@ -1,5 +1,6 @@
 """A resizecheck.toml as pytest items: one for each profile and family, since an item costs a millisecond."""
 
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -52,6 +53,7 @@ class FamilyItem(pytest.Item):
 
     def runtest(self) -> None:
         gatherer, stop_at_first, done = Gatherer(self._plan), self.config.getoption("maxfail") == 1, []
+        start = time.perf_counter()
         for chunk in self._chunks:
             result = self._workers.run(chunk, self._plan.entries[chunk.backend.name], stop_at_first)
             done.append(judged_part(chunk, result, stop_at_first))
@@ -59,6 +61,7 @@ class FamilyItem(pytest.Item):
                 gatherer.results.stopped = "first-failure"
                 break
         results = gatherer.finish()
+        results.seconds = round(time.perf_counter() - start, 3)
         add_causes(results, self._plan, done, DIAGNOSIS_SECONDS, self._workers)
         self.resizecheck_part = [
             self.nodeid.partition("::")[0],

@@ -79,7 +79,9 @@ def cause_lines(cause: Cause, folder: str | None = "") -> list[str]:
     """`folder` is where the results are, with its final slash, or None if they are not saved."""
     lines = [cause.headline, *cause.notes, cause.example]
     if cause.printed.strip():
-        lines += ["It printed:", *(f"  {line}" for line in cause.printed.strip().splitlines()[-12:])]
+        printed = cause.printed.strip().splitlines()
+        printed[6:-6] = ["..."] * (len(printed) > 12)
+        lines += ["It printed:", *(f"  {line}" for line in printed)]
     if cause.script and folder is not None:
         lines.append(f"Reproduce: python {quote(f'{folder}repro/{cause.name}.py')}")
     return [line for text in lines for line in printable(text).splitlines()]

@@ -111,11 +111,6 @@ def infer(shape: Any, size: Any, dtype: str | None, layout: str, mode: str, **_:
 model_session = lru_cache(maxsize=None)(start)
 
 
-def dtype_of(argument: Any) -> str:
-    name: str = argument.type[len("tensor(") : -1]
-    return {"float": "float32", "double": "float64"}.get(name, name)
-
-
 def factor_for(n: int, m: int) -> Any:
     """m / n, or the next float32 if that would give an output one short."""
     factor = np.float32(m / n)
@@ -129,6 +124,7 @@ def run_model(
     model: str,
     scale: tuple[float, ...] | None = None,
     threads: int = 1,
+    out_dtype: str | None = None,
     timed: Callable[[Callable[[], Any]], Any] = lambda call: call(),
 ) -> Any:
     """A user's model. Its first input is the image, and any second is the sizes or the scales."""
@@ -142,46 +138,5 @@ def run_model(
             source = [array.shape[axis] for axis in spatial_axes(layout)]
             values, rest = scale or list(map(factor_for, source, size)), (1,) * array.ndim
         listed = values if other.shape == [len(size)] else per_axis(values, rest, layout)
-        inputs[other.name] = np.array(listed, dtype_of(other))
+        inputs[other.name] = np.array(listed, other.type[len("tensor(") : -1].replace("float", "float32"))
     return timed(lambda: session.run(None, inputs))[0]
-
-
-def describe_model(layout: str, model: str, **_: Any) -> dict[str, Any]:
-    """What the model takes, as the keys of a `supports` table."""
-    image, *others = model_session(model, 1).get_inputs()
-    if len(others) > 1:
-        raise ValueError(
-            f"it has {len(others) + 1} inputs, but may have only an image and its sizes or scales."
-        )
-    if image.shape and len(image.shape) != len(layout):
-        raise ValueError(f"its input has shape {image.shape}, which is not {layout}. Pass --layout.")
-    fixed = {letter: n for letter, n in zip(layout, image.shape) if isinstance(n, int)}
-    source = [fixed[letter] for letter in layout if letter in "DHW" and letter in fixed]
-    found = {
-        "dtypes": dtype_of(image),
-        "fixed_batch": fixed.get("N"),
-        "channels": fixed.get("C"),
-        "fixed_input": source,
-    }
-    if others:
-        found["scale"] = "int" not in others[0].type
-    else:
-        found.update(own_target(layout, model, fixed, dtype_of(image)))
-    return {key: value for key, value in found.items() if value}
-
-
-def own_target(layout: str, model: str, fixed: dict[str, int], dtype: str) -> dict[str, Any]:
-    """The size or the scale that is built in, found by lengthening each axis in turn."""
-    axes, short, long = spatial_axes(layout), 10, 5040  # the usual factors give this a whole number
-
-    def size_with(axis: int, length: int) -> Any:
-        shape = [
-            fixed.get(letter, length if at == axis else short if at in axes else 1)
-            for at, letter in enumerate(layout)
-        ]
-        return run_model(np.zeros(shape, dtype), (), layout, model).shape[axis]
-
-    sizes = [size_with(axis, long) for axis in axes]
-    if sizes == [size_with(axis, short) for axis in axes]:
-        return {"fixed_size": sizes}
-    return {"fixed_scale": [length / long for length in sizes], "scale": True}

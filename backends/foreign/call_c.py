@@ -22,7 +22,11 @@ class Image(ctypes.Structure):
 
 @lru_cache(maxsize=None)
 def load(library: str, symbol: str) -> Any:
-    return ctypes.CDLL(library)[symbol]
+    try:
+        return ctypes.CDLL(library)[symbol]
+    except AttributeError as error:
+        hint = 'It must be exported under that very name: extern "C" in C++, #[no_mangle] in Rust.'
+        raise AttributeError(f"{error}. {hint}") from None
 
 
 def images(array: Any, layout: str) -> list[Any]:

@@ -17,29 +17,67 @@ def load(words: list[str], folder: str, **_: Any) -> None:
         raise FileNotFoundError(f'no program "{words[0]}" was found')
 
 
+def is_wide_tiff(path: str, dtype: Any) -> bool:
+    """Pillow has no colour of more than 8 bits."""
+    return path.endswith((".tif", ".tiff")) and dtype != np.uint8
+
+
+def plane_or_all(array: Any) -> Any:
+    return array[..., 0] if array.shape[2:] == (1,) else array
+
+
 def write(array: Any, path: str) -> None:
     if path.endswith(".npy"):
         np.save(path, array)
     elif path.endswith(".raw"):
         array.tofile(path)
+    elif is_wide_tiff(path, array.dtype):
+        import tifffile
+
+        has_colour = array.shape[2:] in ((3,), (4,))
+        tifffile.imwrite(
+            path,
+            plane_or_all(array),
+            photometric="rgb" if has_colour else "minisblack",
+            planarconfig="contig" if array.shape[2:] > (1,) else None,
+        )
     else:
         from PIL import Image
 
-        Image.fromarray(array[..., 0] if array.shape[2:] == (1,) else array).save(path)
+        Image.fromarray(plane_or_all(array)).save(path)
 
 
 def read(path: str, shape: tuple[int, ...], dtype: Any) -> Any:
     if path.endswith(".npy"):
         return np.load(path)
     if path.endswith(".raw"):
+        if (length := os.path.getsize(path)) != (due := int(np.prod(shape)) * dtype.itemsize):
+            raise RuntimeError(f"it wrote {length:,} bytes, but {due:,} are due")
         return np.fromfile(path, dtype).reshape(shape)
+    if is_wide_tiff(path, dtype):
+        import tifffile
+
+        with tifffile.TiffFile(path) as file:
+            pixels = file.pages[0].asarray()
+        if pixels.ndim == 2 and shape[2:] == (3,):  # a grey picture may be saved as one
+            pixels = np.dstack([pixels] * 3)
+    else:
+        pixels = read_picture(path, shape[2] if shape[2:] else 1, dtype)
+    return pixels[..., None] if pixels.ndim < len(shape) else pixels
+
+
+def read_picture(path: str, channels: int, dtype: Any) -> Any:
+    """A program may save a picture with other channels or another depth, when those hold its values."""
     from PIL import Image
 
     with Image.open(path) as image:
-        # A program may save a picture in a smaller mode, when that holds all its values.
-        mode = ["L", "LA", "RGB", "RGBA"][shape[2] - 1 if shape[2:] else 0]
-        pixels = np.asarray(image.convert(mode) if dtype == np.uint8 else image)
-    return pixels[..., None] if pixels.ndim < len(shape) else pixels
+        if image.mode.startswith("I"):
+            grey = np.asarray(image).astype(np.uint16)
+            if dtype == np.uint16:
+                return grey
+            image = Image.fromarray(np.rint(grey / 257).astype(np.uint8))  # type: ignore[assignment]
+        pixels = np.asarray(image.convert(["L", "LA", "RGB", "RGBA"][channels - 1]))
+    return pixels if dtype == np.uint8 else pixels * np.uint16(257)
 
 
 def resize(

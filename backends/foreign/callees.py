@@ -9,17 +9,29 @@ from msgspec.structs import replace
 
 from ...reference import parse_layout
 from ...reference.errors import InputError, unknown
+from .. import bfloat16
 from ..declaration import Declaration, Profile, ProfileDeclaration
-from ..supports import View
+from ..supports import Supports, View
 
 FOLDER = Path(__file__).parent.resolve()
 HEADER = FOLDER / "resizecheck.h"
 SHARED_LIBRARIES = (".so", ".dylib")
+SOURCES = (".c", ".cc", ".cpp", ".cu", ".rs")
+# A lossy format would be judged in the place of the resize.
+ANY_ARRAY, ANY_DTYPE = (".npy", ".raw"), (".tif", ".tiff")
+FORMATS = (*ANY_ARRAY, *ANY_DTYPE, ".png", ".pgm", ".ppm", ".pnm", ".bmp", ".tga")
 PLACEHOLDERS = ("input", "output", "width", "height", "input_width", "input_height", "channels", "dtype")
 
 
 def is_command(name: str) -> bool:
     return "{input}" in name or "{output}" in name
+
+
+def words_of(template: str) -> list[str]:
+    try:
+        return shlex.split(template)
+    except ValueError as error:
+        raise InputError(f'command "{template}": {error}.') from None
 
 
 def _is_model(name: str | None) -> bool:
@@ -46,9 +58,16 @@ def calling(profile: Profile, callee: ProfileDeclaration, folder: Path) -> Profi
         )
         raise InputError(f'"{callee.function}" does not name a function. Write {form}.')
     if re.sub(r"(\.\d+)+$", "", where).endswith(SHARED_LIBRARIES):
+        for layout in (each for table in profile.supports for each in table.layouts):
+            if not re.fullmatch(r"(C|\d+c)?", layout.partition("W")[2]):
+                raise InputError(
+                    f'"{profile.name}" is given rows of packed pixels, which {layout} does not have.'
+                )
         args = {"library": _file(where, folder), "symbol": name}
         adapted = _adapted(profile, "call_c.py", args, ("contiguous", "cropped"))
         return replace(adapted, takes_layout=True, takes_output=True)
+    if where.endswith(SOURCES):
+        raise InputError(f"{where} is source code. Build a shared library, and name it as FILE.so:SYMBOL.")
     return replace(profile, function=f"{_file(where, folder) if where.endswith('.py') else where}:{name}")
 
 
@@ -65,6 +84,8 @@ def _adapted(profile: Profile, adapter: str, args: dict[str, object], views: tup
     for name in (name for table in profile.supports for name in table.layouts):
         if parse_layout(name).spatial_names != "HW":
             raise InputError(f'"{profile.name}" is given one 2-D image at a time, so it cannot take {name}.')
+    if any(bfloat16.NAME in table.dtypes for table in profile.supports):
+        raise InputError(f'"{profile.name}" is not a Python function, so it cannot be given bfloat16.')
     supports = tuple(
         replace(table, views=tuple(view for view in table.views if view in views) or views, scale=False)
         for table in profile.supports
@@ -74,10 +95,7 @@ def _adapted(profile: Profile, adapter: str, args: dict[str, object], views: tup
 
 
 def _command(profile: Profile, template: str, folder: Path) -> Profile:
-    try:
-        words = shlex.split(template)
-    except ValueError as error:
-        raise InputError(f'command "{template}": {error}.') from None
+    words = words_of(template)
     for name in re.findall(r"\{(\w+)\}", template):
         if name not in PLACEHOLDERS:
             raise unknown("placeholder", name, PLACEHOLDERS)
@@ -85,16 +103,35 @@ def _command(profile: Profile, template: str, folder: Path) -> Profile:
     for name in ("input", "output"):
         if not (found := re.search(rf"\{{{name}\}}(\.\w+)", template)):
             raise InputError(f'command "{template}" needs {{{name}}} with its format, as in {{{name}}}.png.')
+        if found[1] not in FORMATS:
+            raise InputError(
+                f'command "{template}": {found[1]} is none of the lossless {", ".join(FORMATS)}.'
+            )
         suffixes.append(found[1])
     for name in (name for table in profile.supports for name in table.layouts):
         if name not in ("HW", "HWC"):
             raise InputError(f'"{profile.name}" is given one image file, so it takes HWC or HW, not {name}.')
     args: dict[str, object] = {"words": words, "suffixes": suffixes, "folder": str(folder)}
     adapted = _adapted(profile, "call_command.py", args, ("contiguous",))
-    if {".npy", ".raw"}.issuperset(suffixes):
-        return adapted
+    if pictures := [suffix for suffix in suffixes if suffix not in ANY_ARRAY]:
+        tables = tuple(each for table in adapted.supports for each in _held_by(pictures, table, profile))
+        return replace(adapted, supports=tables)
+    return adapted
+
+
+def _held_by(pictures: list[str], table: Supports, profile: Profile) -> list[Supports]:
+    """The part of the table that files of these formats can hold."""
     # In an image file a second or fourth channel is alpha, which changes what a resize means.
-    counts = (2, 4) if profile.spec.premultiply_alpha else (1, 3)
-    return replace(
-        adapted, supports=tuple(replace(t, channels=t.channels or counts) for t in adapted.supports)
-    )
+    table = replace(table, channels=table.channels or ((2, 4) if profile.spec.premultiply_alpha else (1, 3)))
+    narrow = [suffix for suffix in pictures if suffix not in ANY_DTYPE]
+    wide = [dtype for dtype in table.dtypes if dtype != "uint8"]
+    if not (narrow and wide):
+        return [table]
+    if wide != ["uint16"] or 1 not in table.channels or {".bmp", ".tga"} & set(narrow):
+        raise InputError(
+            f'"{profile.name}" cannot be given such {wide[-1]} as {narrow[0]}. Use .tiff or .npy.'
+        )
+    return [
+        replace(table, dtypes=(each,), channels=(1,) if each in wide else table.channels)
+        for each in table.dtypes
+    ]

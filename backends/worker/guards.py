@@ -55,9 +55,13 @@ class PoisonedOutput:
             array = numpy.ndarray(due.shape, due.dtype, guarded.memory, at + offset, strides)
             self.sides.append((array, surroundings, at + offset - start))
 
-    def fresh(self, side: int) -> Any:
-        self.sides[side][1].fill(POISONS[side])
-        return self.sides[side][0]
+    def fresh(self, side: int, swapped: bool = False) -> Any:
+        """If `swapped`, the output itself holds the other side's poison."""
+        array, surroundings, _ = self.sides[side]
+        surroundings.fill(POISONS[side])
+        if swapped:
+            array[...] = self.poison(1 - side)
+        return array
 
     def taken(self, side: int) -> Any:
         array, surroundings, first = self.sides[side]

@@ -11,6 +11,7 @@ from functools import reduce
 from typing import Any
 
 FOLDER = os.path.dirname(__file__)
+FOREIGN = os.path.join(os.path.dirname(FOLDER), "foreign")
 
 
 def load_function(reference: str, project: str) -> Any:
@@ -39,4 +40,8 @@ def describe(error: BaseException) -> str:
     theirs = [frame for frame in frames if os.path.dirname(frame.filename) != FOLDER]
     theirs = [frame for frame in theirs if "importlib" not in frame.filename]
     theirs = [frame for frame in theirs if "lambda call: call()" not in (frame.line or "")]
+    if isinstance(
+        error, RuntimeError
+    ):  # what a C symbol, a command or a model did is not our adapter's doing
+        theirs = [frame for frame in theirs if os.path.dirname(frame.filename) != FOREIGN]
     return "".join(traceback.format_list(theirs[-4:]) + traceback.format_exception_only(type(error), error))

@@ -138,7 +138,7 @@ class Server:
         """`repeat` is "same" or "any", for what a second call may give; "" for none; or "discard"."""
         numpy, function = self.numpy, self.functions[reference]
         if size is None:  # a question. Through JSON, the answer holds none of the library's own types
-            raise Misconduct("answer", json.loads(json.dumps(function(**keywords), default=repr)))
+            raise Misconduct("answer", json.loads(json.dumps(function(**keywords), default=self.plain)))
         stored_at, length, shape, strides, offset, alignment, padding = source
         guarded = self.guarded = self.guarded.holding(length, alignment, padding)
         places = guarded.placements(length, alignment, padding)
@@ -148,12 +148,12 @@ class Server:
             self.guarded_output = self.guarded_output.holding(room[0], alignment, padding)
             given = PoisonedOutput(numpy, self.guarded_output, output, (*room, alignment, padding))
 
-        def call(side: int) -> Any:
+        def call(side: int, swapped: bool = False) -> Any:
             """On side 0 the arrays touch the guard after them, and on side 1 the guard before."""
             ctypes.memmove(guarded.address + places[side], base + stored_at, length)
             array = numpy.ndarray(shape, dtype, guarded.memory, places[side] + offset, strides)
             if given:
-                function(array, size, out=given.fresh(side), **keywords)
+                function(array, size, out=given.fresh(side, swapped), **keywords)
                 result = given.taken(side)
             else:
                 result = self.checked(function(array, size, **keywords), output)
@@ -174,6 +174,8 @@ class Server:
             return
         if given:
             given.check_written(output, moved)
+            if repeat == "same" and not same(call(1, True), moved) and same(call(1), moved):
+                raise Misconduct("unwritten", "its result depends on what the output held before the call")
         if repeat == "any":
             raise Misconduct("moved", moved.tobytes())
         # Rounding may follow the input's alignment, so only calls at one address have to agree.
@@ -183,6 +185,12 @@ class Server:
         ):
             raise Misconduct("unrepeatable", "the same call, repeated at once, gave other bytes")
         raise Misconduct("moved", moved.tobytes())
+
+    def plain(self, value: Any) -> Any:
+        """NumPy's integers, shapes and dtypes, as JSON holds them."""
+        if isinstance(value, (self.numpy.ndarray, self.numpy.integer)):
+            return value.tolist()
+        return self.numpy.dtype(value).name if isinstance(value, (self.numpy.dtype, type)) else repr(value)
 
     def checked(self, result: Any, due: Any) -> Any:
         if type(result) is not self.numpy.ndarray:

@@ -2,12 +2,16 @@
 
 import json
 import re
-from collections.abc import Sequence
+import signal
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
+from ...backends import catalog
 from ...backends.declaration import Profile
 from ..judge.finding import NUMERIC, Finding
+from ..judge.known import KnownFailures, read_entries
 from ..matrix.case import Case
 from ..results import Failure
 from .shrinking import Example
@@ -20,7 +24,7 @@ _HEADLINES = {
     "not-implemented": "It raises NotImplementedError on calls that it says it supports.",
     "input-changed": "It changes its input.",
     "unrepeatable": "It is not repeatable.",
-    "unwritten": "It leaves part of its output unwritten.",
+    "unwritten": "It leaves part of its output unwritten, or reads it before writing it.",
     "overrun": "It writes outside its output.",
     "non-finite": "A NaN or infinity in the input does not reach the outputs that it should, and only those.",
     "not-refused": "It accepts a call that it should refuse.",
@@ -49,6 +53,10 @@ def symptom(finding: Finding) -> tuple[str, str]:
 def headline(finding: Finding) -> str:
     if finding.kind == "crash" and "signal" not in finding.message:
         return "It ends the process."
+    if finding.kind == "crash" and f"signal {signal.SIGABRT:d} " in finding.message:
+        return "It aborts, as after a failed assertion, a panic, an uncaught C++ exception or a corrupt heap."
+    if finding.message.startswith("RuntimeError: "):  # with no frames, so it is not Python's
+        return "It reports an error."
     return _HEADLINES.get(symptom(finding)[0]) or f"It raises {_exception(finding).partition(':')[0]}."
 
 
@@ -139,6 +147,12 @@ def culprit(subject: Subject, cases: Sequence[Case], example: Example) -> Exampl
     return None
 
 
-def printed(failure: Failure) -> str:
-    """Less the worker's own frames, which end the traceback of a crash."""
-    return re.sub(r'(?s)  File "[^"\n]*worker/server\.py", line \d+ in .*', "", failure.printed)
+def shared_defects(profile: Profile, members: Sequence[Failure]) -> Iterator[str]:
+    """A wrapper or a port has the defects of the library that it is like, though they do not excuse it."""
+    like = profile.like or ""
+    if (owner := like.partition(".")[0]) not in catalog.builtin_names():
+        return
+    for entry in (each for path in catalog.builtin(owner).known_failures for each in read_entries(path)):
+        known = KnownFailures([replace(entry, versions=None)], owner, like, None)
+        if all(known.names_for(each.case, each.check, each.finding) for each in members):
+            yield f'{like} has a known defect on the same cases, "{entry.name}": {entry.reason}'

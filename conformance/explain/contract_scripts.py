@@ -1,6 +1,7 @@
 """A broken contract as a standalone program that needs only NumPy and the backend."""
 
 import re
+from math import isfinite
 
 from ...backends import bfloat16
 from ..calls import call_for
@@ -38,6 +39,8 @@ def _value_check(message: str) -> list[str]:
     if not (found := _WRONG_VALUE.match(message)):
         return []
     at, got, due, bound = found.groups()
+    if due and not isfinite(float(due)):
+        return [f"assert np.array_equal(y{at}, float({due!r}), equal_nan=True), y{at}"]
     if due:
         return [f"assert abs(float(y{at}) - float({due!r})) <= {bound or 0}, y{at}"]
     return [f"assert np.isfinite(y{at}) != np.isfinite(float({got!r})), y{at}"]

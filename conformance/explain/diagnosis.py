@@ -4,26 +4,27 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from math import prod
 from typing import TypeVar
 
 import numpy as np
 
-from ...backends.operators import RESIZE
+from ...backends.operators import GRADIENT, RESIZE
 from ...reference import InputError, Spec
 from ..judge.finding import NUMERIC
 from ..judge.known import KnownFailures
-from ..matrix.case import Case
+from ..matrix.case import NONFINITE, Case
 from ..plan import Chunk, Plan
 from ..results import Cause, Failure, Results
 from ..session import Session
 from . import conduct
 from .contract_scripts import contract_script
+from .contracts import fault_behind
 from .conventions import explaining_spec, passing_ids, statement
 from .examples import describe, picture_of
 from .numerics import numeric_fault
-from .operators import convention_behind
 from .regions import region_of
 from .scripts import script_for
 from .sharing import Population, Rule
@@ -48,17 +49,23 @@ def diagnose(results: Results, plan: Plan, chunks: Sequence[Chunk], seconds: flo
         own = [chunk for chunk in chunks if chunk.profile.name == name and chunk.operator == operator]
         backend, profile = own[0].backend, own[0].profile
         comparison = next(each for chunk in own for each in chunk.comparisons if each.name == check)
+        session.turn_to(backend)
+        if seconds:  # importing a library can take longer than all of this
+            began = time.monotonic()
+            with suppress(InputError):
+                session.caller(backend, failures[0].case.environment).load(profile)
+            end += time.monotonic() - began
         deadline = (
             time.monotonic() + (end - time.monotonic()) / min(len(groups) - number, 3) if seconds else 0
         )
         is_named = any(each.environment for each in plan.targets if each.backend.name == backend.name)
         subject = Subject(session, backend, profile, comparison, deadline, is_named)
-        session.turn_to(backend)
         known = KnownFailures(plan.entries[backend.name], backend.name, name, versions[backend.name])
         cases = [case for chunk in own if comparison in chunk.comparisons for case in chunk.cases]
         found = list(_Diagnosis(subject, cases, failures, known).causes())
         for cause, members in sorted(found, key=lambda pair: -pair[0].count):
             cause.name = _unique_name(cause, results.causes)
+            cause.notes += tuple(conduct.shared_defects(profile, members))
             results.causes.append(cause)
             for failure in members:
                 failure.cause = cause.name
@@ -128,15 +135,22 @@ class _Diagnosis:
         first, subject = members[0], self.subject
         case = first.case
         label, headline = f"contract:{case.operator}-{kind}", conduct.headline(first.finding)
-        if kind == "value" and case.operator != RESIZE:
-            found = convention_behind(subject, self._samples(members, 20), len(members))
+        if case.operator == GRADIENT and all(each.finding.kind == "tie" for each in members):
+            label, headline = (
+                "gradient:ties",
+                "At a tie it does not use the pixel that its own forward pass used.",
+            )
+        if kind == "value" and case.content not in NONFINITE:
+            found = fault_behind(subject, self._samples(members, 20), len(members))
             label, headline = found or (label, headline)
         headline = headline if case.operator == RESIZE else f"In {case.operator}: {headline}"
         facets = [(label, headline), *_when(self.rule(members))]
         labels, (_, *notes) = zip(*facets, strict=True)
+        if kind == "not-refused":
+            notes.insert(0, f"The calls are: {', '.join(dict.fromkeys(each.case.form for each in members))}.")
         example = f"Smallest case: {first.finding.message}\nIn the matrix: --case {first.id}"
         cause = Cause(subject.profile.name, "", labels, headline, len(members), example, tuple(notes))
-        cause.printed, cause.script = conduct.printed(first), contract_script(subject, first, headline)
+        cause.printed, cause.script = first.printed, contract_script(subject, first, headline)
         return cause, members
 
     def _samples(self, members: Sequence[Failure], count: int) -> list[Sample]:
@@ -213,10 +227,10 @@ class _Diagnosis:
             if fault := numeric_fault(subject, _spread(failing, 10), [each.case for each in worst]):
                 facets.append((f"arithmetic:{fault.label}", fault.words))
         facets += _when(rule)
-        kind = members[0].finding.kind
-        return facets or [
-            (f"symptom:{kind}", "Values are out of bounds, and no change of Spec explains them.")
-        ]
+        why = "no change of Spec explains them"
+        if subject.was_hurried:
+            why = f"time ran out before a cause was found. Try --case {members[0].case.family}"
+        return facets or [(f"symptom:{members[0].finding.kind}", f"Values are out of bounds, and {why}.")]
 
     def _cause(
         self,
@@ -251,7 +265,7 @@ class _Diagnosis:
             len(members),
             "",
             (*details, *notes),
-            conduct.printed(first),
+            first.printed,
         )
         before = None
         if facets[0] == _HISTORY:

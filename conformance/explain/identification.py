@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ...backends import catalog
-from ...backends.arithmetic import Arithmetic, careful
+from ...backends.arithmetic import DTYPES, Arithmetic, careful
 from ...reference import InputError, Spec, axis_maps, parse_layout
 from ..judge.derived import judge_derived
 from ..judge.strips import Array, Problem, range_of
@@ -123,14 +123,20 @@ def identify_pair(name: str, source: Array, output: Array) -> Identity:
 
 def _working_form(subject: Subject, random: np.random.Generator) -> Case:
     """A dtype, layout and channel count on which the backend gives an output. Two axes are preferred."""
-    for table in subject.profile.supports:
+    name, supports = subject.profile.name, subject.profile.supports
+    if all(table.fixes_lengths for table in supports):
+        raise InputError(
+            f"{name} has its size or scale fixed, so it cannot be probed. Use --input and --output."
+        )
+    dtypes = [(table, each) for table in supports for each in [d for d in table.dtypes if d in DTYPES][:1]]
+    if not dtypes:
+        raise InputError(f"{name} takes only bfloat16, and the probes are of NumPy's dtypes.")
+    for table, dtype in dtypes:
         name = min(table.layouts, key=lambda each: abs(len(parse_layout(each).spatial) - 2))
         layout = parse_layout(name)
         counts = [1] if layout.channel_axis is None else [count * layout.block for count in (1, 3, 4, 2)]
         for channels in [*counts, *table.channels]:
-            case = next(
-                probes.cases_for(probes.PLAIN[2], Case("", table.dtypes[0], name, (), (), None, channels))
-            )
+            case = next(probes.cases_for(probes.PLAIN[2], Case("", dtype, name, (), (), None, channels)))
             if subject.takes(case) and subject.sample(case, probes.noise(case, random)):
                 return case
     cause = subject.last_misconduct.message if subject.last_misconduct else "it supports none of the probes"

@@ -54,7 +54,7 @@ def into(resize, x, size, **keywords):
         results.append(out.copy())
         out[...] = np.full(x.itemsize, poison, np.uint8).view(x.dtype)
         assert (memory == poison).all(), "it wrote outside its output"
-    assert results[0].tobytes() == results[1].tobytes(), "it left part of its output unwritten"
+    assert results[0].tobytes() == results[1].tobytes(), "what the output held before shows through"
     return results[0]
 '''
 

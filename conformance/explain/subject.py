@@ -48,10 +48,13 @@ class Subject:
         self.session, self.backend, self.profile, self.check = session, backend, profile, check
         self.deadline, self.keeps_environment = deadline, keeps_environment
         self.last_misconduct: Finding | None = None
+        self.was_hurried = False
 
     @property
     def has_time(self) -> bool:
-        return time.monotonic() < self.deadline
+        has_time = time.monotonic() < self.deadline
+        self.was_hurried |= not has_time
+        return has_time
 
     @property
     def caller(self) -> Caller:

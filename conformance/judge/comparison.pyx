@@ -69,7 +69,7 @@ cdef inline void scan(
         if number is float or number is double:
             step = spacing(fabs(e), &rules)
             if rules.eps:
-                allowed += 0.5 * spacing(max(fabs(e), min(fabs(y), rules.high)), &rules)
+                allowed += 0.5 * spacing(max(fabs(e), min(fabs(y), 2 * (fabs(e) + allowed), rules.high)), &rules)
                 total += difference / (step if e >= 0 else -step)
                 squares += (difference / step) * (difference / step)
                 unclamped += 1

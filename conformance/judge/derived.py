@@ -140,12 +140,29 @@ def _explain_with_ties(
     options = tie_options(problem, [variant.arithmetic for variant in variants])
     if not options:
         return None
+    cells, settled = _settle(problem, exact, variants, options)
+    verdict = _explain(problem, _taps_of(problem, exact, cells), variants, is_noise)
+    return verdict if settled or verdict.finding else Verdict(_lost_pixel(problem, options, cells))
 
-    def taps_of(cells: list[Cells]) -> list[Taps]:
-        return [cell_taps(each, taps, problem.spec) for each, taps in zip(cells, exact, strict=True)]
 
+def chosen_taps(problem: Problem, allowed: tuple[Arithmetic, ...]) -> list[Taps] | None:
+    """The tables with each tie as the output has it, if any choice explains the output."""
+    exact, options = problem.exact_taps(), tie_options(problem, allowed)
+    cells, settled = (
+        _settle(problem, exact, variants_for(problem, allowed), options) if options else ([], False)
+    )
+    return _taps_of(problem, exact, cells) if settled else None
+
+
+def _taps_of(problem: Problem, exact: Sequence[Taps], cells: list[Cells]) -> list[Taps]:
+    return [cell_taps(each, taps, problem.spec) for each, taps in zip(cells, exact, strict=True)]
+
+
+def _settle(
+    problem: Problem, exact: Sequence[Taps], variants: Sequence[Variant], options: Sequence[Options]
+) -> tuple[list[Cells], bool]:
     def fits(cells: list[Cells]) -> Flags:
-        strip = strip_kind(problem)(problem, taps_of(cells))
+        strip = strip_kind(problem)(problem, _taps_of(problem, exact, cells))
         flags = np.empty((len(loosest), *problem.output.shape), bool)
         for variant, each in zip(loosest, flags, strict=True):
             full_tally(strip, variant, each)
@@ -153,9 +170,7 @@ def _explain_with_ties(
 
     # These kernels never overshoot, so an arithmetic's last variant allows all that its others do.
     loosest = list({variant.arithmetic: variant for variant in variants}.values())
-    cells, settled = settle(options, fits)
-    verdict = _explain(problem, taps_of(cells), variants, is_noise)
-    return verdict if settled or verdict.finding else Verdict(_lost_pixel(problem, options, cells))
+    return settle(options, fits)
 
 
 def _lost_pixel(problem: Problem, options: Sequence[Options], cells: list[Cells]) -> Finding | None:

@@ -48,7 +48,7 @@ def against_output(got: Array, expected: Array, policy: Policy) -> Finding | Non
             worst = tuple(int(index[at]) + start * (a == axis) for a, index in enumerate(differing))
     if not _too_many(policy, wrong, got.size):
         return None
-    bound = policy.atol + policy.rtol * abs(float(expected[worst]))
+    bound = policy.atol + policy.rtol * abs(float(expected[worst])) if np.isfinite(expected[worst]) else 0
     return wrong_values(worst, got[worst].item(), expected[worst].item(), bound, wrong, got.size, largest)
 
 

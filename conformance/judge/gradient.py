@@ -23,6 +23,18 @@ def judge_gradient(problem: Problem, allowed: Sequence[Arithmetic], policy: Poli
     return against_exact(problem.output, expected, policy, bound)
 
 
+def judge_ties(
+    problem: Problem, allowed: Sequence[Arithmetic], policy: Policy, chosen: list[Taps]
+) -> Finding | None:
+    """Against the tables that the backend's own forward pass has `chosen`, which leave no freedom."""
+    expected = _backward(problem, problem.source, list(map(_matrix, chosen)))
+    bound = np.max([_bound(problem, each, chosen) for each in allowed], axis=0)
+    finding = against_exact(problem.output, expected, policy, bound)
+    return finding and replace(
+        finding, kind="tie", message=f"{finding.message}; its forward pass broke a tie otherwise"
+    )
+
+
 def exact_gradient(problem: Problem) -> Floats:
     matrices = [_matrix(build_taps(problem.spec, each)) for each in problem.maps]
     return _backward(problem, problem.source, matrices)
@@ -43,12 +55,12 @@ def _backward(problem: Problem, gradient: Array, matrices: Sequence[Floats]) -> 
     return apply_taps(gradient, axes, tables)
 
 
-def _bound(problem: Problem, arithmetic: Arithmetic) -> Floats:
+def _bound(problem: Problem, arithmetic: Arithmetic, chosen: list[Taps] | None = None) -> Floats:
     """(|W|+U)ᵀ·|g| − |W|ᵀ·|g|. U holds the coordinates' errors too, since each output's is its own."""
     spec, magnitude = problem.spec, np.abs(problem.source)
     if problem.output.itemsize < 8:  # even a resize that only copies has sums in its gradient
         arithmetic = replace(arithmetic, sums="float32")
-    exact = problem.exact_taps()
+    exact = chosen or problem.exact_taps()
     # Every product that lands on a source pixel may be added to it in turn.
     terms = prod(
         int(_matrix(Taps(t.source, t.first, np.ones_like(t.weights), t.outside)).sum(axis=0).max())
@@ -57,7 +69,8 @@ def _bound(problem: Problem, arithmetic: Arithmetic) -> Floats:
     plain, widened = [], []
     for taps, each in zip(exact, problem.maps, strict=True):
         weights, _, both = uncertain_weights(taps, spec, each, arithmetic, terms + 1)
-        moves = (np.abs(_matrix(other) - _matrix(taps)) for other in _moved(spec, each, taps, arithmetic))
+        others = [taps] if chosen else _moved(spec, each, taps, arithmetic)
+        moves = (np.abs(_matrix(other) - _matrix(taps)) for other in others)
         plain.append(_matrix(weights))
         widened.append(_matrix(both) + np.max(list(moves), axis=0))
     return np.abs(_backward(problem, magnitude, widened) - _backward(problem, magnitude, plain))

@@ -6,7 +6,7 @@ Spread and pairwise axes draw only on what it does support, so a narrow backend 
 
 from collections.abc import Iterator, Sequence
 from functools import cache
-from math import prod
+from math import ceil, prod
 from typing import Any, NamedTuple, TypeVar
 
 from msgspec.structs import replace
@@ -75,11 +75,20 @@ def _takes_form(table: Supports, case: Case) -> bool:
 
 def _fixed(case: Case, table: Supports, spec: Spec | None) -> Case:
     """With what the table has fixed. Given a Spec, the size follows the scale."""
-    source, scale = table.fixed_input or case.source, table.fixed_scale or case.scale
+    source = (
+        tuple(fixed or n for fixed, n in zip(table.fixed_input, case.source, strict=False)) or case.source
+    )
+    scale, out_dtype = table.fixed_scale or case.scale, table.fixed_out_dtype or case.out_dtype
+    if spec and table.fixed_scale and not table.fixed_input:  # or a small scale would leave no pixel
+        source = tuple(
+            n if n * s >= 1 else n + ceil(1 / s) for n, s in zip(source, table.fixed_scale, strict=True)
+        )
     size = output_size(spec, source, scale) if spec and scale else case.size
     batch = table.fixed_batch or case.batch
     scale = None if table.fixed_size else scale
-    return replace(case, source=source, size=table.fixed_size or size, scale=scale, batch=batch)
+    return replace(
+        case, source=source, size=table.fixed_size or size, scale=scale, batch=batch, out_dtype=out_dtype
+    )
 
 
 def expand(

@@ -33,6 +33,14 @@ supports = {{ dtypes = "float32", layouts = "NHWC" }}
 function = "{file}:infer"
 supports = {{ dtypes = ["float32", "int8"], layouts = "NCHW", forms = ["symbolic-input", "wrong-rank"] }}
 """
+NEAREST = """
+[backends.mine]
+function = "{file}:nearest"
+like = "pillow.nearest"
+args.fault = "{fault}"
+supports.dtypes = "float32"
+operators.gradient = {{ function = "{file}:nearest_gradient", supports.dtypes = "float32" }}
+"""
 FAULTS = [
     ("accepts-fractions", "shape-contracts", "must-raise", "not-refused"),
     ("ignores-mode", "shape-contracts", "must-raise", "not-refused"),
@@ -83,12 +91,46 @@ def test_a_planted_fault_is_caught_and_its_script_fails(gate, fault, matrix, fam
     ("fault", "matrix", "label"),
     [
         ("backward-is-asymmetric", "gradients", "spec:coords=asymmetric"),
+        ("assigns", "gradients", "gradient:lost-terms"),
+        ("forgets-the-edge", "gradients", "spec:edge=zero"),
         ("grid-is-y-first", "affine-grid", "grid:input-order"),
         ("grid-is-aligned", "affine-grid", "grid:alignment"),
     ],
 )
 def test_another_convention_is_named(gate, fault, matrix, label):
     assert [cause.labels[0] for cause in gate(fault, matrix=matrix).causes] == [label]
+
+
+def test_bfloat16_faults_are_named(gate):
+    assert gate("truncates-bfloat16", cases="bfloat16").causes[0].labels[0] == "arithmetic:truncation"
+    options = {"like": "torch.bilinear-corners", "dtype": "bfloat16", "cases": "bfloat16"}
+    assert resizecheck.run(f"{FUNCTIONS}:resize", **options).causes[0].labels[0] == "spec:coords=half_pixel"
+
+
+@pytest.mark.parametrize("fault", ["", "both-go-down", "backward-goes-down", "drops-ties", "doubles-ties"])
+def test_a_gradient_must_break_ties_as_its_forward_pass_does(tmp_path, fault):
+    (config := tmp_path / "resizecheck.toml").write_text(NEAREST.format(file=FUNCTIONS, fault=fault))
+    results = resizecheck.run(config=config, matrix="gradients", jobs=1)
+    is_right = fault in ("", "both-go-down")
+    assert [cause.labels[0] for cause in results.causes] == ([] if is_right else ["gradient:ties"])
+    for cause in results.causes:
+        assert (
+            b"AssertionError"
+            in subprocess.run([sys.executable, "-c", cause.script], capture_output=True).stderr
+        )
+
+
+def test_a_script_checks_for_the_infinity_that_is_due(tmp_path):
+    (file := tmp_path / "my.py").write_text(
+        f"import runpy, numpy\nnearest = runpy.run_path({str(FUNCTIONS)!r})['nearest']\n"
+    )
+    header = file.read_text()
+    file.write_text(f"{header}def resize(x, size): return numpy.nan_to_num(nearest(x, size))")
+    results = resizecheck.run(f"{file}:resize", like="pillow.nearest", dtype="float32", matrix="non-finite")
+    command = [sys.executable, "-B", "-c", results.causes[0].script]
+    assert b"AssertionError" in subprocess.run(command, capture_output=True).stderr
+    file.write_text(f"{header}resize = nearest")
+    assert subprocess.run(command, capture_output=True).stdout == b"ok\n"
 
 
 def test_a_gradient_may_vary_but_every_result_is_judged(gate):

@@ -76,3 +76,22 @@ def test_a_known_defect_of_the_other_side_explains_a_difference(mine):
     mine.plant("y = 255 - y", when="os.getenv('MIRROR') and x.shape[1] == 4")
     mine.write("known-failures.toml", ENTRY.format("there") + 'environment = "other"')
     assert "25 passed, 0 failed, 5 known" in mine("run", "mine", "--dtype", "uint8", "--against", "@other")
+
+
+def test_what_was_accepted_against_it_is_not_stale_in_a_plain_run(mine):
+    mine("run", "mine", "--against", "@other", status=1)
+    mine("accept")
+    assert "no longer matches" not in mine("run", "mine")
+
+
+def test_shards_of_two_environments_do_not_merge(mine):
+    mine.plant()
+    mine.write("tiny.toml", '[[family]]\naxis = "1..20 -> 1..20"\nother = "3->4"')
+    for number, name in enumerate(["mine@other", "mine@default"], 1):
+        mine("run", name, "--shard", f"{number}/2", "--out", number)
+    assert "in the same environments" in mine("merge", 1, 2, status=2)
+
+
+def test_a_profile_may_come_before_it_or_after(project):
+    for name in ("torch.nearest@scalar", "torch@scalar.nearest"):
+        assert "PASS torch.nearest" in project("run", name, "--matrix", "tiny.toml")

@@ -39,8 +39,9 @@ def test_the_example_kernel_passes_quick_in_packed_and_planar_layouts(project):
         (("y < target->height;", "y < target->height + (target->width == 3);"), {"crash"}),
         (("y * target->row_stride", "y * target->width * channels"), {"overrun"}),
         (("!= RESIZECHECK_UINT8", "!= RESIZECHECK_UINT8 || target->width == 3"), {"not-implemented"}),
+        (("] = (uint8_t)", "] ^= (uint8_t)"), {"unwritten"}),
     ],
-    ids=["short row", "long row", "extra row", "stride ignored", "refusal"],
+    ids=["short row", "long row", "extra row", "stride ignored", "refusal", "output read"],
 )
 def test_faults_with_the_output_buffer_are_verdicts_that_their_scripts_show(project, change, kinds):
     build(project, replace=change)
@@ -62,13 +63,18 @@ def test_faults_with_the_output_buffer_are_verdicts_that_their_scripts_show(proj
         (["libother.so:bilinear"], "no such file"),
         (["libmine.so:bilinear", "--layout", "NCDHW"], "cannot take NCDHW"),
         (["no-such-tool {input}.png {output}.png"], 'no program "no-such-tool"'),
+        (["libmine.so:bilinear", "--layout", "CHWN4"], "rows of packed pixels"),
+        (["libmine.so:bilinear", "--dtype", "bfloat16"], "cannot be given bfloat16"),
+        (["bilinear.c:bilinear"], "Build a shared library"),
+        (["cp {input}.jpg {output}.png"], ".jpg is none of the lossless"),
+        (["cp {input}.png {output}.png", "--dtype", "float32"], "Use .tiff or .npy"),
         (["cp {input} {output}"], "as in {input}.png"),
         (["cp {input}.png {output}.png {widht}"], 'Did you mean "width"?'),
     ],
 )
 def test_what_cannot_be_called_is_named(project, arguments, message):
     project.write("libmine.so", "")
-    if "bilinea" in message:
+    if "symbol: bilinea" in message:
         build(project)
     assert message in project("run", *arguments, *LIKE, "--matrix", "tiny.toml", status=2)
 
@@ -87,6 +93,73 @@ def test_imagemagick_as_a_command(project):
     assert shutil.which("convert"), "this test needs ImageMagick"
     assert "PASS convert as pillow.bilinear: 30 passed" in project(*arguments, "--like", "pillow.bilinear")
     project(*arguments, "--like", "pillow.nearest", status=1)
+
+
+@pytest.mark.parametrize(
+    ("given", "due", "dtype", "channels"),
+    [
+        ("pgm", "pgm", "uint16", 1),
+        ("png", "png", "uint16", 1),
+        ("tiff", "tiff", "uint16", 3),
+        ("png", "-depth 16 -define png:bit-depth=16 png", "uint8", 1),
+    ],
+)
+def test_imagemagick_with_16_bit_files(project, given, due, dtype, channels):
+    options, _, suffix = due.rpartition(" ")
+    options += " -filter Triangle -resize {width}x{height}!"
+    command = f"convert {{input}}.{given} {options} {{output}}.{suffix}"
+    project.write(
+        "few.toml",
+        '[[family]]\naxis = "1..3 -> 5"\nother = "3->4"\ncontent = ["noise", "{}"]'.format(
+            "flat-max" if dtype == "uint16" else "wide"
+        ),
+    )
+    arguments = (
+        "--like",
+        "pillow.bilinear",
+        "--dtype",
+        dtype,
+        "--channels",
+        channels,
+        "--policy",
+        "absolute:1",
+    )
+    assert "6 passed" in project("run", command, *arguments, "--matrix", "few.toml")
+
+
+def test_two_commands_of_one_program_both_run_and_init_writes_one(project):
+    project.write("same.toml", '[[family]]\nresize = "2x3 -> 2x3"')
+    right, wrong = "cp {input}.raw {output}.raw", "cp /dev/null {output}.raw --suffix {input}.raw"
+    for commands in ((right, wrong), (wrong, right)):
+        output = project("run", *commands, *LIKE, "--matrix", "same.toml", status=1)
+        assert "1 passed, 1 failed" in output
+    assert "it wrote 0 bytes, but" in output
+    assert "call_command" not in output
+    project("init", right, *LIKE)
+    assert "1 passed" in project("run", "--matrix", "same.toml")
+
+
+def test_an_abort_shows_the_start_of_what_was_printed(project):
+    noise = (
+        'fprintf(stderr, "the cause\\n"); for (int i = 0; i < 900; i++) fprintf(stderr, "frame\\n"); abort();'
+    )
+    start = "resizecheck_image *target) {"
+    build(
+        project,
+        "-shared",
+        "-fPIC",
+        "-o",
+        "libmine.so",
+        "-include",
+        "stdio.h",
+        "-include",
+        "stdlib.h",
+        replace=(start, start + noise),
+    )
+    output = project("run", "libmine.so:bilinear", *LIKE, "--matrix", "tiny.toml", "-x", status=1)
+    assert "It aborts" in output
+    assert "the cause" in output
+    assert "call_c.py" not in output
 
 
 def test_a_command_in_a_config_gets_raw_files_and_its_words_are_shown(project):
@@ -139,6 +212,10 @@ def test_outputs_of_the_wrong_length_and_a_second_export(project):
     (project.path / "vectors/outputs.bin").write_bytes(b"")
     assert "ends before this case" in project("verify", "vectors", status=1)
     assert project.results()["summary"]["passed"] == 0
+    (project.path / "vectors/outputs.bin").write_bytes(lowest[:-1])
+    output = project("verify", "vectors", status=1)
+    assert f"outputs.bin has {len(lowest) - 1:,} of {len(lowest):,} bytes" in output
+    assert "Only when" not in output
     arguments = ("--matrix", "non-finite", "--dtype", "float32")
     assert "only plain resizes" in project("export", "others", *LIKE, *arguments, status=2)
     assert "already exists" in project("export", "vectors", "--like", "pillow.box", status=2)

@@ -87,6 +87,49 @@ def test_the_contracts_hold(name):
     assert ran >= {"must-raise", "non-finite", *(families[each] for each in backend.profiles[0].operators)}
 
 
+# Faults outside the declared profiles, or within the freedom that a tie has: each with what shows it.
+ONNX_REFERENCE = """
+import numpy as np, onnx.parser, onnx.reference
+model = onnx.reference.ReferenceEvaluator(onnx.parser.parse_model('''<ir_version: 9, opset_import: ["": 19]>
+    resize (float[W] x, int64[1] size) => (float[?] y) { y = Resize <mode = "linear"> (x, , , size) }'''))
+def resize(x, size):
+    return model.run(None, {"x": x, "size": np.array(size)})[0]
+"""
+PADDLE_ALIGNED = """
+import paddle
+def resize(x, size):
+    options = dict(mode="bilinear", antialias=True, align_corners=True)
+    return paddle.nn.functional.interpolate(paddle.to_tensor(x), size=size, **options).numpy()
+"""
+OTHER_CALLS = {
+    "onnxruntime": (ONNX_REFERENCE, "W", 'kernel = "linear"', "small"),
+    "paddle": (
+        PADDLE_ALIGNED,
+        "NCHW",
+        'kernel = "linear"\nantialias = true\ncoords = "align_corners"',
+        "taps",
+    ),
+}
+
+if CHOSEN in OTHER_CALLS:
+
+    def test_a_call_that_no_profile_makes_is_found_out_too(tmp_path):
+        source, layout, spec, family = OTHER_CALLS[CHOSEN]
+        (tmp_path / "my.py").write_text(source)
+        (tmp_path / "like.toml").write_text(f"[spec]\n{spec}")
+        options = {"like": f"{tmp_path}/like.toml", "layout": layout, "dtype": "float32", "cases": family}
+        results = resizecheck.run(f"{tmp_path}/my.py:resize", jobs=1, **options)
+        print(results.summary, results.causes[0].example)
+        assert {each.finding.kind for each in results.failures} == {"value"}
+
+
+if CHOSEN == "paddle":
+
+    def test_the_exact_policy_shows_the_ties_that_float32_flips():
+        results = resizecheck.run("paddle.nearest", policy="exact", dtype="float32", cases="small", jobs=1)
+        assert any((26, 22) in zip(f.case.source, f.case.size, strict=True) for f in results.failures)
+
+
 @pytest.mark.parametrize("entry", ENTRIES)
 def test_each_known_failure_shows_without_resizecheck(entry):
     command = [PYTHON or sys.executable, "-c", entry.reproduce]

@@ -11,10 +11,10 @@ OPEN = "float[N, C, H, W] x"
 
 @pytest.fixture
 def gate(tmp_path):
-    def run(inputs, arguments, constants="", attributes='mode = "linear"', layout="NCHW"):
+    def run(inputs, arguments, constants="", attributes='mode = "linear"', layout="NCHW", cast=""):
         text = f"""<ir_version: 9, opset_import: ["": 19]>
             resize ({inputs}) => (float[?, ?, ?, ?] y) <{constants}>
-            {{ y = Resize <{attributes}> ({arguments}) }}"""
+            {{ {cast} y = Resize <{attributes}> ({arguments}) }}"""
         onnx.save(onnx.parser.parse_model(text.replace("<>", "")), path := tmp_path / "model.onnx")
         return resizecheck.run(str(path), like="onnxruntime.linear", layout=layout, cases=FAMILIES, jobs=1)
 
@@ -52,6 +52,40 @@ def test_a_fixed_scale_and_a_fixed_input(gate):
     summary = gate("float[2, 3, 8, 6] x", "x, , t", "float[4] t = {1, 1, 2, 1.5}").summary
     assert summary.failed == 0
     assert summary.passed >= 10
+
+
+@pytest.mark.parametrize(
+    ("image", "scales"),
+    [
+        ("float[1, 3, 75, 101] x", "0.5, 0.5"),
+        ("float[N, C, 16, W] x", "0.75, 3"),
+        (OPEN, "0.33, 2.6666667"),
+        (OPEN, "0.03125, 0.03125"),
+    ],
+)
+def test_a_constant_scale_is_read_from_the_graph(gate, image, scales):
+    summary = gate(image, "x, , t", f"float[4] t = {{1, 1, {scales}}}").summary
+    assert (summary.failed, summary.passed > 5) == (0, True)
+
+
+def test_constant_sizes_fix_the_batch_and_the_channels_too(gate):
+    summary = gate(OPEN, "x, , , t", "int64[4] t = {1, 3, 8, 9}").summary
+    assert (summary.failed, summary.passed > 20) == (0, True)
+
+
+def test_a_model_may_return_another_dtype(gate):
+    model = ("uint8[N, C, H, W] x, int64[4] t", "z, , , t")
+    summary = gate(*model, cast="z = Cast <to = 1> (x)").summary
+    assert (summary.failed, summary.passed > 1000) == (0, True)
+    corners = 'mode = "linear", coordinate_transformation_mode = "align_corners"'
+    assert (
+        "align_corners" in gate(*model, attributes=corners, cast="z = Cast <to = 1> (x)").causes[0].headline
+    )
+
+
+def test_a_defect_of_the_runtime_is_pointed_out(gate):
+    results = gate(OPEN, "x, , t", "float[4] t = {1, 1, 1.05, 1.05}")
+    assert "onnxruntime.linear has a known defect on the same cases" in results.causes[0].notes[-1]
 
 
 def test_a_model_that_cannot_serve_says_why(gate, tmp_path):

@@ -7,8 +7,8 @@ import numpy as np
 CALLS = count()
 
 
-def weights(n, m, shift=0.5):
-    centres = ((np.arange(m) + shift) * n / m - shift).clip(0, n - 1)
+def weights(n, m, shift=0.5, margin=0):
+    centres = ((np.arange(m) + shift) * n / m - shift).clip(-margin, n - 1 + margin)
     return np.maximum(1 - np.abs(centres[:, None] - np.arange(n)), 0)
 
 
@@ -44,10 +44,35 @@ def resize(x, size, fault="", mode="linear", out_dtype=None, bfloat16=False):
 def gradient(upstream, size, fault=""):
     shift = 0 if fault == "backward-is-asymmetric" else 0.5
     rows, columns = (weights(n, m, shift) for n, m in zip(size, upstream.shape, strict=False))
+    if fault == "assigns":  # only the last output that reads a pixel
+        rows, columns = (w * (np.cumsum(w[::-1] > 0, axis=0)[::-1] == 1) for w in (rows, columns))
+    if fault == "forgets-the-edge":
+        rows, columns = (weights(n, m, margin=1) for n, m in zip(size, upstream.shape, strict=False))
     exact = np.einsum("ijc,ih,jw->hwc", upstream, rows, columns, optimize=True)
     # Atomic adds change the last place from call to call, and a race loses a term now and then.
     spread = {"adds-in-any-order": 1e-7, "adds-in-a-race": 0.1 * (next(CALLS) % 2)}.get(fault, 0)
     return (exact * np.random.default_rng().normal(1, spread, exact.shape)).astype(upstream.dtype)
+
+
+def picks(n, m, at_a_tie=0):
+    return np.maximum(((2 * np.arange(m) + 1) * n - at_a_tie * (m % 3 == 0 and n % 3 > 0)) // (2 * m), 0)
+
+
+def nearest(x, size, fault=""):
+    down = fault == "both-go-down"
+    return x[picks(x.shape[0], size[0], down)][:, picks(x.shape[1], size[1], down)]
+
+
+def nearest_gradient(upstream, size, fault=""):
+    """The faults are only at ties, and only where the step is no power of two."""
+
+    def matrix(n, m):
+        up, down = (np.eye(n)[picks(n, m, way)] for way in (0, 1))
+        by_fault = {"": up, "drops-ties": up * down, "doubles-ties": np.maximum(up, down)}
+        return by_fault.get(fault, down)
+
+    rows, columns = map(matrix, size, upstream.shape)
+    return np.einsum("ijc,ih,jw->hwc", upstream, rows, columns, optimize=True).astype(upstream.dtype)
 
 
 def affine_grid(theta, size, align_corners, fault=""):
@@ -62,4 +87,5 @@ def infer(shape, size, dtype, layout="NCHW", fault=""):
     if len(shape) != 4 and fault != "infers-any-rank":
         raise ValueError("bad rank")
     batch = None if fault == "forgets-symbols" and isinstance(shape[0], str) else shape[0]
-    return (batch, shape[1], *size), "float32" if fault == "infers-float32" else dtype
+    size = [np.int64(n) if isinstance(n, int) else n for n in size]
+    return (batch, shape[1], *size), np.dtype("float32" if fault == "infers-float32" else dtype)
