@@ -22,7 +22,7 @@ by rounding and defects; `resizecheck match PROFILE` measures by how much.
 |---|---|---|---|
 | `pillow` | Always there | 13.0.0 | |
 | `opencv` | `resizecheck[opencv]` | 5.1.0 | |
-| `torch` | `resizecheck[torch]` | 2.13.0, CPU | **The `cuda` environment has not been run on a GPU** |
+| `torch` | `resizecheck[torch]` | 2.13.0; CUDA, 2.11.0 on an H100 | `cuda` has no lanczos, and uint8 only in nearest |
 | `onnxruntime` | `resizecheck[onnxruntime]` | 1.32.0 | Resize-19; `axes` lists the axes, last first |
 | `tvm` | `resizecheck[tvm]` | 0.27.0 | Sizes come at run time; `static` fixes them when building |
 | `paddle` | `resizecheck[paddle]` | 3.3.1 | Eager; `static` runs a static graph |
@@ -41,26 +41,26 @@ python = ".venv-megengine/bin/python"
 ```
 
 An environment that is slow, or not always there, takes only a few cases of each family, or none. Name it to
-give it every case, as in `resizecheck run tvm.linear@static` or `resizecheck run torch@cuda`. Add
-`--against @default --policy absolute:1` to compare the GPU with the CPU. `bench torch@cuda` waits for the GPU
-after each call. With no GPU, both exit with 2.
+give it every case, as in `resizecheck run tvm.linear@static` or `resizecheck run torch@cuda`.
+`diff torch.bicubic torch.bicubic@cuda` compares the CPU with the GPU. `bench torch@cuda` waits for the GPU
+after each call, and its memory is the host's. With no GPU, they exit with 2.
 
 `make test-libraries` runs the seven that follow torch in that table, each in its own tox environment, on
 `quick`, the upstream matrices and the [contracts](contracts.md). It needs `python3.9` for MegEngine, or
-another named by `MEGENGINE_PYTHON`. `tox -e tvm` runs one.
+another named by `MEGENGINE_PYTHON`. `tox -e tvm` runs one, and `tox -e cuda` runs torch on a GPU.
 
 ## Your own ONNX model
 
 `resizecheck run model.onnx --like onnxruntime.linear --layout NCHW` gates a model whose job is a resize. Its
-first input is the image. The dtype, and any fixed batch, channel count or input size, are read from the
-model.
+first input is the image. The dtypes in and out, and any fixed batch, channel count or input length, are read
+from the model. If its input or output size is fixed, 12 cases of each family run; the rest are unsupported.
 
 | The model | Its cases |
 |---|---|
 | Has a second input of integers | It is given the sizes of every axis, or just the spatial ones |
 | Has a second input of floats | It is given the scales, likewise |
-| Has one input and a fixed scale | Each case gets that scale, which is measured to 1 part in 5,040 |
-| Has one input and a fixed size | Each case gets that size. 12 of each family run; the rest are unsupported |
+| Has one input and a fixed scale | Each case gets that scale. If no one node states it, it is measured to 1 part in 5,040 |
+| Has one input and a fixed size | Each case gets that size |
 """
 
 
@@ -90,7 +90,8 @@ def section(backend):
     yield f"\n### Known defects of {backend.name}\n\nEach program fails while its defect is there."
     for entry in (entry for path in backend.known_failures for entry in read_entries(path)):
         yield f"\n**{entry.name}** (versions {entry.versions}). {entry.reason}\n"
-        yield f"When `{' '.join(entry.when.split())}`.\n\n```py\n{entry.reproduce.strip()}\n```"
+        where = f"In `{entry.environment}`, when" if entry.environment else "When"
+        yield f"{where} `{' '.join(entry.when.split())}`.\n\n```py\n{entry.reproduce.strip()}\n```"
 
 
 def page():
