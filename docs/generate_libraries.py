@@ -22,7 +22,7 @@ by rounding and defects; `resizecheck match PROFILE` measures by how much.
 |---|---|---|---|
 | `pillow` | Always there | 13.0.0 | |
 | `opencv` | `resizecheck[opencv]` | 5.1.0 | |
-| `torch` | `resizecheck[torch]` | 2.13.0; CUDA, 2.11.0 on an H100 | `cuda` has no lanczos, and uint8 only in nearest |
+| `torch` | `resizecheck[torch]` | 2.13.0; `cuda`, 2.11.0 | `cuda` has no lanczos, and uint8 only in nearest |
 | `onnxruntime` | `resizecheck[onnxruntime]` | 1.32.0 | Resize-19; `axes` lists the axes, last first |
 | `tvm` | `resizecheck[tvm]` | 0.27.0 | Sizes come at run time; `static` fixes them when building |
 | `paddle` | `resizecheck[paddle]` | 3.3.1 | Eager; `static` runs a static graph |
@@ -59,7 +59,7 @@ from the model. If its input or output size is fixed, 12 cases of each family ru
 |---|---|
 | Has a second input of integers | It is given the sizes of every axis, or just the spatial ones |
 | Has a second input of floats | It is given the scales, likewise |
-| Has one input and a fixed scale | Each case gets that scale. If no one node states it, it is measured to 1 part in 5,040 |
+| Has one input and a fixed scale | Each case gets that scale: the graph's, or else measured to 1/5,040 |
 | Has one input and a fixed size | Each case gets that size |
 """
 

@@ -84,6 +84,8 @@ def constants_of(graph: Any, layout: str) -> tuple[dict[str, float], dict[str, i
     letters = [layout[axis] for axis in attributes.get("axes", range(len(layout)))]
     # Before opset 11, the scales come second and there are no sizes.
     names = [*resizes[0].input[1:], ""] if len(resizes[0].input) < 3 else [*resizes[0].input[2:], ""]
+    scales: list[float]
+    sizes: list[int]
     scales, sizes = (
         onnx.numpy_helper.to_array(tensors[name]).tolist() if name in tensors and tensors[name].dims else []
         for name in [*names, ""][:2]
