@@ -60,7 +60,7 @@ cdef inline void scan(
     Rules rules, Tally tally, cnp.npy_bool *fits,
 ) noexcept nogil:
     cdef Py_ssize_t i, unclamped = 0
-    cdef double y, e, difference, error, allowed, step, inside
+    cdef double y, e, difference, error, allowed, step, inside, nearby
     cdef double largest = 0, total = 0, squares = 0
     for i in range(count):
         y, e = <double>got[i], expected[i]
@@ -69,7 +69,8 @@ cdef inline void scan(
         if number is float or number is double:
             step = spacing(fabs(e), &rules)
             if rules.eps:
-                allowed += 0.5 * spacing(max(fabs(e), min(fabs(y), 2 * (fabs(e) + allowed), rules.high)), &rules)
+                nearby = min(fabs(y), 2 * (fabs(e) + allowed), rules.high)
+                allowed += 0.5 * spacing(max(fabs(e), nearby), &rules)
                 total += difference / (step if e >= 0 else -step)
                 squares += (difference / step) * (difference / step)
                 unclamped += 1
