@@ -129,6 +129,12 @@ def depends_on_history(subject: Subject, failing: Sequence[Sample]) -> bool:
     )
 
 
+def runs_alone(subject: Subject, case: Case) -> bool:
+    """Whether a fresh process gives an output for it."""
+    subject.session.close()
+    return subject.has_time and subject.sample(case) is not None
+
+
 def culprit(subject: Subject, cases: Sequence[Case], example: Example) -> Example | None:
     """An earlier call after which the example fails in a fresh process."""
     target = example.case

@@ -13,7 +13,7 @@ import numpy as np
 
 from ...backends.operators import GRADIENT, RESIZE
 from ...reference import InputError, Spec
-from ..judge.finding import NUMERIC
+from ..judge.finding import NUMERIC, Finding
 from ..judge.known import KnownFailures
 from ..matrix.case import NONFINITE, Case
 from ..plan import Chunk, Plan
@@ -45,7 +45,12 @@ def diagnose(results: Results, plan: Plan, chunks: Sequence[Chunk], seconds: flo
         groups[failure.profile, failure.check, failure.case.operator].append(failure)
     groups = {key: failures for key, failures in groups.items() if not all(each.known for each in failures)}
     versions, end = {record.name: record.version for record in results.backends}, time.monotonic() + seconds
+    explained: dict[tuple[str, Case, Finding], Cause] = {}
     for number, ((name, check, operator), failures) in enumerate(groups.items()):
+        for failure in failures:  # a call that gives no output fails every check, for one cause
+            failure.cause = ""
+            if not failure.known and (same := explained.get((name, failure.case, failure.finding))):
+                failure.cause, same.count = same.name, same.count + 1
         own = [chunk for chunk in chunks if chunk.profile.name == name and chunk.operator == operator]
         backend, profile = own[0].backend, own[0].profile
         comparison = next(each for chunk in own for each in chunk.comparisons if each.name == check)
@@ -69,6 +74,8 @@ def diagnose(results: Results, plan: Plan, chunks: Sequence[Chunk], seconds: flo
             results.causes.append(cause)
             for failure in members:
                 failure.cause = cause.name
+                if failure.finding.kind not in NUMERIC:
+                    explained[name, failure.case, failure.finding] = cause
 
 
 def _unique_name(cause: Cause, others: Sequence[Cause]) -> str:
@@ -95,7 +102,7 @@ class _Diagnosis:
         self, subject: Subject, cases: list[Case], failures: list[Failure], known: KnownFailures
     ) -> None:
         self.subject, self.cases, self.known = subject, cases, known
-        self.failures = [failure for failure in failures if not failure.known]
+        self.failures = [failure for failure in failures if not failure.known and not failure.cause]
         failed = {failure.case for failure in failures}
         self.passing = [case for case in cases if case not in failed]
 
@@ -123,12 +130,21 @@ class _Diagnosis:
                 yield self._broken_contract(kind, members)
             elif kind in NUMERIC:
                 yield from self._numeric(members)
+            elif kind == "memory" and conduct.runs_alone(self.subject, members[0].case):
+                yield self._leak(members)
             else:
                 rule = self.rule(members)
                 notes = conduct.advice(self.subject.profile, members, self.passing)
                 yield self._cause(
                     members, [(f"conduct:{kind}", conduct.headline(members[0].finding)), *_when(rule)], notes
                 )
+
+    def _leak(self, members: list[Failure]) -> tuple[Cause, list[Failure]]:
+        """The cases that happened to be running are not to blame, so none is shrunk or scripted."""
+        headline = "It holds on to memory from earlier calls, until it runs out."
+        example = f"In a new process, {members[0].id} runs. After the others, {members[0].finding.message}."
+        name = self.subject.profile.name
+        return Cause(name, "", ("conduct:leak",), headline, len(members), example), members
 
     def _broken_contract(self, kind: str, members: list[Failure]) -> tuple[Cause, list[Failure]]:
         """The probes that explain a plain resize do not apply, so this shows the smallest case as it is."""

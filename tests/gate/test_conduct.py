@@ -62,6 +62,25 @@ def test_a_worker_that_keeps_taking_memory_is_stopped(project, monkeypatch):
     monkeypatch.chdir(project.path)
     results = resizecheck.run("my.py:resize", like="pillow.nearest", matrix="tiny.toml")
     assert (results.summary.passed, [each.finding.kind for each in results.failures]) == (29, ["memory"])
+    assert results.causes[0].labels[0] == "conduct:memory"
+
+
+def test_a_leak_is_not_blamed_on_the_case_that_was_running(project, monkeypatch):
+    project.plant("kept.append(np.ones(50 << 20, np.uint8)); time.sleep(0.6)", when="x.shape[1] == 4")
+    project.write("my.py", "kept = []\n" + (project.path / "my.py").read_text())
+    monkeypatch.setattr(caller, "_memory_limit", lambda: 300 << 20)
+    monkeypatch.chdir(project.path)
+    results = resizecheck.run("my.py:resize", like="pillow.nearest", matrix="tiny.toml")
+    assert [cause.labels for cause in results.causes] == [("conduct:leak",)]
+
+
+def test_a_call_that_fails_two_checks_has_one_cause(project):
+    project.plant("raise ValueError")
+    checks = 'check = [{ name = "near", policy = "derived" }, { name = "same", policy = "exact" }]'
+    project.write("tiny.toml", (project.path / "tiny.toml").read_text() + checks)
+    assert project.gate(status=1).count("It raises ValueError") == 1
+    (cause,) = project.results()["causes"]
+    assert [each["cause"] for each in project.results()["failures"]] == [cause["name"]] * cause["count"]
 
 
 def test_what_is_printed_is_shown_only_with_its_failure(project):
