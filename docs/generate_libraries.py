@@ -40,6 +40,9 @@ set `python` in `resizecheck.toml`. MegEngine must, since it has no build for Py
 python = ".venv-megengine/bin/python"
 ```
 
+OpenVINO's two Pillow modes take about 20 µs and 500 bytes for each output pixel to prepare a new shape, so
+`torch-uint8-antialias` takes hours on them.
+
 An environment that is slow, or not always there, takes only a few cases of each family, or none. Name it to
 give it every case, as in `resizecheck run tvm.linear@static` or `resizecheck run torch@cuda`.
 `diff torch.bicubic torch.bicubic@cuda` compares the CPU with the GPU. `bench torch@cuda` waits for the GPU

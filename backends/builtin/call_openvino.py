@@ -24,7 +24,7 @@ def compiled(dtype: Any, layout: str, given: str, attributes: tuple[Any, ...], t
         "INFERENCE_PRECISION_HINT": "f32",
         "INFERENCE_NUM_THREADS": threads,
         "ENABLE_CPU_PINNING": False,
-        "CPU_RUNTIME_CACHE_CAPACITY": 16,  # the machine code for thousands of shapes takes gigabytes
+        "CPU_RUNTIME_CACHE_CAPACITY": 0,  # what it prepares for one large shape can take gigabytes
     }
     return CORE.compile_model(openvino.Model(y, [x, target]), "CPU", settings).create_infer_request()
 

@@ -26,8 +26,8 @@ def test_the_upstream_matrices_pass(matrix):
     assert "reference" in {each.backend for each in results.profiles if each.counts.passed}
 
 
-def test_a_library_that_is_absent_is_skipped_and_lends_the_reference_no_profiles():
-    results = resizecheck.run(cases="unchanged", jobs=1)
+def test_a_library_that_is_absent_is_skipped_and_lends_the_reference_no_profiles(project):
+    results = resizecheck.run(matrix=project.path / "tiny.toml", jobs=1)
     status = {each.name: each.status for each in results.backends}
     assert set(status) == set(catalog.builtin_names())
     assert [status[name] for name in (*CORE, "megengine")] == ["ran"] * len(CORE) + ["not-installed"]

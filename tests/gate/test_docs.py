@@ -18,6 +18,8 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 THIRD_PARTY = ROOT / "examples/third-party"
 PHOTOS = ["astronaut.png", "chelsea.png", "coffee.png", "rocket.jpg", "hubble_deep_field.jpg"]
+# One installs older releases, and the other runs `quick` on four libraries.
+LONG_GUIDES = ["upgrade-a-library.md", "gate-a-kernel.md"]
 
 
 def blocks(page, language):
@@ -59,10 +61,9 @@ def test_toml_examples_load(beside_examples, text):
 @pytest.mark.parametrize(
     "page",
     [
-        # One guide installs older releases into an environment of its own.
-        pytest.param(page, id=page.name, marks=[pytest.mark.full] * ("pip install" in transcripts))
+        pytest.param(page, id=page.name, marks=pytest.mark.full if page.name in LONG_GUIDES else ())
         for page in PAGES
-        if (transcripts := "".join(blocks(page, "console")))
+        if blocks(page, "console")
     ],
 )
 def test_commands_print_what_the_page_shows(beside_examples, page):

@@ -43,10 +43,13 @@ def test_a_wrong_resizer_fails(entry, monkeypatch):
     assert run_plan(plan_for(entry), jobs=1, stop_at_first=True).exit_status == 1
 
 
-# Each takes the whole of `quick`, so half of them wait for `make test-full`.
+# Each takes the whole of `quick`, so three in four wait for `make test-full`.
 @pytest.mark.parametrize(
     "entry",
-    [pytest.param(each, id=each.name, marks=[pytest.mark.full] * (n % 2)) for n, each in enumerate(RIGHT)],
+    [
+        pytest.param(each, id=each.name, marks=pytest.mark.full if n % 4 else ())
+        for n, each in enumerate(RIGHT)
+    ],
 )
 def test_a_right_resizer_passes(entry):
     results = run_plan(plan_for(entry), jobs=1, stop_at_first=True)

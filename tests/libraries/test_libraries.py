@@ -74,6 +74,13 @@ def test_the_upstream_matrices_pass(name, matrix):
     passing_run(name, matrix=matrix)
 
 
+# tests/gate has torch's run, OpenVINO's takes hours, and the others do not antialias from uint8 to uint8.
+if CHOSEN in ("onnxruntime", "paddle"):
+
+    def test_the_matrix_after_torch_passes():
+        passing_run(CHOSEN, matrix="torch-uint8-antialias")
+
+
 @pytest.mark.parametrize("name", LIBRARIES)
 def test_the_contracts_hold(name):
     results, backend = passing_run(name, matrix="contracts"), catalog.builtin(name.partition("@")[0])
