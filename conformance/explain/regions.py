@@ -78,8 +78,7 @@ def _on_lines(wrong: Sequence[Flags], names: str) -> Iterator[Region]:
             # Seams lie about the multiples of the period, and are as wide as the enlargement makes them.
             seams = np.abs((everywhere + period // 2) % period - period // 2).max() <= period / 8
             if repeats >= 3 and (recurs or (seams and period >= 16)):
-                words = f"in {line}s {_listed(phases, period)} of every {period}"
-                yield Region(f"periodic-{line}s", words, len(phases) / period * (1 + 0.1 * np.log2(period)))
+                yield _periodic(line, phases, period)
         if (
             len(set(everywhere.tolist())) <= 2
             and (first := int(everywhere.min())) >= 64
@@ -88,10 +87,12 @@ def _on_lines(wrong: Sequence[Flags], names: str) -> Iterator[Region]:
             yield Region(f"periodic-{line}s", f"in {line} {first}, where a tile would start", 1 / first)
 
 
-def _listed(phases: NDArray[np.intp], period: int) -> str:
-    """Such as "0 to 2, 15"."""
+def _periodic(line: str, phases: NDArray[np.intp], period: int) -> Region:
+    """Such as "in rows 0 to 2, 15 of every 16". Its share is what those words cover, gaps included."""
     runs = np.split(phases, np.flatnonzero(np.diff(phases) > max(1, period // 16)) + 1)
-    return ", ".join(f"{run[0]} to {run[-1]}" if len(run) > 1 else f"{run[0]}" for run in runs)
+    listed = ", ".join(f"{run[0]} to {run[-1]}" if len(run) > 1 else f"{run[0]}" for run in runs)
+    share = sum(int(run[-1] - run[0]) + 1 for run in runs) / period * (1 + 0.1 * np.log2(period))
+    return Region(f"periodic-{line}s", f"in {line}s {listed} of every {period}", share)
 
 
 def _on_planes(wrong: Sequence[Flags]) -> Iterator[Region]:

@@ -43,6 +43,15 @@ def test_torch_differs_from_pillow_only_as_recorded():
 
 
 @pytest.mark.full
+def test_the_largest_cases_find_the_defects_that_quick_cannot():
+    names = ["opencv.area", "torch.bilinear", "torch.bilinear-aa", "torch.bicubic"]
+    results = resizecheck.run(*names, matrix="full", cases=["very-long", "photos"])
+    assert new_failures(results) == []
+    found = {entry.name for entry in results.known if entry.matched}
+    assert found >= {"area-sum-overflows", "floor-taken-in-float32", "uint8-huge-ratio-darkens"}
+
+
+@pytest.mark.full
 def test_every_profile_of_the_reference_passes():
     names = {profile.spec: profile.name for profile in catalog.builtin("reference").profiles}
     assert new_failures(resizecheck.run(*names.values())) == []
