@@ -10,6 +10,7 @@ from math import prod
 from typing import TypeVar
 
 import numpy as np
+from msgspec.structs import replace
 
 from ...backends.operators import GRADIENT, RESIZE
 from ...reference import InputError, Spec
@@ -58,7 +59,7 @@ def diagnose(results: Results, plan: Plan, chunks: Sequence[Chunk], seconds: flo
         if seconds:  # importing a library can take longer than all of this
             began = time.monotonic()
             with suppress(InputError):
-                session.caller(backend, failures[0].case.environment).load(profile)
+                session.load(replace(own[0], cases=[failures[0].case]))
             end += time.monotonic() - began
         deadline = (
             time.monotonic() + (end - time.monotonic()) / min(len(groups) - number, 3) if seconds else 0
