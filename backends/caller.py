@@ -21,7 +21,7 @@ from .views import GAP_BYTE, Placement, place, place_output
 DEFAULT_TIMEOUT = 30.0
 VALUES_PER_TIMEOUT = 500_000
 LOAD_TIMEOUT = 300.0
-POLL_SECONDS = 0.1
+POLL_SECONDS, MEMORY_POLL_SECONDS = 0.1, 0.5
 PENDING = -1
 
 
@@ -93,7 +93,7 @@ class Caller:
         self.version: str | None = None
         self.python_version = ""
         self._timeout, self._timeout_is_default = timeout or DEFAULT_TIMEOUT, timeout is None
-        self._slowest = 0.0
+        self._slowest, self._weighed_at = 0.0, time.monotonic()
         self._process: Process | None = None
         self._loaded: set[str] = set()
         self._has_crashed = False
@@ -141,8 +141,10 @@ class Caller:
         while first < len(calls):
             process = self.load(profile)
             process.clear_log()
-            process.send("run", first, requests[first:], self._has_crashed, self._witnesses)
-            faults, ending = self._wait(process, calls, log_lengths)
+            faults: dict[int, tuple[str, Any]] = {}
+            if not (ending := self._excess_memory(process)):
+                process.send("run", first, requests[first:], self._has_crashed, self._witnesses)
+                faults, ending = self._wait(process, calls, log_lengths)
             if is_spoilt := ending[0] == "spoilt":
                 self._witnesses = ending[1]
             printed_to = 0
@@ -216,15 +218,18 @@ class Caller:
         self, process: Process, calls: Sequence[Call], log_lengths: NDArray[np.int64]
     ) -> tuple[dict[int, tuple[str, Any]], tuple[Any, ...]]:
         """The faults that the worker reports, and how its work on the batch ended."""
-        faults = {}
+        faults, verdict = {}, None
         pending, since = int(np.count_nonzero(log_lengths == PENDING)), time.monotonic()
         while True:
             reply = process.receive(POLL_SECONDS)
             if reply and reply[0] == "fault":
                 faults[reply[1]] = reply[2:]
-                continue
+            elif reply:
+                return faults, verdict or reply
+            if not verdict and (verdict := self._excess_memory(process)):
+                process.kill()  # it may be amid the batch, so the faults that it has sent are still read
             if reply:
-                return faults, reply
+                continue
             now = time.monotonic()
             if (still := int(np.count_nonzero(log_lengths == PENDING))) != pending:
                 self._slowest = max(self._slowest, now - since)
@@ -233,9 +238,16 @@ class Caller:
                 message = f"no result within {limit:.3g} s"
                 if self._timeout_is_default:  # the run has failed; it need not wait as long each time
                     self._timeout = min(self._timeout, max(3.0, 20 * self._slowest))
-                return faults, ("hang", message)
-            elif (used := process.memory_bytes()) > _memory_limit():
-                return faults, ("memory", f"it was stopped at {used >> 20:,} MiB of memory")
+                return faults, verdict or ("hang", message)
+
+    def _excess_memory(self, process: Process) -> tuple[Any, ...] | None:
+        """Weighs the worker by the clock, since one that leaks may never be slow."""
+        if time.monotonic() - self._weighed_at < MEMORY_POLL_SECONDS:
+            return None
+        used, self._weighed_at = process.memory_bytes(), time.monotonic()
+        return (
+            ("memory", f"it was stopped at {used >> 20:,} MiB of memory") if used > _memory_limit() else None
+        )
 
     def _time_limit(self, call: Call) -> float:
         """By default a large case gets longer, since a kernel in plain Python is slow but not wrong."""

@@ -65,8 +65,11 @@ def test_a_worker_that_keeps_taking_memory_is_stopped(project, monkeypatch):
     assert results.causes[0].labels[0] == "conduct:memory"
 
 
-def test_a_leak_is_not_blamed_on_the_case_that_was_running(project, monkeypatch):
-    project.plant("kept.append(np.ones(50 << 20, np.uint8)); time.sleep(0.6)", when="x.shape[1] == 4")
+@pytest.mark.parametrize(
+    ("mebibytes", "seconds", "when"), [(50, 0.6, "x.shape[1] == 4"), (12, 0.03, "True")], ids=["slow", "fast"]
+)
+def test_a_leak_is_not_blamed_on_the_case_that_was_running(project, monkeypatch, mebibytes, seconds, when):
+    project.plant(f"kept.append(np.ones({mebibytes} << 20, np.uint8)); time.sleep({seconds})", when=when)
     project.write("my.py", "kept = []\n" + (project.path / "my.py").read_text())
     monkeypatch.setattr(caller, "_memory_limit", lambda: 300 << 20)
     monkeypatch.chdir(project.path)
