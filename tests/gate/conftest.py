@@ -6,7 +6,6 @@ import textwrap
 
 import pytest
 
-COMMAND = [sys.executable, "-m", "resizecheck"]
 # A right nearest resize, like pillow.nearest, to plant faults in.
 NEAREST = """
 import os, sys, time
@@ -34,6 +33,8 @@ other = "3->4"
 class Project:
     """A folder in which to use the command as a user would."""
 
+    command = (sys.executable, "-m", "resizecheck")
+
     def __init__(self, path):
         self.path = path
         self.write("tiny.toml", TINY_MATRIX)
@@ -48,7 +49,7 @@ class Project:
 
     def start(self, *arguments, **options):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        return subprocess.Popen([*COMMAND, *map(str, arguments)], cwd=self.path, **pipes, **options)
+        return subprocess.Popen([*self.command, *map(str, arguments)], cwd=self.path, **pipes, **options)
 
     def __call__(self, *arguments, status=0):
         process = self.start(*arguments)

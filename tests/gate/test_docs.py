@@ -18,8 +18,8 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 THIRD_PARTY = ROOT / "examples/third-party"
 PHOTOS = ["astronaut.png", "chelsea.png", "coffee.png", "rocket.jpg", "hubble_deep_field.jpg"]
-# One installs older releases, and the other runs `quick` on four libraries.
-LONG_GUIDES = ["upgrade-a-library.md", "gate-a-kernel.md"]
+# They install older releases, run `quick` on four libraries, or compare whole photographs.
+LONG_GUIDES = ["upgrade-a-library.md", "gate-a-kernel.md", "port-preprocessing.md"]
 
 
 def blocks(page, language):

@@ -6,7 +6,6 @@ import subprocess
 import time
 
 import pytest
-from conftest import COMMAND
 
 GATE = ("run", "my.py:resize", "--like", "pillow.nearest", "--matrix", "tiny.toml")
 
@@ -67,7 +66,7 @@ def test_a_second_run_into_the_same_folder_is_refused_until_the_first_has_gone(p
 
 def test_an_ascii_terminal(project):
     project.plant("y[0, 0, 0] ^= 9")
-    arguments = [*COMMAND, *GATE, "--policy", "absolute:1"]
+    arguments = [*project.command, *GATE, "--policy", "absolute:1"]
     outcome = subprocess.run(
         arguments, cwd=project.path, capture_output=True, env={"PYTHONIOENCODING": "ascii"}
     )

@@ -37,26 +37,22 @@ def test_the_zoo_is_large():
     assert len(RIGHT) >= 20
 
 
+@pytest.mark.one_in(2)
 @named(WRONG)
 def test_a_wrong_resizer_fails(entry, monkeypatch):
     monkeypatch.setattr(runner, "add_causes", lambda *_: None)  # only the verdict is wanted here
     assert run_plan(plan_for(entry), jobs=1, stop_at_first=True).exit_status == 1
 
 
-# Each takes the whole of `quick`, so three in four wait for `make test-full`.
-@pytest.mark.parametrize(
-    "entry",
-    [
-        pytest.param(each, id=each.name, marks=pytest.mark.full if n % 4 else ())
-        for n, each in enumerate(RIGHT)
-    ],
-)
+@pytest.mark.one_in(8)
+@named(RIGHT)
 def test_a_right_resizer_passes(entry):
     results = run_plan(plan_for(entry), jobs=1, stop_at_first=True)
     assert [(each.id, each.finding.message) for each in results.failures] == []
     assert results.summary.passed >= (5000 if entry.channels is None else 4000)
 
 
+@pytest.mark.one_in(2)
 @named([BY_NAME[name] for name in DIAGNOSED])
 def test_the_cause_is_named_and_its_script_fails(entry, tmp_path, monkeypatch):
     monkeypatch.setattr(runner, "LEAST_DIAGNOSIS_SECONDS", 120)  # so that a busy machine changes nothing

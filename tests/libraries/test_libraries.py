@@ -27,8 +27,13 @@ UPSTREAM = ["tvm-coordinates", "megengine-branches", "paddle-interpolate"]
 # These matrices have no case in a layout and batch that the library takes.
 ALL_UNSUPPORTED = [(name, "paddle-interpolate") for name in ("pillow", "opencv", "tensorflow")]
 ALL_UNSUPPORTED += [(name, "tvm-coordinates") for name in ("pillow", "opencv")]
-# Unless it is the chosen library, the other profiles of ONNX Runtime take only these families.
-ONNX_IN_FULL = ["nearest-floor", "linear", "linear-crop", "cubic-aa"]
+# In `make test` these profiles take all of `quick`, and the others some families.
+SOME_PROFILES = {
+    "pillow": ["nearest", "box", "bicubic"],
+    "opencv": ["linear", "area"],
+    "torch": ["nearest", "bilinear-aa"],
+    "onnxruntime": ["nearest-floor", "linear-crop", "cubic-aa"],
+}
 SOME_FAMILIES = ["unit", "unchanged", "flat", "patterns", "scale", "fit"]
 FOUND_UNAIDED = {
     "torch": {"width-1-repeats-row"},
@@ -54,16 +59,26 @@ def passing_run(*names, **options):
     return results
 
 
-@pytest.mark.parametrize("name", LIBRARIES)
-def test_quick_passes_and_finds_the_known_defects(name):
-    is_sampled = name == "onnxruntime" and not CHOSEN
-    results = passing_run(*[f"{name}.{each}" for each in ONNX_IN_FULL] if is_sampled else [name])
+def assert_passes_quick(name, targets):
+    results = passing_run(*targets)
     ran = [
         each.counts.ran for each in results.profiles if (name, each.name) != ("torch@cuda", "torch.lanczos")
     ]
     assert min(ran) >= LEAST_RUN.get(name, 5000)
     assert {entry.name for entry in results.known if entry.matched} >= FOUND_UNAIDED.get(name, set())
-    if is_sampled:
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("name", LIBRARIES)
+def test_quick_passes_and_finds_the_known_defects(name):
+    assert_passes_quick(name, [name])
+
+
+if not CHOSEN:
+
+    @pytest.mark.parametrize("name", LIBRARIES)
+    def test_a_part_of_quick_passes_and_finds_known_defects(name):
+        assert_passes_quick(name, [f"{name}.{each}" for each in SOME_PROFILES[name]])
         passing_run(name, cases=SOME_FAMILIES)
 
 
@@ -137,6 +152,7 @@ if CHOSEN == "paddle":
         assert any((26, 22) in zip(f.case.source, f.case.size, strict=True) for f in results.failures)
 
 
+@pytest.mark.one_in(4)
 @pytest.mark.parametrize("entry", ENTRIES)
 def test_each_known_failure_shows_without_resizecheck(entry):
     command = [PYTHON or sys.executable, "-c", entry.reproduce]

@@ -21,6 +21,7 @@ def gate(tmp_path):
     return run
 
 
+@pytest.mark.one_in(2)
 @pytest.mark.parametrize(
     ("target", "arguments", "axes"),
     [
@@ -54,6 +55,7 @@ def test_a_fixed_scale_and_a_fixed_input(gate):
     assert summary.passed >= 10
 
 
+@pytest.mark.one_in(2)
 @pytest.mark.parametrize(
     ("image", "scales"),
     [

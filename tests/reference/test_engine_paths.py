@@ -15,6 +15,7 @@ LANCZOS = Spec(kernel="lanczos", antialias=True, edge="renormalize")
 FAMILIES = [NEAREST, LINEAR, CUBIC, LANCZOS, Spec(kernel="area"), replace(CUBIC, edge="wrap")]
 
 
+@pytest.mark.one_in(5)
 @pytest.mark.parametrize("spec", FAMILIES, ids=repr)
 @pytest.mark.parametrize(
     ("source", "size"),
