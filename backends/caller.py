@@ -221,15 +221,14 @@ class Caller:
         faults, verdict = {}, None
         pending, since = int(np.count_nonzero(log_lengths == PENDING)), time.monotonic()
         while True:
+            if not verdict and (verdict := self._excess_memory(process)):
+                process.kill()  # it may be amid the batch, so the faults that it has sent are still read
             reply = process.receive(POLL_SECONDS)
             if reply and reply[0] == "fault":
                 faults[reply[1]] = reply[2:]
-            elif reply:
-                return faults, verdict or reply
-            if not verdict and (verdict := self._excess_memory(process)):
-                process.kill()  # it may be amid the batch, so the faults that it has sent are still read
-            if reply:
                 continue
+            if reply:
+                return faults, verdict or reply
             now = time.monotonic()
             if (still := int(np.count_nonzero(log_lengths == PENDING))) != pending:
                 self._slowest = max(self._slowest, now - since)
