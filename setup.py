@@ -2,43 +2,40 @@
 
 import itertools
 import os
-import sysconfig
 from pathlib import Path
 
 import numpy
 from Cython.Build import cythonize
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+from setuptools.errors import CompileError
 
 # Cython finds a .pxd by its package's path, and no folder here is named after the package,
 # so the sources are mirrored into one that is.
 STAGE = Path("build/cython")
 ENGINE = Path("reference/engine")
 
-FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
 UNCHECKED = {"boundscheck": False, "wraparound": False, "cdivision": True, "auto_pickle": False}
-# The loops specialise on constant arguments, which needs every `inline` honoured. They are vectorised
-# by hand, so the compiler's own attempts would only bloat their set-up code. So would its unrolling of any
-# loop longer than the four vectors that they work on, and its copying of loops around a branch.
-LOOP_FLAGS = [
-    "-DCYTHON_INLINE=inline __attribute__((always_inline))",
+FLAGS = ["-O3", "-g0", "-ffp-contract=off"]
+# The loops specialise on constant arguments, which needs every `inline` honoured.
+LOOP_FLAGS = ["-DCYTHON_INLINE=inline __attribute__((always_inline))"]
+
+# These affect only speed, and each is left out if the compiler does not know it.
+TUNING = ["-fno-math-errno", "-fno-trapping-math"]
+# The loops are vectorised by hand, so the compiler's own attempts would only bloat their set-up code. So
+# would its unrolling of any loop longer than the four vectors that they work on, and its copying of loops
+# around a branch.
+LOOP_TUNING = [
     "-fno-tree-vectorize",
     "--param=max-completely-peel-times=4",
     "-fno-unswitch-loops",
     "-fno-split-loops",
     "-falign-loops=32",  # a short loop that straddles 32 bytes can take half as long again
 ]
+# dispatch.pyx tests the processor for each of these extensions.
 AVX2 = ["-mavx2", "-mfma", "-mf16c"]
-INSTRUCTION_SETS = {"baseline": []}
-if sysconfig.get_platform().endswith("x86_64"):
-    INSTRUCTION_SETS["avx2"] = ["-DISA_AVX2", *AVX2]
-    INSTRUCTION_SETS["avx512"] = [
-        "-DISA_AVX512",
-        *AVX2,
-        "-mavx512f",
-        "-mavx512bw",
-        "-mavx512dq",
-        "-mavx512vl",
-    ]
+AVX512 = [*AVX2, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl"]
+INSTRUCTION_SETS = {"baseline": [], "avx2": ["-DISA_AVX2", *AVX2], "avx512": ["-DISA_AVX512", *AVX512]}
 
 
 def stage(path: Path, content: bytes) -> Path:
@@ -58,7 +55,7 @@ def extension(staged: Path, flags: list[str], depends: list[str]) -> Extension:
         include_dirs=[numpy.get_include(), str(staged.parent)],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
         # CFLAGS come last, so that a sanitizer's -O1 and -g win.
-        extra_compile_args=FLAGS + flags + os.environ.get("CFLAGS", "").split(),
+        extra_compile_args=FLAGS + TUNING + flags + os.environ.get("CFLAGS", "").split(),
     )
 
 
@@ -78,20 +75,44 @@ def translate(folder: str, directives: dict[str, bool]) -> list[Extension]:
 
 
 def builds_of(module: Extension) -> list[Extension]:
-    """The loops are translated once, and compiled for each instruction set and precision."""
+    """Return the module itself, or for the loops a build for each instruction set and precision."""
     if not module.name.endswith(".engine.loops"):
         return [module]
     builds = []
-    depends = [*module.sources, *map(str, Path(module.sources[0]).parent.glob("*.h"))]
+    depends = [*module.sources, *map(str, Path(module.sources[0]).parent.rglob("*.h"))]
     for (name, flags), size in itertools.product(INSTRUCTION_SETS.items(), (4, 8)):
         stem = f"loops_{name}_float{8 * size}"
         text = f'#define PyInit_loops PyInit_{stem}\n#define REAL_BYTES {size}\n#include "loops.c"\n'
-        builds.append(extension(stage(ENGINE / f"{stem}.c", text.encode()), LOOP_FLAGS + flags, depends))
+        source = stage(ENGINE / f"{stem}.c", text.encode())
+        builds.append(extension(source, LOOP_FLAGS + LOOP_TUNING + flags, depends))
     return builds
+
+
+class BuildForCompiler(build_ext):
+    """Builds with only the flags and instruction sets that the compiler in use accepts."""
+
+    def accepts(self, program: str, flags: list[str]) -> bool:
+        source = stage(Path("probe.c"), f"{program}\nint main(void) {{ return 0; }}\n".encode())
+        try:
+            self.compiler.compile([str(source)], self.build_temp, extra_postargs=flags)
+        except CompileError:
+            return False
+        return True
+
+    def build_extensions(self) -> None:
+        # Clang only warns of most flags that it ignores. Those stay, since they do no harm.
+        refused = {flag for flag in TUNING + LOOP_TUNING if not self.accepts("", [flag])}
+        # This also fails for a macOS universal2 build, which compiles each file for Arm too.
+        if not self.accepts("#if !__x86_64__\n#error not x86-64\n#endif", []):
+            self.extensions = [module for module in self.extensions if ".loops_avx" not in module.name]
+        for module in self.extensions:
+            module.extra_compile_args = [flag for flag in module.extra_compile_args if flag not in refused]
+        super().build_extensions()
 
 
 modules = translate("reference", UNCHECKED) + translate("conformance", {})
 setup(
     ext_modules=[build for module in modules for build in builds_of(module)],
+    cmdclass={"build_ext": BuildForCompiler},
     options={"build_ext": {"parallel": os.cpu_count()}},
 )

@@ -5,60 +5,86 @@ from cpython.pycapsule cimport PyCapsule_GetPointer
 from .task cimport Planner
 
 import os
+from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
 
 from ..errors import InputError, unknown
 
 
+# These test for every extension that setup.py lets the compiler use.
 cdef extern from *:
     """
     #if __x86_64__
+    #include <cpuid.h>
     #define HAS(feature) __builtin_cpu_supports(feature)
+    /* Before GCC 11 and Clang 19, that built-in does not know F16C. */
+    static int has_f16c(void) {
+        unsigned eax, ebx, ecx, edx;
+        return __get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & bit_F16C);
+    }
     #else
     #define HAS(feature) 0
+    #define has_f16c() 0
     #endif
-    #define HAS_AVX2 (HAS("avx2") && HAS("fma"))
-    #define HAS_AVX512 (HAS_AVX2 && HAS("avx512f") && HAS("avx512bw") && HAS("avx512dq") && HAS("avx512vl"))
+    #define has_avx2() (HAS("avx2") && HAS("fma") && has_f16c())
+    #define has_avx512() (HAS("avx512f") && HAS("avx512bw") && HAS("avx512dq") && HAS("avx512vl"))
     """
-    bint HAS_AVX2, HAS_AVX512
+    bint has_avx2()
+    bint has_avx512()
 
 cdef tuple NAMES = ("baseline", "avx2", "avx512")
-cdef tuple USABLE = NAMES[:1 + HAS_AVX2 + HAS_AVX512]
 cdef Planner[3][2] planners
 
-# Read from the environment on first use, so that a bad value is an error and not a failed import.
+# An index into NAMES. It is read from the environment on first use, so that a bad value is an error and not a
+# failed import.
 selected = -1
 
 
+cdef str loops_module(str name, bint double_precision):
+    return f"{__package__}.loops_{name}_{'float64' if double_precision else 'float32'}"
+
+
+cdef bint was_built(str name):
+    return all([find_spec(loops_module(name, double_precision)) for double_precision in (False, True)])
+
+
+@cache
 def instruction_sets():
-    """The instruction sets that the engine can use on this machine, narrowest first."""
-    return USABLE
+    """Return the instruction sets that the engine was built for and this processor has, narrowest first."""
+    usable = ["baseline"]
+    if has_avx2() and was_built("avx2"):
+        usable.append("avx2")
+    if has_avx2() and has_avx512() and was_built("avx512"):
+        usable.append("avx512")
+    return tuple(usable)
 
 
 def instruction_set():
-    """The one in use: the widest, unless RESIZECHECK_ISA caps it."""
+    """Return the instruction set in use: the widest, unless RESIZECHECK_ISA caps it."""
     global selected
     if selected < 0:
         cap = os.environ.get("RESIZECHECK_ISA") or NAMES[2]
         if cap not in NAMES:
             raise unknown("RESIZECHECK_ISA", cap, NAMES)
-        selected = min(NAMES.index(cap), len(USABLE) - 1)
+        usable = [NAMES.index(name) for name in instruction_sets()]
+        selected = max([level for level in usable if level <= NAMES.index(cap)])
     return NAMES[selected]
 
 
 def use_instruction_set(name):
     """Switch the whole process to one of `instruction_sets()`."""
     global selected
-    if name not in USABLE:
-        raise InputError(f"this machine has {', '.join(USABLE)}, and not {name}.")
-    selected = USABLE.index(name)
+    if name not in instruction_sets():
+        raise InputError(f"the engine can use {', '.join(instruction_sets())} here, and not {name}.")
+    selected = NAMES.index(name)
 
 
 cdef Planner planner(bint double_precision) except NULL:
     cdef int level = selected
     if level < 0 or planners[level][double_precision] == NULL:
         name = instruction_set()
-        loops = import_module(f".loops_{name}_{'float64' if double_precision else 'float32'}", __package__)
+        loops = import_module(loops_module(name, double_precision))
         level = NAMES.index(name)
         planners[level][double_precision] = <Planner>PyCapsule_GetPointer(loops.planner, "Planner")
     return planners[level][double_precision]
