@@ -1,19 +1,25 @@
-"""The engine's loops. The build compiles this module once for each instruction set and precision.
+"""The engine's planner and loops. The build compiles this module once for each instruction set and precision.
 
-Every resize is the same pipeline, run on one tile of columns at a time:
+A *row* lies in the source or the result. A *line* is a row of `real`s (float or double) in scratch memory,
+and a *strip* is a few lines that are made together. Every resize is the same pipeline, run on one *tile* of
+columns at a time:
 
-    source rows --pick--> --mix--> lines --across--> ring --emit--> result rows
+    source rows --gather--> --pre-pass--> lines --horizontal pass--> ring --post-pass--> result rows
 
-* pick (picking.pxi) gathers pixels that are strided, byte-swapped or far apart. Most rows skip it.
-* mix (vertical.pxi) sums source rows by the *early* table, converting them to `real`.
-* across filters a strip of lines along their length (columns.pxi, or visits.pxi and permuting.pxi).
-* emit (vertical.pxi) sums ring lines by the *late* table, then rounds and stores them.
+* Gathering (gather.pxi) collects pixels that are strided, byte-swapped or far apart. Most rows skip it.
+* The pre-pass (vertical.pxi) sums source rows by a table, converting them to `real`.
+* The horizontal pass filters a strip of lines along their length (pixels.pxi or shuffles.pxi).
+* The post-pass (vertical.pxi) sums the latest lines, kept in a ring, then rounds and stores them.
 
-With few taps, permuting does the mixing too, in registers (it is *direct*), and if there is no late table
-it may also round and store (it *finishes*). Nearest is pick alone (copying.pxi).
+An image's height is resized in the pre-pass or the post-pass, whichever is cheaper (costs.pxi), and the
+other only converts. A volume's depth is resized in the pre-pass and its height in the post-pass.
 
-An image's height goes in the early table or the late one, whichever is cheaper (costs.pxi). A volume's
-depth goes in the early one and its height in the late one.
+There are three shortcuts. With few taps, shuffles read the source and do the pre-pass in registers: they are
+*direct*. If the post-pass has no table, they may also round and store: they are *fused*. Nearest is gathering
+alone (copying.pxi). paths.pyx lists every decision, and lets a test force it.
+
+The files are included, not imported, so that the compiler can inline across them. Where planning/ and
+running/ have a file of one name, the first defines and fills the structs that the second reads.
 """
 
 from cpython.pycapsule cimport PyCapsule_New
@@ -23,24 +29,32 @@ from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, u
 from libc.string cimport memcmp, memcpy, memset
 
 from ..taps cimport Table
-from .arena cimport CACHE_LINE, Arena, release, round_up, take, take_zeros
+from .planning.arena cimport CACHE_LINE, Arena, allocate, allocate_zeros, release, round_up
+from .planning.choices cimport *
+from .simd cimport *
 from .task cimport FLOAT16, FLOAT32, FLOAT64, INT8, INT16, INT32, INT64, MAX_RANK, UINT8, UINT16
 from .task cimport Axis, Job, Sample, Task
-from .vectors cimport *
 
-include "slices.pxi"
-include "picking.pxi"
-include "vertical.pxi"
-include "byte_pairs.pxi"
-include "alpha.pxi"
-include "columns.pxi"
-include "visits.pxi"
-include "permuting.pxi"
-include "costs.pxi"
-include "pipeline.pxi"
-include "lines.pxi"
-include "running.pxi"
-include "copying.pxi"
-include "planning.pxi"
+include "planning/slices.pxi"
+include "planning/gather.pxi"
+include "planning/byte_pairs.pxi"
+include "planning/pixels.pxi"
+include "planning/shuffles.pxi"
+include "planning/costs.pxi"
+include "planning/prefetch.pxi"
+include "planning/pipeline.pxi"
+include "planning/tiles.pxi"
+include "planning/planner.pxi"
+
+include "running/cursor.pxi"
+include "running/gather.pxi"
+include "running/vertical.pxi"
+include "running/byte_pairs.pxi"
+include "running/alpha.pxi"
+include "running/pixels.pxi"
+include "running/shuffles.pxi"
+include "running/lines.pxi"
+include "running/filtering.pxi"
+include "running/copying.pxi"
 
 planner = PyCapsule_New(<void*>plan_job, "Planner", NULL)

@@ -4,12 +4,13 @@ cimport cython
 cimport numpy as cnp
 from cpython.number cimport PyIndex_Check, PyNumber_AsSsize_t
 from libc.stdint cimport INT32_MAX, int64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from ..taps cimport Table, Taps, selecting
-from .arena cimport Arena, release, take
 from .dispatch cimport planner
-from .pool cimport run_job
+from .planning.arena cimport Arena, allocate, release
+from .planning.choices cimport ANY, Costs, Path, allows
+from .running.pool cimport run_job
 from .task cimport FLOAT16, FLOAT32, FLOAT64, INT8, INT16, INT32, INT64, MAX_RANK, UINT8, UINT16
 from .task cimport Axis, Job, Sample, Task
 
@@ -18,6 +19,7 @@ import numpy as np
 from ..checks import MAX_RESULT_VALUES
 from ..errors import InputError
 from ..shapes import native_dtype
+from .planning.cost_constants import COSTS
 
 cnp.import_array()
 
@@ -27,28 +29,33 @@ cdef enum:
     MAX_FLOAT32_TAPS = 512
     MAX_FLOAT32_TAPS_16_BIT = 64
     MAX_FLOAT32_GAIN = 16
-    LONG_PIXEL = 64     # values after a lone resized axis that make a row by themselves
+    LONG_PIXEL = 64      # values after a lone resized axis that make a row by themselves
     SHORT_ROW = 256      # bytes; starting a row this short is a large part of copying it
     SMALL_PLANE = 16384  # bytes; the patterns that copy a plane this small stay in the nearest cache
-    SAFE_GAP = 2048     # a gap this short between two values cannot hold an unreadable page
+    SAFE_GAP = 2048      # a gap this short between two values cannot hold an unreadable page
     CYCLES_WITH_GIL = 10_000  # releasing the GIL for less than this costs more than it gives
 
 cdef cnp.dtype FLOAT64_DTYPE = np.dtype(np.float64)
+cdef Costs FITTED_COSTS = COSTS
+cdef Path ANY_PATH
+memset(&ANY_PATH, ANY, sizeof(Path))  # every byte of ANY is the same
 
 
 @cython.final
 cdef class Plan:
+    """A resize that is ready to run on any array of one shape, strides and dtype."""
+
     def __dealloc__(self):
         release(&self.arena)
 
     cdef Py_ssize_t held_bytes(self) noexcept:
-        cdef Py_ssize_t total = sizeof(Task) + self.arena.held_bytes
+        cdef Py_ssize_t total = sizeof(Task) + self.arena.total_bytes
         for taps in self.tables:
             total += (<Taps>taps).held_bytes()
         return total
 
     cdef cnp.ndarray run(self, cnp.ndarray x, Py_ssize_t threads):
-        """`x` must have the shape, strides and dtype that were planned for."""
+        """Resize `x`, which must have the shape, strides and dtype that were planned for."""
         cdef cnp.ndarray result = cnp.PyArray_EMPTY(self.rank, self.result_shape, self.result_type_number, 0)
         cdef Job job = self.job
         cdef bint done = True
@@ -75,8 +82,19 @@ cdef Sample sample_of(cnp.dtype dtype) except *:
 
 
 cdef Plan make_plan(cnp.ndarray x, axes, taps, cnp.dtype result_dtype, tuple alpha_order, bint reused):
-    """`alpha_order` asks for premultiplied alpha. It lists the axes with the channels last, and their last
-    value is alpha."""
+    """Plan to apply one of `taps` to each of `axes`, by the path that is estimated to be fastest.
+
+    `alpha_order`, unless None, asks for premultiplied alpha. It lists the axes with the channels last, and
+    their last value is alpha. `reused` says that the plan will be run more than once.
+    """
+    return make_forced_plan(x, axes, taps, result_dtype, alpha_order, reused, &ANY_PATH, &FITTED_COSTS)
+
+
+cdef Plan make_forced_plan(
+    cnp.ndarray x, axes, taps, cnp.dtype result_dtype, tuple alpha_order, bint reused, const Path* forced,
+    const Costs* costs
+):
+    """Do as `make_plan` does, but take each decision in `forced` if it is valid, and the rest by `costs`."""
     cdef bint premultiply = alpha_order is not None
     cdef Plan plan = Plan.__new__(Plan)
     cdef Task* task = &plan.task
@@ -84,9 +102,15 @@ cdef Plan make_plan(cnp.ndarray x, axes, taps, cnp.dtype result_dtype, tuple alp
     cdef int axis, rank = x.ndim
     task.source_type, task.result_type = sample_of(x.descr), sample_of(result_dtype)
     task.source_size, task.result_size = cnp.PyArray_ITEMSIZE(x), result_dtype.itemsize
-    task.swapped, task.premultiply, task.reused = not cnp.PyArray_ISNOTSWAPPED(x), premultiply, reused
-    plan.tables, plan.rank, plan.result_type_number = tuple(taps), rank, result_dtype.type_num
-    cdef int across = attach_tables(all_axes, x, tuple(axes), plan.tables)
+    task.swapped = not cnp.PyArray_ISNOTSWAPPED(x)
+    task.premultiply = premultiply
+    task.reused = reused
+    task.forced = forced
+    task.costs = costs
+    plan.tables = tuple(taps)
+    plan.rank = rank
+    plan.result_type_number = result_dtype.type_num
+    cdef int horizontal = attach_tables(all_axes, x, tuple(axes), plan.tables)
 
     cdef double values = 1
     for axis in range(rank):
@@ -99,7 +123,8 @@ cdef Plan make_plan(cnp.ndarray x, axes, taps, cnp.dtype result_dtype, tuple alp
 
     cdef Py_ssize_t stride = task.result_size, widest = 0
     cdef const Table* table
-    task.copies, task.gain = task.source_type == task.result_type and not premultiply, 1
+    task.copies = task.source_type == task.result_type and not premultiply and allows(forced.copies, True)
+    task.gain = 1
     for axis in range(rank - 1, -1, -1):
         all_axes[axis].result_stride = stride
         stride *= all_axes[axis].length
@@ -110,21 +135,23 @@ cdef Plan make_plan(cnp.ndarray x, axes, taps, cnp.dtype result_dtype, tuple alp
             widest = max(widest, table.widest)
             if table.identity:
                 all_axes[axis].table = NULL
-    if len(plan.tables) == 1 and not premultiply:
-        across += all_axes[across].result_stride >= LONG_PIXEL * task.result_size
 
     if premultiply:
-        across = put_channels_last(all_axes, alpha_order, axes)
-    elif task.copies and has_small_planes(all_axes, across):
-        join_rows(plan, all_axes + across - 1)
+        horizontal = put_channels_last(all_axes, alpha_order, axes)
+    elif len(plan.tables) == 1 and all_axes[horizontal].result_stride >= LONG_PIXEL * task.result_size:
+        horizontal += 1
+    if task.copies and allows(forced.joined_rows, True) and has_small_planes(all_axes, horizontal):
+        join_rows(plan, all_axes + horizontal - 1)
+        plan.path.joined_rows = True
 
-    task.outer_rank, task.across = across, all_axes[across]
-    for axis in range(across):
+    task.outer_rank = horizontal
+    task.horizontal = all_axes[horizontal]
+    for axis in range(horizontal):
         task.outer[axis] = all_axes[axis]
-    describe_pixel(task, &plan.arena, all_axes + across + 1, rank - across - 1)
-    find_readable(task, all_axes + across, rank - across)
+    describe_pixel(task, &plan.arena, all_axes + horizontal + 1, rank - horizontal - 1)
+    find_readable(task, all_axes + horizontal, rank - horizontal)
     task.dense_bytes = cnp.PyArray_NBYTES(x) if cnp.PyArray_IS_C_CONTIGUOUS(x) else 0
-    planner(not float32_suffices(task, widest))(task, &plan.arena, &plan.job)
+    planner(not uses_float32(task, widest))(task, &plan.arena, &plan.job, &plan.path)
     return plan
 
 
@@ -139,8 +166,10 @@ cdef int attach_tables(Axis* all_axes, cnp.ndarray x, tuple axes, tuple tables) 
     for axis in range(rank):
         all_axes[axis] = Axis(x.shape[axis], x.shape[axis], x.strides[axis], 0, NULL)
     for position in range(len(axes)):
-        axis, taps = axes[position], <Taps?>tables[position]
-        axis += rank if axis < 0 else 0
+        axis = axes[position]
+        taps = <Taps?>tables[position]
+        if axis < 0:
+            axis += rank
         if not 0 <= axis < rank or all_axes[axis].table != NULL:
             raise InputError(f"axes {axes} are not distinct axes of an array with {rank}.")
         if taps.source != x.shape[axis]:
@@ -161,39 +190,39 @@ cdef int put_channels_last(Axis* all_axes, tuple order, axes) except -1:
     return order.index(axes[len(axes) - 1])
 
 
-cdef bint has_small_planes(const Axis* all_axes, int across) noexcept:
-    """Whether there are many small planes of short rows, each of which follows on from the one before."""
+cdef bint has_small_planes(const Axis* all_axes, int horizontal) noexcept:
+    """Return whether there are many small planes of short rows, each following on from the one before."""
     cdef Py_ssize_t planes = 1
     cdef int axis
-    for axis in range(across - 1):
+    for axis in range(horizontal - 1):
         planes *= all_axes[axis].length
     # Joining plans every pixel of a plane, which only a like number of rows repays.
-    if planes == 1 or 2 * planes < all_axes[across].length:
+    if planes == 1 or 2 * planes < all_axes[horizontal].length:
         return False
-    cdef Axis down = all_axes[across - 1], row = all_axes[across]
+    cdef Axis vertical = all_axes[horizontal - 1], row = all_axes[horizontal]
     return (
-        down.result_stride <= SHORT_ROW
-        and down.length * down.result_stride <= SMALL_PLANE
-        and down.source_stride == row.source_length * row.source_stride
-        and down.source_length * row.source_length < INT32_MAX
+        vertical.result_stride <= SHORT_ROW
+        and vertical.length * vertical.result_stride <= SMALL_PLANE
+        and vertical.source_stride == row.source_length * row.source_stride
+        and vertical.source_length * row.source_length < INT32_MAX
     )
 
 
-cdef inline Py_ssize_t selected(const Axis* axis, Py_ssize_t i) noexcept:
+cdef inline Py_ssize_t source_index(const Axis* axis, Py_ssize_t i) noexcept:
     return i if axis.table == NULL else axis.table.index[i]
 
 
 cdef int join_rows(Plan plan, Axis* axes) except -1:
     """Make each plane of these two axes one long row, so that a shuffle can take from several of its rows."""
-    cdef Axis down = axes[0], row = axes[1]
-    cdef cnp.npy_intp length = down.length * row.length, i, j
+    cdef Axis vertical = axes[0], row = axes[1]
+    cdef cnp.npy_intp length = vertical.length * row.length, i, j
     cdef cnp.ndarray first = cnp.PyArray_EMPTY(1, &length, cnp.NPY_INT64, 0)
-    for i in range(down.length):
+    for i in range(vertical.length):
         for j in range(row.length):
             (<int64_t*>first.data)[i * row.length + j] = (
-                selected(&down, i) * row.source_length + selected(&row, j)
+                source_index(&vertical, i) * row.source_length + source_index(&row, j)
             )
-    cdef Taps taps = selecting(down.source_length * row.source_length, first)
+    cdef Taps taps = selecting(vertical.source_length * row.source_length, first)
     plan.tables += (taps,)
     axes[0] = Axis(1, 1, 0, length * row.result_stride, NULL)
     axes[1] = Axis(taps.source, length, row.source_stride, row.result_stride, taps.folded())
@@ -201,12 +230,12 @@ cdef int join_rows(Plan plan, Axis* axes) except -1:
 
 
 cdef Py_ssize_t* offsets_of(const Axis* axes, int rank, bint in_result, Arena* arena) except NULL:
-    """Where each position along these axes lies, in C order."""
+    """Return the offset of each position along these axes, in C order."""
     cdef Py_ssize_t known = 1, count = 1, stride, i, j
     cdef int axis
     for axis in range(rank):
         count *= axes[axis].length
-    cdef Py_ssize_t* offsets = <Py_ssize_t*>take(arena, count * sizeof(Py_ssize_t))
+    cdef Py_ssize_t* offsets = <Py_ssize_t*>allocate(arena, count * sizeof(Py_ssize_t))
     offsets[0] = 0
     for axis in range(rank - 1, -1, -1):
         stride = axes[axis].result_stride if in_result else axes[axis].source_stride
@@ -218,24 +247,26 @@ cdef Py_ssize_t* offsets_of(const Axis* axes, int rank, bint in_result, Arena* a
 
 
 cdef int describe_pixel(Task* task, Arena* arena, const Axis* axes, int rank) except -1:
-    """`axes` are those after the row's own."""
+    """Set how a pixel lies in the source and the result. `axes` are those after the horizontal one."""
     cdef int axis, scattered = rank
     cdef bint packed = True
-    task.channels, task.run_bytes = 1, task.source_size
+    task.channels = 1
+    task.run_bytes = task.source_size
     for axis in range(rank - 1, -1, -1):
         packed = packed and axes[axis].result_stride == task.channels * task.result_size
         task.channels *= axes[axis].length
         if scattered == axis + 1 and (axes[axis].length == 1 or axes[axis].source_stride == task.run_bytes):
-            scattered, task.run_bytes = axis, task.run_bytes * axes[axis].length
+            scattered = axis
+            task.run_bytes *= axes[axis].length
     task.run_count = task.channels * task.source_size // task.run_bytes
     task.run_offsets = offsets_of(axes, scattered, False, arena)
-    if not packed or task.across.result_stride != task.channels * task.result_size:
+    if not packed or task.horizontal.result_stride != task.channels * task.result_size:
         task.channel_offsets = offsets_of(axes, rank, True, arena)
     return 0
 
 
 cdef void find_readable(Task* task, const Axis* axes, int rank) noexcept:
-    """`axes` are the row's own, and those after it."""
+    """Set which bytes around a row are safe to read. `axes` are the horizontal one and those after it."""
     cdef Py_ssize_t reach
     cdef int axis
     task.readable_low, task.readable_high = 0, task.source_size
@@ -248,10 +279,12 @@ cdef void find_readable(Task* task, const Axis* axes, int rank) noexcept:
         task.readable_high += max(reach, 0)
 
 
-cdef bint float32_suffices(const Task* task, Py_ssize_t widest) noexcept:
+cdef bint uses_float32(const Task* task, Py_ssize_t widest) noexcept:
     cdef bint to_integers = task.result_type < FLOAT16
     if task.copies:
         return True
+    if not allows(task.forced.double_precision, False):
+        return False
     if task.source_type in (INT32, INT64, FLOAT64) or task.result_type in (INT32, INT64, FLOAT64):
         return False
     # Dividing by a small alpha magnifies any error, and float32 packs into integers only finite values.

@@ -1,5 +1,8 @@
+# What passes between the front of the engine (plan.pyx), the loops and the thread pool.
+
 from ..taps cimport Table
-from .arena cimport Arena
+from .planning.arena cimport Arena
+from .planning.choices cimport Costs, Path
 
 cdef enum:
     MAX_RANK = 12
@@ -14,7 +17,7 @@ cdef struct Axis:
     const Table* table  # NULL if the axis is not resized
 
 
-# A resize, seen as rows of pixels. A row runs along one axis, `across`; a pixel is everything after it.
+# A resize, seen as rows of pixels. A row runs along the `horizontal` axis; a pixel is everything after it.
 cdef struct Task:
     Sample source_type, result_type
     Py_ssize_t source_size, result_size  # of one value, in bytes
@@ -25,13 +28,16 @@ cdef struct Task:
     double gain                          # the most that the tables together can amplify a value
     int outer_rank
     Axis[MAX_RANK] outer
-    Axis across
+    Axis horizontal
     Py_ssize_t channels                  # values in a pixel
     Py_ssize_t run_bytes, run_count      # a source pixel is `run_count` contiguous runs of `run_bytes`...
     Py_ssize_t* run_offsets              # ...at these offsets
     Py_ssize_t* channel_offsets          # in a result pixel, if it is scattered; only with `premultiply`
     Py_ssize_t dense_bytes               # the size of the source if it is C-contiguous, and otherwise 0
     Py_ssize_t readable_low, readable_high  # bytes around a source row's start that are safe to read
+    # These two last only as long as planning does.
+    const Path* forced                   # decisions that the planner must take if they are valid
+    const Costs* costs
 
 
 # A planned Task, as units of work: one for each tile of columns in each chunk of rows.
@@ -42,9 +48,10 @@ cdef struct Job:
     const void* pipeline
     Py_ssize_t tiles, rows, chunk_rows, scratch_bytes
     Py_ssize_t least_rows  # a shorter chunk spends too much of its time on getting started
-    double cycles  # an estimate for the whole job
+    double cycles          # an estimate for the whole job
     const char* source
     char* result
+    double gather_cycles   # an estimate for gathering one source row, in all tiles
 
 
-ctypedef int (*Planner)(const Task* task, Arena* arena, Job* job) except -1
+ctypedef int (*Planner)(const Task* task, Arena* arena, Job* job, Path* taken) except -1

@@ -2,6 +2,9 @@
 
 import ctypes
 import mmap
+import os
+import subprocess
+import sys
 
 import fraction_twin
 import numpy as np
@@ -20,6 +23,15 @@ STORAGES = (
 
 _mprotect = ctypes.CDLL(None).mprotect
 _mprotect.argtypes = (ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int)
+
+
+def run_python(program, **environment):
+    return subprocess.run(
+        [sys.executable, "-c", f"import numpy as np; from resizecheck.reference import *\n{program}"],
+        env={**os.environ, **environment},
+        capture_output=True,
+        text=True,
+    )
 
 
 def noise(shape, dtype, seed=0):

@@ -11,19 +11,19 @@ cdef enum:
 cdef struct Arena:
     void* newest  # each block starts with a pointer to the one before
     char* free_start
-    Py_ssize_t free_bytes, held_bytes
+    Py_ssize_t free_bytes, total_bytes
 
 
 cdef inline Py_ssize_t round_up(Py_ssize_t value, Py_ssize_t step) noexcept nogil:
     return (value + step - 1) // step * step
 
 
-cdef inline char* line_aligned(char* address) noexcept nogil:
+cdef inline char* align_to_cache_line(char* address) noexcept nogil:
     return address + (-<uintptr_t>address & (CACHE_LINE - 1))
 
 
-cdef inline void* take(Arena* arena, Py_ssize_t size) except NULL:
-    """Uninitialised memory, aligned to a cache line."""
+cdef inline void* allocate(Arena* arena, Py_ssize_t size) except NULL:
+    """Return uninitialised memory, aligned to a cache line."""
     cdef Py_ssize_t room
     cdef char* block
     size = round_up(size, CACHE_LINE)
@@ -33,15 +33,17 @@ cdef inline void* take(Arena* arena, Py_ssize_t size) except NULL:
         if block == NULL:
             raise MemoryError()
         (<void**>block)[0] = arena.newest
-        arena.newest, arena.free_start, arena.free_bytes = block, line_aligned(block + sizeof(void*)), room
-        arena.held_bytes += room
+        arena.newest = block
+        arena.free_start = align_to_cache_line(block + sizeof(void*))
+        arena.free_bytes = room
+        arena.total_bytes += room
     arena.free_start += size
     arena.free_bytes -= size
     return arena.free_start - size
 
 
-cdef inline void* take_zeros(Arena* arena, Py_ssize_t size) except NULL:
-    return memset(take(arena, size), 0, size)
+cdef inline void* allocate_zeros(Arena* arena, Py_ssize_t size) except NULL:
+    return memset(allocate(arena, size), 0, size)
 
 
 cdef inline void release(Arena* arena) noexcept:

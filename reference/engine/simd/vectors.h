@@ -79,9 +79,9 @@ PRIMITIVE const void *pinned(const void *pointer) { __asm__("" : "+r"(pointer));
 
 /* Hints, which never fault. The address is an integer because it may lie outside every array.
  * One fills the second-level cache. The other fills the first too, with what is needed soon. */
-PRIMITIVE void prefetch(const void *base, intptr_t ahead) {
+PRIMITIVE void prefetch_l2(const void *base, intptr_t ahead) {
     __builtin_prefetch((const void *)((uintptr_t)base + ahead), 0, 2);
 }
-PRIMITIVE void prefetch_near(const void *base, intptr_t ahead) {
+PRIMITIVE void prefetch_l1(const void *base, intptr_t ahead) {
     __builtin_prefetch((const void *)((uintptr_t)base + ahead), 0, 3);
 }

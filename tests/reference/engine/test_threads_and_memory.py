@@ -1,26 +1,15 @@
-"""Threads, forks, memory, and the choice of instruction set."""
+"""Threads, forks and memory."""
 
 import multiprocessing
-import os
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from engine_checks import noise
-from resizecheck.reference import Spec, instruction_sets, resize
+from engine_checks import noise, run_python
+from resizecheck.reference import Spec, resize
 
 CUBIC = Spec(kernel="cubic", antialias=True)
-
-
-def run_python(program, **environment):
-    return subprocess.run(
-        [sys.executable, "-c", f"import numpy as np; from resizecheck.reference import *\n{program}"],
-        env={**os.environ, **environment},
-        capture_output=True,
-        text=True,
-    )
 
 
 @pytest.mark.usefixtures("isa")
@@ -59,16 +48,6 @@ def test_threads_work_in_a_forked_child():
     expected = checksum(300)
     with multiprocessing.get_context("fork").Pool(1) as children:
         assert children.apply_async(checksum, (300,)).get(timeout=60) == expected
-
-
-@pytest.mark.parametrize("name", instruction_sets())
-def test_the_environment_caps_the_instruction_set(name):
-    assert run_python("print(instruction_set())", RESIZECHECK_ISA=name).stdout.strip() == name
-
-
-def test_a_mistyped_instruction_set_is_an_input_error():
-    failed = run_python("resize(np.zeros((2, 2)), (3, 3), spec=Spec())", RESIZECHECK_ISA="avx-2")
-    assert 'InputError: unknown RESIZECHECK_ISA "avx-2". Did you mean "avx2"?' in failed.stderr
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

@@ -1,4 +1,4 @@
-"""Running a job's units on the calling thread and on a pool of helpers.
+"""Running a job's units on the calling thread and on a pool of helper threads.
 
 The caller starts at once and helpers join as they wake, so a slow wake-up costs nothing but its own share.
 """
@@ -7,8 +7,8 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memset
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
-from .arena cimport CACHE_LINE, line_aligned, round_up
-from .task cimport Job
+from ..planning.arena cimport CACHE_LINE, align_to_cache_line, round_up
+from ..task cimport Job
 
 
 cdef extern from "<pthread.h>" nogil:
@@ -46,11 +46,12 @@ cdef enum:
 
 cdef struct Pool:
     pthread_mutex_t owner  # held by the one caller that the helpers serve
-    pthread_mutex_t lock   # guards taking a seat
+    pthread_mutex_t lock   # guards taking a slot
     pthread_cond_t wake
     Py_ssize_t helpers
     const Job* job
-    atomic_long seats, working, next_unit
+    atomic_long open_slots  # how many more helpers may join the job
+    atomic_long working, next_unit
 
 
 cdef Pool pool
@@ -68,20 +69,21 @@ reset()
 pthread_atfork(NULL, NULL, reset)
 
 
-cdef bint work(const Job* job, atomic_long* next_unit) noexcept nogil:
-    """Run units until none is left. False if there is no memory to start."""
+cdef bint run_units(const Job* job, atomic_long* next_unit) noexcept nogil:
+    """Run units until none is left. Return False if there is no memory to start."""
     cdef char* block = <char*>malloc(job.scratch_bytes + CACHE_LINE)
     cdef Py_ssize_t unit, start
     if block == NULL:
         return False
     # Unused lanes are computed too, and stray bits in them could be subnormal numbers, which are slow.
     memset(block, 0, job.scratch_bytes + CACHE_LINE)
+    cdef char* scratch = align_to_cache_line(block)
     while True:
         unit = atomic_fetch_add(next_unit, 1)
         start = unit // job.tiles * job.chunk_rows
         if start >= job.rows:
             break
-        job.run(job, line_aligned(block), unit % job.tiles, start, min(start + job.chunk_rows, job.rows))
+        job.run(job, scratch, unit % job.tiles, start, min(start + job.chunk_rows, job.rows))
     free(block)
     return True
 
@@ -92,38 +94,38 @@ cdef long long nanoseconds() noexcept nogil:
     return now.tv_sec * 1_000_000_000LL + now.tv_nsec
 
 
-cdef void* serve(void* _unused) noexcept nogil:
+cdef void* helper_loop(void* _unused) noexcept nogil:
     cdef long long deadline
     while True:
         deadline = nanoseconds() + LINGER_NANOSECONDS
-        while atomic_load(&pool.seats) == 0 and nanoseconds() < deadline:
+        while atomic_load(&pool.open_slots) == 0 and nanoseconds() < deadline:
             sched_yield()
         pthread_mutex_lock(&pool.lock)
-        while atomic_load(&pool.seats) == 0:
+        while atomic_load(&pool.open_slots) == 0:
             pthread_cond_wait(&pool.wake, &pool.lock)
-        atomic_fetch_add(&pool.seats, -1)
+        atomic_fetch_add(&pool.open_slots, -1)
         atomic_fetch_add(&pool.working, 1)
         pthread_mutex_unlock(&pool.lock)
-        work(pool.job, &pool.next_unit)
+        run_units(pool.job, &pool.next_unit)
         atomic_fetch_add(&pool.working, -1)
 
 
-cdef void offer_seats(Py_ssize_t seats) noexcept nogil:
+cdef void set_open_slots(Py_ssize_t open_slots) noexcept nogil:
     pthread_mutex_lock(&pool.lock)
-    atomic_store(&pool.seats, seats)
+    atomic_store(&pool.open_slots, open_slots)
     pthread_mutex_unlock(&pool.lock)
-    for _ in range(seats):
+    for _ in range(open_slots):
         pthread_cond_signal(&pool.wake)
 
 
 cdef bint run_job(Job* job, Py_ssize_t threads) noexcept nogil:
-    """Run every unit, on at most `threads` threads. False if memory ran out."""
+    """Run every unit, on at most `threads` threads. Return False if memory ran out."""
     cdef atomic_long next_unit = 0
     cdef pthread_t thread
     threads = <Py_ssize_t>min(<double>min(threads, MAX_THREADS), job.cycles / CYCLES_PER_THREAD)
     if threads < 2 or pthread_mutex_trylock(&pool.owner) != 0:
-        return work(job, &next_unit)
-    while pool.helpers < threads - 1 and pthread_create(&thread, NULL, serve, NULL) == 0:
+        return run_units(job, &next_unit)
+    while pool.helpers < threads - 1 and pthread_create(&thread, NULL, helper_loop, NULL) == 0:
         pthread_detach(thread)
         pool.helpers += 1
     cdef Py_ssize_t own_rows = job.rows * job.tiles // threads + 1
@@ -131,9 +133,9 @@ cdef bint run_job(Job* job, Py_ssize_t threads) noexcept nogil:
     job.chunk_rows = min(job.chunk_rows, round_up(fair_rows, STRIP_ROWS))
     pool.job = job
     atomic_store(&pool.next_unit, 0)
-    offer_seats(threads - 1)
-    cdef bint done = work(job, &pool.next_unit)
-    offer_seats(0)
+    set_open_slots(threads - 1)
+    cdef bint done = run_units(job, &pool.next_unit)
+    set_open_slots(0)
     while atomic_load(&pool.working) != 0:
         sched_yield()
     pthread_mutex_unlock(&pool.owner)

@@ -1,4 +1,4 @@
-"""Cases aimed at each of the engine's paths: tiles, strips, remainders, sparse rows and long windows."""
+"""`resize` on awkward shapes, types, storage and values, by whichever path the planner chooses."""
 
 from dataclasses import replace
 
@@ -13,17 +13,6 @@ pytestmark = pytest.mark.usefixtures("isa")
 NEAREST, LINEAR, CUBIC = Spec(kernel="nearest"), Spec(), Spec(kernel="cubic", cubic_a=-0.75)
 LANCZOS = Spec(kernel="lanczos", antialias=True, edge="renormalize")
 FAMILIES = [NEAREST, LINEAR, CUBIC, LANCZOS, Spec(kernel="area"), replace(CUBIC, edge="wrap")]
-
-
-@pytest.mark.one_in(5)
-@pytest.mark.parametrize("spec", FAMILIES, ids=repr)
-@pytest.mark.parametrize(
-    ("source", "size"),
-    [((70, 2900), (31, 1300)), ((19, 900), (45, 2111)), ((150, 3001), (7, 110)), ((300, 50), (290, 47))],
-)
-def test_images_of_several_tiles_and_strips(spec, source, size):
-    for channels, dtype in [(1, "uint8"), (3, "uint8"), (4, "uint16"), (3, "float32"), (2, "float64")]:
-        assert_matches_twin(stored(noise((*source, channels), dtype), "plain"), size, spec)
 
 
 @pytest.mark.parametrize("spec", [NEAREST, LINEAR, LANCZOS], ids=repr)

@@ -1,4 +1,4 @@
-from .task cimport Job
+from ..task cimport Job
 
 
 cdef bint run_job(Job* job, Py_ssize_t threads) noexcept nogil

@@ -1,7 +1,9 @@
+# The SIMD primitives in simd/, which hide the instruction set from the loops.
+
 from libc.stdint cimport int32_t, uint32_t
 
 
-cdef extern from "vectors.h" nogil:
+cdef extern from "simd/vectors.h" nogil:
     ctypedef double real  # float or double, as the build says
     ctypedef struct Vec:
         pass
@@ -17,11 +19,11 @@ cdef extern from "vectors.h" nogil:
     Vec vec_mul(Vec a, Vec b)
     Vec vec_fma(Vec value, Vec weight, Vec total)
     const void* pinned(const void* pointer)
-    void prefetch_near(const void* base, Py_ssize_t ahead)
-    void prefetch(const void* base, Py_ssize_t ahead)
+    void prefetch_l1(const void* base, Py_ssize_t ahead)
+    void prefetch_l2(const void* base, Py_ssize_t ahead)
 
 
-cdef extern from "samples.h" nogil:
+cdef extern from "simd/samples.h" nogil:
     ctypedef struct Half:
         pass
 
@@ -45,7 +47,7 @@ cdef extern from "samples.h" nogil:
     void narrow_float64(void* target, const Vec* four)
 
 
-cdef extern from "shuffles.h" nogil:
+cdef extern from "simd/shuffles.h" nogil:
     enum:
         GROUP_LANES, WINDOW_VECTORS, HAS_BYTE_SHUFFLE, HAS_BYTE_PERMUTE, HAS_BYTE_PAIRS
 

@@ -1,0 +1,1 @@
+"""Running a planned resize: the loops, and the threads that share them."""
