@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-SOURCES := pyproject.toml setup.py $(shell find api reference backends conformance reports frontends -type f -not -name '*.pyc' -not -name '*.so')
+SOURCES := pyproject.toml setup.py $(shell find api reference backends conformance explain timing reports frontends -type f -not -name '*.pyc' -not -name '*.so')
 
 .PHONY: report test test-setup test-full test-libraries clean
 

@@ -5,7 +5,7 @@ from importlib import import_module
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .checking import assert_resized, run
-    from .conformance.results import Results
+    from .conformance.results.records import Results
     from .reference import InputError, Spec, affine_grid, infer_affine_grid
     from .resizing import infer, oracle, resize
 

@@ -14,10 +14,10 @@ from .backends.process import IN_WORKER
 from .conformance.judge.derived import judge_by
 from .conformance.judge.policies import parse_policy
 from .conformance.judge.strips import Problem
-from .conformance.plan import Request, make_plan
-from .conformance.results import Results
-from .conformance.runner import run_plan
-from .conformance.targets import FunctionOptions
+from .conformance.plan.planning import Request, make_plan
+from .conformance.plan.targets import FunctionOptions
+from .conformance.results.records import Results
+from .conformance.run.loop import run_plan
 from .reference import InputError, Scale, Spec, resolve
 
 Backend = str | Callable[..., Any]

@@ -17,10 +17,10 @@ from pathlib import Path
 
 import click
 import numpy as np
-from resizecheck.conformance.config import Config
-from resizecheck.conformance.plan import Request
-from resizecheck.conformance.targets import FunctionOptions
-from resizecheck.conformance.timing import bench, measuring, sampling, verdicts
+from resizecheck.conformance.plan.config import Config
+from resizecheck.conformance.plan.planning import Request
+from resizecheck.conformance.plan.targets import FunctionOptions
+from resizecheck.timing import bench, measuring, sampling, verdicts
 
 SLOWED = Path(__file__).with_name("slowed.py")
 LIBRARIES = {"opencv": ("opencv.linear", ()), "pillow": ("pillow.bilinear", (3,))}

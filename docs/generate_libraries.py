@@ -4,9 +4,9 @@ from pathlib import Path
 
 from resizecheck.backends import catalog
 from resizecheck.backends.operators import OPERATORS
-from resizecheck.conformance.explain import specs
-from resizecheck.conformance.explain.matching import agreement
-from resizecheck.conformance.judge.known import read_entries
+from resizecheck.conformance.known.entries import read_entries
+from resizecheck.explain import specs
+from resizecheck.explain.compare.matching import agreement
 
 PAGE = Path(__file__).with_name("libraries.md")
 INTRODUCTION = """\

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NoReturn
 import click
 
 if TYPE_CHECKING:
-    from ..conformance.results import Results
+    from ..conformance.results.records import Results
 
 _COLOURS = {
     "PASS": "green",

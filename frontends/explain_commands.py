@@ -9,7 +9,7 @@ import click
 from . import console, options
 
 if TYPE_CHECKING:
-    from ..conformance.targets import FunctionOptions
+    from ..conformance.plan.targets import FunctionOptions
 
 
 @click.command()
@@ -37,11 +37,12 @@ def identify(
 
     `--like` takes the JSON, saved to a file. Exit status: 0 a Spec fits, 1 none does, 2 bad input.
     """
-    from ..conformance import targets
-    from ..conformance.config import load_config
-    from ..conformance.explain import identification, images
-    from ..conformance.explain.subject import Subject
-    from ..conformance.session import Session
+    from ..conformance.plan import targets
+    from ..conformance.plan.config import load_config
+    from ..conformance.run.session import Session
+    from ..explain.identify import identification
+    from ..explain.probe import images
+    from ..explain.probe.prober import Subject
     from ..reports import answers, folder, plots
 
     if backend and not (source or output):
@@ -78,11 +79,12 @@ def match(
 ) -> None:
     """Show the call in each other library that means the same, and when."""
     from ..backends import catalog
-    from ..conformance import targets
-    from ..conformance.config import load_config
-    from ..conformance.explain import matching, specs
-    from ..conformance.explain.contenders import contender
-    from ..conformance.session import Session
+    from ..conformance.plan import targets
+    from ..conformance.plan.config import load_config
+    from ..conformance.run.session import Session
+    from ..explain import specs
+    from ..explain.compare import matching
+    from ..explain.compare.resizers import contender
     from ..reports import answers
 
     target = targets.select_one(backend, load_config(config), function, python)
@@ -137,12 +139,13 @@ def diff(
     With none named: every installed profile.
     """
     from ..backends import catalog
-    from ..conformance import targets
-    from ..conformance.config import Config, load_config
-    from ..conformance.explain import differences, images
-    from ..conformance.explain.contenders import contenders
     from ..conformance.matrix.values import lengths
-    from ..conformance.session import Session
+    from ..conformance.plan import targets
+    from ..conformance.plan.config import Config, load_config
+    from ..conformance.run.session import Session
+    from ..explain.compare import differences
+    from ..explain.compare.resizers import contenders
+    from ..explain.probe import images
     from ..reports import folder
 
     sides = lengths(size) * (2 if size.strip().isdigit() else 1)

@@ -43,8 +43,8 @@ def run(known: tuple[Path, ...], exitfirst: bool, jobs: int | None, out: Path, *
     With none named: those of resizecheck.toml, or else every installed built-in one.
     Exit status: 0 passed, 1 failed, 2 bad input or no case ran.
     """
-    from ..conformance.plan import Request, make_plan
-    from ..conformance.runner import run_plan
+    from ..conformance.plan.planning import Request, make_plan
+    from ..conformance.run.loop import run_plan
 
     plan = make_plan(Request(known_failures=known or None, **request))
     console.claim(out)
@@ -58,7 +58,7 @@ def run(known: tuple[Path, ...], exitfirst: bool, jobs: int | None, out: Path, *
 @options.out
 def merge(shards: tuple[Path, ...], out: Path) -> None:
     """Join the shards of a run into one verdict and one set of reports."""
-    from ..conformance import merging
+    from ..conformance.results import merging
 
     merged = merging.merge(shards)
     console.claim(out)
@@ -73,10 +73,10 @@ def merge(shards: tuple[Path, ...], out: Path) -> None:
 @options.config
 def accept(results: Path, to: Path | None, config: Path | None) -> None:
     """Record a run's failures as known, so that only new ones fail from now on."""
-    from ..conformance.accepting import known_failures_text
-    from ..conformance.config import load_config
-    from ..conformance.judge.known import DEFAULT_FILE
-    from ..conformance.results import read_results
+    from ..conformance.known.accepting import known_failures_text
+    from ..conformance.known.entries import DEFAULT_FILE
+    from ..conformance.plan.config import load_config
+    from ..conformance.results.records import read_results
     from ..reports import folder, wording
 
     found, project = read_results(results), load_config(config)

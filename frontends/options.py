@@ -73,7 +73,7 @@ def function(command: Command) -> Command:
         layout: tuple[str, ...], dtype: tuple[str, ...], channels: str, contiguous: bool, **others: Any
     ) -> None:
         from ..conformance.matrix.values import numbers
-        from ..conformance.targets import FunctionOptions
+        from ..conformance.plan.targets import FunctionOptions
 
         try:
             counts = tuple(numbers(_split(channels)))

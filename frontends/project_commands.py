@@ -8,7 +8,7 @@ import click
 from . import options
 
 if TYPE_CHECKING:
-    from ..conformance.targets import FunctionOptions
+    from ..conformance.plan.targets import FunctionOptions
 
 _TEMPLATE = """\
 # `resizecheck run` and `pytest` both read this file. Paths are relative to it.
@@ -44,8 +44,8 @@ def init(name: str | None, function: "FunctionOptions") -> None:
     import tomli_w
 
     from ..backends.foreign.callees import is_command
-    from ..conformance import targets
-    from ..conformance.config import CONFIG_FILE, Config
+    from ..conformance.plan import targets
+    from ..conformance.plan.config import CONFIG_FILE, Config
     from ..reference.errors import InputError
     from ..reports import folder
 
@@ -70,10 +70,10 @@ def init(name: str | None, function: "FunctionOptions") -> None:
 def list_all(config: Path | None) -> None:
     """Show the backends (installed or not), their profiles, the matrices and the policies."""
     from ..backends import catalog
-    from ..conformance import targets
-    from ..conformance.config import load_config
     from ..conformance.judge import policies
     from ..conformance.matrix.definition import builtin_matrices, load_matrix
+    from ..conformance.plan import targets
+    from ..conformance.plan.config import load_config
     from ..reports.wording import printable
 
     project, points = load_config(config), catalog.entry_points()
@@ -106,12 +106,12 @@ def list_all(config: Path | None) -> None:
 
 @click.command()
 def schema() -> None:
-    """Print the JSON Schema of results.json."""
+    """Print the JSON Schema of records.json."""
     import json
 
-    from ..conformance import results
+    from ..conformance.results import records
 
-    click.echo(json.dumps(results.schema(), indent=1))
+    click.echo(json.dumps(records.schema(), indent=1))
 
 
 @click.command()

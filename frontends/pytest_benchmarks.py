@@ -8,15 +8,15 @@ from typing import Any
 import pytest
 from msgspec.structs import replace
 
-from ..conformance.config import load_config
-from ..conformance.explain import specs
-from ..conformance.plan import Request
-from ..conformance.session import Session
-from ..conformance.timing import bench
-from ..conformance.timing.heats import Entrant, heats_of
-from ..conformance.timing.sampling import TURN_SECONDS, Disqualified, Track
+from ..conformance.plan.config import load_config
+from ..conformance.plan.planning import Request
+from ..conformance.run.session import Session
+from ..explain import specs
 from ..reference.errors import InputError
 from ..reports import timing_text, wording
+from ..timing import bench
+from ..timing.groups import Entrant, heats_of
+from ..timing.sampling import TURN_SECONDS, Disqualified, Track
 
 SECONDS_EACH = 0.2
 LEAST_ROUNDS, MOST_ROUNDS = 5, 200

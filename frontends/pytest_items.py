@@ -9,11 +9,11 @@ from typing import Any
 import msgspec
 import pytest
 
-from ..conformance.merging import combine
-from ..conformance.plan import Chunk, Plan, Request, make_plan
-from ..conformance.results import Results
-from ..conformance.runner import Gatherer, add_causes, judged_part
-from ..conformance.session import Session
+from ..conformance.plan.planning import Chunk, Plan, Request, make_plan
+from ..conformance.results.merging import combine
+from ..conformance.results.records import Results
+from ..conformance.run.loop import Gatherer, add_causes, judged_part
+from ..conformance.run.session import Session
 from ..reference.errors import InputError
 from ..reports import folder, terminal, wording
 

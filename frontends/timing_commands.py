@@ -55,12 +55,12 @@ def bench(known: tuple[Path, ...], store: Path | None, no_history: bool, out: Pa
 
     NAME@ENVIRONMENT picks an environment. Exit status: 0 passed, 1 wrong or slower, 2 bad input.
     """
-    from ..conformance.config import load_config
-    from ..conformance.plan import Request
-    from ..conformance.timing import bench as benches
-    from ..conformance.timing import history as runs
-    from ..conformance.timing.trends import trends_of
+    from ..conformance.plan.config import load_config
+    from ..conformance.plan.planning import Request
     from ..reports import folder
+    from ..timing import bench as benches
+    from ..timing import history as runs
+    from ..timing.trends import trends_of
 
     chosen = benches.BenchOptions(**{key: given.pop(key) for key in benches.BenchOptions.__struct_fields__})
     project = load_config(given["config"])
@@ -94,11 +94,11 @@ def history(
     profiles: tuple[str, ...], store: Path | None, last: int, as_json: bool, config: Path | None, out: Path
 ) -> None:
     """Plot how the speed has changed, and name the commits at which it stepped."""
-    from ..conformance.config import load_config
-    from ..conformance.timing.history import read_history
-    from ..conformance.timing.trends import trends_of
+    from ..conformance.plan.config import load_config
     from ..reference.errors import InputError, unknown
     from ..reports import folder, html, timing_text, wording
+    from ..timing.history import read_history
+    from ..timing.trends import trends_of
 
     project, complaints = load_config(config), list[str]()
     store = store or project.folder / project.settings.bench.history

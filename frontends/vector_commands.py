@@ -19,16 +19,16 @@ def export(place: Path, **request: Any) -> None:
     """Write a matrix's inputs, with the lowest and highest acceptable outputs, as plain files."""
     import msgspec
 
-    from ..conformance import vectors
-    from ..conformance.plan import Request
+    from ..conformance.plan.planning import Request
+    from ..conformance.vectors import exporting
     from ..reference.errors import InputError
     from ..reports import folder, wording
 
-    exported, arrays = vectors.vectors_for(Request(**request)), [place / name for name in vectors.ARRAYS]
+    exported, arrays = exporting.vectors_for(Request(**request)), [place / name for name in exporting.ARRAYS]
     files: dict[Path, str | bytes] = dict.fromkeys(arrays, b"")
     files |= {
-        place / vectors.INDEX: vectors.index_of(exported),
-        place / vectors.MANIFEST: msgspec.json.encode(exported),
+        place / exporting.INDEX: exporting.index_of(exported),
+        place / exporting.MANIFEST: msgspec.json.encode(exported),
     }
     # Outputs that are already on their way back could not be judged against other inputs.
     if taken := next(filter(Path.exists, files), None):
@@ -40,10 +40,12 @@ def export(place: Path, **request: Any) -> None:
             advance("exporting", 1)
             return dict(zip(arrays, parts, strict=True))
 
-        folder.write_files(files, map(piece, vectors.arrays_of(exported)))
+        folder.write_files(files, map(piece, exporting.arrays_of(exported)))
     size = sum(path.stat().st_size for path in files) / 1e6
     click.echo(f"Wrote {wording.plural(len(exported.cases), 'case')} to {place} ({size:,.1f} MB).")
-    click.echo(f"Put the target's outputs, end to end, in {place / vectors.OUTPUTS}, and then `verify` them.")
+    click.echo(
+        f"Put the target's outputs, end to end, in {place / exporting.OUTPUTS}, and then `verify` them."
+    )
 
 
 @click.command()
@@ -57,8 +59,8 @@ def export(place: Path, **request: Any) -> None:
 @options.out
 def verify(place: Path, outputs: Path | None, known: tuple[Path, ...], out: Path, **request: Any) -> None:
     """Judge what a target made of exported inputs. Exit status: as for `run`."""
-    from ..conformance import verifying
-    from ..conformance.plan import Request
+    from ..conformance.plan.planning import Request
+    from ..conformance.vectors import verifying
 
     console.claim(out)
     console.conclude(verifying.verify(place, outputs, Request(known_failures=known or None, **request)), out)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..backends.catalog import REFERENCE
-from ..conformance.explain.images import generated
-from ..conformance.results import Results
+from ..conformance.results.records import Results
+from ..explain.probe.images import generated
 from ..reference import oracle
 
 MOST_PROFILES = 80

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ..conformance.explain import specs
-from ..conformance.explain.identification import Identity
-from ..conformance.explain.matching import Match
+from ..explain import specs
+from ..explain.compare.matching import Match
+from ..explain.identify.identification import Identity
 from ..reference import Spec
 from .wording import plural, printable
 

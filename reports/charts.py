@@ -6,8 +6,8 @@ from math import ceil, floor, log, log10
 from statistics import geometric_mean
 from typing import NamedTuple
 
-from ..conformance.results import Results
-from ..conformance.timing.records import Interval
+from ..conformance.results.records import Results
+from ..timing.records import Interval
 
 COLOURS = 8
 LETTER_WIDTH = 5.5

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from textwrap import fill
 
-from ..conformance.results import Diff, Pair
+from ..conformance.results.records import Diff, Pair
 from .wording import columns, plural, printable
 
 COLUMNS = ["A", "B", "Cause", "Largest", "Mean", "Pixels", "PSNR"]

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import msgspec
 
-from ..conformance.results import RESULTS_FILE, Results
+from ..conformance.results.records import RESULTS_FILE, Results
 from ..reference.errors import InputError
 from . import html, junit, markdown
 

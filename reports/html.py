@@ -5,10 +5,10 @@ from pathlib import Path
 
 import jinja2
 
-from ..conformance.explain import specs
-from ..conformance.results import Results
-from ..conformance.timing.records import Trend
+from ..conformance.results.records import Results
+from ..explain import specs
 from ..reference import Spec
+from ..timing.records import Trend
 from . import agreement, charts, diff_text, plots, timing_text, wording
 
 MOST_CAUSES = 100

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from ..conformance.results import Failure, Results
-from ..conformance.timing.records import Gate
+from ..conformance.results.records import Failure, Results
+from ..timing.records import Gate
 from . import timing_text, wording
 from .wording import printable
 

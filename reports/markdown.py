@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from ..conformance.results import Counts, Diff, Results
-from ..conformance.timing.records import Timing
+from ..conformance.results.records import Counts, Diff, Results
+from ..timing.records import Timing
 from . import diff_text, timing_text, wording
 
 MOST_CAUSES = 20

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..conformance.explain.images import png_bytes
-from ..conformance.results import Picture
+from ..conformance.results.records import Picture
+from ..explain.probe.images import png_bytes
 from ..reference import Spec, kernel_radius, kernel_values
 
 WIDTH, HEIGHT, MARGIN = 240, 130, 14

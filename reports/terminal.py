@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from ..conformance.results import Results
+from ..conformance.results.records import Results
 from . import diff_text, timing_text, wording
 
 Paint = Callable[[str], str]

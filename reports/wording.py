@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from shlex import quote
 
-from ..conformance.results import Cause, Counts, ProfileRecord, Results
+from ..conformance.results.records import Cause, Counts, ProfileRecord, Results
 
 # Control characters could move a terminal's cursor, and XML cannot hold most of them.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")

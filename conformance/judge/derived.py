@@ -8,21 +8,21 @@ from msgspec.structs import replace
 
 from ...backends.arithmetic import Arithmetic
 from ...reference import Taps, build_taps, nearest_indices
-from ..matrix.case import NONFINITE
+from ..cases.case import NONFINITE
 from . import laws
 from .alpha import AlphaStrip, channels_last
-from .borders import as_the_output_has_them
-from .bounds import cheap_tally, full_tally
-from .ceiling import Ceiling
 from .comparison import Tally
 from .finding import Finding, Verdict
 from .fixed import against_oracle, differences, same_values
 from .nonfinite import confine, holds_nonfinite
 from .policies import Policy
 from .strips import Array, Flags, Floats, Problem, Strip, Strips, Survey, fill_outside
-from .ties import Cells, Options, cell_taps, options_for, settle
-from .uncertainty import Drift, drift_of
-from .variants import Variant, changed_axes, variants_of
+from .tolerance.borders import as_the_output_has_them
+from .tolerance.bounds import cheap_tally, full_tally
+from .tolerance.ceiling import Ceiling
+from .tolerance.ties import Cells, Options, cell_taps, options_for, settle
+from .tolerance.uncertainty import Drift, drift_of
+from .tolerance.variants import Variant, changed_axes, variants_of
 
 COPIED = "copied"
 ONLY_TIES = "only ties went the wrong way"

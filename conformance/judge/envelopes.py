@@ -9,8 +9,6 @@ import numpy as np
 
 from ...backends.arithmetic import Arithmetic
 from .alpha import channels_last
-from .borders import as_the_output_has_them, both_ways
-from .bounds import aim, full_tally, growing_bounds
 from .derived import (
     closest_copies,
     copies_values,
@@ -22,7 +20,9 @@ from .derived import (
 )
 from .fixed import same_values
 from .strips import Array, Flags, Problem, Strip
-from .ties import cell_taps
+from .tolerance.borders import as_the_output_has_them, both_ways
+from .tolerance.bounds import aim, full_tally, growing_bounds
+from .tolerance.ties import cell_taps
 
 
 def wrong_flags(problem: Problem, allowed: tuple[Arithmetic, ...]) -> Flags:

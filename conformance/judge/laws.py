@@ -6,8 +6,8 @@ import numpy as np
 
 from .finding import Finding
 from .strips import Floats, Problem, Strip, Strips, Survey
-from .uncertainty import stored_weights
-from .variants import Variant
+from .tolerance.uncertainty import stored_weights
+from .tolerance.variants import Variant
 
 LEAST_SAMPLE = 1000
 # Correct code shows a mean error this large where ties are common; truncation shows 0.34 and more.

@@ -7,7 +7,7 @@ import numpy as np
 from ...reference import AxisMap, Spec, Taps, kernel_radius
 from .finding import Finding
 from .strips import Array, Flags, Floats, Problem, Strip
-from .uncertainty import Drift, coordinates
+from .tolerance.uncertainty import Drift, coordinates
 
 # A smaller weight may be zero in the backend's arithmetic.
 LEAST_TELLING_WEIGHT = 2.0**-10

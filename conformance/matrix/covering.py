@@ -7,7 +7,7 @@ from zlib import crc32
 
 import numpy as np
 
-from .randomness import random_words
+from ..cases.randomness import random_words
 from .values import check_count
 
 

@@ -16,10 +16,10 @@ from ...backends.supports import VIEWS
 from ...backends.typed_files import convert, pick, read_as
 from ...reference import Spec, parse_layout
 from ...reference.errors import InputError
+from ..cases.case import CONTENTS
+from ..cases.conditions import parse_condition
 from ..judge.policies import parse_policy
 from . import values
-from .case import CONTENTS
-from .conditions import parse_condition
 
 BUILTIN_FOLDER = Path(__file__).parent / "builtin"
 SUPPORTED = "supported"
@@ -128,15 +128,15 @@ _KEYS = (
 
 
 @cache
-def builtin_matrices() -> tuple[str, ...]:
-    return tuple(sorted(path.stem for path in BUILTIN_FOLDER.glob("*.toml")))
+def builtin_matrices() -> dict[str, Path]:
+    return dict(sorted((path.stem, path) for path in BUILTIN_FOLDER.rglob("*.toml")))
 
 
 def load_matrix(name: str, folder: Path = Path(), including: tuple[Path, ...] = ()) -> Matrix:
     """A built-in matrix, or the file at `name`."""
     path = folder / name
     if path.suffix.lower() != ".toml" and not path.is_file():
-        path = BUILTIN_FOLDER / f"{pick('matrix', name, builtin_matrices())}.toml"
+        path = builtin_matrices()[pick("matrix", name, builtin_matrices())]
     if path.resolve() in including:
         raise InputError(f"{path}: it includes itself.")
     file = read_as(_MatrixFile, path)

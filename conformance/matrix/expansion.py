@@ -16,11 +16,11 @@ from ...backends.supports import Supports
 from ...reference import Layout, Spec, output_size, parse_layout
 from ...reference.checks import MAX_AXIS_LENGTH
 from ...reference.errors import InputError
-from .case import NONFINITE, Case
-from .conditions import parse_condition
+from ..cases.case import NONFINITE, Case
+from ..cases.conditions import parse_condition
+from ..cases.forms import fitted
 from .covering import combine
 from .definition import SUPPORTED, Family
-from .forms import fitted
 from .values import Lengths
 
 MAX_CASE_VALUES = 2**29

@@ -12,7 +12,7 @@ from itertools import product
 import pytest
 import resizecheck
 from resizecheck.backends import catalog
-from resizecheck.conformance.judge.known import read_entries
+from resizecheck.conformance.known.entries import read_entries
 
 CHOSEN, PYTHON = os.environ.get("LIBRARY"), os.environ.get("LIBRARY_PYTHON")
 LIBRARIES = [CHOSEN] if CHOSEN else ["pillow", "opencv", "torch", "onnxruntime"]

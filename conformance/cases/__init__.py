@@ -1,0 +1,1 @@
+"""A case, the conditions that speak of it, and its input."""

@@ -1,0 +1,1 @@
+"""What a declared arithmetic allows: bounds, pass orders and ties."""

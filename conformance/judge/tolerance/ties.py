@@ -1,0 +1,192 @@
+"""Ties: where nearest or box may go either way, finding the choices that explain an output.
+
+Each output index on each axis has a few options, each a run of source pixels. A choice holds for the
+whole row or column, and where box cells tile the axis, a tied pixel belongs to exactly one of them.
+"""
+
+from collections.abc import Callable, Sequence
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ....reference import AxisMap, Spec, Taps, nearest_indices
+from ..strips import Flags
+from .uncertainty import EPS, Drift, coordinates
+
+Indices = NDArray[np.int64]
+Cells = tuple[Indices, Indices]
+# Where the source index is floor(c + this), ties apart.
+_ROUNDING_OFFSET = {"floor": 0.0, "ceil": 1.0}
+
+
+class Options(NamedTuple):
+    """Row k of each array is option k of every output index: source pixels start..stop-1."""
+
+    start: Indices
+    stop: Indices
+    tiled: bool = False
+
+    def chosen(self, picks: Indices | int) -> Cells:
+        columns = np.arange(self.start.shape[1])
+        return self.start[picks, columns], self.stop[picks, columns]
+
+
+def _is_power_of_two(numerator: int, denominator: int) -> bool:
+    small, large = sorted((abs(numerator), denominator))
+    return small == 0 or (large % small == 0 and (large // small).bit_count() == 1)
+
+
+def is_computed_exactly(spec: Spec, axis_map: AxisMap) -> bool:
+    """Whether any binary arithmetic gets these coordinates without rounding."""
+    source, target, slope, _, denominator, p, q, _ = axis_map
+    if spec.coords == "half_pixel_symmetric" and source * q != target * p:
+        return False
+    if spec.coords == "tf_crop_and_resize" and any(end * 1024 % 1 for end in spec.roi or ()):
+        return False
+    return _is_power_of_two(slope, denominator)
+
+
+def _either_side(edges: NDArray[np.float64], centres: NDArray[np.float64], drift: Drift) -> Indices:
+    """floor(edge), from just below and just above. The width also covers the rounding done here."""
+    width = drift._replace(relative=max(drift.relative, 4 * EPS["float64"])).at(centres)
+    return np.floor([edges - width, edges + width]).astype(np.int64)
+
+
+def options_for(spec: Spec, axis_map: AxisMap, drift: Drift, exact: Taps) -> Options:
+    """One option where the arithmetic is exact or the rule is binding, otherwise two or four."""
+    fixed = not any(drift) or spec.strict_ties or is_computed_exactly(spec, axis_map)
+    centres, drift = coordinates(axis_map), drift.on(spec, axis_map)
+    if spec.kernel == "nearest":
+        if fixed:
+            start = nearest_indices(spec, axis_map)[None]
+        else:
+            edges = centres + _ROUNDING_OFFSET.get(spec.nearest_rounding, 0.5)
+            start = _either_side(edges, centres, drift).clip(0, axis_map.source - 1)
+        return _distinct(Options(start, start + 1))
+    if fixed:
+        covered = exact.weights != 0
+        start = exact.first + covered.argmax(axis=1)
+        return Options(start[None], (start + covered.sum(axis=1))[None])
+    cell = max(axis_map.ratio_numerator / axis_map.ratio_denominator, 1.0) if spec.antialias else 1.0
+    if cell == 1:
+        start = _either_side(centres + 0.5, centres, drift)
+        return _distinct(Options(start, start + 1))
+    tiled = axis_map.slope * axis_map.ratio_denominator == axis_map.ratio_numerator * axis_map.denominator
+    if tiled:
+        edges = coordinates(axis_map, axis_map.target + 1) - cell / 2 + 1
+        both = _either_side(edges, edges + cell / 2, drift)
+        start, stop = both[:, :-1], both[:, 1:]
+    else:
+        start, stop = (
+            _either_side(centres + side + 1, centres + cell, drift) for side in (-cell / 2, cell / 2)
+        )
+    if ((start[0] != start[1]) & (stop[0] != stop[1])).any():
+        start, stop = start[[0, 0, 1, 1]], stop[[0, 1, 0, 1]]
+    return _distinct(Options(start, stop, tiled))
+
+
+def _distinct(options: Options) -> Options:
+    if (options.start == options.start[0]).all() and (options.stop == options.stop[0]).all():
+        return Options(options.start[:1], options.stop[:1])
+    return options
+
+
+def cell_taps(cells: Cells, exact: Taps, spec: Spec) -> Taps:
+    """Equal weights on each cell's pixels."""
+    start, stop = cells
+    if spec.edge == "renormalize":
+        start = start.clip(0, exact.source - 1)
+        stop = np.maximum(np.minimum(stop, exact.source), start + 1)
+    counts = np.maximum(stop - start, 1)[:, None]
+    return Taps(exact.source, start, (np.arange(counts.max()) < counts) / counts, exact.outside)
+
+
+def settle(options: Sequence[Options], fits: Callable[[list[Cells]], Flags]) -> tuple[list[Cells], bool]:
+    """A choice for every index, and whether it explains the output; if none does, the closest.
+
+    `fits` says which output positions are right under some cells, with one flag per spatial position.
+    """
+    counts = [range(len(each.start)) for each in options]
+    fitting = {
+        combination: fits([each.chosen(k) for each, k in zip(options, combination, strict=True)])
+        for combination in product(*counts)
+    }
+    picks = _search(options, fitting)
+    nearly = (
+        picks
+        or _search([each._replace(tiled=False) for each in options], fitting)
+        or _closest(options, fitting)
+    )
+    return [each.chosen(p) for each, p in zip(options, nearly, strict=True)], picks is not None
+
+
+Fitting = dict[tuple[int, ...], Flags]
+
+
+def _search(options: Sequence[Options], fitting: Fitting) -> list[Indices] | None:
+    """Narrows the choices, and decides one at a time. In two dimensions this is 2-SAT, so it is complete."""
+    open_options = _narrow(options, fitting, [_unrepeated(each) for each in options])
+    while open_options is not None:
+        picks = [allowed.argmax(axis=0) for allowed in open_options]
+        first_only = [
+            np.arange(len(allowed))[:, None] == p for allowed, p in zip(open_options, picks, strict=True)
+        ]
+        if _narrow(options, fitting, first_only) is not None:
+            return picks
+        undecided = [allowed.sum(axis=0) > 1 for allowed in open_options]
+        axis = next(axis for axis, flags in enumerate(undecided) if flags.any())
+        index, before = undecided[axis].argmax(), open_options
+        for option in np.flatnonzero(before[axis][:, index]):
+            trial = [allowed.copy() for allowed in before]
+            trial[axis][:, index] = np.arange(len(trial[axis])) == option
+            if (open_options := _narrow(options, fitting, trial)) is not None:
+                break
+    return None
+
+
+def _unrepeated(options: Options) -> Flags:
+    same = (options.start[:, None] == options.start) & (options.stop[:, None] == options.stop)
+    flags: Flags = same.argmax(axis=0) == np.arange(len(same))[:, None]
+    return flags
+
+
+def _supported(fitting: Fitting, allowed: list[Flags], axis: int, option: int) -> Flags:
+    """The positions that fit with this option on this axis, and some open option on each other axis."""
+    rank = len(allowed)
+    supported: Flags = np.zeros((), bool)
+    for combination, flags in fitting.items():
+        if combination[axis] == option:
+            for other in range(rank):
+                if other != axis and len(allowed[other]) > 1:
+                    flags = flags & allowed[other][combination[other]].reshape(-1, *[1] * (rank - 1 - other))
+            supported = supported | flags
+    return supported
+
+
+def _narrow(options: Sequence[Options], fitting: Fitting, allowed: list[Flags]) -> list[Flags] | None:
+    """Drops the options that cannot be part of an answer, until none is left to drop."""
+    allowed, remaining = [flags.copy() for flags in allowed], -1
+    while remaining != (remaining := sum(int(np.count_nonzero(flags)) for flags in allowed)):
+        for axis, (each, flags) in enumerate(zip(options, allowed, strict=True)):
+            others = tuple(other for other in range(len(allowed)) if other != axis)
+            for option in range(len(flags)):
+                flags[option] &= _supported(fitting, allowed, axis, option).all(axis=others)
+            if each.tiled:
+                meet = each.stop[:, None, :-1] == each.start[None, :, 1:]
+                flags[:, :-1] &= (meet & flags[None, :, 1:]).any(axis=1)
+                flags[:, 1:] &= (meet & flags[:, None, :-1]).any(axis=0)
+            if not flags.any(axis=0).all():
+                return None
+    return allowed
+
+
+def _closest(options: Sequence[Options], fitting: Fitting) -> list[Indices]:
+    anything = [np.ones(each.start.shape, bool) for each in options]
+    picks = []
+    for axis, flags in enumerate(anything):
+        others = tuple(other for other in range(len(options)) if other != axis)
+        scores = [_supported(fitting, anything, axis, k).sum(axis=others) for k in range(len(flags))]
+        picks.append(np.argmax(scores, axis=0))
+    return picks

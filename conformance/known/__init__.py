@@ -1,0 +1,1 @@
+"""Known failures: reading them, matching them, and writing them down."""

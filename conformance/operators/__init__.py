@@ -1,0 +1,1 @@
+"""The operators that a backend can be asked for, behind one protocol."""

@@ -1,0 +1,1 @@
+"""Cases as files, for a target that cannot run Python."""

@@ -1,0 +1,1 @@
+"""Comparing resizes with each other: `match` and `diff`."""

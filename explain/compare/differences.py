@@ -1,0 +1,176 @@
+"""How far apart resizes are on real pictures, and whether convention, rounding or a defect parts them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from itertools import combinations
+from math import log10
+
+import numpy as np
+
+from ...conformance.judge.derived import judge_derived
+from ...conformance.judge.strips import Array, range_of
+from ...conformance.known.entries import KnownFailures, read_entries
+from ...conformance.results.records import BackendRecord, Diff, Output, Pair, Results
+from ...reference import InputError, Spec, resize
+from .. import specs
+from ..diagnose.examples import crop_pair
+from ..probe.images import png_bytes
+from ..probe.prober import Sample
+from .resizers import Contender
+
+# Exact results closer than this share of the range are the same result.
+SAME = 1e-5
+MOST_PICTURED = 10
+THUMBNAIL = 112
+_entries = cache(read_entries)
+
+
+class _Gap:
+    """One pair's running totals, in levels of 255."""
+
+    def __init__(self, a: str, b: str) -> None:
+        self.pair = Pair(a, b, "identical")
+        self.count = self.differing = 0
+        self.total = self.squares = 0.0
+        self.values = 0
+
+    def add(self, name: str, a: Sample, b: Sample, unit: float, pictured: bool) -> None:
+        wide = np.int16 if a.output.itemsize == 1 else np.float64
+        with np.errstate(invalid="ignore"):
+            gaps = np.abs(np.subtract(a.output, b.output, dtype=wide))
+        flat = np.nan_to_num(gaps.ravel().astype(np.float32 if wide is np.int16 else np.float64), posinf=0)
+        self.count, self.values = self.count + gaps[..., 0].size, self.values + gaps.size
+        self.differing += int(np.count_nonzero(sum(gaps[..., each] > 0 for each in range(gaps.shape[-1]))))
+        self.total += float(flat.sum(dtype=np.float64)) * unit
+        self.squares += float(np.square(flat).sum(dtype=np.float64)) * unit**2
+        if (largest := float(flat.max()) * unit) > self.pair.largest:
+            self.pair.largest, self.pair.worst_picture = largest, name
+            self.pair.picture = crop_pair(name, a.output[None], b.output[None]) if pictured else None
+
+    def finish(self) -> Pair:
+        self.pair.mean, self.pair.share = self.total / self.values, self.differing / self.count
+        self.pair.psnr = 10 * log10(255**2 * self.values / self.squares) if self.squares else None
+        return self.pair
+
+
+def _span(picture: Array) -> float:
+    """The value of white. Floats and wide integers have no fixed one, so it is taken from the picture."""
+    held = range_of(picture.dtype)
+    if not held.eps and picture.itemsize <= 2:
+        return held.high - held.low
+    largest = float(np.abs(picture, dtype=np.float64).max(where=np.isfinite(picture), initial=0))
+    return next((white for white in (1.0, 255.0, 65535.0) if largest <= white), largest)
+
+
+def diff(
+    entrants: Sequence[Contender],
+    pictures: Iterable[tuple[str, Array]],
+    size: tuple[int, int],
+    advance: Callable[[str, int], None] = lambda name, count: None,
+) -> Results:
+    if len(entrants) < 2:
+        raise InputError("diff needs at least two profiles or functions.")
+    names = [each.profile.name for each in entrants]
+    outputs = [
+        Output(name, each.profile.spec if each.has_spec else None, call=each.profile.call)
+        for name, each in zip(names, entrants, strict=True)
+    ]
+    gaps = {(i, j): _Gap(names[i], names[j]) for i, j in combinations(range(len(names)), 2)}
+    results = Results(matrix="", diff=(found := Diff(size, outputs)))
+    for name, picture in pictures:
+        found.pictures.append(name)
+        found.has_alpha |= picture.shape[2] in (2, 4)
+        unit, exact = 255 / _span(picture), {}
+        samples = [each.resize_somehow(picture, size) for each in entrants]
+        for entrant, sample, output in zip(entrants, samples, outputs, strict=True):
+            if sample and entrant.has_spec:
+                spec, held = specs.essence(entrant.profile.spec), range_of(picture.dtype)
+                if spec not in exact:
+                    exact[spec] = resize(picture, size, spec=spec, out_dtype=np.float64).clip(
+                        held.low, held.high
+                    )
+                output.error = max(output.error, _largest(sample.output, exact[spec]) * unit)
+            _judge(results, name, entrant, sample, output)
+        between: dict[tuple[Spec, Spec], float] = {}
+        for (i, j), gap in gaps.items():
+            if (a := samples[i]) and (b := samples[j]):
+                gap.add(name, a, b, unit, len(gaps) <= MOST_PICTURED)
+                both = specs.essence(entrants[i].profile.spec), specs.essence(entrants[j].profile.spec)
+                if entrants[i].has_spec and entrants[j].has_spec and both[0] != both[1]:
+                    if both not in between:
+                        between[both] = _largest(exact[both[0]], exact[both[1]]) * unit
+                    gap.pair.convention = max(gap.pair.convention, between[both])
+        advance(name, 1)
+    found.pairs = [
+        _explained(gap.finish(), outputs[i], outputs[j]) for (i, j), gap in gaps.items() if gap.count
+    ]
+    if not found.pairs:
+        reasons = "".join(
+            f"\n{output.name}: {output.defect or 'unsupported'}" for output in outputs if not output.pictures
+        )
+        raise InputError(
+            f"no two of these could resize the same picture. A function may need --dtype.{reasons}"
+        )
+    for entrant in {each.subject.backend.name: each for each in entrants}.values():
+        caller = entrant.subject.caller
+        results.backends.append(
+            BackendRecord(caller.backend.name, "ran", caller.version, caller.python_version)
+        )
+    return results
+
+
+def _largest(a: Array, b: Array) -> float:
+    with np.errstate(invalid="ignore"):
+        return float(np.nan_to_num(np.abs(a - b), copy=False, posinf=0).max())
+
+
+def _judge(results: Results, picture: str, entrant: Contender, sample: Sample | None, output: Output) -> None:
+    subject, profile = entrant.subject, entrant.profile
+    if sample is None:
+        results.summary.unsupported += not subject.last_misconduct
+        results.summary.failed += bool(subject.last_misconduct)
+        if subject.last_misconduct:
+            output.defect = (
+                output.defect or f"On {picture}: {subject.last_misconduct.message.strip().splitlines()[-1]}"
+            )
+        return
+    output.pictures += 1
+    output.thumbnail = output.thumbnail or _thumbnail(sample.output, _span(sample.source))
+    if not entrant.has_spec:
+        results.summary.unsupported += 1
+    elif finding := judge_derived(subject.problem(sample), profile.arithmetic[sample.case.dtype]).finding:
+        entries = [entry for path in subject.backend.known_failures for entry in _entries(path)]
+        known = KnownFailures(entries, subject.backend.name, profile.name, subject.caller.version)
+        reasons = [
+            entry.reason for entry in entries if entry.name in known.names_for(sample.case, "", finding)
+        ]
+        results.summary.known += bool(reasons)
+        results.summary.failed += not reasons
+        output.defect = output.defect or (
+            reasons[0] if reasons else f"It departs from its Spec on {picture}, {finding.message}."
+        )
+    else:
+        results.summary.passed += 1
+
+
+def _thumbnail(image: Array, white: float) -> bytes:
+    """The middle of the image as a PNG, pixel for pixel."""
+    top, left = (max(length - THUMBNAIL, 0) // 2 for length in image.shape[:2])
+    crop = image[top : top + THUMBNAIL, left : left + THUMBNAIL, : 3 if image.shape[2] >= 3 else 1]
+    return png_bytes(crop * (255 / white))
+
+
+def _explained(pair: Pair, a: Output, b: Output) -> Pair:
+    if not pair.largest:
+        return pair
+    defects = " ".join(f"{each.name}: {each.defect}" for each in (a, b) if each.defect)
+    if not (a.spec and b.spec):
+        pair.kind, pair.why = "unknown", f"No Spec fits {a.name if not a.spec else b.name}."
+    elif pair.convention > 255 * SAME:
+        pair.kind = "convention"
+        contrast = specs.contrast(a.spec, b.spec, b.name, specs.SELDOM_SEEN)
+        pair.why = f"In {a.name}, {contrast[:1].lower()}{contrast[1:]} {defects}".strip()
+    else:
+        pair.kind = "defect" if defects else "rounding"
+        pair.why = defects or "They mean the same here, and each is within its own bound."
+    return pair

@@ -1,0 +1,110 @@
+"""Shrinking a failing case: first its form, then its lengths, then its values."""
+
+from collections.abc import Callable, Iterator
+from math import gcd
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from ...backends.declaration import DEFAULT_ENVIRONMENT
+from ...conformance.cases.case import Case
+from ...conformance.judge.finding import Finding
+from ...conformance.judge.strips import Array, range_of
+from ...reference import InputError, output_size
+from ..probe.prober import Subject, cost
+
+MOST_TRIALS = 400
+
+
+class Example(NamedTuple):
+    case: Case
+    source: Array
+    finding: Finding
+
+
+def shrink(subject: Subject, example: Example, is_same_fault: Callable[[Example], bool]) -> Example:
+    trials = 0
+
+    def attempt(case: Case, source: Array | None = None) -> bool:
+        nonlocal example, trials
+        if trials > MOST_TRIALS or not subject.has_time or not subject.takes(case):
+            return False
+        try:
+            source = subject.input_for(case) if source is None else source
+        except InputError:  # the layout cannot hold it
+            return False
+        trials += 1
+        finding = subject.finding(case, source)
+        if finding and is_same_fault(Example(case, source, finding)):
+            example = Example(case, source, finding)
+            return True
+        return False
+
+    tried = {example.case}
+
+    def attempt_once(case: Case) -> bool:
+        is_new = case not in tried
+        tried.add(case)
+        return is_new and attempt(case)
+
+    while any(map(attempt_once, _simpler(subject, example.case))):
+        pass
+    if example.finding.kind not in ("bias", "flat"):  # a law is about its own kind of input
+        _simplify_values(
+            lambda: example.source, lambda source: attempt(replace(example.case, content="wide"), source)
+        )
+    return example
+
+
+def _simpler(subject: Subject, case: Case) -> Iterator[Case]:
+    yield replace(case, view="contiguous")
+    if not subject.keeps_environment:
+        yield replace(case, environment=DEFAULT_ENVIRONMENT)
+    yield replace(case, scale=None)
+    for field in ("batch", "channels"):
+        yield from (replace(case, **{field: fewer}) for fewer in _fewer(getattr(case, field)))
+    for axis, (n, m) in enumerate(zip(case.source, case.size, strict=True)):
+        common = gcd(n, m)
+        pairs = [
+            (1, 1),
+            (2, 2),
+            (n // common, m // common),
+            *((a, b) for a in (1, 2, 3, 4) for b in (1, 2, 3, 4)),
+        ]
+        pairs += [
+            (-(-n // 2), -(-m // 2)),
+            *((a, m) for a in _fewer(n)),
+            *((n, b) for b in _fewer(m)),
+            (n - 1, m - 1),
+        ]
+        for a, b in pairs:
+            source = (*case.source[:axis], a, *case.source[axis + 1 :])
+            size = (*case.size[:axis], b, *case.size[axis + 1 :])
+            size = output_size(subject.profile.spec, source, case.scale) if case.scale else size
+            smaller = replace(case, source=source, size=size)
+            if min(*source, *size) > 0 and cost(smaller) < cost(case):
+                yield smaller
+
+
+def _fewer(count: int) -> list[int]:
+    return sorted({each for each in (1, 2, 3, 4, count // 2, count * 3 // 4, count - 1) if 0 < each < count})
+
+
+def _simplify_values(current: Callable[[], Array], attempt: Callable[[Array], bool]) -> None:
+    """Zeroes ever shorter runs, and then tries round numbers for what is left."""
+    if attempt(np.zeros_like(current())):
+        return
+    held, size = range_of(current().dtype), current().size
+    run = size
+    while run > max(1, size // 32):
+        run = -(-run // 2)
+        for start in range(0, size, run):
+            values = current().flatten()
+            if values[start : start + run].any():
+                values[start : start + run] = 0
+                attempt(values.reshape(current().shape))
+    top = 1 if held.eps else np.iinfo(current().dtype).max
+    if not attempt(np.where(current() != 0, top, 0).astype(current().dtype)) and held.eps:
+        with np.errstate(over="ignore", invalid="ignore"):
+            any(attempt(np.nan_to_num(current().round(digits))) for digits in (0, 1, 2))

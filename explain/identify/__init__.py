@@ -1,0 +1,1 @@
+"""Recovering the Spec and arithmetic of an unknown resize."""

@@ -1,0 +1,1 @@
+"""Calling a backend on chosen inputs, and measuring what it computes."""

@@ -1,0 +1,120 @@
+"""The report, in a real browser."""
+
+import os
+import shutil
+
+import msgspec
+import pytest
+from msgspec.structs import replace
+from playwright.sync_api import sync_playwright
+from resizecheck.conformance.results.records import read_results
+from resizecheck.reports import html
+
+HOSTILE = "<img src=x onerror=document.title='spoilt'></pre><script>document.title='spoilt'</script>"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+    if not path:
+        assert not os.environ.get("CI"), "CI must install Chromium"
+        pytest.skip("no Chromium on PATH; CHROMIUM may name one")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+def opened(browser, path, width=1200):
+    page, problems = browser.new_page(viewport={"width": width, "height": 800}, offline=True), []
+    page.on("pageerror", problems.append)
+    page.on(
+        "request", lambda request: request.url.startswith(("file:", "data:")) or problems.append(request.url)
+    )
+    page.goto(path.as_uri())
+    assert problems == []
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    return page
+
+
+@pytest.fixture
+def failed_run(project):
+    project.plant(f"print({HOSTILE!r}); y[-1] ^= 1", when="size[1] >= 3")
+    project(
+        "run",
+        "my.py:resize",
+        "pillow.box",
+        "opencv.linear",
+        "--like",
+        "pillow.nearest",
+        "--matrix",
+        "tiny.toml",
+        status=1,
+    )
+    return project.path / "resizecheck-out"
+
+
+def test_a_failing_run(browser, failed_run):
+    for width in (360, 1200):
+        page = opened(browser, failed_run / "report.html", width)
+    assert page.title() == "resizecheck: FAIL"
+    assert HOSTILE in page.locator("#causes").text_content()
+    assert (
+        page.locator(".triptych img").evaluate_all("all => all.map(i => getComputedStyle(i).imageRendering)")
+        == ["pixelated"] * 3
+    )
+    assert page.locator(".heat td[title]").count() == 9
+    assert page.locator(".cell:visible").count() == 3
+    page.fill("#search", "OpenCV")
+    assert page.locator(".cell:visible b").all_text_contents() == ["linear"]
+    page.fill("#search", "")
+    page.uncheck("[value=failed]")
+    assert not page.locator("#causes").is_visible()
+
+
+def test_a_diff(browser, project):
+    project("diff", "pillow.bilinear", "opencv.linear", "opencv.linear-exact")
+    page = opened(browser, project.path / "resizecheck-out/report.html", 360)
+    assert page.locator(".figures tr[data-filter]:visible").count() == 3
+    page.uncheck("[value=convention]")
+    assert page.locator(".figures .tag:visible").all_text_contents() == ["rounding"]
+
+
+def test_its_size_does_not_grow_with_the_cases(failed_run):
+    results = read_results(failed_run)
+    results.causes = [replace(results.causes[0], name=str(number)) for number in range(1000)]
+    results.failures = [replace(results.failures[0], cause=str(number % 1000)) for number in range(100_000)]
+    assert len(html.render(results).encode()) < 5_000_000
+
+
+def test_a_bench_and_its_history(browser, project):
+    project.plant(when="False")
+    arguments = (
+        "--like",
+        "pillow.nearest",
+        "--matrix",
+        "tiny.toml",
+        "--case",
+        "tiny/uint8-HWC-4x3-to-3x4-c3-noise",
+    )
+    bench = ("bench", "my.py:resize", "--baseline", "pillow.nearest", *arguments)
+    bench += ("--dtype", "uint8", "--budget", "0.1")
+    project(*bench)
+    (entry,) = project.path.glob("resizecheck-history/*.json")
+    earlier = read_results(entry)
+    for day in range(1, 10):
+        earlier.timing.time, earlier.timing.commit = f"2020-01-0{day}T00:00:00+00:00", f"{day}{HOSTILE}"
+        for each in earlier.timing.measurements:
+            each.ratio = replace(each.ratio, value=1.0 if day < 6 else 1.5)
+        entry.with_name(f"2020010{day}.json").write_bytes(msgspec.json.encode(earlier))
+    entry.unlink()
+    assert "my.py:resize got slower (+50.0%) at commit 6<img" in project("history")
+    page = opened(browser, project.path / "resizecheck-out/history.html", 360)
+    assert page.title() == "resizecheck: history"
+    assert page.locator("#trends .step").count() == 1
+    assert page.locator("#trends circle").count() == 9
+
+    project(*bench)
+    page = opened(browser, project.path / "resizecheck-out/report.html", 360)
+    assert page.title() == "resizecheck: INCONCLUSIVE"
+    assert page.locator(".times .bar i").count() == page.locator("#speed-and-error circle").count() == 3
+    assert page.locator("#trends circle").count() == 10

@@ -1,0 +1,51 @@
+"""Running the zoo's resizers, and scoring a diagnosis against the fault that was planted."""
+
+import registry
+from msgspec.structs import replace
+from resizecheck.conformance.cases.conditions import parse_condition
+from resizecheck.conformance.plan.planning import Request, make_plan
+from resizecheck.conformance.plan.targets import FunctionOptions
+
+ENTRIES = registry.load()
+RIGHT = [entry for entry in ENTRIES if entry.right]
+WRONG = [entry for entry in ENTRIES if not entry.right]
+BY_NAME = {entry.name: entry for entry in ENTRIES}
+
+
+def plan_for(entry, **options):
+    return make_plan(
+        Request(
+            backends=(f"{entry.file}:{entry.name}",),
+            function=FunctionOptions(entry.like, (entry.layout,), (entry.dtype,), entry.channels or ()),
+            timeout=1 if entry.cause == "conduct:hang" else None,
+            known_failures=(),
+            **options,
+        )
+    )
+
+
+def names_the_cause(entry, plan, results):
+    """Whether the largest cause states the planted one. A condition may be worded otherwise, or narrower."""
+    labels = results.causes[0].labels if results.causes else ()
+    kind, _, planted = entry.cause.partition(":")
+    if kind == "spec":
+        return any(label.startswith("spec:") and planted in label[5:].split(",") for label in labels)
+    if entry.cause == "conduct:exception":  # two exceptions are kinds of their own
+        return bool({entry.cause, "conduct:memory", "conduct:not-implemented"} & set(labels))
+    if kind != "when":
+        return entry.cause in labels
+    stated = [parse_condition(label[5:]) for label in labels if label.startswith("when:")]
+    facts = [case.facts() for chunk in plan.chunks for case in chunk.cases]
+    admitted = [each for each in facts if stated and stated[0](each)]
+    holds = compile(planted, "planted", "eval")
+    return bool(admitted) and sum(bool(eval(holds, {}, each)) for each in admitted) >= 0.9 * len(admitted)
+
+
+def thinned(plan):
+    """Every small family whole, and a third to a fifth of each large one, which keeps a sweep short."""
+    seen, chunks = set(), []
+    for chunk in plan.chunks:
+        step = 1 if len(chunk.cases) < 60 or chunk.family == "sequence" else 5 if chunk.family in seen else 3
+        seen.add(chunk.family)
+        chunks.append(replace(chunk, cases=chunk.cases[::step]))
+    return replace(plan, chunks=[chunk for chunk in chunks if chunk.family != "megapixel"])
