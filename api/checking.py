@@ -13,7 +13,7 @@ from .backends import catalog
 from .backends.process import IN_WORKER
 from .conformance.judge.derived import judge_by
 from .conformance.judge.policies import parse_policy
-from .conformance.judge.strips import Problem
+from .conformance.judge.strips import ResizeSample
 from .conformance.plan.planning import Request, make_plan
 from .conformance.plan.targets import FunctionOptions
 from .conformance.results.records import Results
@@ -47,7 +47,9 @@ def assert_resized(
         raise AssertionError(f"shape {y.shape} is not a resize of {x.shape} in layout {geometry.layout}")
     if not y.size:
         return
-    problem = Problem(x, y.astype(geometry.dtype, copy=False), meaning.spec, geometry.layout, geometry.maps)
+    problem = ResizeSample(
+        x, y.astype(geometry.dtype, copy=False), meaning.spec, geometry.layout, geometry.maps
+    )
     allowed = catalog.allowed_by_likeness(meaning)[geometry.dtype.name]
     if finding := judge_by(chosen, problem, allowed, "flat" if x.min() == x.max() else "").finding:
         raise AssertionError(f"not like {like}: {finding.message}")
@@ -98,8 +100,8 @@ def run(
         results = run_plan(plan, jobs, stop_at_first)
     if results.stopped == "interrupted":
         raise KeyboardInterrupt
-    if results.problem:
-        raise InputError(results.problem)
+    if results.error:
+        raise InputError(results.error)
     return results
 
 

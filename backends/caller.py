@@ -78,7 +78,7 @@ class Outcome(NamedTuple):
     message: str = ""
     printed: str = ""
     # The bytes of the repeat, where they may differ and did.
-    moved_output: NDArray[Any] | None = None
+    repeat_output: NDArray[Any] | None = None
     answer: Any = None
 
 

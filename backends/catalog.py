@@ -21,7 +21,7 @@ from .declaration import (
     Profile,
     ProfileDeclaration,
 )
-from .foreign.callees import calling, library_for
+from .foreign.callees import bind_function, library_for
 from .operators import OPERATORS
 from .supports import Supports
 from .typed_files import convert, pick, read_as, read_table
@@ -209,12 +209,12 @@ def _profile(backend: str, short: str, shared: Declaration, own: ProfileDeclarat
     )
     operators = {
         pick("operator", key, OPERATORS[1:]): Operator(
-            calling(profile, ProfileDeclaration(each.function), folder).function,
+            bind_function(profile, ProfileDeclaration(each.function), folder).function,
             _tables_for(short, each.supports),
         )
         for key, each in shared.operators.items()
     }
-    return calling(replace(profile, operators=operators), callee, folder)
+    return bind_function(replace(profile, operators=operators), callee, folder)
 
 
 def _tables_for(short: str, tables: tuple[Supports, ...]) -> tuple[Supports, ...]:

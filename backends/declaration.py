@@ -76,7 +76,7 @@ class Profile(Struct, frozen=True):
     # For each name, args with which a call must raise.
     refuses: dict[str, dict[str, Any]] = {}
 
-    def doing(self, operator: str) -> "Profile":
+    def for_operator(self, operator: str) -> "Profile":
         """With that operator in the place of the resize. It supports nothing if it has no such operator."""
         if operator == RESIZE:
             return self

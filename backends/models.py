@@ -21,7 +21,9 @@ def is_model(profile: Profile) -> bool:
     return profile.function.endswith(RUNS) and "model" in profile.args
 
 
-def as_its_models_say(backend: Backend, profiles: tuple[Profile, ...]) -> tuple[Backend, tuple[Profile, ...]]:
+def read_supports_from_models(
+    backend: Backend, profiles: tuple[Profile, ...]
+) -> tuple[Backend, tuple[Profile, ...]]:
     """With each model's dtype, and whatever it has fixed, in its supports."""
     default = backend.environments[DEFAULT_ENVIRONMENT]
     with closing(Caller(backend, default, None, repeats=False)) as caller:

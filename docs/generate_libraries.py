@@ -83,7 +83,9 @@ def quoted(names):
 def section(backend):
     yield f"\n## {backend.name}\n"
     yield f"Environments: {quoted(backend.environments)}."
-    operators = [name for name in OPERATORS if any(each.doing(name).supports for each in backend.profiles)]
+    operators = [
+        name for name in OPERATORS if any(each.for_operator(name).supports for each in backend.profiles)
+    ]
     yield f"Operators: {quoted(operators)}.\n"
     yield "| Profile | Call | Means | Types | Agrees with |\n|---|---|---|---|---|"
     for profile in backend.profiles:

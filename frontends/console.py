@@ -66,10 +66,10 @@ def conclude(results: "Results", out: Path) -> NoReturn:
     """Shows the results, saves them, and exits with their status."""
     from ..reports import folder, terminal
 
-    if results.profiles or not results.problem:
+    if results.profiles or not results.error:
         click.echo(terminal.render(results, f"{out}/", paint))
         folder.write_results(results, out)
         click.echo(f"Report: {out / folder.REPORT_FILE}")
-    if results.problem:
-        complain(results.problem)
+    if results.error:
+        complain(results.error)
     sys.exit(results.exit_status)

@@ -42,13 +42,13 @@ def identify(
     from ..conformance.run.session import Session
     from ..explain.identify import identification
     from ..explain.probe import images
-    from ..explain.probe.prober import Subject
+    from ..explain.probe.prober import Prober
     from ..reports import answers, folder, plots
 
     if backend and not (source or output):
         target = targets.select_one(backend, load_config(config), function, python)
         with Session(timeout) as session:
-            identity = identification.identify(Subject(session, target.backend, target.profiles[0]))
+            identity = identification.identify(Prober(session, target.backend, target.profiles[0]))
     elif source and output and not backend:
         identity = identification.identify_pair(
             str(output), images.read_image(source), images.read_image(output)

@@ -32,7 +32,7 @@ def render(results: Results) -> str:
             SubElement(test, "system-out").text = wording.tally(counts)
     if results.timing and results.timing.gate:
         _add_gate(SubElement(root, "testsuite", name="timing"), results.timing.gate)
-    if problem := results.problem or (results.stopped == "interrupted" and "interrupted"):
+    if problem := results.error or (results.stopped == "interrupted" and "interrupted"):
         test = SubElement(SubElement(root, "testsuite", name="resizecheck"), "testcase", name="run")
         SubElement(test, "error", message=printable(problem))
     for element in (root, *root):

@@ -56,8 +56,8 @@ def _timing_parts(timing: Timing) -> Iterator[str]:
 def _parts(results: Results) -> Iterator[str]:
     yield f"## resizecheck: {wording.verdict(results)}\n"
     yield f"{wording.tally(results.summary)} ({text(wording.circumstances(results))})\n"
-    if results.problem:
-        yield block(wording.printable(results.problem).splitlines())
+    if results.error:
+        yield block(wording.printable(results.error).splitlines())
     titles = {profile.name: profile.title for profile in results.profiles}
     for cause in results.causes[:MOST_CAUSES]:
         yield f"**{text(titles[cause.profile])}**, {wording.plural(cause.count, 'case')}\n"

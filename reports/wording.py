@@ -49,7 +49,7 @@ def verdict(results: Results) -> str:
 
 def circumstances(results: Results) -> str:
     shard = "shard {}/{}".format(*results.shard) if results.shard else ""
-    stopped = "" if results.problem else _STOPPED.get(results.stopped, "")
+    stopped = "" if results.error else _STOPPED.get(results.stopped, "")
     named = [f"{each.name}@{each.environment}" for each in results.backends if each.environment]
     parts = [
         f"matrix {results.matrix}",

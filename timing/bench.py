@@ -68,7 +68,7 @@ def judged_heats(bench: Bench) -> tuple[Results, list[Heat]]:
     absent = _excuse_what_the_baseline_lacks(results)
     for entry in results.known:  # an entry is not stale for missing these few cases
         entry.due = False
-    if results.problem or results.stopped:
+    if results.error or results.stopped:
         return results, []
     wrong, known = absent, set[tuple[str, str]]()
     for failure in results.failures:

@@ -12,7 +12,7 @@ from ..conformance.cases.inputs import make_input
 from ..conformance.judge.distance import distance_from_oracle
 from ..conformance.judge.finding import Finding
 from ..conformance.operators.calls import call_for
-from ..conformance.run.session import judge, problem_of
+from ..conformance.run.session import judge, resize_sample
 from .groups import Entrant, Heat
 from .machine import usable_cores
 
@@ -102,7 +102,7 @@ class Track:
         for check in () if entrant.is_known_wrong else entrant.checks:
             if finding := judge(profile, check, case, call.array, output).finding:
                 raise Disqualified(entrant, finding)
-        problem = problem_of(profile, case, call.array, output)
+        problem = resize_sample(profile, case, call.array, output)
         entrant.error = distance_from_oracle(problem, profile.arithmetic[case.dtype])
 
     def forget(self, entrant: Entrant) -> None:

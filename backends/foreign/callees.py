@@ -42,7 +42,7 @@ def library_for(declaration: Declaration) -> str | None:
     return "onnxruntime" if _is_model(declaration.function) else None
 
 
-def calling(profile: Profile, callee: ProfileDeclaration, folder: Path) -> Profile:
+def bind_function(profile: Profile, callee: ProfileDeclaration, folder: Path) -> Profile:
     """The profile, made to call what `callee` names. Paths are relative to `folder`."""
     if callee.command:
         return _command(profile, callee.command, folder)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...reference import Taps, parse_layout
-from .strips import Array, Floats, Problem, Strip
+from .strips import Array, Floats, ResizeSample, Strip
 
 
-def channels_last(problem: Problem) -> Problem:
+def channels_last(problem: ResizeSample) -> ResizeSample:
     layout = problem.layout
     if layout.channel_axis == layout.rank - 1:
         return problem
@@ -22,9 +22,9 @@ def channels_last(problem: Problem) -> Problem:
 class AlphaStrip(Strip):
     """A strip of a channels-last problem, whose last channel is alpha."""
 
-    def __init__(self, problem: Problem, taps: Sequence[Taps], rows: slice | None = None) -> None:
+    def __init__(self, problem: ResizeSample, taps: Sequence[Taps], rows: slice | None = None) -> None:
         super().__init__(problem, taps, rows)
-        self._opaque = 1.0 if self.held.eps else self.held.high
+        self._opaque = 1.0 if self.dtype_range.eps else self.dtype_range.high
         self.source = self._premultiplied(self.source)
 
     def _premultiplied(self, image: Array) -> Floats:
@@ -34,7 +34,7 @@ class AlphaStrip(Strip):
         return values
 
     def judged(self, expected: Floats) -> tuple[Array, Floats, Floats | None]:
-        held, got, expected = self.held, self._premultiplied(self.output), expected.copy()
+        held, got, expected = self.dtype_range, self._premultiplied(self.output), expected.copy()
         colour, alpha = self.output[..., :-1], got[..., -1:]
         slack = np.zeros_like(expected)
         # Colour was divided by alpha before alpha was rounded or clamped.

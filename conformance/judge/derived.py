@@ -16,8 +16,8 @@ from .finding import Finding, Verdict
 from .fixed import against_oracle, differences, same_values
 from .nonfinite import confine, holds_nonfinite
 from .policies import Policy
-from .strips import Array, Flags, Floats, Problem, Strip, Strips, Survey, fill_outside
-from .tolerance.borders import as_the_output_has_them
+from .strips import Array, ErrorTotals, Flags, Floats, ResizeSample, Strip, Strips, fill_outside
+from .tolerance.borders import resolve_crop_border_ties
 from .tolerance.bounds import cheap_tally, full_tally
 from .tolerance.ceiling import Ceiling
 from .tolerance.ties import Cells, Options, cell_taps, options_for, settle
@@ -29,7 +29,9 @@ ONLY_TIES = "only ties went the wrong way"
 Tallier = Callable[[Strip, Variant], tuple[Tally, Floats]]
 
 
-def judge_by(policy: Policy, problem: Problem, allowed: tuple[Arithmetic, ...], content: str = "") -> Verdict:
+def judge_by(
+    policy: Policy, problem: ResizeSample, allowed: tuple[Arithmetic, ...], content: str = ""
+) -> Verdict:
     """Against the oracle, under any policy."""
     if policy.is_derived:
         return judge_derived(problem, allowed, content, strict=policy.kind != "derived")
@@ -37,12 +39,12 @@ def judge_by(policy: Policy, problem: Problem, allowed: tuple[Arithmetic, ...], 
 
 
 def judge_derived(
-    problem: Problem, allowed: tuple[Arithmetic, ...], content: str = "", strict: bool = False
+    problem: ResizeSample, allowed: tuple[Arithmetic, ...], content: str = "", strict: bool = False
 ) -> Verdict:
     """`content` says which laws apply: it is "noise" for uniform noise, or starts with "flat"."""
     spec = problem.spec
     if spec.coords == "tf_crop_and_resize":
-        problem = as_the_output_has_them(problem, largest_drift(allowed))
+        problem = resolve_crop_border_ties(problem, largest_drift(allowed))
     if copies_values(problem):
         return _judge_copies(problem, allowed)
     if content in ("", *NONFINITE) and holds_nonfinite(problem):
@@ -62,31 +64,33 @@ def judge_derived(
     return verdict
 
 
-def copies_values(problem: Problem) -> bool:
+def copies_values(problem: ResizeSample) -> bool:
     return problem.spec.kernel == "nearest" and problem.source.dtype == problem.output.dtype
 
 
-def variants_for(problem: Problem, allowed: tuple[Arithmetic, ...]) -> tuple[Variant, ...]:
-    spec, held = problem.spec, problem.held
+def variants_for(problem: ResizeSample, allowed: tuple[Arithmetic, ...]) -> tuple[Variant, ...]:
+    spec, held = problem.spec, problem.dtype_range
     changed = changed_axes(spec, problem.maps)
     return variants_of(allowed, held, problem.layout.spatial_names, changed, spec.edge != "zero")
 
 
-def strip_kind(problem: Problem) -> type[Strip]:
+def strip_kind(problem: ResizeSample) -> type[Strip]:
     return AlphaStrip if problem.spec.premultiply_alpha and problem.spec.kernel != "nearest" else Strip
 
 
-def _survey(strips: Strips, variant: Variant, tally: Tallier) -> Survey:
-    survey = Survey()
+def _survey(strips: Strips, variant: Variant, tally: Tallier) -> ErrorTotals:
+    survey = ErrorTotals()
     for strip in strips:
         survey.add(strip, *tally(strip, variant))
     return survey
 
 
-def _explain(problem: Problem, taps: Sequence[Taps], variants: Sequence[Variant], is_noise: bool) -> Verdict:
+def _explain(
+    problem: ResizeSample, taps: Sequence[Taps], variants: Sequence[Variant], is_noise: bool
+) -> Verdict:
     """Tries each variant against the least that its bound can be, and only then against the bound."""
     strips = Strips(problem, taps, strip_kind(problem))
-    unexplained: list[tuple[Survey, Variant]] = []
+    unexplained: list[tuple[ErrorTotals, Variant]] = []
     biased = None
 
     def explains(variant: Variant, tally: Tallier) -> bool:
@@ -114,7 +118,7 @@ def _explain(problem: Problem, taps: Sequence[Taps], variants: Sequence[Variant]
     return Verdict(biased or min(unexplained, key=_distance)[0].finding())
 
 
-def _distance(attempt: tuple[Survey, Variant]) -> tuple[int, float]:
+def _distance(attempt: tuple[ErrorTotals, Variant]) -> tuple[int, float]:
     return attempt[0].wrong, attempt[0].error
 
 
@@ -122,7 +126,7 @@ def largest_drift(allowed: Sequence[Arithmetic]) -> Drift:
     return Drift(*map(max, zip(*map(drift_of, allowed), strict=True)))
 
 
-def tie_options(problem: Problem, allowed: Sequence[Arithmetic]) -> list[Options] | None:
+def tie_options(problem: ResizeSample, allowed: Sequence[Arithmetic]) -> list[Options] | None:
     drift = largest_drift(allowed)
     options = [
         options_for(problem.spec, each, drift, build_taps(problem.spec, each)) for each in problem.maps
@@ -130,12 +134,12 @@ def tie_options(problem: Problem, allowed: Sequence[Arithmetic]) -> list[Options
     return options if any(len(each.start) > 1 for each in options) else None
 
 
-def _per_position(problem: Problem, flags: Flags) -> Flags:
+def _per_position(problem: ResizeSample, flags: Flags) -> Flags:
     return np.asarray(flags.all(axis=tuple(a for a in range(flags.ndim) if a not in problem.layout.spatial)))
 
 
 def _explain_with_ties(
-    problem: Problem, exact: Sequence[Taps], variants: Sequence[Variant], is_noise: bool
+    problem: ResizeSample, exact: Sequence[Taps], variants: Sequence[Variant], is_noise: bool
 ) -> Verdict | None:
     options = tie_options(problem, [variant.arithmetic for variant in variants])
     if not options:
@@ -145,7 +149,7 @@ def _explain_with_ties(
     return verdict if settled or verdict.finding else Verdict(_lost_pixel(problem, options, cells))
 
 
-def chosen_taps(problem: Problem, allowed: tuple[Arithmetic, ...]) -> list[Taps] | None:
+def chosen_taps(problem: ResizeSample, allowed: tuple[Arithmetic, ...]) -> list[Taps] | None:
     """The tables with each tie as the output has it, if any choice explains the output."""
     exact, options = problem.exact_taps(), tie_options(problem, allowed)
     cells, settled = (
@@ -154,12 +158,12 @@ def chosen_taps(problem: Problem, allowed: tuple[Arithmetic, ...]) -> list[Taps]
     return _taps_of(problem, exact, cells) if settled else None
 
 
-def _taps_of(problem: Problem, exact: Sequence[Taps], cells: list[Cells]) -> list[Taps]:
+def _taps_of(problem: ResizeSample, exact: Sequence[Taps], cells: list[Cells]) -> list[Taps]:
     return [cell_taps(each, taps, problem.spec) for each, taps in zip(cells, exact, strict=True)]
 
 
 def _settle(
-    problem: Problem, exact: Sequence[Taps], variants: Sequence[Variant], options: Sequence[Options]
+    problem: ResizeSample, exact: Sequence[Taps], variants: Sequence[Variant], options: Sequence[Options]
 ) -> tuple[list[Cells], bool]:
     def fits(cells: list[Cells]) -> Flags:
         strip = strip_kind(problem)(problem, _taps_of(problem, exact, cells))
@@ -173,7 +177,7 @@ def _settle(
     return settle(options, fits)
 
 
-def _lost_pixel(problem: Problem, options: Sequence[Options], cells: list[Cells]) -> Finding | None:
+def _lost_pixel(problem: ResizeSample, options: Sequence[Options], cells: list[Cells]) -> Finding | None:
     for name, each, (start, stop) in zip(problem.layout.spatial_names, options, cells, strict=True):
         for index in np.flatnonzero(stop[:-1] != start[1:])[: int(each.tiled)]:
             where = "neither" if stop[index] < start[index + 1] else "both"
@@ -183,7 +187,7 @@ def _lost_pixel(problem: Problem, options: Sequence[Options], cells: list[Cells]
     return None
 
 
-def _judge_copies(problem: Problem, allowed: Sequence[Arithmetic]) -> Verdict:
+def _judge_copies(problem: ResizeSample, allowed: Sequence[Arithmetic]) -> Verdict:
     expected = exact_copies(problem)
     if np.array_equal(expected, problem.output):
         return Verdict(None, COPIED)
@@ -195,11 +199,11 @@ def _judge_copies(problem: Problem, allowed: Sequence[Arithmetic]) -> Verdict:
     return Verdict(finding, COPIED)
 
 
-def exact_copies(problem: Problem) -> Array:
+def exact_copies(problem: ResizeSample) -> Array:
     return gathered(problem, [nearest_indices(problem.spec, each) for each in problem.maps])
 
 
-def closest_copies(problem: Problem, allowed: Sequence[Arithmetic]) -> Array:
+def closest_copies(problem: ResizeSample, allowed: Sequence[Arithmetic]) -> Array:
     """What nearest gives with the ties that best suit the output."""
     if options := tie_options(problem, allowed):
 
@@ -212,7 +216,7 @@ def closest_copies(problem: Problem, allowed: Sequence[Arithmetic]) -> Array:
     return exact_copies(problem)
 
 
-def gathered(problem: Problem, indices: Sequence[Array]) -> Array:
+def gathered(problem: ResizeSample, indices: Sequence[Array]) -> Array:
     image = problem.source
     # Shrinking axes go first, so that no intermediate outgrows both the source and the output.
     for axis, chosen in sorted(

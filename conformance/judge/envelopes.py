@@ -19,15 +19,15 @@ from .derived import (
     variants_for,
 )
 from .fixed import same_values
-from .strips import Array, Flags, Problem, Strip
-from .tolerance.borders import as_the_output_has_them, both_ways
-from .tolerance.bounds import aim, full_tally, growing_bounds
+from .strips import Array, Flags, ResizeSample, Strip
+from .tolerance.borders import both_ways, resolve_crop_border_ties
+from .tolerance.bounds import expected_image, full_tally, growing_bounds
 from .tolerance.ties import cell_taps
 
 
-def wrong_flags(problem: Problem, allowed: tuple[Arithmetic, ...]) -> Flags:
+def wrong_flags(problem: ResizeSample, allowed: tuple[Arithmetic, ...]) -> Flags:
     """Under the variant that comes closest."""
-    problem = as_the_output_has_them(problem, largest_drift(allowed))
+    problem = resolve_crop_border_ties(problem, largest_drift(allowed))
     if copies_values(problem):
         return ~same_values(problem.output, closest_copies(problem, allowed))
     judged = channels_last(problem) if problem.spec.premultiply_alpha else problem
@@ -38,7 +38,7 @@ def wrong_flags(problem: Problem, allowed: tuple[Arithmetic, ...]) -> Flags:
     return flags if judged is problem else problem.layout.pack(flags)
 
 
-def envelope(problem: Problem, allowed: tuple[Arithmetic, ...]) -> tuple[Array, Array]:
+def envelope(problem: ResizeSample, allowed: tuple[Arithmetic, ...]) -> tuple[Array, Array]:
     """The lowest and highest output that any variant, with any choice of ties, could give.
 
     It is looser than the policy, which also wants one explanation for the whole image, and its laws kept.
@@ -49,7 +49,7 @@ def envelope(problem: Problem, allowed: tuple[Arithmetic, ...]) -> tuple[Array, 
     low, high = reduce(lambda a, b: (np.minimum(a[0], b[0]), np.maximum(a[1], b[1])), intervals)
     if copies_values(problem):
         return low, high
-    dtype, held = problem.output.dtype, problem.held
+    dtype, held = problem.output.dtype, problem.dtype_range
     if held.eps:
         with np.errstate(over="ignore"):
             return problem.rounded(low), problem.rounded(high)  # rounding is monotonic, and comes last
@@ -62,7 +62,7 @@ def _as_integers(values: Array, dtype: np.dtype[np.generic]) -> Array:
     return np.where(values >= info.max, np.array(info.max, dtype), inside)
 
 
-def _intervals(problem: Problem, allowed: tuple[Arithmetic, ...]) -> Iterator[tuple[Array, Array]]:
+def _intervals(problem: ResizeSample, allowed: tuple[Arithmetic, ...]) -> Iterator[tuple[Array, Array]]:
     spec, exact = problem.spec, problem.exact_taps()
     options = tie_options(problem, allowed) if spec.kernel in ("nearest", "box") else None
     choices = list(product(*([each.chosen(k) for k in range(len(each.start))] for each in options or ())))
@@ -75,7 +75,7 @@ def _intervals(problem: Problem, allowed: tuple[Arithmetic, ...]) -> Iterator[tu
         yield from zip(images, images, strict=True)
         return
     if spec.premultiply_alpha:
-        held = problem.held  # colour's bound depends on the alpha that comes back
+        held = problem.dtype_range  # colour's bound depends on the alpha that comes back
         yield np.full(problem.output.shape, held.low), np.full(problem.output.shape, held.high)
         return
     for cells in choices:
@@ -84,4 +84,4 @@ def _intervals(problem: Problem, allowed: tuple[Arithmetic, ...]) -> Iterator[tu
         )
         for variant in variants_for(problem, allowed):
             bound = deque(growing_bounds(strip, variant), maxlen=1)[0][0] + variant.rounding
-            yield aim(strip, variant) - bound, aim(strip, variant) + bound
+            yield expected_image(strip, variant) - bound, expected_image(strip, variant) + bound

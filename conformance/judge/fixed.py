@@ -7,7 +7,7 @@ from .alpha import AlphaStrip, channels_last
 from .comparison import compare
 from .finding import Finding, wrong_values
 from .policies import Policy
-from .strips import STRIP_OUTPUTS, Array, Floats, Problem, Strip, Strips, Survey, along, range_of
+from .strips import STRIP_OUTPUTS, Array, ErrorTotals, Floats, ResizeSample, Strip, Strips, along, range_of
 
 # The oracle's own rounding, which must not decide a tie.
 ORACLE_ERROR = 1e-9
@@ -64,14 +64,14 @@ def against_exact(got: Array, expected: Floats, policy: Policy, bound: Floats | 
     )
 
 
-def against_oracle(problem: Problem, policy: Policy) -> Finding | None:
+def against_oracle(problem: ResizeSample, policy: Policy) -> Finding | None:
     """Against the exact result as the dtype holds it: clamped, and rounded either way at a tie."""
     has_alpha = problem.spec.premultiply_alpha and problem.spec.kernel != "nearest"
     problem = channels_last(problem) if has_alpha else problem
-    held = problem.held
+    held = problem.dtype_range
     floor = policy.atol if held.eps else np.floor(policy.atol) + 0.5 + ORACLE_ERROR
     taps = problem.exact_taps()
-    survey = Survey()
+    survey = ErrorTotals()
     for strip in Strips(problem, taps, AlphaStrip if has_alpha else Strip):
         expected = strip.resized(strip.taps)
         got, due, slack = strip.judged(expected)

@@ -5,7 +5,7 @@ from math import sqrt
 import numpy as np
 
 from .finding import Finding
-from .strips import Floats, Problem, Strip, Strips, Survey
+from .strips import ErrorTotals, Floats, ResizeSample, Strip, Strips
 from .tolerance.uncertainty import stored_weights
 from .tolerance.variants import Variant
 
@@ -16,7 +16,7 @@ STANDARD_ERRORS = 4
 TIE_WIDTH = 1e-7
 
 
-def flatness(problem: Problem) -> Finding | None:
+def flatness(problem: ResizeSample) -> Finding | None:
     """A flat 8-bit image stays exactly flat. The caller knows that each plane of the source is flat."""
     source, output, spec = problem.source, problem.output, problem.spec
     if output.itemsize != 1 or source.dtype != output.dtype or spec.premultiply_alpha:
@@ -36,7 +36,7 @@ def flatness(problem: Problem) -> Finding | None:
     return Finding("flat", message, wrong, float(np.abs(output - level.astype(np.int16)).max()))
 
 
-def bias(problem: Problem, strips: Strips, variant: Variant, survey: Survey) -> Finding | None:
+def bias(problem: ResizeSample, strips: Strips, variant: Variant, survey: ErrorTotals) -> Finding | None:
     """On uniform noise, the mean error is no more than a rule for ties and the stored weights could cause."""
     count = min(survey.unclamped, problem.source.size)
     is_half = problem.output.dtype == np.float16 or problem.is_bfloat16
@@ -64,7 +64,7 @@ def bias(problem: Problem, strips: Strips, variant: Variant, survey: Survey) -> 
 
 def _explained_drift(strip: Strip, variant: Variant, sign: int) -> float:
     """The summed error, toward `sign`, from sending every tie that way and from storing the weights."""
-    held = strip.held
+    held = strip.dtype_range
 
     def rounded(values: Floats) -> Floats:
         return np.floor(values + (0.5 + sign * TIE_WIDTH))

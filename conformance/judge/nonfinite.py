@@ -6,19 +6,19 @@ import numpy as np
 
 from ...reference import AxisMap, Spec, Taps, kernel_radius
 from .finding import Finding
-from .strips import Array, Flags, Floats, Problem, Strip
+from .strips import Array, Flags, Floats, ResizeSample, Strip
 from .tolerance.uncertainty import Drift, coordinates
 
 # A smaller weight may be zero in the backend's arithmetic.
 LEAST_TELLING_WEIGHT = 2.0**-10
 
 
-def holds_nonfinite(problem: Problem) -> bool:
+def holds_nonfinite(problem: ResizeSample) -> bool:
     are_floats = problem.source.dtype.kind == problem.output.dtype.kind == "f"
     return are_floats and not problem.spec.premultiply_alpha and not np.isfinite(problem.source).all()
 
 
-def confine(problem: Problem, drift: Drift, strict: bool) -> Problem | Finding:
+def confine(problem: ResizeSample, drift: Drift, strict: bool) -> ResizeSample | Finding:
     """How the rule was broken, or else the same problem with every such value put out of the way.
 
     The rule is that they reach no further than the kernel's window. If `strict`, they reach exactly the

@@ -20,7 +20,7 @@ STRIP_INPUTS = 1 << 21
 range_of = cache(Range)
 
 
-class Problem(NamedTuple):
+class ResizeSample(NamedTuple):
     """An input, what a backend made of it, and what the resize means."""
 
     source: Array
@@ -33,7 +33,7 @@ class Problem(NamedTuple):
     filled: tuple[Flags, ...] | None = None
 
     @property
-    def held(self) -> Range:
+    def dtype_range(self) -> Range:
         """What the output's type can hold."""
         return range_of(self.output.dtype, bfloat16.EPS) if self.is_bfloat16 else range_of(self.output.dtype)
 
@@ -62,9 +62,9 @@ def largest_magnitude(values: Array) -> float:
 class Strip:
     """Some rows of the output (indices on the first spatial axis), and the source rows that they read."""
 
-    def __init__(self, problem: Problem, taps: Sequence[Taps], rows: slice | None = None) -> None:
+    def __init__(self, problem: ResizeSample, taps: Sequence[Taps], rows: slice | None = None) -> None:
         self.problem, self.axes, self.rows = problem, problem.layout.spatial, rows
-        self.held = problem.held
+        self.dtype_range = problem.dtype_range
         self.source, self.output, self.whole_taps = problem.source, problem.output, taps
         self.memo: dict[Any, Any] = {}
         if rows:
@@ -94,7 +94,9 @@ class Strip:
             image = self.source
             for position in order[:-1]:
                 image = apply_taps(image, self.axes[position : position + 1], taps[position : position + 1])
-                image = np.minimum(np.maximum(image, self.held.low, out=image), self.held.high, out=image)
+                image = np.minimum(
+                    np.maximum(image, self.dtype_range.low, out=image), self.dtype_range.high, out=image
+                )
                 image = narrow(image) if narrow else image
             rest = [position for position in range(len(taps)) if position not in order[:-1]]
             image = apply_taps(image, [self.axes[p] for p in rest], [taps[p] for p in rest])
@@ -112,12 +114,12 @@ class Strip:
         place = [int(i) for i in index]
         place[self.axes[0]] += self.rows.start if self.rows else 0
         due = float(expected[index])
-        due = due if self.held.eps else min(max(due, self.held.low), self.held.high)
+        due = due if self.dtype_range.eps else min(max(due, self.dtype_range.low), self.dtype_range.high)
         total = self.problem.output.size
         return wrong_values(tuple(place), got[index].item(), due, tally.allowed, wrong, total, error)
 
 
-def fill_outside(image: Array, problem: Problem, rows: slice | None = None) -> None:
+def fill_outside(image: Array, problem: ResizeSample, rows: slice | None = None) -> None:
     """A crop gives a constant where it leaves the source."""
     for position, (axis, outside) in enumerate(
         zip(problem.layout.spatial, problem.filled_lines(), strict=True)
@@ -142,7 +144,7 @@ def _reach(spec: Spec, taps: Taps, rows: slice) -> slice:
 class Strips:
     """Can be walked many times. A small image is one strip, which keeps what it has computed."""
 
-    def __init__(self, problem: Problem, taps: Sequence[Taps], kind: type[Strip] = Strip) -> None:
+    def __init__(self, problem: ResizeSample, taps: Sequence[Taps], kind: type[Strip] = Strip) -> None:
         self._problem, self._taps, self._kind = problem, taps, kind
         pieces = max(problem.output.size // STRIP_OUTPUTS, problem.source.size // STRIP_INPUTS)
         self._height = -(-problem.maps[0].target // max(pieces, 1))
@@ -155,7 +157,7 @@ class Strips:
         return (self._kind(self._problem, self._taps, slice(at, at + self._height)) for at in starts)
 
 
-class Survey:
+class ErrorTotals:
     """The tallies of all strips, under one explanation of the output."""
 
     def __init__(self) -> None:

@@ -43,6 +43,6 @@ def as_judged(case: Case, outcome: Outcome) -> Outcome:
     """With bfloat16's bits as float32 again."""
     if case.dtype != bfloat16.NAME or case.out_dtype:
         return outcome
-    outputs = (outcome.output, outcome.moved_output)
+    outputs = (outcome.output, outcome.repeat_output)
     output, moved = (None if each is None else bfloat16.from_bits(each) for each in outputs)
-    return outcome._replace(output=output, moved_output=moved)
+    return outcome._replace(output=output, repeat_output=moved)

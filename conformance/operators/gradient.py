@@ -11,12 +11,12 @@ from ...reference import AxisMap, Spec, Taps, apply_taps, build_taps
 from ..judge.finding import Finding
 from ..judge.fixed import against_exact
 from ..judge.policies import Policy
-from ..judge.strips import Array, Floats, Problem, along
+from ..judge.strips import Array, Floats, ResizeSample, along
 from ..judge.tolerance.ties import cell_taps, options_for
 from ..judge.tolerance.uncertainty import drift_of, uncertain_weights
 
 
-def judge_gradient(problem: Problem, allowed: Sequence[Arithmetic], policy: Policy) -> Finding | None:
+def judge_gradient(problem: ResizeSample, allowed: Sequence[Arithmetic], policy: Policy) -> Finding | None:
     """The problem's source is the gradient of the resize's output, and its maps are the resize's own."""
     expected = exact_gradient(problem)
     bound = np.max([_bound(problem, each) for each in allowed], axis=0) if policy.is_derived else None
@@ -24,7 +24,7 @@ def judge_gradient(problem: Problem, allowed: Sequence[Arithmetic], policy: Poli
 
 
 def judge_ties(
-    problem: Problem, allowed: Sequence[Arithmetic], policy: Policy, chosen: list[Taps]
+    problem: ResizeSample, allowed: Sequence[Arithmetic], policy: Policy, chosen: list[Taps]
 ) -> Finding | None:
     """Against the tables that the backend's own forward pass has `chosen`, which leave no freedom."""
     expected = _backward(problem, problem.source, list(map(_matrix, chosen)))
@@ -35,7 +35,7 @@ def judge_ties(
     )
 
 
-def exact_gradient(problem: Problem) -> Floats:
+def exact_gradient(problem: ResizeSample) -> Floats:
     matrices = [_matrix(build_taps(problem.spec, each)) for each in problem.maps]
     return _backward(problem, problem.source, matrices)
 
@@ -45,7 +45,7 @@ def _matrix(taps: Taps) -> Floats:
     return apply_taps(np.eye(taps.source), [0], [taps])
 
 
-def _backward(problem: Problem, gradient: Array, matrices: Sequence[Floats]) -> Floats:
+def _backward(problem: ResizeSample, gradient: Array, matrices: Sequence[Floats]) -> Floats:
     axes = problem.layout.spatial
     if problem.spec.coords == "tf_crop_and_resize":  # what lies outside is a constant
         gradient = gradient.copy()
@@ -55,7 +55,7 @@ def _backward(problem: Problem, gradient: Array, matrices: Sequence[Floats]) -> 
     return apply_taps(gradient, axes, tables)
 
 
-def _bound(problem: Problem, arithmetic: Arithmetic, chosen: list[Taps] | None = None) -> Floats:
+def _bound(problem: ResizeSample, arithmetic: Arithmetic, chosen: list[Taps] | None = None) -> Floats:
     """(|W|+U)ᵀ·|g| − |W|ᵀ·|g|. U holds the coordinates' errors too, since each output's is its own."""
     spec, magnitude = problem.spec, np.abs(problem.source)
     if problem.output.itemsize < 8:  # even a resize that only copies has sums in its gradient

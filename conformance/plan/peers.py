@@ -67,7 +67,7 @@ def peers_for(against: str, target: targets.Target, profile: Profile, config: Co
         other = targets.find(against, config, blind=True)
         if target.environment and other.backend is backend:  # or it would run in the target's
             other = replace(other, environment=other.environment or DEFAULT_ENVIRONMENT)
-        other = other.apart()
+        other = other.split_environment()
         if targets.is_function(against):
             chosen: Profile | None = replace(other.profiles[0], supports=profile.supports)
         elif len(other.profiles) == 1:

@@ -138,7 +138,7 @@ def _chunks(
         for whole in target.profiles:
             rounds: list[tuple[int, Chunk]] = []
             for family in matrix.families:
-                profile = whole.doing(family.operator)
+                profile = whole.for_operator(family.operator)
                 if not family.applies_to(profile.spec) or not profile.supports:
                     continue
                 key = dealing_key(family, backend, profile, target.environment)

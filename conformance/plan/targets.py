@@ -47,7 +47,7 @@ class Target(Struct, frozen=True):
         chosen = replace(self.backend, profiles=self.profiles).renamed(name).profiles
         return replace(self, backend=self.backend.renamed(name), profiles=chosen)
 
-    def apart(self) -> "Target":
+    def split_environment(self) -> "Target":
         """With a named environment as a backend of its own, for what knows only of a default one."""
         if not (label := self.environment):
             return self
@@ -95,14 +95,14 @@ def select(
             "--like says what a plain function is meant to be; these backends declare their own Spec."
         )
     targets: dict[str, Target] = {}
-    for target in map(Target.apart, found) if apart else found:
+    for target in map(Target.split_environment, found) if apart else found:
         earlier = targets.get(target.backend.name, target)
         if earlier.environment != target.environment:
             raise InputError(f"{target.backend.name} is named with two environments. Run each by itself.")
         profiles = tuple({profile.name: profile for profile in earlier.profiles + target.profiles}.values())
         backend = _under(target.backend, python) if python else target.backend
         if any(map(models.is_model, profiles)):
-            backend, profiles = models.as_its_models_say(backend, profiles)
+            backend, profiles = models.read_supports_from_models(backend, profiles)
         targets[backend.name] = replace(target, backend=backend, profiles=profiles)
     return list(targets.values())
 

@@ -181,7 +181,7 @@ class Results(Struct, kw_only=True):
         ]
 
     @property
-    def problem(self) -> str:
+    def error(self) -> str:
         """Why the run is no verdict at all, if so."""
         if self.diff:
             return ""
@@ -205,7 +205,7 @@ class Results(Struct, kw_only=True):
         if self.stopped == "interrupted":
             return 130
         regressed = self.timing and self.timing.gate and self.timing.gate.fails
-        return 2 if self.problem else 1 if regressed or (self.summary.failed and not self.diff) else 0
+        return 2 if self.error else 1 if regressed or (self.summary.failed and not self.diff) else 0
 
     def tidy(self) -> None:
         """Totals, and an order that does not depend on which process finished first."""

@@ -19,7 +19,7 @@ from ..cases.inputs import make_input
 from ..judge.derived import chosen_taps, judge_by, tie_options
 from ..judge.finding import Finding, Verdict
 from ..judge.fixed import against_output
-from ..judge.strips import Array, Problem
+from ..judge.strips import Array, ResizeSample
 from ..known.entries import Entry, KnownFailures
 from ..matrix.expansion import table_for
 from ..operators.calls import as_judged, call_for
@@ -181,16 +181,16 @@ class Session:
             is_own = theirs and check.peer.backend is backend
             return Verdict(misconduct(theirs, f"as {check.peer.label}: ")) if theirs and is_own else None
         verdict = judge(profile, check, case, source, outcome.output)
-        if outcome.moved_output is not None and not verdict.finding:
-            verdict = judge(profile, check, case, source, outcome.moved_output)
+        if outcome.repeat_output is not None and not verdict.finding:
+            verdict = judge(profile, check, case, source, outcome.repeat_output)
         if case.operator == GRADIENT and check.policy.is_derived and not verdict.finding:
-            problem = problem_of(profile, case, source, outcome.output)
+            problem = resize_sample(profile, case, source, outcome.output)
             if chosen := self._forward_ties(backend, profile, case, problem):
                 return Verdict(judge_ties(problem, profile.arithmetic[case.dtype], check.policy, chosen))
         return verdict
 
     def _forward_ties(
-        self, backend: Backend, profile: Profile, case: Case, problem: Problem
+        self, backend: Backend, profile: Profile, case: Case, problem: ResizeSample
     ) -> list[Taps] | None:
         """A tie may go either way, but a gradient must take it the way that the resize did."""
         allowed = profile.arithmetic[case.dtype]
@@ -202,7 +202,9 @@ class Session:
             return None
         source = make_input(forward, profile.spec)
         output = next(self.outcomes(backend, resize, [forward], [source], as_peer=True)).output
-        return None if output is None else chosen_taps(problem_of(resize, forward, source, output), allowed)
+        return (
+            None if output is None else chosen_taps(resize_sample(resize, forward, source, output), allowed)
+        )
 
     def peer_outcome(self, backend: Backend, check: Comparison, case: Case, source: Array) -> Outcome | None:
         """What the check's peer makes of the same input, in the case's layout."""
@@ -232,16 +234,16 @@ def refusal_verdict(case: Case, outcome: Outcome) -> Verdict | None:
     return None
 
 
-def problem_of(profile: Profile, case: Case, source: Array, output: Array) -> Problem:
+def resize_sample(profile: Profile, case: Case, source: Array, output: Array) -> ResizeSample:
     maps = axis_maps(profile.spec, case.source, case.size, case.scale)
     is_bfloat16 = (case.out_dtype or case.dtype) == bfloat16.NAME
-    return Problem(source, output, profile.spec, parse_layout(case.layout), maps, is_bfloat16)
+    return ResizeSample(source, output, profile.spec, parse_layout(case.layout), maps, is_bfloat16)
 
 
 def judge(profile: Profile, check: Comparison, case: Case, source: Array, output: Array) -> Verdict:
     if case.operator in GRIDS:
         return Verdict(judge_grid(source, output, profile.spec, case.layout, check.policy))
-    problem = problem_of(profile, case, source, output)
+    problem = resize_sample(profile, case, source, output)
     allowed = profile.arithmetic[case.out_dtype or case.dtype]
     if case.operator == GRADIENT:
         return Verdict(judge_gradient(problem, allowed, check.policy))

@@ -19,7 +19,7 @@ from ..cases.case import Case
 from ..cases.inputs import make_input
 from ..judge.envelopes import envelope
 from ..plan.planning import Request, make_plan
-from ..run.session import problem_of
+from ..run.session import resize_sample
 
 MANIFEST, INDEX, OUTPUTS = "vectors.json", "cases.csv", "outputs.bin"
 ARRAYS = ("inputs.bin", "lowest.bin", "highest.bin")
@@ -73,7 +73,7 @@ def arrays_of(vectors: Vectors) -> Iterator[list[bytes]]:
     """For each case, its bytes in each of `ARRAYS`."""
     for case in vectors.cases:
         source = make_input(case, vectors.spec)
-        problem = problem_of(vectors.profile, case, source, np.empty(shapes_of(case)[1], case.dtype))
+        problem = resize_sample(vectors.profile, case, source, np.empty(shapes_of(case)[1], case.dtype))
         stored = np.dtype(case.dtype).newbyteorder("<")
         yield [
             each.astype(stored).tobytes()

@@ -16,7 +16,7 @@ from .. import specs
 from ..diagnose.examples import crop_pair
 from ..probe.images import png_bytes
 from ..probe.prober import Sample
-from .resizers import Contender
+from .resizers import ImageResizer
 
 # Exact results closer than this share of the range are the same result.
 SAME = 1e-5
@@ -63,7 +63,7 @@ def _span(picture: Array) -> float:
 
 
 def diff(
-    entrants: Sequence[Contender],
+    entrants: Sequence[ImageResizer],
     pictures: Iterable[tuple[str, Array]],
     size: tuple[int, int],
     advance: Callable[[str, int], None] = lambda name, count: None,
@@ -111,8 +111,8 @@ def diff(
         raise InputError(
             f"no two of these could resize the same picture. A function may need --dtype.{reasons}"
         )
-    for entrant in {each.subject.backend.name: each for each in entrants}.values():
-        caller = entrant.subject.caller
+    for entrant in {each.prober.backend.name: each for each in entrants}.values():
+        caller = entrant.prober.caller
         results.backends.append(
             BackendRecord(caller.backend.name, "ran", caller.version, caller.python_version)
         )
@@ -124,23 +124,25 @@ def _largest(a: Array, b: Array) -> float:
         return float(np.nan_to_num(np.abs(a - b), copy=False, posinf=0).max())
 
 
-def _judge(results: Results, picture: str, entrant: Contender, sample: Sample | None, output: Output) -> None:
-    subject, profile = entrant.subject, entrant.profile
+def _judge(
+    results: Results, picture: str, entrant: ImageResizer, sample: Sample | None, output: Output
+) -> None:
+    prober, profile = entrant.prober, entrant.profile
     if sample is None:
-        results.summary.unsupported += not subject.last_misconduct
-        results.summary.failed += bool(subject.last_misconduct)
-        if subject.last_misconduct:
+        results.summary.unsupported += not prober.last_misconduct
+        results.summary.failed += bool(prober.last_misconduct)
+        if prober.last_misconduct:
             output.defect = (
-                output.defect or f"On {picture}: {subject.last_misconduct.message.strip().splitlines()[-1]}"
+                output.defect or f"On {picture}: {prober.last_misconduct.message.strip().splitlines()[-1]}"
             )
         return
     output.pictures += 1
     output.thumbnail = output.thumbnail or _thumbnail(sample.output, _span(sample.source))
     if not entrant.has_spec:
         results.summary.unsupported += 1
-    elif finding := judge_derived(subject.problem(sample), profile.arithmetic[sample.case.dtype]).finding:
-        entries = [entry for path in subject.backend.known_failures for entry in _entries(path)]
-        known = KnownFailures(entries, subject.backend.name, profile.name, subject.caller.version)
+    elif finding := judge_derived(prober.problem(sample), profile.arithmetic[sample.case.dtype]).finding:
+        entries = [entry for path in prober.backend.known_failures for entry in _entries(path)]
+        known = KnownFailures(entries, prober.backend.name, profile.name, prober.caller.version)
         reasons = [
             entry.reason for entry in entries if entry.name in known.names_for(sample.case, "", finding)
         ]

@@ -16,8 +16,8 @@ from ...reference import Spec, kernel_radius, oracle
 from .. import specs
 from ..probe import probes
 from ..probe.images import generated
-from ..probe.prober import Subject
-from .resizers import Contender
+from ..probe.prober import Prober
+from .resizers import ImageResizer
 
 SAME = 1e-9
 
@@ -99,7 +99,7 @@ def _nearest(spec: Spec, library: Backend) -> dict[str, Profile]:
     return {"": first} if first is second else found
 
 
-def matches(own: Contender, libraries: Sequence[Backend]) -> Iterator[Match]:
+def matches(own: ImageResizer, libraries: Sequence[Backend]) -> Iterator[Match]:
     spec = own.profile.spec
     for library in libraries:
         agreements = [
@@ -120,7 +120,7 @@ def matches(own: Contender, libraries: Sequence[Backend]) -> Iterator[Match]:
                 match.obstacle = _obstacle(own.profile, profile) if condition else ""
                 match.installed = not catalog.is_absent(library)
                 if match.installed:
-                    other = Contender(Subject(own.subject.session, library, profile))
+                    other = ImageResizer(Prober(own.prober.session, library, profile))
                     _measure(match, own, other, regime, margin)
                 yield match
 
@@ -129,7 +129,7 @@ def _obstacle(own: Profile, other: Profile) -> str:
     return specs.contrast(own.spec, other.spec, other.name, specs.SELDOM_SEEN)
 
 
-def _measure(match: Match, own: Contender, other: Contender, regime: Regime, margin: float) -> None:
+def _measure(match: Match, own: ImageResizer, other: ImageResizer, regime: Regime, margin: float) -> None:
     pictures = list(generated(96, 120).values())
     if own.profile.spec.premultiply_alpha:
         pictures = [np.dstack([each, pictures[-1][..., 0]]) for each in pictures]

@@ -16,22 +16,22 @@ from ...conformance.plan.targets import Target
 from ...conformance.run.session import Session
 from ...reference import parse_layout
 from ..identify.identification import identify
-from ..probe.prober import Sample, Subject
+from ..probe.prober import Prober, Sample
 
 
-class Contender(NamedTuple):
+class ImageResizer(NamedTuple):
     """`has_spec` is false for a function that nothing fits: its profile then holds the nearest Spec."""
 
-    subject: Subject
+    prober: Prober
     has_spec: bool = True
 
     @property
     def profile(self) -> Profile:
-        return self.subject.profile
+        return self.prober.profile
 
     def resize(self, picture: Array, size: tuple[int, int]) -> Sample | None:
         """In HWC. None if it does not support the picture, or misbehaves on it."""
-        self.subject.last_misconduct = None
+        self.prober.last_misconduct = None
         case = Case(
             "picture",
             picture.dtype.name,
@@ -44,7 +44,7 @@ class Contender(NamedTuple):
         )
         if form := self._form(case):
             layout = parse_layout(form.layout)
-            sample = self.subject.sample(form, layout.pack(picture[None]))
+            sample = self.prober.sample(form, layout.pack(picture[None]))
             return sample and Sample(case, picture, layout.unpack(sample.output)[0])
         if (
             case.channels == 1
@@ -60,7 +60,7 @@ class Contender(NamedTuple):
 
     def resize_somehow(self, picture: Array, size: tuple[int, int]) -> Sample | None:
         """An integer picture goes through float32 and is rounded back, if the backend needs that."""
-        if (sample := self.resize(picture, size)) or self.subject.last_misconduct or picture.itemsize > 2:
+        if (sample := self.resize(picture, size)) or self.prober.last_misconduct or picture.itemsize > 2:
             return sample
         if picture.dtype.kind == "f" or not (sample := self.resize(picture.astype(np.float32), size)):
             return None
@@ -69,15 +69,15 @@ class Contender(NamedTuple):
         return Sample(sample.case, picture, output)
 
     def _form(self, case: Case) -> Case | None:
-        return Peer("", self.subject.backend, self.profile).case_for(case, self.subject.backend)
+        return Peer("", self.prober.backend, self.profile).case_for(case, self.prober.backend)
 
 
-def contenders(targets: Sequence[Target], session: Session) -> Iterator[Contender]:
+def contenders(targets: Sequence[Target], session: Session) -> Iterator[ImageResizer]:
     """Those that are installed. A function with no Spec is identified first."""
     for target in {each.backend.name: each for each in targets}.values():
         for profile in target.profiles:
             try:
-                Subject(session, target.backend, profile).caller.load(profile)
+                Prober(session, target.backend, profile).caller.load(profile)
             except NotInstalled:
                 if target.named:
                     raise
@@ -85,11 +85,11 @@ def contenders(targets: Sequence[Target], session: Session) -> Iterator[Contende
             yield contender(session, target, profile)
 
 
-def contender(session: Session, target: Target, profile: Profile) -> Contender:
+def contender(session: Session, target: Target, profile: Profile) -> ImageResizer:
     backend = target.backend
     if not target.blind:
-        return Contender(Subject(session, backend, profile))
-    identity = identify(Subject(session, backend, profile))
+        return ImageResizer(Prober(session, backend, profile))
+    identity = identify(Prober(session, backend, profile))
     meaning = catalog.Meaning(identity.spec or identity.nearest or profile.spec, identity.arithmetic)
     profile = replace(profile, spec=meaning.spec, arithmetic=catalog.allowed_by_likeness(meaning))
-    return Contender(Subject(session, backend, profile), identity.spec is not None)
+    return ImageResizer(Prober(session, backend, profile), identity.spec is not None)

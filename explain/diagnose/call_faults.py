@@ -14,7 +14,7 @@ from ...conformance.cases.case import Case
 from ...conformance.judge.finding import NUMERIC, Finding
 from ...conformance.known.entries import KnownFailures, read_entries
 from ...conformance.results.records import Failure
-from ..probe.prober import Sample, Subject
+from ..probe.prober import Prober, Sample
 from .shrinking import Example
 
 _HEADLINES = {
@@ -94,10 +94,10 @@ def _excuse(line: str, flag: str = "") -> str:
     return f"If that is meant, add to its supports table: {line}" + f" (or pass {flag})" * bool(flag)
 
 
-def disagreement(subject: Subject, members: Sequence[Failure]) -> tuple[str, str]:
+def disagreement(prober: Prober, members: Sequence[Failure]) -> tuple[str, str]:
     """A label and words for right outputs that fail a fixed policy. The peer's may be the wrong ones."""
     worst = sorted(members, key=lambda each: -each.finding.error)
-    check, apart = subject.check, f"values differ by up to {worst[0].finding.error:,.6g}"
+    check, apart = prober.check, f"values differ by up to {worst[0].finding.error:,.6g}"
     if not check.peer:
         return (
             "arithmetic:rounding",
@@ -106,36 +106,36 @@ def disagreement(subject: Subject, members: Sequence[Failure]) -> tuple[str, str
     dtype = worst[0].case.dtype
     # The largest differences may be mere rounding, of the largest values.
     for failure in worst[:3] + worst[3 :: max(len(worst) // 8, 1)]:
-        case, source = failure.case, subject.input_for(failure.case)
-        theirs = subject.session.peer_outcome(subject.backend, check, case, source)
-        if theirs and theirs.output is not None and not subject.passes(Sample(case, source, theirs.output)):
+        case, source = failure.case, prober.input_for(failure.case)
+        theirs = prober.session.peer_outcome(prober.backend, check, case, source)
+        if theirs and theirs.output is not None and not prober.passes(Sample(case, source, theirs.output)):
             words = f"For {dtype} it is a right resize, and {check.peer.label} is not, or means another"
             return f"peer:{dtype}-peer-differs", f"{words}: values differ by {failure.finding.error:,.6g}."
     words = f"It is a right resize, but not within the {check.policy.kind} policy of {check.peer.label}"
     return "arithmetic:rounding", f"{words}: {dtype} {apart}, by rounding or pass order."
 
 
-def depends_on_history(subject: Subject, failing: Sequence[Sample]) -> bool:
+def depends_on_history(prober: Prober, failing: Sequence[Sample]) -> bool:
     """Whether a fresh process gives other outputs for the same calls in the opposite order."""
-    subject.session.close()
+    prober.session.close()
     again = {
-        sample.case: sample.output for sample in subject.samples([each.case for each in reversed(failing)])
+        sample.case: sample.output for sample in prober.samples([each.case for each in reversed(failing)])
     }
     return any(
         not np.array_equal(sample.output, again[sample.case], equal_nan=True)
-        and subject.passes(sample._replace(output=again[sample.case]))
+        and prober.passes(sample._replace(output=again[sample.case]))
         for sample in failing
         if sample.case in again
     )
 
 
-def runs_alone(subject: Subject, case: Case) -> bool:
+def runs_alone(prober: Prober, case: Case) -> bool:
     """Whether a fresh process gives an output for it."""
-    subject.session.close()
-    return subject.has_time and subject.sample(case) is not None
+    prober.session.close()
+    return prober.has_time and prober.sample(case) is not None
 
 
-def culprit(subject: Subject, cases: Sequence[Case], example: Example) -> Example | None:
+def culprit(prober: Prober, cases: Sequence[Case], example: Example) -> Example | None:
     """An earlier call after which the example fails in a fresh process."""
     target = example.case
     earlier = [case for case in cases[: cases.index(target)] if case.environment == target.environment]
@@ -144,12 +144,12 @@ def culprit(subject: Subject, cases: Sequence[Case], example: Example) -> Exampl
         return sum(a == b for a, b in zip(case.source + case.size, target.source + target.size, strict=False))
 
     for case in sorted(earlier, key=likeness)[::-1][:MOST_EARLIER_CALLS]:
-        if not subject.has_time:
+        if not prober.has_time:
             break
-        subject.session.close()
-        subject.sample(case)
-        if subject.finding(target, example.source):
-            return Example(case, subject.input_for(case), example.finding)
+        prober.session.close()
+        prober.sample(case)
+        if prober.finding(target, example.source):
+            return Example(case, prober.input_for(case), example.finding)
     return None
 
 

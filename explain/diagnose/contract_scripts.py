@@ -8,16 +8,16 @@ from ...conformance.cases.forms import must_raise
 from ...conformance.operators.calls import call_for
 from ...conformance.operators.inference import due_answer
 from ...conformance.results.records import Failure
-from ..probe.prober import Subject
+from ..probe.prober import Prober
 from .scripts import joined, literal, opening
 
 _WRONG_VALUE = re.compile(r"at (\[[\d, ]+\]): got (\S+), (?:expected (\S+)(?: ± (\S+))?|though)")
 
 
-def contract_script(subject: Subject, failure: Failure, headline: str) -> str:
-    case, profile = failure.case, subject.profile
-    call = call_for(profile, case, subject.input_for(case))
-    keywords = call.all_keywords(profile, profile.args | subject.backend.environments[case.environment].args)
+def contract_script(prober: Prober, failure: Failure, headline: str) -> str:
+    case, profile = failure.case, prober.profile
+    call = call_for(profile, case, prober.input_for(case))
+    keywords = call.all_keywords(profile, profile.args | prober.backend.environments[case.environment].args)
     body = [] if call.is_question else [f"x = {literal(call.array)}"]
     made = f"function({'' if call.is_question else f'x, {call.size!r}, '}**{keywords!a})"
     if must_raise(case):
@@ -31,7 +31,7 @@ def contract_script(subject: Subject, failure: Failure, headline: str) -> str:
         if case.dtype == bfloat16.NAME:
             body.append("y = (y.astype(np.uint32) << 16).view(np.float32)")
         body += _value_check(failure.finding.message)
-    return joined(opening(subject, case, failure.finding, headline, "function"), body)
+    return joined(opening(prober, case, failure.finding, headline, "function"), body)
 
 
 def _value_check(message: str) -> list[str]:

@@ -16,7 +16,7 @@ from ...conformance.plan.planning import Chunk, Plan
 from ...conformance.results.records import Cause, Failure, Results
 from ...conformance.run.session import Session
 from ...reference import InputError
-from ..probe.prober import Subject
+from ..probe.prober import Prober
 from . import call_faults
 from .grouping import Inquiry
 
@@ -48,10 +48,10 @@ def diagnose(results: Results, plan: Plan, chunks: Sequence[Chunk], seconds: flo
             time.monotonic() + (end - time.monotonic()) / min(len(groups) - number, 3) if seconds else 0
         )
         is_named = any(each.environment for each in plan.targets if each.backend.name == backend.name)
-        subject = Subject(session, backend, profile, comparison, deadline, is_named)
+        prober = Prober(session, backend, profile, comparison, deadline, is_named)
         known = KnownFailures(plan.entries[backend.name], backend.name, name, versions[backend.name])
         cases = [case for chunk in own if comparison in chunk.comparisons for case in chunk.cases]
-        found = list(Inquiry(subject, cases, failures, known).causes())
+        found = list(Inquiry(prober, cases, failures, known).causes())
         for cause, members in sorted(found, key=lambda pair: -pair[0].count):
             cause.name = _unique_name(cause, results.causes)
             cause.notes += tuple(call_faults.shared_defects(profile, members))

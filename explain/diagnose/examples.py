@@ -8,7 +8,7 @@ from ...conformance.cases.case import AXIS_WORDS, Case
 from ...conformance.judge.strips import Array, range_of
 from ...conformance.results.records import Picture
 from ...reference import oracle, parse_layout
-from ..probe.prober import Sample, Subject
+from ..probe.prober import Prober, Sample
 from .shrinking import Example
 
 MOST_SPOKEN_VALUES = 16
@@ -46,14 +46,14 @@ def describe(example: Example) -> str:
     return f"Smallest case: {line}. {message[:1].upper()}{message[1:]}."
 
 
-def picture_of(subject: Subject, sample: Sample) -> Picture:
+def picture_of(prober: Prober, sample: Sample) -> Picture:
     case, layout, held = sample.case, parse_layout(sample.case.layout), range_of(sample.output.dtype)
-    theirs = subject.session.peer_outcome(subject.backend, subject.check, case, sample.source)
+    theirs = prober.session.peer_outcome(prober.backend, prober.check, case, sample.source)
     if theirs and theirs.output is not None:
         due = theirs.output
     else:
         size = None if case.scale else case.size
-        due = oracle(sample.source, size, scale=case.scale, spec=subject.profile.spec, layout=case.layout)
+        due = oracle(sample.source, size, scale=case.scale, spec=prober.profile.spec, layout=case.layout)
     return crop_pair(
         case.id, layout.unpack(due).astype(np.float64).clip(held.low, held.high), layout.unpack(sample.output)
     )

@@ -12,9 +12,9 @@ from ...conformance.judge.finding import NUMERIC
 from ...conformance.known.entries import KnownFailures
 from ...conformance.results.records import Cause, Failure
 from ...reference import InputError, Spec
-from ..probe.failure_conditions import Population, Rule
+from ..probe.failure_conditions import CaseTable, Rule
 from ..probe.numerics import numeric_fault
-from ..probe.prober import Sample, Subject, cost
+from ..probe.prober import Prober, Sample, cost
 from . import call_faults
 from .contract_scripts import contract_script
 from .examples import describe, picture_of
@@ -38,18 +38,18 @@ def _spread(items: Sequence[T], count: int) -> list[T]:
 
 class Inquiry:
     def __init__(
-        self, subject: Subject, cases: list[Case], failures: list[Failure], known: KnownFailures
+        self, prober: Prober, cases: list[Case], failures: list[Failure], known: KnownFailures
     ) -> None:
-        self.subject, self.cases, self.known = subject, cases, known
+        self.prober, self.cases, self.known = prober, cases, known
         self.failures = [failure for failure in failures if not failure.known and not failure.cause]
         failed = {failure.case for failure in failures}
         self.passing = [case for case in cases if case not in failed]
 
     @cached_property
-    def population(self) -> Population:
+    def population(self) -> CaseTable:
         kept = dict.fromkeys([*(failure.case for failure in self.failures), *_spread(self.passing, 20_000)])
         self.passing = [case for case in self.passing if case in kept]
-        return Population(list(kept))
+        return CaseTable(list(kept))
 
     def rule(self, members: Sequence[Failure]) -> Rule:
         population = self.population
@@ -61,7 +61,7 @@ class Inquiry:
         by_symptom: dict[tuple[str, str, bool, str], list[Failure]] = defaultdict(list)
         for failure in self.failures:
             # Two backends may differ by rounding in one dtype, and by a defect in another.
-            dtype = failure.case.dtype if self.subject.check.peer and failure.finding.kind in NUMERIC else ""
+            dtype = failure.case.dtype if self.prober.check.peer and failure.finding.kind in NUMERIC else ""
             by_symptom[*call_faults.symptom(failure.finding), failure.case.is_plain, dtype].append(failure)
         for (kind, _, is_plain, _), members in by_symptom.items():
             members.sort(key=lambda failure: cost(failure.case))
@@ -69,11 +69,11 @@ class Inquiry:
                 yield self._broken_contract(kind, members)
             elif kind in NUMERIC:
                 yield from self._numeric(members)
-            elif kind == "memory" and call_faults.runs_alone(self.subject, members[0].case):
+            elif kind == "memory" and call_faults.runs_alone(self.prober, members[0].case):
                 yield self._leak(members)
             else:
                 rule = self.rule(members)
-                notes = call_faults.advice(self.subject.profile, members, self.passing)
+                notes = call_faults.advice(self.prober.profile, members, self.passing)
                 yield self._cause(
                     members,
                     [(f"conduct:{kind}", call_faults.headline(members[0].finding)), *_when(rule)],
@@ -84,12 +84,12 @@ class Inquiry:
         """The cases that happened to be running are not to blame, so none is shrunk or scripted."""
         headline = "It holds on to memory from earlier calls, until it runs out."
         example = f"In a new process, {members[0].id} runs. After the others, {members[0].finding.message}."
-        name = self.subject.profile.name
+        name = self.prober.profile.name
         return Cause(name, "", ("conduct:leak",), headline, len(members), example), members
 
     def _broken_contract(self, kind: str, members: list[Failure]) -> tuple[Cause, list[Failure]]:
         """The probes that explain a plain resize do not apply, so this shows the smallest case as it is."""
-        first, subject = members[0], self.subject
+        first, prober = members[0], self.prober
         case = first.case
         label, headline = f"contract:{case.operator}-{kind}", call_faults.headline(first.finding)
         if case.operator == GRADIENT and all(each.finding.kind == "tie" for each in members):
@@ -98,7 +98,7 @@ class Inquiry:
                 "At a tie it does not use the pixel that its own forward pass used.",
             )
         if kind == "value" and case.content not in NONFINITE:
-            found = fault_behind(subject, self._samples(members, 20), len(members))
+            found = fault_behind(prober, self._samples(members, 20), len(members))
             label, headline = found or (label, headline)
         headline = headline if case.operator == RESIZE else f"In {case.operator}: {headline}"
         facets = [(label, headline), *_when(self.rule(members))]
@@ -106,25 +106,25 @@ class Inquiry:
         if kind == "not-refused":
             notes.insert(0, f"The calls are: {', '.join(dict.fromkeys(each.case.form for each in members))}.")
         example = f"Smallest case: {first.finding.message}\nIn the matrix: --case {first.id}"
-        cause = Cause(subject.profile.name, "", labels, headline, len(members), example, tuple(notes))
-        cause.printed, cause.script = first.printed, contract_script(subject, first, headline)
+        cause = Cause(prober.profile.name, "", labels, headline, len(members), example, tuple(notes))
+        cause.printed, cause.script = first.printed, contract_script(prober, first, headline)
         return cause, members
 
     def _samples(self, members: Sequence[Failure], count: int) -> list[Sample]:
         cases = [each.case for each in members if cost(each.case) <= LARGEST_SAMPLE] or [members[0].case]
-        return list(self.subject.samples(_spread(cases, count)))
+        return list(self.prober.samples(_spread(cases, count)))
 
     def _numeric(self, members: list[Failure]) -> Iterator[tuple[Cause, list[Failure]]]:
-        subject = self.subject
+        prober = self.prober
         samples = self._samples(members, 12)
-        failing = [sample for sample in samples if not subject.passes(sample)]
+        failing = [sample for sample in samples if not prober.passes(sample)]
         if samples and len(failing) <= len(samples) // 2:
             yield self._within_bounds(members, samples)
             return
-        with subject.for_a_share(0.35):
+        with prober.for_a_share(0.35):
             small = [case for case in self.passing if case.is_plain and cost(case) <= LARGEST_PROBE]
-            passing = list(subject.samples(_spread(small, 40)))
-            spec = failing and explaining_spec(subject, failing, _spread(passing, 12))
+            passing = list(prober.samples(_spread(small, 40)))
+            spec = failing and explaining_spec(prober, failing, _spread(passing, 12))
         if spec:
             explained, rest, facets = self._recheck(members, spec, passing)
             if explained:
@@ -139,10 +139,10 @@ class Inquiry:
 
     def _within_bounds(self, members: list[Failure], samples: list[Sample]) -> tuple[Cause, list[Failure]]:
         """The outputs now pass the derived policy: it was a stricter one, or an earlier call was to blame."""
-        subject = self.subject
-        if not subject.check.policy.is_derived and subject.finding(samples[0].case, samples[0].source):
+        prober = self.prober
+        if not prober.check.policy.is_derived and prober.finding(samples[0].case, samples[0].source):
             return self._cause(
-                members, [call_faults.disagreement(subject, members), *_when(self.rule(members))]
+                members, [call_faults.disagreement(prober, members), *_when(self.rule(members))]
             )
         return self._cause(members, [_HISTORY, *_when(self.rule(members))])
 
@@ -150,44 +150,44 @@ class Inquiry:
         self, members: list[Failure], spec: Spec, passing: list[Sample]
     ) -> tuple[list[Failure], list[Failure], list[tuple[str, str]]]:
         """The failures that `spec` explains, the others, and how to say so."""
-        subject = self.subject
-        holds_throughout = len(passing_ids(subject, passing, spec)) >= 0.95 * len(passing)
+        prober = self.prober
+        holds_throughout = len(passing_ids(prober, passing, spec)) >= 0.95 * len(passing)
         # A Spec that the passing cases contradict has to explain most of the failing ones.
         some, needed = self._samples(members, 30), 0.3 if holds_throughout else 0.6
-        checked, passed = {sample.case.id for sample in some}, passing_ids(subject, some, spec)
+        checked, passed = {sample.case.id for sample in some}, passing_ids(prober, some, spec)
         if not passed or len(passed) < needed * len(checked) or len(passed) < min(len(checked), 10):
             return [], members, []
-        with subject.for_a_share(0.85):
-            for sample in subject.samples([each.case for each in members if each.id not in checked]):
+        with prober.for_a_share(0.85):
+            for sample in prober.samples([each.case for each in members if each.id not in checked]):
                 checked.add(sample.case.id)
-                passed |= passing_ids(subject, [sample], spec)
+                passed |= passing_ids(prober, [sample], spec)
         explained = [each for each in members if each.id in passed or each.id not in checked]
-        label, words, outcome = statement(subject.profile, spec, len(passed), len(explained))
+        label, words, outcome = statement(prober.profile, spec, len(passed), len(explained))
         when = [] if holds_throughout else _when(self.rule(explained))
         facets = [*when, (label, f"There, {words[:1].lower()}{words[1:]}" if when else f"{words} {outcome}")]
         return explained, [each for each in members if each.id in checked - passed], facets
 
     def _facets(self, members: list[Failure]) -> list[tuple[str, str]]:
         """What can be said of failures that no Spec explains, the most telling first."""
-        subject, rule = self.subject, self.rule(members)
+        prober, rule = self.prober, self.rule(members)
         larger = sorted(members, key=lambda each: prod(each.case.size))[len(members) // 3 :]
-        failing = [sample for sample in self._samples(larger, 20) if not subject.passes(sample)]
+        failing = [sample for sample in self._samples(larger, 20) if not prober.passes(sample)]
         facets = []
-        if failing and call_faults.depends_on_history(subject, failing):
+        if failing and call_faults.depends_on_history(prober, failing):
             return [_HISTORY]
-        region = region_of(subject, failing) if failing else None
+        region = region_of(prober, failing) if failing else None
         if region:
             facets.append((f"where:{region.label}", f"The wrong values all lie {region.words}."))
         # An error that is confined to a few lines is no matter of precision.
-        if failing and subject.has_time and not (region and region.is_lines and region.share < 0.4):
+        if failing and prober.has_time and not (region and region.is_lines and region.share < 0.4):
             affordable = [each for each in members if cost(each.case) <= LARGEST_PROBE]
             affordable.sort(key=lambda each: (each.case.content == "noise", each.finding.error))
             worst = [affordable[-1 - len(affordable) * part // 32] for part in (0, 1, 3, 8) if affordable]
-            if fault := numeric_fault(subject, _spread(failing, 10), [each.case for each in worst]):
+            if fault := numeric_fault(prober, _spread(failing, 10), [each.case for each in worst]):
                 facets.append((f"arithmetic:{fault.label}", fault.words))
         facets += _when(rule)
         why = "no change of Spec explains them"
-        if subject.was_hurried:
+        if prober.was_hurried:
             why = f"time ran out before a cause was found. Try --case {members[0].case.family}"
         return facets or [(f"symptom:{members[0].finding.kind}", f"Values are out of bounds, and {why}.")]
 
@@ -198,13 +198,13 @@ class Inquiry:
         notes: Sequence[str] = (),
         spec: Spec | None = None,
     ) -> tuple[Cause, list[Failure]]:
-        subject, first = (
-            self.subject,
+        prober, first = (
+            self.prober,
             min(members, key=lambda each: (each.finding.kind != "value", cost(each.case))),
         )
         labels, (headline, *details) = tuple(label for label, _ in facets), [words for _, words in facets]
         example, symptom = (
-            Example(first.case, subject.input_for(first.case), first.finding),
+            Example(first.case, prober.input_for(first.case), first.finding),
             call_faults.symptom(first.finding),
         )
 
@@ -213,11 +213,11 @@ class Inquiry:
                 smaller.case, first.check, smaller.finding
             ):
                 return False
-            sample = spec and subject.sample(smaller.case, smaller.source)
-            return not spec or bool(sample and passing_ids(subject, [sample], spec))
+            sample = spec and prober.sample(smaller.case, smaller.source)
+            return not spec or bool(sample and passing_ids(prober, [sample], spec))
 
         cause = Cause(
-            subject.profile.name,
+            prober.profile.name,
             "",
             labels,
             headline,
@@ -228,20 +228,20 @@ class Inquiry:
         )
         before = None
         if facets[0] == _HISTORY:
-            before = call_faults.culprit(subject, self.cases, example)
+            before = call_faults.culprit(prober, self.cases, example)
         elif first.finding.kind not in ("hang", "memory", "unrepeatable"):
-            with subject.overtime(SHRINKING_OVERTIME):
-                example = shrink(subject, example, is_same_fault)
+            with prober.overtime(SHRINKING_OVERTIME):
+                example = shrink(prober, example, is_same_fault)
         cause.example = f"{describe(example)}\nIn the matrix: --case {first.id}"
         try:
-            cause.script = script_for(subject, example, headline, before, subject.deadline > 0)
-            if subject.deadline > 0 and symptom[0] in NUMERIC:
+            cause.script = script_for(prober, example, headline, before, prober.deadline > 0)
+            if prober.deadline > 0 and symptom[0] in NUMERIC:
                 shown = min(
                     members,
                     key=lambda each: abs(prod(each.case.size) - 600) + 600 * (min(each.case.size) < 8),
                 )
-                sample = subject.sample(shown.case)
-                cause.picture = sample and picture_of(subject, sample)
+                sample = prober.sample(shown.case)
+                cause.picture = sample and picture_of(prober, sample)
         except InputError:  # the backend no longer loads
             pass
         return cause, members

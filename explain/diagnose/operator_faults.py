@@ -15,7 +15,7 @@ from ...conformance.run.session import judge
 from ...reference import InputError, Spec, parse_layout
 from .. import specs
 from ..probe.error_parts import Fault, exact_of
-from ..probe.prober import DERIVED, Sample, Subject
+from ..probe.prober import DERIVED, Prober, Sample
 from .spec_mismatch import statement
 
 # Another fault may account for the rest.
@@ -31,35 +31,33 @@ class Reading(NamedTuple):
     rearranged: Callable[[Sample], Sample] = lambda sample: sample
 
 
-def fault_behind(subject: Subject, samples: Sequence[Sample], count: int) -> Fault | None:
+def fault_behind(prober: Prober, samples: Sequence[Sample], count: int) -> Fault | None:
     """From some samples of `count` failures."""
-    if not (
-        failing := [each for each in samples if not _passes(subject, each, Reading(subject.profile.spec))]
-    ):
+    if not (failing := [each for each in samples if not _passes(prober, each, Reading(prober.profile.spec))]):
         return None
     operator = failing[0].case.operator
-    if operator == RESIZE and (fault := _truncation(subject, failing)):
+    if operator == RESIZE and (fault := _truncation(prober, failing)):
         return fault
-    return _convention(subject, failing, count) or (
-        _lost_terms(subject, failing) if operator == GRADIENT else None
+    return _convention(prober, failing, count) or (
+        _lost_terms(prober, failing) if operator == GRADIENT else None
     )
 
 
-def _convention(subject: Subject, failing: Sequence[Sample], count: int) -> Fault | None:
-    own, least, best = subject.profile.spec, LEAST_EXPLAINED * len(failing), None
+def _convention(prober: Prober, failing: Sequence[Sample], count: int) -> Fault | None:
+    own, least, best = prober.profile.spec, LEAST_EXPLAINED * len(failing), None
     for reading in _grid_readings(own) if failing[0].case.operator in GRIDS else _other_specs(own, failing):
         passed = len(failing)
         for sample in failing:
-            if passed < least or not subject.has_time:
+            if passed < least or not prober.has_time:
                 break
-            passed -= not _passes(subject, sample, reading)
+            passed -= not _passes(prober, sample, reading)
         else:
             if passed >= least:
                 least, best = passed + 1, (reading, passed)
     if not best:
         return None
     reading, passed = best
-    label, words, outcome = statement(subject.profile, reading.spec, passed, count)
+    label, words, outcome = statement(prober.profile, reading.spec, passed, count)
     outcome = (
         outcome
         if passed == len(failing)
@@ -68,10 +66,10 @@ def _convention(subject: Subject, failing: Sequence[Sample], count: int) -> Faul
     return Fault(reading.label or label, f"{reading.words or words} {outcome}")
 
 
-def _passes(subject: Subject, sample: Sample, reading: Reading) -> bool:
+def _passes(prober: Prober, sample: Sample, reading: Reading) -> bool:
     try:
         return not judge(
-            replace(subject.profile, spec=reading.spec), DERIVED, *reading.rearranged(sample)
+            replace(prober.profile, spec=reading.spec), DERIVED, *reading.rearranged(sample)
         ).finding
     except InputError:
         return False
@@ -85,10 +83,10 @@ def _other_specs(own: Spec, failing: Sequence[Sample]) -> Iterator[Reading]:
     return (Reading(spec) for spec in dict.fromkeys(others) if spec != own)
 
 
-def _truncation(subject: Subject, failing: Sequence[Sample]) -> Fault | None:
+def _truncation(prober: Prober, failing: Sequence[Sample]) -> Fault | None:
     shortfalls = []
     for sample in failing:
-        exact, eps = np.abs(exact_of(subject, sample)), subject.problem(sample).held.eps
+        exact, eps = np.abs(exact_of(prober, sample)), prober.problem(sample).dtype_range.eps
         shortfalls.append(
             ((exact - np.abs(sample.output)) / np.maximum(exact * eps, 1e-30 if eps else 1)).ravel()
         )
@@ -98,12 +96,12 @@ def _truncation(subject: Subject, failing: Sequence[Sample]) -> Fault | None:
     return None
 
 
-def _lost_terms(subject: Subject, failing: Sequence[Sample]) -> Fault | None:
+def _lost_terms(prober: Prober, failing: Sequence[Sample]) -> Fault | None:
     if not any(sample.output.any() for sample in failing):
         return Fault("gradient:zero", "It is all zeros.")
     totals, are_on_borders = [], []
     for sample in failing:
-        problem = subject.problem(sample)
+        problem = prober.problem(sample)
         exact = exact_gradient(problem)
         inside = np.abs(sample.output - exact) > 0.01 * np.abs(exact).max()
         for axis in problem.layout.spatial:

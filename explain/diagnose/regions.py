@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ...conformance.judge.envelopes import wrong_flags
 from ...reference import parse_layout
-from ..probe.prober import Sample, Subject
+from ..probe.prober import Prober, Sample
 
 Flags = NDArray[np.bool_]
 _LINES = {"W": "column", "H": "row", "D": "slice"}
@@ -28,13 +28,13 @@ class Region(NamedTuple):
         return self.label not in ("channel", "batch-item")
 
 
-def region_of(subject: Subject, samples: Sequence[Sample]) -> Region | None:
+def region_of(prober: Prober, samples: Sequence[Sample]) -> Region | None:
     """The smallest region that holds every wrong value of every sample."""
     wrong, names = [], parse_layout(samples[0].case.layout).spatial_names
     for sample in samples:
         layout = parse_layout(sample.case.layout)
         flags = layout.unpack(
-            wrong_flags(subject.problem(sample), subject.profile.arithmetic[sample.case.dtype])
+            wrong_flags(prober.problem(sample), prober.profile.arithmetic[sample.case.dtype])
         )
         if flags.any() and layout.spatial_names == names:
             wrong.append(flags)

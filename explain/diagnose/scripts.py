@@ -20,7 +20,7 @@ from ...conformance.judge.envelopes import envelope
 from ...conformance.judge.finding import NUMERIC, Finding
 from ...conformance.judge.strips import Array
 from ...reference import parse_layout
-from ..probe.prober import Sample, Subject
+from ..probe.prober import Prober, Sample
 from .shrinking import Example
 
 MOST_LITERAL_VALUES = 200
@@ -60,25 +60,25 @@ def into(resize, x, size, **keywords):
 
 
 def script_for(
-    subject: Subject, example: Example, headline: str, before: Example | None, may_call: bool
+    prober: Prober, example: Example, headline: str, before: Example | None, may_call: bool
 ) -> str:
     """`before` is a call that has to come first."""
     if not may_call and example.finding.kind in NUMERIC:
         return ""
     if max(example.source.nbytes, prod(example.case.size) * example.case.channels) > LARGEST_SCRIPTED:
         return ""
-    case, profile = example.case, subject.profile
-    parts = opening(subject, case, example.finding, headline, "resize")
+    case, profile = example.case, prober.profile
+    parts = opening(prober, case, example.finding, headline, "resize")
     if before:
         stored = parse_layout(before.case.layout).shape(
             before.case.batch, before.case.channels, before.case.size
         )
         out = f", out=np.empty({stored}, np.{before.source.dtype})" if profile.takes_output else ""
-        parts.append(f"resize({literal(before.source)}, {_arguments(subject, before)}{out})")
+        parts.append(f"resize({literal(before.source)}, {_arguments(prober, before)}{out})")
     body = [f"x = {literal(example.source)}"]
     layout = parse_layout(case.layout)
     length, strides, offset = place(case.view, example.source.shape, example.source.itemsize, layout)
-    call = f"resize(x, {_arguments(subject, example)})"
+    call = f"resize(x, {_arguments(prober, example)})"
     shape = layout.shape(case.batch, case.channels, case.size)
     room = place_output(case.view, shape, example.source.itemsize, layout)
     if profile.takes_output:
@@ -100,14 +100,14 @@ def script_for(
                 "view[...] = x",
                 "x = view",
             ]
-        call = f"into(resize, x, {_arguments(subject, example)})" if profile.takes_output else call
-        body += _assertions(subject, example, call, before)
+        call = f"into(resize, x, {_arguments(prober, example)})" if profile.takes_output else call
+        body += _assertions(prober, example, call, before)
     return joined(parts, body)
 
 
-def opening(subject: Subject, case: Case, finding: Finding, headline: str, name: str) -> list[str]:
+def opening(prober: Prober, case: Case, finding: Finding, headline: str, name: str) -> list[str]:
     """The parts that set the environment, say what is wrong, and load the function as `name`."""
-    backend, profile = subject.backend, subject.profile
+    backend, profile = prober.backend, prober.profile
     environment = backend.environments[case.environment]
     about = f"{profile.name}: {headline}\n{finding.message.strip().splitlines()[-1]}"
     if environment.python:
@@ -145,10 +145,10 @@ def _loader(backend: Backend, profile: Profile, name: str) -> str:
     return f"import runpy, sys\nsys.path.insert(0, {str(Path(where).parent)!a})\n{name} = {lookup}"
 
 
-def _arguments(subject: Subject, example: Example) -> str:
-    case, backend = example.case, subject.backend
-    keywords = subject.profile.args | backend.environments[case.environment].args
-    keywords |= ({"layout": case.layout} if subject.profile.takes_layout else {}) | (
+def _arguments(prober: Prober, example: Example) -> str:
+    case, backend = example.case, prober.backend
+    keywords = prober.profile.args | backend.environments[case.environment].args
+    keywords |= ({"layout": case.layout} if prober.profile.takes_layout else {}) | (
         {"scale": case.scale} if case.scale else {}
     )
     named = (
@@ -168,7 +168,7 @@ def literal(array: Array) -> str:
     return f"np.frombuffer({data}, np.{array.dtype}).reshape({array.shape}).copy()"
 
 
-def _assertions(subject: Subject, example: Example, call: str, before: Example | None) -> list[str]:
+def _assertions(prober: Prober, example: Example, call: str, before: Example | None) -> list[str]:
     case, kind = example.case, example.finding.kind
     shape = parse_layout(case.layout).shape(case.batch, case.channels, case.size)
     lines = [f"y = np.array({call})"]
@@ -182,21 +182,21 @@ def _assertions(subject: Subject, example: Example, call: str, before: Example |
         ]
     lines.append(f"assert (y.shape, y.dtype) == ({shape}, x.dtype), (y.shape, y.dtype)")
     if before:
-        subject.sample(before.case, before.source)
-    sample = subject.sample(case, example.source) if kind in NUMERIC else None
-    return lines + _value_checks(subject, sample, example) if sample else lines
+        prober.sample(before.case, before.source)
+    sample = prober.sample(case, example.source) if kind in NUMERIC else None
+    return lines + _value_checks(prober, sample, example) if sample else lines
 
 
-def _value_checks(subject: Subject, sample: Sample, example: Example) -> list[str]:
+def _value_checks(prober: Prober, sample: Sample, example: Example) -> list[str]:
     case, source, output = sample
     if example.finding.kind == "flat":
         axes = parse_layout(case.layout).spatial
         return [f'assert (y == x.max({axes}, keepdims=True)).all(), "a flat image did not stay flat"']
-    theirs = subject.session.peer_outcome(subject.backend, subject.check, case, source)
-    if theirs and theirs.output is not None and subject.check.policy.kind == "exact":
+    theirs = prober.session.peer_outcome(prober.backend, prober.check, case, source)
+    if theirs and theirs.output is not None and prober.check.policy.kind == "exact":
         low = high = theirs.output
-    elif subject.check.policy.is_derived:
-        low, high = envelope(subject.problem(sample), subject.profile.arithmetic[case.dtype])
+    elif prober.check.policy.is_derived:
+        low, high = envelope(prober.problem(sample), prober.profile.arithmetic[case.dtype])
     else:
         low = high = output
     outside = np.argwhere(~((low <= output) & (output <= high)))[:MOST_CHECKED_VALUES]

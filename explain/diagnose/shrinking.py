@@ -12,7 +12,7 @@ from ...conformance.cases.case import Case
 from ...conformance.judge.finding import Finding
 from ...conformance.judge.strips import Array, range_of
 from ...reference import InputError, output_size
-from ..probe.prober import Subject, cost
+from ..probe.prober import Prober, cost
 
 MOST_TRIALS = 400
 
@@ -23,19 +23,19 @@ class Example(NamedTuple):
     finding: Finding
 
 
-def shrink(subject: Subject, example: Example, is_same_fault: Callable[[Example], bool]) -> Example:
+def shrink(prober: Prober, example: Example, is_same_fault: Callable[[Example], bool]) -> Example:
     trials = 0
 
     def attempt(case: Case, source: Array | None = None) -> bool:
         nonlocal example, trials
-        if trials > MOST_TRIALS or not subject.has_time or not subject.takes(case):
+        if trials > MOST_TRIALS or not prober.has_time or not prober.takes(case):
             return False
         try:
-            source = subject.input_for(case) if source is None else source
+            source = prober.input_for(case) if source is None else source
         except InputError:  # the layout cannot hold it
             return False
         trials += 1
-        finding = subject.finding(case, source)
+        finding = prober.finding(case, source)
         if finding and is_same_fault(Example(case, source, finding)):
             example = Example(case, source, finding)
             return True
@@ -48,7 +48,7 @@ def shrink(subject: Subject, example: Example, is_same_fault: Callable[[Example]
         tried.add(case)
         return is_new and attempt(case)
 
-    while any(map(attempt_once, _simpler(subject, example.case))):
+    while any(map(attempt_once, _simpler(prober, example.case))):
         pass
     if example.finding.kind not in ("bias", "flat"):  # a law is about its own kind of input
         _simplify_values(
@@ -57,9 +57,9 @@ def shrink(subject: Subject, example: Example, is_same_fault: Callable[[Example]
     return example
 
 
-def _simpler(subject: Subject, case: Case) -> Iterator[Case]:
+def _simpler(prober: Prober, case: Case) -> Iterator[Case]:
     yield replace(case, view="contiguous")
-    if not subject.keeps_environment:
+    if not prober.keeps_environment:
         yield replace(case, environment=DEFAULT_ENVIRONMENT)
     yield replace(case, scale=None)
     for field in ("batch", "channels"):
@@ -81,7 +81,7 @@ def _simpler(subject: Subject, case: Case) -> Iterator[Case]:
         for a, b in pairs:
             source = (*case.source[:axis], a, *case.source[axis + 1 :])
             size = (*case.size[:axis], b, *case.size[axis + 1 :])
-            size = output_size(subject.profile.spec, source, case.scale) if case.scale else size
+            size = output_size(prober.profile.spec, source, case.scale) if case.scale else size
             smaller = replace(case, source=source, size=size)
             if min(*source, *size) > 0 and cost(smaller) < cost(case):
                 yield smaller

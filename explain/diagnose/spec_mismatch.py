@@ -7,19 +7,19 @@ from ...backends.declaration import Profile
 from ...reference import InputError, Spec
 from .. import specs
 from ..probe.fitting import Fit, Observation
-from ..probe.prober import Sample, Subject, cost
+from ..probe.prober import Prober, Sample, cost
 
 FITTED_VALUES = 1500
 
 
-def explaining_spec(subject: Subject, failing: Sequence[Sample], passing: Sequence[Sample]) -> Spec | None:
+def explaining_spec(prober: Prober, failing: Sequence[Sample], passing: Sequence[Sample]) -> Spec | None:
     """The fewest changes under which most failing samples pass, keeping as many passing ones as can be."""
-    own, enough = subject.profile.spec, max(1, len(failing) * 2 // 5)
+    own, enough = prober.profile.spec, max(1, len(failing) * 2 // 5)
 
     def explained(spec: Spec, samples: Sequence[Sample], least: int) -> int:
         misses = 0
         for sample in samples:
-            misses += not _passes(subject, sample, spec)
+            misses += not _passes(prober, sample, spec)
             if len(samples) - misses < least:
                 return 0
         return len(samples) - misses
@@ -27,7 +27,7 @@ def explaining_spec(subject: Subject, failing: Sequence[Sample], passing: Sequen
     def best_of(candidates: list[Spec]) -> tuple[int, Spec]:
         counts, least = {}, enough
         for spec in candidates:
-            counts[spec] = explained(spec, failing, least) if subject.has_time else 0
+            counts[spec] = explained(spec, failing, least) if prober.has_time else 0
             least = max(least, counts[spec])
         leaders = [spec for spec in candidates if counts[spec] == least]
         if not leaders:
@@ -38,7 +38,7 @@ def explaining_spec(subject: Subject, failing: Sequence[Sample], passing: Sequen
     count, single = best_of(list(specs.neighbours(own, scaled)))
     if (
         count < len(failing)
-        and subject.has_time
+        and prober.has_time
         and min(cost(each.case) for each in failing) < 5 * FITTED_VALUES
     ):
         fit = Fit(sorted(failing, key=lambda sample: abs(cost(sample.case) - FITTED_VALUES))[:5])
@@ -56,17 +56,17 @@ def _comes_closer(failing: Sequence[Sample], own: Spec, other: Spec) -> bool:
     return any(each.misfit(other) < each.misfit(own) - 0.1 for each in observations)
 
 
-def _passes(subject: Subject, sample: Sample, spec: Spec) -> bool:
+def _passes(prober: Prober, sample: Sample, spec: Spec) -> bool:
     if spec.premultiply_alpha and sample.case.channels not in (2, 4):  # the others have no alpha
-        spec = replace(spec, premultiply_alpha=subject.profile.spec.premultiply_alpha)
+        spec = replace(spec, premultiply_alpha=prober.profile.spec.premultiply_alpha)
     try:
-        return subject.passes(sample, spec)
+        return prober.passes(sample, spec)
     except InputError:
         return False
 
 
-def passing_ids(subject: Subject, samples: Sequence[Sample], spec: Spec) -> set[str]:
-    return {sample.case.id for sample in samples if _passes(subject, sample, spec)}
+def passing_ids(prober: Prober, samples: Sequence[Sample], spec: Spec) -> set[str]:
+    return {sample.case.id for sample in samples if _passes(prober, sample, spec)}
 
 
 def statement(profile: Profile, spec: Spec, passed: int, count: int) -> tuple[str, str, str]:

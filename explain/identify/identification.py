@@ -13,15 +13,15 @@ from ...backends import catalog
 from ...backends.arithmetic import DTYPES, Arithmetic, careful
 from ...conformance.cases.case import Case
 from ...conformance.judge.derived import judge_derived
-from ...conformance.judge.strips import Array, Problem, range_of
+from ...conformance.judge.strips import Array, ResizeSample, range_of
 from ...conformance.judge.tolerance.uncertainty import coordinates
 from ...reference import InputError, Spec, axis_maps, parse_layout
 from .. import specs
 from ..probe import probes
-from ..probe.failure_conditions import Population
+from ..probe.failure_conditions import CaseTable
 from ..probe.fitting import Fit, Observation
 from ..probe.numerics import numeric_fault
-from ..probe.prober import Sample, Subject
+from ..probe.prober import Prober, Sample
 from ..probe.weights import dropped_taps
 from .integer_model import IntegerModel, integer_model
 
@@ -55,21 +55,18 @@ class Identity(Struct, kw_only=True):
 
 
 @np.errstate(all="ignore")
-def identify(subject: Subject) -> Identity:
+def identify(prober: Prober) -> Identity:
     random = np.random.default_rng(20)
-    like = _working_form(subject, random)
+    like = _working_form(prober, random)
 
     def probed(
         geometries: Sequence[probes.Geometry], overshoots: bool = False, form: Case = like
     ) -> list[Sample]:
         cases = (
-            case
-            for geometry in geometries
-            for case in probes.cases_for(geometry, form)
-            if subject.takes(case)
+            case for geometry in geometries for case in probes.cases_for(geometry, form) if prober.takes(case)
         )
         return list(
-            filter(None, (subject.sample(case, probes.noise(case, random, overshoots)) for case in cases))
+            filter(None, (prober.sample(case, probes.noise(case, random, overshoots)) for case in cases))
         )
 
     long = [((331, 499), (499, 331))] if len(like.size) == 1 else []
@@ -84,20 +81,20 @@ def identify(subject: Subject) -> Identity:
     modelled = probed(
         [*probes.PLAIN[:4], *long, *probes.TIES[:3], ((47, 43), (61, 17), (4, 3))], overshoots=True
     )
-    identity = _verified(subject.profile.name, fit, spec, plain, modelled, subject)
-    identity.kernel = _measured_kernel(subject, like, spec)
+    identity = _verified(prober.profile.name, fit, spec, plain, modelled, prober)
+    identity.kernel = _measured_kernel(prober, like, spec)
     if identity.spec:
         awkward = list(probes.fresh_awkward(random, AWKWARD_CHECKS))
         cases = [
-            case for geometry in awkward for case in probes.cases_for(geometry, like) if subject.takes(case)
+            case for geometry in awkward for case in probes.cases_for(geometry, like) if prober.takes(case)
         ]
         _note_exceptions(
             identity,
-            {case: subject.sample(case, probes.noise(case, random, True)) for case in cases},
+            {case: prober.sample(case, probes.noise(case, random, True)) for case in cases},
             plain + evidence,
         )
     else:
-        _note_near_misses(identity, subject, plain)
+        _note_near_misses(identity, prober, plain)
     return identity
 
 
@@ -122,9 +119,9 @@ def identify_pair(name: str, source: Array, output: Array) -> Identity:
     return _verified(name, fit, fit.best(), samples, samples, None)
 
 
-def _working_form(subject: Subject, random: np.random.Generator) -> Case:
+def _working_form(prober: Prober, random: np.random.Generator) -> Case:
     """A dtype, layout and channel count on which the backend gives an output. Two axes are preferred."""
-    name, supports = subject.profile.name, subject.profile.supports
+    name, supports = prober.profile.name, prober.profile.supports
     if all(table.fixes_lengths for table in supports):
         raise InputError(
             f"{name} has its size or scale fixed, so it cannot be probed. Use --input and --output."
@@ -138,17 +135,17 @@ def _working_form(subject: Subject, random: np.random.Generator) -> Case:
         counts = [1] if layout.channel_axis is None else [count * layout.block for count in (1, 3, 4, 2)]
         for channels in [*counts, *table.channels]:
             case = next(probes.cases_for(probes.PLAIN[2], Case("", dtype, name, (), (), None, channels)))
-            if subject.takes(case) and subject.sample(case, probes.noise(case, random)):
+            if prober.takes(case) and prober.sample(case, probes.noise(case, random)):
                 return case
-    cause = subject.last_misconduct.message if subject.last_misconduct else "it supports none of the probes"
-    raise InputError(f"{subject.profile.name} gave no usable output. Check --layout and --dtype.\n{cause}")
+    cause = prober.last_misconduct.message if prober.last_misconduct else "it supports none of the probes"
+    raise InputError(f"{prober.profile.name} gave no usable output. Check --layout and --dtype.\n{cause}")
 
 
 def _passes(sample: Sample, spec: Spec, *allowed: Arithmetic) -> bool:
     case = sample.case
     spec = replace_spec(spec, premultiply_alpha=False) if case.channels not in (2, 4) else spec
     maps = axis_maps(spec, case.source, case.size)
-    problem = Problem(sample.source, sample.output, spec, parse_layout(case.layout), maps)
+    problem = ResizeSample(sample.source, sample.output, spec, parse_layout(case.layout), maps)
     return not judge_derived(problem, allowed).finding
 
 
@@ -172,7 +169,7 @@ def _ladder(dtype: str, model: IntegerModel | None, spec: Spec) -> Iterator[Arit
 
 
 def _verified(
-    name: str, fit: Fit, spec: Spec, checks: list[Sample], modelled: list[Sample], subject: Subject | None
+    name: str, fit: Fit, spec: Spec, checks: list[Sample], modelled: list[Sample], prober: Prober | None
 ) -> Identity:
     dtype = checks[0].case.dtype if checks else ""
     modelable = checks and modelled and not dtype.startswith("float") and spec.kernel != "nearest"
@@ -186,7 +183,7 @@ def _verified(
         return next((each for each in rungs if all(_passes(sample, spec, each) for sample in checks)), None)
 
     arithmetic = first_passing(ladder)
-    if not arithmetic and subject and checks and _has_coarse_positions(subject, spec, checks):
+    if not arithmetic and prober and checks and _has_coarse_positions(prober, spec, checks):
         arithmetic = first_passing(
             [replace(each, position_bits=bits) for bits in range(12, 3, -1) for each in ladder[2:]]
         )
@@ -249,8 +246,8 @@ def _cropped(sample: Sample) -> Sample:
     )
 
 
-def _has_coarse_positions(subject: Subject, spec: Spec, checks: list[Sample]) -> bool:
-    fitted = Subject(subject.session, subject.backend, replace(subject.profile, spec=spec))
+def _has_coarse_positions(prober: Prober, spec: Spec, checks: list[Sample]) -> bool:
+    fitted = Prober(prober.session, prober.backend, replace(prober.profile, spec=spec))
     failing = [sample for sample in checks if not fitted.passes(sample)] or checks
     fault = numeric_fault(fitted, failing, [sample.case for sample in failing[:4]])
     return bool(fault and fault.label == "coordinate-precision")
@@ -275,7 +272,7 @@ def _note_exceptions(identity: Identity, awkward: dict[Case, Sample | None], oth
     failed = [case for case, sample in tried.items() if not sample or not _passes(sample, spec, *allowed)]
     identity.checked = len(tried)
     if failed:
-        population = Population(list(tried))
+        population = CaseTable(list(tried))
         rule = population.shared(flags := population.flags(failed), ~flags)
         where = f"when {rule.words}" if rule.clauses else f"such as {failed[0].id.partition('/')[2]}"
         identity.verdict, identity.exceptions = (
@@ -284,7 +281,7 @@ def _note_exceptions(identity: Identity, awkward: dict[Case, Sample | None], oth
         )
 
 
-def _note_near_misses(identity: Identity, subject: Subject, samples: list[Sample]) -> None:
+def _note_near_misses(identity: Identity, prober: Prober, samples: list[Sample]) -> None:
     """A fitted parameter has only soaked up the misfit, so the nearest usual value says more."""
 
     def usual(spec: Spec) -> Spec:
@@ -293,7 +290,7 @@ def _note_near_misses(identity: Identity, subject: Subject, samples: list[Sample
 
     assert identity.nearest
     identity.nearest = usual(identity.nearest)
-    fitted = Subject(subject.session, subject.backend, replace(subject.profile, spec=identity.nearest))
+    fitted = Prober(prober.session, prober.backend, replace(prober.profile, spec=identity.nearest))
     if fault := dropped_taps(fitted, samples):
         identity.exceptions = fault.words
         return
@@ -313,7 +310,7 @@ def _residual(samples: list[Sample], spec: Spec) -> float:
     return sum(float(np.std(Observation(each).residual(spec))) for each in samples) / max(len(samples), 1)
 
 
-def _measured_kernel(subject: Subject, like: Case, spec: Spec) -> list[tuple[float, float]]:
+def _measured_kernel(prober: Prober, like: Case, spec: Spec) -> list[tuple[float, float]]:
     """The response to one bright column on grey, enlarged, against distance in source pixels."""
     layout, held = parse_layout(like.layout), range_of(np.dtype(like.dtype))
     rank, middle = len(layout.spatial), 8
@@ -321,7 +318,7 @@ def _measured_kernel(subject: Subject, like: Case, spec: Spec) -> list[tuple[flo
     grey = 0.25 if held.eps else min(held.high, 2**40) // 4
     canonical = np.full((1, *case.source, case.channels), grey, like.dtype)
     canonical[..., middle, :] = 3 * grey
-    if not subject.takes(case) or not (sample := subject.sample(case, layout.pack(canonical))):
+    if not prober.takes(case) or not (sample := prober.sample(case, layout.pack(canonical))):
         return []
     line = layout.unpack(sample.output)[..., -1].reshape(-1, case.size[-1])
     response = (line[len(line) // 2].astype(float) - grey) / (2 * grey)

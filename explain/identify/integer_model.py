@@ -8,7 +8,7 @@ import numpy as np
 
 from ...backends.arithmetic import Arithmetic
 from ...conformance.cases.case import AXIS_WORDS
-from ...conformance.judge.strips import Floats, Problem, Strip
+from ...conformance.judge.strips import Floats, ResizeSample, Strip
 from ...conformance.judge.tolerance.uncertainty import quantised
 from ...reference import Spec, axis_maps, build_taps, parse_layout
 from ..probe.prober import Sample
@@ -67,7 +67,8 @@ class _Simulator:
         case, layout = sample.case, parse_layout(sample.case.layout)
         maps = axis_maps(spec, case.source, case.size)
         self.strip = Strip(
-            Problem(sample.source, sample.output, spec, layout, maps), [build_taps(spec, m) for m in maps]
+            ResizeSample(sample.source, sample.output, spec, layout, maps),
+            [build_taps(spec, m) for m in maps],
         )
         self.orders = list(permutations(range(len(maps)))) if len(maps) > 1 else []
         self.names = [AXIS_WORDS[name] for name in layout.spatial_names]
@@ -75,7 +76,9 @@ class _Simulator:
     def misses(self, rounding: str, weights: int | str | None, order: tuple[int, ...]) -> int:
         strip, rounded = self.strip, _ROUNDINGS[rounding]
         result = rounded(strip.resized([quantised(taps, weights) for taps in strip.taps], order, rounded))
-        return int(np.count_nonzero(result.clip(strip.held.low, strip.held.high) != strip.output))
+        return int(
+            np.count_nonzero(result.clip(strip.dtype_range.low, strip.dtype_range.high) != strip.output)
+        )
 
 
 def integer_model(samples: Sequence[Sample], spec: Spec) -> IntegerModel:

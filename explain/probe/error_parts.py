@@ -17,7 +17,7 @@ from ...conformance.cases.case import Case
 from ...conformance.judge.strips import Array, Floats, range_of
 from ...conformance.judge.tolerance.uncertainty import Drift, quantised
 from ...reference import Taps, apply_taps
-from .prober import Sample, Subject, cost
+from .prober import Prober, Sample, cost
 
 PROBE_VALUES = 6000
 # An error above this share of the signal is no matter of precision.
@@ -37,8 +37,8 @@ def rms(values: Array) -> float:
     return sqrt(float(np.mean(np.square(values))))
 
 
-def exact_of(subject: Subject, sample: Sample) -> Floats:
-    problem = subject.problem(sample)
+def exact_of(prober: Prober, sample: Sample) -> Floats:
+    problem = prober.problem(sample)
     return apply_taps(sample.source, problem.layout.spatial, problem.exact_taps())
 
 
@@ -67,10 +67,10 @@ def _multiples(target: Floats, regressor: Floats, axis: int | None) -> Floats:
 class ErrorParts:
     """Of one geometry. Inputs and outputs are stacked on a new first axis."""
 
-    def __init__(self, subject: Subject, case: Case) -> None:
+    def __init__(self, prober: Prober, case: Case) -> None:
         case = replace(case, content="noise")
-        self._subject = subject
-        self._found = [subject.sample(case, source) for source in _quartets(case)]
+        self._subject = prober
+        self._found = [prober.sample(case, source) for source in _quartets(case)]
 
     def _resized(self, taps: Sequence[Taps], source: Array | None = None) -> Floats:
         return apply_taps(self._source if source is None else source, self._axes, taps)

@@ -54,7 +54,7 @@ class Rule(NamedTuple):
         return self.failing / (self.failing + self.passing)
 
 
-class Population:
+class CaseTable:
     """The cases of one profile that ran, as a column for each fact."""
 
     def __init__(self, cases: Sequence[Case]) -> None:

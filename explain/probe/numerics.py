@@ -9,19 +9,19 @@ from msgspec.structs import replace
 from ...conformance.cases.case import Case
 from ...conformance.judge.strips import Array, range_of
 from .error_parts import ErrorParts, Fault, exact_of, rms
-from .prober import Sample, Subject
+from .prober import Prober, Sample
 from .weights import dropped_taps
 
 
-def numeric_fault(subject: Subject, failing: Sequence[Sample], worst: Sequence[Case]) -> Fault | None:
+def numeric_fault(prober: Prober, failing: Sequence[Sample], worst: Sequence[Case]) -> Fault | None:
     """The kind that the failing samples show, or that most of the `worst` cases do when they are probed."""
     if (
-        fault := _wraparound(subject, failing)
-        or _narrow_type(subject, failing)
-        or _narrow_share(subject, failing)
+        fault := _wraparound(prober, failing)
+        or _narrow_type(prober, failing)
+        or _narrow_share(prober, failing)
     ):
         return fault
-    found = [ErrorParts(subject, case).fault() for case in worst if subject.has_time]
+    found = [ErrorParts(prober, case).fault() for case in worst if prober.has_time]
     faults = [fault for fault in found if fault]
     common = Counter(fault.label for fault in faults).most_common(1)
     agreed = [
@@ -29,23 +29,23 @@ def numeric_fault(subject: Subject, failing: Sequence[Sample], worst: Sequence[C
     ]
     # A missing tap looks like a wrong position or a coarse weight, until the weights are measured.
     if not agreed or agreed[0].label in ("coordinate-precision", "weight-bits"):
-        return dropped_taps(subject, failing) or next(iter(agreed), None)
+        return dropped_taps(prober, failing) or next(iter(agreed), None)
     return agreed[0]
 
 
-def _wraparound(subject: Subject, failing: Sequence[Sample]) -> Fault | None:
+def _wraparound(prober: Prober, failing: Sequence[Sample]) -> Fault | None:
     """Errors of a good part of the range, which go away when the same image has less contrast."""
     votes = []
     for sample in failing:
         held = range_of(sample.output.dtype)
         if held.eps:
             return None
-        exact = exact_of(subject, sample)
+        exact = exact_of(prober, sample)
         gross = np.abs(sample.output - exact.clip(held.low, held.high)) > (held.high - held.low) / 8
         beyond = (exact >= held.high) | (exact <= held.low)
         quiet = sample.source // 16 + sample.source.dtype.type(0 if held.low else 8)
-        calm = subject.sample(replace(sample.case, content="wide"), quiet) if gross.any() else None
-        if calm and subject.passes(calm):
+        calm = prober.sample(replace(sample.case, content="wide"), quiet) if gross.any() else None
+        if calm and prober.passes(calm):
             votes.append(bool(beyond[gross].all()))
     if not votes or len(votes) < 0.6 * len(failing):
         return None
@@ -55,29 +55,29 @@ def _wraparound(subject: Subject, failing: Sequence[Sample]) -> Fault | None:
     return Fault("wraparound", words)
 
 
-def _narrow_type(subject: Subject, failing: Sequence[Sample]) -> Fault | None:
+def _narrow_type(prober: Prober, failing: Sequence[Sample]) -> Fault | None:
     """Nearly right outputs that a narrower type could hold, from inputs that it could not."""
     for narrow in ("float16", "float32", "float64"):
         telling = [sample for sample in failing if not _fits(sample.source, narrow)]
         if len(telling) >= min(3, len(failing)) and all(
             _fits(sample.output, narrow)
-            and rms(sample.output - exact_of(subject, sample)) < 0.3 * rms(sample.output.astype(float))
+            and rms(sample.output - exact_of(prober, sample)) < 0.3 * rms(sample.output.astype(float))
             for sample in telling
         ):
             return Fault("narrow-type", f"Values pass through {narrow}, which is too narrow for them.")
     return None
 
 
-def _narrow_share(subject: Subject, failing: Sequence[Sample]) -> Fault | None:
+def _narrow_share(prober: Prober, failing: Sequence[Sample]) -> Fault | None:
     """A block's sum times a share held in float16, which is easily taken for rounding down."""
-    if subject.profile.spec.kernel != "pool" or any(each.output.dtype != np.float16 for each in failing):
+    if prober.profile.spec.kernel != "pool" or any(each.output.dtype != np.float16 for each in failing):
         return None
     for sample in failing:
-        problem = subject.problem(sample)
+        problem = prober.problem(sample)
         shares = np.ones(sample.output.shape)
         for axis, taps in zip(problem.layout.spatial, problem.exact_taps(), strict=True):
             shares *= np.expand_dims(taps.weights.max(axis=1), tuple(range(1, shares.ndim - axis)))
-        due = exact_of(subject, sample) / shares * shares.astype(np.float16)
+        due = exact_of(prober, sample) / shares * shares.astype(np.float16)
         if np.mean(due.astype(np.float16) == sample.output) < 0.95:
             return None
     return Fault("weight-bits", "Each block's sum is multiplied by 1/count in float16, which is too coarse.")

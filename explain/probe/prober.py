@@ -15,10 +15,10 @@ from ...conformance.cases.inputs import make_input
 from ...conformance.judge.derived import judge_derived
 from ...conformance.judge.finding import Finding
 from ...conformance.judge.policies import parse_policy
-from ...conformance.judge.strips import Array, Problem
+from ...conformance.judge.strips import Array, ResizeSample
 from ...conformance.matrix.expansion import table_for
 from ...conformance.plan.planning import Comparison
-from ...conformance.run.session import Session, batches, misconduct, problem_of
+from ...conformance.run.session import Session, batches, misconduct, resize_sample
 from ...reference import Spec
 
 DERIVED = Comparison("", parse_policy("derived"))
@@ -34,7 +34,7 @@ def cost(case: Case) -> int:
     return case.batch * case.channels * (prod(case.source) + prod(case.size))
 
 
-class Subject:
+class Prober:
     def __init__(
         self,
         session: Session,
@@ -113,8 +113,8 @@ class Subject:
         verdict = self.session.verdict(self.backend, self.profile, self.check, case, source, outcome)
         return verdict.finding if verdict else None
 
-    def problem(self, sample: Sample, spec: Spec | None = None) -> Problem:
-        return problem_of(replace(self.profile, spec=spec) if spec else self.profile, *sample)
+    def problem(self, sample: Sample, spec: Spec | None = None) -> ResizeSample:
+        return resize_sample(replace(self.profile, spec=spec) if spec else self.profile, *sample)
 
     def passes(self, sample: Sample, spec: Spec | None = None) -> bool:
         """Under the derived policy, with the profile's Spec or another."""

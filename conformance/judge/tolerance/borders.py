@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..strips import Flags, Problem, along
+from ..strips import Flags, ResizeSample, along
 from .ties import is_computed_exactly
 from .uncertainty import EPS, Drift, coordinates
 
 
-def as_the_output_has_them(problem: Problem, drift: Drift) -> Problem:
+def resolve_crop_border_ties(problem: ResizeSample, drift: Drift) -> ResizeSample:
     """With each such line filled if all of it holds the fill value."""
     if not (doubtful := _doubtful(problem, drift)):
         return problem
-    held, fill = problem.held, problem.spec.extrapolation_value
+    held, fill = problem.dtype_range, problem.spec.extrapolation_value
     stored = problem.rounded(np.array(fill)) if held.eps else np.clip(np.rint(fill), held.low, held.high)
     filled = problem.filled_lines()
     for axis, lines, flags in zip(problem.layout.spatial, filled, doubtful, strict=True):
@@ -22,7 +22,7 @@ def as_the_output_has_them(problem: Problem, drift: Drift) -> Problem:
     return problem._replace(filled=tuple(filled))
 
 
-def both_ways(problem: Problem, drift: Drift) -> Iterator[Problem]:
+def both_ways(problem: ResizeSample, drift: Drift) -> Iterator[ResizeSample]:
     if not (doubtful := _doubtful(problem, drift)):
         yield problem
         return
@@ -31,7 +31,7 @@ def both_ways(problem: Problem, drift: Drift) -> Iterator[Problem]:
     yield problem._replace(filled=tuple(lines & ~flags for lines, flags in pairs))
 
 
-def _doubtful(problem: Problem, drift: Drift) -> list[Flags] | None:
+def _doubtful(problem: ResizeSample, drift: Drift) -> list[Flags] | None:
     spec = problem.spec
     if spec.coords != "tf_crop_and_resize" or spec.strict_ties or not any(drift):
         return None

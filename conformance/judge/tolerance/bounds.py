@@ -42,10 +42,10 @@ def _expected(strip: Strip, order: tuple[int, ...]) -> Floats:
     return strip.resized(strip.taps, order)
 
 
-def aim(strip: Strip, variant: Variant) -> Floats:
+def expected_image(strip: Strip, variant: Variant) -> Floats:
     """The middle of what the variant may give: half a level aside for each time that it rounds one way."""
     exact, rounding = _expected(strip, _clamping_order(strip, variant)), variant.arithmetic.rounding
-    if rounding == "nearest" or strip.held.eps:
+    if rounding == "nearest" or strip.dtype_range.eps:
         return exact
     direction = -np.sign(exact) if rounding == "toward-zero" else 1.0 if rounding == "up" else -1.0
     return exact + direction * 0.5 * max(len(variant.order), 1)
@@ -53,20 +53,20 @@ def aim(strip: Strip, variant: Variant) -> Floats:
 
 def cheap_tally(strip: Strip, variant: Variant) -> tuple[Tally, Floats]:
     """Against the lower bound of the bound, which most outputs meet."""
-    expected = aim(strip, variant)
+    expected = expected_image(strip, variant)
     got, due, slack = strip.judged(expected)
-    return compare(got, due, slack, variant.floor, variant.relative, strip.held), expected
+    return compare(got, due, slack, variant.floor, variant.relative, strip.dtype_range), expected
 
 
 def full_tally(strip: Strip, variant: Variant, fits: NDArray[np.bool_] | None = None) -> tuple[Tally, Floats]:
     """Against the whole bound, of which no more is computed than it takes to pass."""
-    expected = aim(strip, variant)
+    expected = expected_image(strip, variant)
     got, due, slack = strip.judged(expected)
     for bound, relative in growing_bounds(strip, variant):
         bound = bound if slack is None else bound + slack
         if fits is not None:
             fits[...] = True
-        tally = compare(got, due, bound, variant.rounding, relative, strip.held, fits)
+        tally = compare(got, due, bound, variant.rounding, relative, strip.dtype_range, fits)
         if not tally.wrong:
             break
     return tally, expected
@@ -80,7 +80,7 @@ def growing_bounds(strip: Strip, variant: Variant) -> Iterator[tuple[Floats, flo
     if not any(drift) or not positions or strip.problem.spec.kernel in _WHOLE_CELLS:
         yield _weights_term(strip, variant.arithmetic) + between, 0.0
         return
-    coordinates_matter_most = strip.held.eps and variant.arithmetic.coordinates == "float32"
+    coordinates_matter_most = strip.dtype_range.eps and variant.arithmetic.coordinates == "float32"
     if not coordinates_matter_most:
         yield _weights_term(strip, variant.arithmetic) + between, 0.0
     forward = [_coordinate_term(strip, order, p, drift, 1) for p in positions]

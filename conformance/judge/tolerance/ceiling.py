@@ -6,7 +6,7 @@ from math import inf, prod
 import numpy as np
 
 from ....reference import Taps, kernel_radius
-from ..strips import Problem, largest_magnitude
+from ..strips import ResizeSample, largest_magnitude
 from .uncertainty import EPS, OFFSET_BY_LENGTH, drift_of, formula_error, least_relative_error
 from .variants import Variant
 
@@ -17,7 +17,7 @@ _JUMPS = ("gaussian", "area")
 
 
 class Ceiling:
-    def __init__(self, problem: Problem, taps: Sequence[Taps]) -> None:
+    def __init__(self, problem: ResizeSample, taps: Sequence[Taps]) -> None:
         self._problem, self._taps = problem, taps
         self._gain: float | None = None
 
@@ -37,5 +37,5 @@ class Ceiling:
         summing = (prod(widths) if spec.kernel == "pool" else 0) + sum(widths)
         shares = [sum(widths) * per_tap + summing * EPS[arithmetic.sums]]
         shares += [STEEPEST * drift_of(arithmetic).largest(each) for each in maps]
-        share = (1 + sum(shares)) ** len(maps) - 1 + self._problem.held.eps
+        share = (1 + sum(shares)) ** len(maps) - 1 + self._problem.dtype_range.eps
         return variant.rounding + self._gain * (0.5 * len(variant.order[1:]) + self._largest * share)

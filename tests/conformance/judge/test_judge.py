@@ -24,7 +24,7 @@ quick = settings(max_examples=150, derandomize=True, deadline=None)
 
 def right_problem(spec, source, size, dtype):
     x = make_input(Case("", dtype, "HWC", source, size, channels=2, content="wide"), spec)
-    return strips.Problem(
+    return strips.ResizeSample(
         x, resize(x, size, spec=spec), spec, parse_layout("HWC"), axis_maps(spec, source, size)
     )
 
@@ -72,7 +72,7 @@ def test_the_variant_is_named_and_must_explain_the_whole_image():
     mixed = np.vstack([width_first[:15], height_first[15:]])
     verdicts = [
         judge_derived(
-            strips.Problem(x, y, spec, parse_layout("HW"), axis_maps(spec, x.shape, y.shape)),
+            strips.ResizeSample(x, y, spec, parse_layout("HW"), axis_maps(spec, x.shape, y.shape)),
             (careful("uint8"),),
         )
         for y in (resize(x, (29, 31), spec=spec), width_first, height_first, mixed)
@@ -120,7 +120,7 @@ def test_nearest_does_not_pass_as_linear_on_a_large_offset():
 def test_truncation_fits_the_bound_but_breaks_the_law():
     x, spec = np.random.default_rng(0).integers(0, 256, (50, 50), np.uint8), Spec()
     y = oracle(x, (71, 67), spec=spec).astype(np.uint8)
-    problem = strips.Problem(x, y, spec, parse_layout("HW"), axis_maps(spec, x.shape, y.shape))
+    problem = strips.ResizeSample(x, y, spec, parse_layout("HW"), axis_maps(spec, x.shape, y.shape))
     assert judge_derived(problem, (careful("uint8"),)).finding is None
     assert judge_derived(problem, (careful("uint8"),), "noise").finding.kind == "bias"
     assert judge_derived(problem, (Arithmetic(rounding="down"),), "noise").finding is None

@@ -13,7 +13,7 @@ from resizecheck.backends.supports import Supports
 from resizecheck.conformance.run.session import Session
 from resizecheck.explain.identify.identification import identify, identify_pair
 from resizecheck.explain.probe import images
-from resizecheck.explain.probe.prober import Subject
+from resizecheck.explain.probe.prober import Prober
 
 LIBRARIES = ["opencv", "pillow", "torch"]
 
@@ -27,7 +27,7 @@ def identify_box(dtype, **args):
     )
     backend = catalog.build("box", declaration, Path(__file__).parent)
     with Session() as session:
-        return identify(Subject(session, backend, backend.profiles[0]))
+        return identify(Prober(session, backend, backend.profiles[0]))
 
 
 def is_right(identity, fields, dtype):
@@ -46,7 +46,7 @@ def is_right(identity, fields, dtype):
 def test_every_built_in_profile_is_identified(library):
     backend = catalog.builtin(library)
     with Session() as session:
-        found = {each.name: identify(Subject(session, backend, each)) for each in backend.profiles}
+        found = {each.name: identify(Prober(session, backend, each)) for each in backend.profiles}
     assert [name for name, identity in found.items() if name not in identity.profiles] == []
 
 
