@@ -5,7 +5,7 @@ SOURCES := pyproject.toml setup.py $(shell find api reference backends conforman
 .PHONY: report test test-setup test-full test-libraries clean
 
 report: .venv/installed
-	$(BIN)/resizecheck run --out resizecheck-out
+	$(BIN)/resizecheck run builtin --out resizecheck-out
 
 test: .venv/tools
 	$(BIN)/tox

@@ -4,7 +4,8 @@ from importlib import import_module
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .checking import assert_resized, run
+    from .asserting import assert_resized
+    from .checking import run
     from .conformance.results.records import Results
     from .reference import InputError, Spec, affine_grid, infer_affine_grid
     from .resizing import infer, oracle, resize
@@ -25,10 +26,10 @@ __all__ = [
 # Each name is imported on first use: pytest loads this package in every project, used or not.
 _HOMES = {
     "InputError": ".reference",
-    "Results": ".conformance.results",
+    "Results": ".conformance.results.records",
     "Spec": ".reference",
     "affine_grid": ".reference",
-    "assert_resized": ".checking",
+    "assert_resized": ".asserting",
     "infer": ".resizing",
     "infer_affine_grid": ".reference",
     "oracle": ".resizing",

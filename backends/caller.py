@@ -6,7 +6,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from ..reference import Layout, parse_layout
 from ..reference.errors import InputError
 from .declaration import Backend, Environment, Profile
 from .process import Process, describe_exit
+from .provenance import LoadedCode
 from .supports import Supports
 from .views import GAP_BYTE, Placement, place, place_output
 
@@ -54,6 +55,8 @@ class Call(NamedTuple):
     result: tuple[tuple[int, ...], str] | None = None
     is_question: bool = False
     may_vary: bool = False
+    # Further arrays, which are passed by keyword.
+    extra_arrays: dict[str, NDArray[Any]] | None = None
 
     def all_keywords(self, profile: Profile, args: dict[str, Any]) -> dict[str, Any]:
         keywords = args | {"layout": self.layout.name} if profile.takes_layout else args
@@ -80,6 +83,20 @@ class Outcome(NamedTuple):
     # The bytes of the repeat, where they may differ and did.
     repeat_output: NDArray[Any] | None = None
     answer: Any = None
+    # Of an exception: its type's name, the "file:line" that raised it, and whose doing it was. That is the
+    # backend's, our own adapter's, or that of a signature which does not take the arguments.
+    exception: str = ""
+    place: str = ""
+    origin: Literal["backend", "adapter", "signature"] = "backend"
+    # Of a crash.
+    signal: int = 0
+    # What came back in the place of the expected shape or dtype.
+    returned: str = ""
+
+    @property
+    def result(self) -> Any:
+        """The output, or the answer to a question. None if the call went wrong."""
+        return self.answer if self.output is None else self.output
 
 
 class Caller:
@@ -131,6 +148,10 @@ class Caller:
             raise NotInstalled(f'{name} is not installed: {where} has no module "{details[0]}".', name)
         cause = describe_exit(details[0]) if kind == "died" else details[0]
         raise WillNotLoad(f"{profile.name} will not load:\n{cause.rstrip()}\n{printed}".rstrip())
+
+    def loaded(self, profile: Profile) -> LoadedCode:
+        self.load(profile)
+        return LoadedCode(self.version, self.python_version)
 
     def call(self, profile: Profile, args: dict[str, Any], calls: Sequence[Call]) -> Iterator[Outcome]:
         """Each call's outcome, in order. Those before a crash or hang come before the restart."""

@@ -17,12 +17,11 @@ from .declaration import (
     Backend,
     Declaration,
     Environment,
-    Operator,
+    OperatorDeclaration,
     Profile,
     ProfileDeclaration,
 )
 from .foreign.callees import bind_function, library_for
-from .operators import OPERATORS
 from .supports import Supports
 from .typed_files import convert, pick, read_as, read_table
 
@@ -52,13 +51,18 @@ def builtin(name: str) -> Backend:
             p.name: ProfileDeclaration(spec=asdict(p.spec), args={"spec": p.name}) for p in library_profiles()
         }
         declaration = replace(declaration, profiles=profiles)
-    return build(name, declaration, BUILTIN_FOLDER)
+    return replace(build(name, declaration, BUILTIN_FOLDER), is_builtin=True)
 
 
 def library_profiles() -> Iterator[Profile]:
     for name in builtin_names():
         if name != REFERENCE:
             yield from builtin(name).profiles
+
+
+def is_adapter(function: str) -> bool:
+    """Whether a function is one of our own, which calls a library, a symbol, a model or a command."""
+    return Path(function).is_relative_to(BUILTIN_FOLDER.parent.resolve())
 
 
 def is_absent(backend: Backend) -> bool:
@@ -208,7 +212,7 @@ def _profile(backend: str, short: str, shared: Declaration, own: ProfileDeclarat
         refuses=shared.refuses | own.refuses,
     )
     operators = {
-        pick("operator", key, OPERATORS[1:]): Operator(
+        key.strip().lower().replace("_", "-"): OperatorDeclaration(
             bind_function(profile, ProfileDeclaration(each.function), folder).function,
             _tables_for(short, each.supports),
         )

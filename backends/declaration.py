@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from ..reference import Spec
 from .arithmetic import Arithmetic
-from .operators import RESIZE
 from .supports import Supports
 
 DEFAULT_ENVIRONMENT = "default"
+RESIZE = "resize"
 
 
 class Environment(Struct, frozen=True, forbid_unknown_fields=True):
@@ -23,7 +23,7 @@ class Environment(Struct, frozen=True, forbid_unknown_fields=True):
     cases_per_family: Annotated[int, Meta(ge=0)] | None = None
 
 
-class Operator(Struct, frozen=True, forbid_unknown_fields=True):
+class OperatorDeclaration(Struct, frozen=True, forbid_unknown_fields=True):
     """Something besides the resize itself, such as its gradient."""
 
     function: str
@@ -53,7 +53,7 @@ class Declaration(ProfileDeclaration, frozen=True, forbid_unknown_fields=True):
     python: str | None = None
     env: dict[str, Any] = {}
     environments: dict[str, Environment] = {}
-    operators: dict[str, Operator] = {}
+    operators: dict[str, OperatorDeclaration] = {}
     known_failures: tuple[str, ...] = ()
 
 
@@ -72,15 +72,20 @@ class Profile(Struct, frozen=True):
     takes_output: bool = False
     # A function of `args` that raises if what the adapter calls will not load.
     trial: str | None = None
-    operators: dict[str, Operator] = {}
+    operators: dict[str, OperatorDeclaration] = {}
     # For each name, args with which a call must raise.
     refuses: dict[str, dict[str, Any]] = {}
 
+    @property
+    def every_table(self) -> tuple[Supports, ...]:
+        """The `supports` tables of the resize and of every other operator."""
+        return (*self.supports, *(table for each in self.operators.values() for table in each.supports))
+
     def for_operator(self, operator: str) -> "Profile":
-        """With that operator in the place of the resize. It supports nothing if it has no such operator."""
+        """Return a copy that calls that operator. It supports nothing if the profile has no such operator."""
         if operator == RESIZE:
             return self
-        own = self.operators.get(operator, Operator(self.function, ()))
+        own = self.operators.get(operator, OperatorDeclaration(self.function, ()))
         return replace(self, function=own.function, supports=own.supports, trial=None, takes_output=False)
 
 
@@ -93,6 +98,8 @@ class Backend(Struct, frozen=True):
     folder: str
     library: str | None = None
     known_failures: tuple[str, ...] = ()
+    # True for one of ours, under whatever name or interpreter.
+    is_builtin: bool = False
 
     def renamed(self, name: str) -> "Backend":
         profiles = (replace(each, name=name + each.name.removeprefix(self.name)) for each in self.profiles)

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct, structs
 from ..reference import parse_layout
 from ..reference.errors import unknown
 from .arithmetic import DType, NumPyDType
-from .operators import FORMS
+from .forms import FORMS
 
 View = Literal["contiguous", "cropped", "strided", "flipped", "permuted", "fortran"]
 VIEWS: tuple[View, ...] = get_args(View)
@@ -26,7 +26,8 @@ class Supports(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
     contiguous: bool = False
     min_size: Count = 1
     max_size: Count | None = None
-    scale: bool = False
+    # If it is not set, a function is given factors when it has a parameter named `scale`.
+    scale: bool | None = None
     alignment: Literal[1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096] = 1
     padding: Annotated[int, Meta(ge=0, le=1 << 20)] = 0
     environments: tuple[str, ...] = ()
@@ -71,6 +72,10 @@ class Supports(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
 
     def takes_channels(self, count: int) -> bool:
         return (not self.channels or count in self.channels) and count <= (self.max_channels or count)
+
+    def takes_form(self, form: str) -> bool:
+        """A refusal, or a call outside the tables, needs no listing."""
+        return form in self.forms or form not in FORMS
 
     def takes_lengths(self, lengths: tuple[int, ...]) -> bool:
         return min(lengths) >= self.min_size and (self.max_size is None or max(lengths) <= self.max_size)

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from resizecheck.backends import catalog
-from resizecheck.backends.operators import OPERATORS
 from resizecheck.conformance.known.entries import read_entries
+from resizecheck.conformance.operators.registry import OPERATORS
 from resizecheck.explain import specs
 from resizecheck.explain.compare.matching import agreement
 

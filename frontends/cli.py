@@ -4,18 +4,32 @@ import io
 import os
 import signal
 import sys
+from contextlib import ExitStack
+from typing import Any
 
 import click
 
 from . import console
 from .explain_commands import diff, identify, match
-from .gate_commands import accept, merge, run
+from .gate_commands import merge, run
+from .known_commands import accept
 from .project_commands import header, init, list_all, schema
 from .timing_commands import bench, history
 from .vector_commands import export, verify
 
 
+class _Group(click.Group):
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            with ExitStack() as context.meta[console.CLAIMS]:
+                return super().invoke(context)
+        except KeyboardInterrupt:  # click would exit with 1, which here means that a check failed
+            console.complain("interrupted.")
+            sys.exit(130)
+
+
 @click.group(
+    cls=_Group,
     commands=[
         run,
         identify,
@@ -42,7 +56,9 @@ def app() -> None:
 def main() -> None:
     # Nothing here multiplies large matrices, and starting BLAS's threads slows every command.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled CI job still saves its results
+    for number in (signal.SIGTERM, signal.SIGHUP):  # a cancelled CI job still saves its results
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):  # an ASCII terminal has no ± or µ
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

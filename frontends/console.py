@@ -1,7 +1,8 @@
 """Showing progress and verdicts on a terminal."""
 
+import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
@@ -9,8 +10,12 @@ from typing import TYPE_CHECKING, NoReturn
 import click
 
 if TYPE_CHECKING:
+    from msgspec import Struct
+
     from ..conformance.results.records import Results
 
+# Under this key, click's context holds what must be released when the command ends.
+CLAIMS = "resizecheck.claims"
 _COLOURS = {
     "PASS": "green",
     "SAME": "green",
@@ -34,7 +39,7 @@ def complain(message: str) -> None:
 def print_json(value: object) -> None:
     import msgspec
 
-    click.echo(msgspec.json.format(msgspec.json.encode(value)).decode())
+    show(msgspec.json.format(msgspec.json.encode(value)).decode())
 
 
 @contextmanager
@@ -56,20 +61,40 @@ def progress(total: int | None) -> Iterator[Callable[[str, int], None]]:
 
 
 def claim(out: Path) -> None:
-    """For as long as the command runs."""
+    """Keep the results folder for as long as the command runs, and leave no earlier result in it."""
+    from . import gate
+
+    click.get_current_context().meta[CLAIMS].enter_context(gate.results_folder(out))
+
+
+def show(text: str) -> None:
+    """Print, unless the reader has gone. The exit status is still the verdict's."""
+    try:
+        click.echo(text)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def save_and_show(results: "Struct", files: Mapping[str, str], text: str, out: Path) -> None:
+    """Save first, since printing can block or fail. If saving fails, the text is still shown."""
     from ..reports import folder
 
-    click.get_current_context().with_resource(folder.claimed(out))
+    try:
+        folder.write_results(results, files, out)
+    finally:
+        show(text)
+    show(f"Report: {out / folder.REPORT_FILE}")
 
 
-def conclude(results: "Results", out: Path) -> NoReturn:
-    """Shows the results, saves them, and exits with their status."""
-    from ..reports import folder, terminal
-
-    if results.profiles or not results.error:
-        click.echo(terminal.render(results, f"{out}/", paint))
-        folder.write_results(results, out)
-        click.echo(f"Report: {out / folder.REPORT_FILE}")
+def conclude(results: "Results", files: Mapping[str, str], text: str, out: Path) -> NoReturn:
+    """Save and show a verdict, and exit with its status."""
+    save_and_show(results, files, text, out)
     if results.error:
         complain(results.error)
     sys.exit(results.exit_status)
+
+
+def conclude_run(results: "Results", out: Path) -> NoReturn:
+    from ..reports.run import report
+
+    conclude(results, report.files(results), report.text(results, f"{out}/", paint), out)

@@ -39,16 +39,17 @@ def identify(
     """
     from ..conformance.plan import targets
     from ..conformance.plan.config import load_config
-    from ..conformance.run.session import Session
+    from ..conformance.run.executor import WorkerExecutor
     from ..explain.identify import identification
     from ..explain.probe import images
     from ..explain.probe.prober import Prober
-    from ..reports import answers, folder, plots
+    from ..reports import folder, plots
+    from ..reports.compare import answers
 
     if backend and not (source or output):
         target = targets.select_one(backend, load_config(config), function, python)
-        with Session(timeout) as session:
-            identity = identification.identify(Prober(session, target.backend, target.profiles[0]))
+        with WorkerExecutor(timeout) as executor:
+            identity = identification.identify(Prober(executor, target.backend, target.profiles[0]))
     elif source and output and not backend:
         identity = identification.identify_pair(
             str(output), images.read_image(source), images.read_image(output)
@@ -81,18 +82,18 @@ def match(
     from ..backends import catalog
     from ..conformance.plan import targets
     from ..conformance.plan.config import load_config
-    from ..conformance.run.session import Session
+    from ..conformance.run.executor import WorkerExecutor
     from ..explain import specs
     from ..explain.compare import matching
     from ..explain.compare.resizers import contender
-    from ..reports import answers
+    from ..reports.compare import answers
 
     target = targets.select_one(backend, load_config(config), function, python)
     others = [
         name for name in catalog.builtin_names() if name not in (target.backend.name, catalog.REFERENCE)
     ]
-    with Session(timeout) as session:
-        own = contender(session, target, target.profiles[0])
+    with WorkerExecutor(timeout) as executor:
+        own = contender(executor, target, target.profiles[0])
         if not own.has_spec:
             console.complain(f"no Spec fits {backend}. The nearest is {specs.summary(own.profile.spec)}.")
             sys.exit(1)
@@ -141,13 +142,15 @@ def diff(
     from ..backends import catalog
     from ..conformance.matrix.values import lengths
     from ..conformance.plan import targets
-    from ..conformance.plan.config import Config, load_config
-    from ..conformance.run.session import Session
+    from ..conformance.plan.config import BUILTIN, Config, load_config
+    from ..conformance.run.executor import WorkerExecutor
     from ..explain.compare import differences
     from ..explain.compare.resizers import contenders
     from ..explain.probe import images
     from ..reports import folder
+    from ..reports.compare import report
 
+    console.claim(out)
     sides = lengths(size) * (2 if size.strip().isdigit() else 1)
     if len(sides) != 2 or sides[0] * sides[1] > images.MOST_PIXELS:
         raise click.BadParameter(
@@ -155,7 +158,12 @@ def diff(
         )
     project = load_config(config)
     chosen = targets.select(
-        backends, project if backends else Config(project.folder), function, python, blind=True, apart=True
+        backends or [BUILTIN],
+        project if backends else Config(project.folder),
+        function,
+        python,
+        blind=True,
+        apart=True,
     )
     if not backends:  # our own profiles would only repeat the libraries'
         chosen = [each for each in chosen if each.backend.name != catalog.REFERENCE]
@@ -164,11 +172,10 @@ def diff(
         )
     files = list(images.image_files(pictures))
     shown = ((str(path), images.read_image(path)) for path in files) if files else images.generated().items()
-    console.claim(out)
-    with Session(timeout) as session, console.progress(len(files) or 3) as advance:
-        results = differences.diff(list(contenders(chosen, session)), shown, (sides[0], sides[1]), advance)
+    with WorkerExecutor(timeout) as executor, console.progress(len(files) or 3) as advance:
+        results = differences.diff(list(contenders(chosen, executor)), shown, (sides[0], sides[1]), advance)
     if as_json:
-        folder.write_results(results, out)
+        folder.write_results(results, report.files(results), out)
         console.print_json(results)
     else:
-        console.conclude(results, out)
+        console.save_and_show(results, report.files(results), report.text(results), out)

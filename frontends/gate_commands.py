@@ -1,4 +1,4 @@
-"""The commands of the gate: run, merge and accept."""
+"""The commands of the gate: run and merge."""
 
 import re
 from pathlib import Path
@@ -40,17 +40,17 @@ def _shard(context: click.Context, option: click.Parameter, text: str | None) ->
 def run(known: tuple[Path, ...], exitfirst: bool, jobs: int | None, out: Path, **request: Any) -> None:
     """Check backends against a matrix of cases.
 
-    With none named: those of resizecheck.toml, or else every installed built-in one.
+    With none named: those of resizecheck.toml, or else every installed built-in one, as "builtin" does.
     Exit status: 0 passed, 1 failed, 2 bad input or no case ran.
     """
     from ..conformance.plan.planning import Request, make_plan
-    from ..conformance.run.loop import run_plan
+    from . import gate
 
-    plan = make_plan(Request(known_failures=known or None, **request))
     console.claim(out)
+    plan = make_plan(Request(known_failures=known or None, **request))
     with console.progress(sum(len(chunk.cases) for chunk in plan.chunks)) as advance:
-        results = run_plan(plan, jobs, exitfirst, advance)
-    console.conclude(results, out)
+        results = gate.check(plan, jobs, exitfirst, advance).results
+    console.conclude_run(results, out)
 
 
 @click.command()
@@ -60,33 +60,11 @@ def merge(shards: tuple[Path, ...], out: Path) -> None:
     """Join the shards of a run into one verdict and one set of reports."""
     from ..conformance.results import merging
 
-    merged = merging.merge(shards)
+    # The output folder may be one of the shards', which have to be read before it is cleared.
+    is_shard = any(
+        out.resolve() in (each.resolve(), each.resolve().parent if each.is_file() else None)
+        for each in shards
+    )
+    merged = merging.merge(shards) if is_shard else None
     console.claim(out)
-    console.conclude(merged, out)
-
-
-@click.command()
-@click.argument("results", default=options.DEFAULT_OUT, type=options.PATH, metavar="[DIR]")
-@click.option(
-    "--to", type=options.PATH, metavar="FILE", help="The file to add to.  [default: known-failures.toml]"
-)
-@options.config
-def accept(results: Path, to: Path | None, config: Path | None) -> None:
-    """Record a run's failures as known, so that only new ones fail from now on."""
-    from ..conformance.known.accepting import known_failures_text
-    from ..conformance.known.entries import DEFAULT_FILE
-    from ..conformance.plan.config import load_config
-    from ..conformance.results.records import read_results
-    from ..reports import folder, wording
-
-    found, project = read_results(results), load_config(config)
-    path = to or project.folder / (project.settings.known_failures or (DEFAULT_FILE,))[0]
-    text, added = known_failures_text(found, path)
-    if not added:
-        click.echo("That run has no new failures.")
-        return
-    folder.write_files({path: text})
-    cases, causes = wording.plural(found.summary.failed, "case"), wording.plural(added, "cause")
-    click.echo(f"Added {cases} to {path}, under {causes}.")
-    if found.stopped or found.shard:
-        click.echo("That run did not take every case, so a whole run may find more.")
+    console.conclude_run(merged or merging.merge(shards), out)

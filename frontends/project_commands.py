@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from . import options
+from . import console, options
 
 if TYPE_CHECKING:
     from ..conformance.plan.targets import FunctionOptions
@@ -101,7 +101,7 @@ def list_all(config: Path | None) -> None:
         "Policies",
         *(f"  {policies.usage(n):<30}{text}" for n, (_, text) in policies.POLICIES.items()),
     ]
-    click.echo(printable("\n".join(lines)))
+    console.show(printable("\n".join(lines)))
 
 
 @click.command()
@@ -109,9 +109,19 @@ def schema() -> None:
     """Print the JSON Schema of records.json."""
     import json
 
-    from ..conformance.results import records
+    import msgspec
 
-    click.echo(json.dumps(records.schema(), indent=1))
+    from ..conformance.results.records import Results
+    from ..explain.compare.records import DiffResults
+    from ..timing.records import BenchResults
+
+    kinds, definitions = msgspec.json.schema_components([Results, BenchResults, DiffResults])
+    document = {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "anyOf": kinds,
+        "$defs": definitions,
+    }
+    console.show(json.dumps(document, indent=1))
 
 
 @click.command()

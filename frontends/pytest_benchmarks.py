@@ -10,10 +10,12 @@ from msgspec.structs import replace
 
 from ..conformance.plan.config import load_config
 from ..conformance.plan.planning import Request
-from ..conformance.run.session import Session
+from ..conformance.run.chunks import ChunkRunner
+from ..conformance.run.executor import WorkerExecutor
 from ..explain import specs
 from ..reference.errors import InputError
-from ..reports import timing_text, wording
+from ..reports import wording
+from ..reports.bench import timing_text
 from ..timing import bench
 from ..timing.groups import Entrant, heats_of
 from ..timing.sampling import TURN_SECONDS, Disqualified, Track
@@ -36,7 +38,7 @@ class Tracks(ExitStack):
     def __init__(self, prepared: bench.Bench, entrants: list[Entrant]) -> None:
         super().__init__()
         self.prepared, self._entrants = prepared, entrants
-        self.judges = Session(prepared.plan.timeout)
+        self.judges = ChunkRunner(prepared.plan, WorkerExecutor(prepared.plan.timeout))
         self._current: tuple[str, Track] | None = None
 
     def of(self, entrant: Entrant) -> Track:
@@ -70,7 +72,7 @@ class BenchFile(pytest.File):
             raise self.CollectError(f"these backends support no case of {prepared.plan.matrix.name}.")
         tracks, clock = Tracks(prepared, list(heats)), WorkerClock()
         self.config.add_cleanup(tracks.close)
-        self.config.add_cleanup(tracks.judges.close)
+        self.config.add_cleanup(tracks.judges.executor.close)
         for entrant in sorted(heats, key=lambda each: each.backend.name):
 
             def test(benchmark: Any, request: pytest.FixtureRequest, entrant: Entrant = entrant) -> None:
@@ -94,7 +96,7 @@ def _judge(tracks: Tracks, entrant: Entrant) -> None:
     chunk = next(
         each for each in plan.chunks if each.profile is entrant.profile and entrant.case in each.cases
     )
-    result = tracks.judges.run(replace(chunk, cases=[entrant.case]), plan.entries[entrant.backend.name])
+    result = tracks.judges.run(replace(chunk, cases=[entrant.case]))
     if result.backend.status != "ran":
         pytest.fail(wording.printable(result.backend.message), pytrace=False)
     for failure in sorted(result.failures, key=lambda each: bool(each.known)):

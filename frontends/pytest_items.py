@@ -1,6 +1,5 @@
 """A resizecheck.toml as pytest items: one for each profile and family, since an item costs a millisecond."""
 
-import time
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,14 +7,16 @@ from typing import Any
 
 import msgspec
 import pytest
+from msgspec.structs import replace
 
-from ..conformance.plan.planning import Chunk, Plan, Request, make_plan
-from ..conformance.results.merging import combine
+from ..conformance.plan.chunks import Chunk
+from ..conformance.plan.planning import Request, make_plan
 from ..conformance.results.records import Results
-from ..conformance.run.loop import Gatherer, add_causes, judged_part
-from ..conformance.run.session import Session
+from ..conformance.run.chunks import ChunkRunner
+from ..conformance.run.executor import WorkerExecutor
 from ..reference.errors import InputError
-from ..reports import folder, terminal, wording
+from ..reports import wording
+from . import gate
 
 # A fault usually fails many items, and each is explained by itself.
 DIAGNOSIS_SECONDS = 1.0
@@ -31,52 +32,33 @@ class ConfigFile(pytest.File):
             plan = make_plan(request)
         except InputError as error:
             raise self.CollectError(str(error)) from None
-        workers = Session(plan.timeout)
-        self.config.add_cleanup(workers.close)
+        if not any(chunk.cases for chunk in plan.chunks):
+            raise self.CollectError(f"no case can run: these backends support none of {plan.matrix.name}.")
+        runner = ChunkRunner(plan, WorkerExecutor(plan.timeout), stop_at_first=option("maxfail") == 1)
+        self.config.add_cleanup(runner.executor.close)
         families: dict[str, list[Chunk]] = defaultdict(list)
         for chunk in plan.chunks:
             families[f"{chunk.profile.name}/{chunk.family}"].append(chunk)
-        if not any(chunk.cases for chunk in plan.chunks):
-            raise self.CollectError(f"no case can run: these backends support none of {plan.matrix.name}.")
         for name, chunks in families.items():
-            yield FamilyItem.from_parent(
-                self, name=name, plan=plan, chunks=chunks, workers=workers, total=len(families)
-            )
+            yield FamilyItem.from_parent(self, name=name, runner=runner, chunks=chunks, total=len(families))
 
 
 class FamilyItem(pytest.Item):
-    def __init__(
-        self, *, plan: Plan, chunks: list[Chunk], workers: Session, total: int, **kwargs: Any
-    ) -> None:
+    def __init__(self, *, runner: ChunkRunner, chunks: list[Chunk], total: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self._plan, self._chunks, self._workers, self._total = plan, chunks, workers, total
+        self._runner, self._chunks, self._total = runner, chunks, total
 
     def runtest(self) -> None:
-        gatherer, stop_at_first, done = Gatherer(self._plan), self.config.getoption("maxfail") == 1, []
-        start = time.perf_counter()
-        for chunk in self._chunks:
-            result = self._workers.run(chunk, self._plan.entries[chunk.backend.name], stop_at_first)
-            done.append(judged_part(chunk, result, stop_at_first))
-            if not gatherer.add(result) or (stop_at_first and result.counts.failed):
-                gatherer.results.stopped = "first-failure"
-                break
-        results = gatherer.finish()
-        results.seconds = round(time.perf_counter() - start, 3)
-        add_causes(results, self._plan, done, DIAGNOSIS_SECONDS, self._workers)
-        self.resizecheck_part = [
-            self.nodeid.partition("::")[0],
-            self._total,
-            msgspec.json.encode(results).decode(),
-        ]
-        backend = results.backends[0]
-        if backend.status == "will-not-load":
-            pytest.fail(wording.printable(backend.message), pytrace=False)
-        if results.summary.failed:
-            lines = [wording.profile_line(results.profiles[0], results.causes)]
-            lines += [line for cause in results.causes for line in ["", *wording.cause_lines(cause, None)]]
-            pytest.fail(wording.printable("\n".join(lines)), pytrace=False)
+        plan = replace(self._runner.plan, chunks=self._chunks)
+        results = gate.check(plan, runner=self._runner, diagnosis_seconds=DIAGNOSIS_SECONDS).results
+        if results.stopped == "interrupted":
+            raise KeyboardInterrupt
+        self.resizecheck_part = [self._total, msgspec.json.encode(results).decode()]
+        if failure := _failure_text(results):
+            pytest.fail(wording.printable(failure), pytrace=False)
         if not results.summary.ran:
-            pytest.skip(backend.message or wording.tally(results.summary))
+            reasons = results.profiles[0].unsupported if results.profiles else {}
+            pytest.skip(results.backends[0].message or f"unsupported: {wording.reasons(reasons)}")
         if not results.summary.passed:
             pytest.xfail(wording.tally(results.summary))
 
@@ -84,16 +66,13 @@ class FamilyItem(pytest.Item):
         return self.path, 0, self.name
 
 
-def summarise(parts: list[list[Any]], reporter: pytest.TerminalReporter, out: Path | None) -> None:
-    results = combine([msgspec.json.decode(text, type=Results) for _, _, text in parts])
-    if len(parts) < sum({config: total for config, total, _ in parts}.values()):
-        results.stopped = results.stopped or "selected-cases"
-    reporter.section("resizecheck")
-    reporter.write_line(terminal.render(results, None, with_causes=False))
-    if out:
-        try:
-            with folder.claimed(out):
-                folder.write_results(results, out)
-        except InputError as error:
-            raise pytest.UsageError(str(error)) from None
-        reporter.write_line(f"Results: {out}")
+def _failure_text(results: Results) -> str:
+    if results.aborted or results.backends[0].status == "will-not-load":
+        return results.error
+    if results.summary.failed:
+        lines = [wording.profile_line(results.profiles[0], results.causes)]
+        lines += [line for cause in results.causes for line in ["", *wording.cause_lines(cause, None)]]
+        return "\n".join(lines)
+    if results.stopped == "gave-up":
+        return "not run: this profile was given up after repeated crashes or hangs."
+    return ""

@@ -55,30 +55,33 @@ def bench(known: tuple[Path, ...], store: Path | None, no_history: bool, out: Pa
 
     NAME@ENVIRONMENT picks an environment. Exit status: 0 passed, 1 wrong or slower, 2 bad input.
     """
+    from msgspec.structs import replace
+
     from ..conformance.plan.config import load_config
     from ..conformance.plan.planning import Request
     from ..reports import folder
+    from ..reports.bench import report
     from ..timing import bench as benches
     from ..timing import history as runs
     from ..timing.trends import trends_of
+    from . import gate
 
+    console.claim(out)
     chosen = benches.BenchOptions(**{key: given.pop(key) for key in benches.BenchOptions.__struct_fields__})
     project = load_config(given["config"])
     prepared = benches.prepare(Request(known_failures=known or None, **given), project, chosen)
     store = store or project.folder / project.settings.bench.history
-    console.claim(out)
     if not no_history:
         folder.prepare(store)
     with console.progress(None) as advance:
-        results = benches.run_bench(prepared, lambda label: advance(label, 1))
-    if results.timing and not no_history:
+        results = benches.run_bench(prepared, gate.check(prepared.plan), lambda label: advance(label, 1))
+    if not no_history:
         folder.write_files(runs.entry_for(results, store))
         timed = {(each.profile, each.id) for each in results.timing.measurements}
         trends = trends_of(runs.read_history(store, RUNS_IN_A_REPORT, []))
-        results.trends = [
-            each for each in trends if len(each.points) > 1 and (each.profile, each.id) in timed
-        ]
-    console.conclude(results, out)
+        trends = [each for each in trends if len(each.points) > 1 and (each.profile, each.id) in timed]
+        results = replace(results, trends=trends)
+    console.conclude(results, report.files(results), report.text(results, f"{out}/", console.paint), out)
 
 
 @click.command()
@@ -96,7 +99,8 @@ def history(
     """Plot how the speed has changed, and name the commits at which it stepped."""
     from ..conformance.plan.config import load_config
     from ..reference.errors import InputError, unknown
-    from ..reports import folder, html, timing_text, wording
+    from ..reports import folder, wording
+    from ..reports.bench import report, timing_text
     from ..timing.history import read_history
     from ..timing.trends import trends_of
 
@@ -115,8 +119,8 @@ def history(
     trends = [
         each for each in trends if f"{each.profile}.".startswith(tuple(f"{n}." for n in profiles) or "")
     ]
-    console.claim(out)
-    folder.write_files({out / folder.HISTORY_FILE: html.render_history(trends)})
+    with folder.claimed(out):
+        folder.write_files({out / folder.HISTORY_FILE: report.history_page(trends)})
     if as_json:
         console.print_json(trends)
         return

@@ -24,7 +24,8 @@ def export(place: Path, **request: Any) -> None:
     from ..reference.errors import InputError
     from ..reports import folder, wording
 
-    exported, arrays = exporting.vectors_for(Request(**request)), [place / name for name in exporting.ARRAYS]
+    exported, left_out = exporting.vectors_for(Request(**request))
+    arrays = [place / name for name in exporting.ARRAYS]
     files: dict[Path, str | bytes] = dict.fromkeys(arrays, b"")
     files |= {
         place / exporting.INDEX: exporting.index_of(exported),
@@ -43,6 +44,8 @@ def export(place: Path, **request: Any) -> None:
         folder.write_files(files, map(piece, exporting.arrays_of(exported)))
     size = sum(path.stat().st_size for path in files) / 1e6
     click.echo(f"Wrote {wording.plural(len(exported.cases), 'case')} to {place} ({size:,.1f} MB).")
+    if left_out:
+        click.echo(f"Left out as unsupported: {wording.reasons(left_out)}.")
     click.echo(
         f"Put the target's outputs, end to end, in {place / exporting.OUTPUTS}, and then `verify` them."
     )
@@ -60,7 +63,13 @@ def export(place: Path, **request: Any) -> None:
 def verify(place: Path, outputs: Path | None, known: tuple[Path, ...], out: Path, **request: Any) -> None:
     """Judge what a target made of exported inputs. Exit status: as for `run`."""
     from ..conformance.plan.planning import Request
+    from ..conformance.run.chunks import ChunkRunner
     from ..conformance.vectors import verifying
+    from ..reports.run.stored import in_terms_of_files
+    from . import gate
 
     console.claim(out)
-    console.conclude(verifying.verify(place, outputs, Request(known_failures=known or None, **request)), out)
+    executor = verifying.StoredExecutor(place, outputs)
+    plan = verifying.plan_for_stored(executor, Request(known_failures=known or None, **request))
+    results = gate.check(plan, runner=ChunkRunner(plan, executor)).results
+    console.conclude_run(in_terms_of_files(results, executor), out)

@@ -12,19 +12,22 @@ from pathlib import Path
 
 import msgspec
 
-from ..conformance.results.records import RESULTS_FILE, Results
+from ..conformance.results.files import RESULTS_FILE as RESULTS_FILE
+from ..conformance.results.files import read_results
 from ..reference.errors import InputError
-from . import html, junit, markdown
 
 REPORT_FILE, HISTORY_FILE = "report.html", "history.html"
+SUMMARY_FILE, JUNIT_FILE = "summary.md", "junit.xml"
+# The last results are kept here, under names that no CI tool takes for a report.
+PREVIOUS = ".previous"
 _PAGE = rb"(?s)<!doctype html>.*<title>resizecheck: "
 # How each file that we write begins.
 _OURS = {
     RESULTS_FILE: rb'\{\s*"format": ?\d+,\s*"summary"',
     REPORT_FILE: _PAGE,
     HISTORY_FILE: _PAGE,
-    "summary.md": rb"## resizecheck",
-    "junit.xml": rb'<\?xml[^>]*>\s*<testsuites name="resizecheck"',
+    SUMMARY_FILE: rb"## resizecheck",
+    JUNIT_FILE: rb'<\?xml[^>]*>\s*<testsuites name="resizecheck"',
 }
 
 
@@ -84,13 +87,34 @@ def write_files(files: Mapping[Path, str | bytes], more: Iterable[Mapping[Path, 
             draft.unlink()
 
 
-def write_results(results: Results, folder: Path) -> None:
-    files: dict[Path, str | bytes] = {
-        folder / "repro" / f"{cause.name}.py": cause.script for cause in results.causes if cause.script
-    }
-    if not results.diff:
-        files[folder / "junit.xml"] = junit.render(results)
-    files[folder / REPORT_FILE] = html.render(results)
-    files[folder / "summary.md"] = markdown.render(results)
+def script_name(cause: str) -> str:
+    return f"repro/{cause}.py"
+
+
+def write_results(results: msgspec.Struct, reports: Mapping[str, str], folder: Path) -> None:
+    """Save the results of any command, and its reports by their names."""
+    files: dict[Path, str | bytes] = {folder / name: text for name, text in reports.items()}
     files[folder / RESULTS_FILE] = msgspec.json.format(msgspec.json.encode(results), indent=1) + b"\n"
     write_files(files)
+
+
+def put_results_aside(folder: Path) -> None:
+    """Move the last command's files out of the way, so that they cannot stand in for this one's."""
+    names = [RESULTS_FILE, REPORT_FILE, SUMMARY_FILE, JUNIT_FILE]
+    is_worth_keeping = True
+    with suppress(InputError):  # there may be none, or a diff's
+        earlier = read_results(folder)
+        names += [script_name(Path(cause.name).name) for cause in earlier.causes]
+        # An error is not worth the place of the verdict before it.
+        is_worth_keeping = bool(earlier.profiles)
+    if not (paths := [folder / name for name in names if (folder / name).is_file()]):
+        return
+    if not is_worth_keeping:
+        for path in paths:
+            path.unlink()
+        return
+    (folder / PREVIOUS).mkdir(exist_ok=True)
+    for old in (folder / PREVIOUS).glob("*.old"):
+        old.unlink()
+    for path in paths:
+        path.replace(folder / PREVIOUS / f"{path.name}.old")

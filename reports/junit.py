@@ -4,14 +4,13 @@ from collections import defaultdict
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from ..conformance.results.records import Failure, Results
-from ..timing.records import Gate
-from . import timing_text, wording
+from . import wording
 from .wording import printable
 
 MOST_LISTED = 10
 
 
-def render(results: Results) -> str:
+def tree(results: Results) -> Element:
     root = Element("testsuites", name="resizecheck", time=str(results.seconds))
     failed: dict[tuple[str, str], list[Failure]] = defaultdict(list)
     for failure in results.failures:
@@ -30,11 +29,13 @@ def render(results: Results) -> str:
             elif not counts.passed:
                 SubElement(test, "skipped", message=wording.tally(counts))
             SubElement(test, "system-out").text = wording.tally(counts)
-    if results.timing and results.timing.gate:
-        _add_gate(SubElement(root, "testsuite", name="timing"), results.timing.gate)
     if problem := results.error or (results.stopped == "interrupted" and "interrupted"):
         test = SubElement(SubElement(root, "testsuite", name="resizecheck"), "testcase", name="run")
         SubElement(test, "error", message=printable(problem))
+    return root
+
+
+def serialise(root: Element) -> str:
     for element in (root, *root):
         for attribute, tag in (
             ("tests", "testcase"),
@@ -45,13 +46,3 @@ def render(results: Results) -> str:
             element.set(attribute, str(sum(1 for _ in element.iter(tag))))
     indent(root)
     return '<?xml version="1.0" encoding="utf-8"?>\n' + tostring(root, encoding="unicode") + "\n"
-
-
-def _add_gate(suite: Element, gate: Gate) -> None:
-    for change in gate.changes:
-        test = SubElement(
-            suite, "testcase", classname=printable(change.profile), name=change.id or "all cases"
-        )
-        if change.verdict in ("slower", "inconclusive"):
-            tag = "failure" if change.verdict == "slower" or gate.strict else "skipped"
-            SubElement(test, tag, message=f"{change.verdict}: {timing_text.change_text(change.ratio)}")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..conformance.results.records import Picture
+from ..conformance.results.causes import Picture
 from ..explain.probe.images import png_bytes
 from ..reference import Spec, kernel_radius, kernel_values
 

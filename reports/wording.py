@@ -1,16 +1,21 @@
 """Phrases that every report shares."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from shlex import quote
 
-from ..conformance.results.records import Cause, Counts, ProfileRecord, Results
+from ..backends.declaration import DEFAULT_ENVIRONMENT
+from ..conformance.results.causes import Cause
+from ..conformance.results.records import Counts, ProfileRecord, Results
 
 # Control characters could move a terminal's cursor, and XML cannot hold most of them.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+MOST_REASONS = 4
 _STOPPED = {
     "first-failure": "stopped at the first failure",
     "interrupted": "interrupted, so these results are partial",
+    "gave-up": "gave up after repeated crashes or hangs, so these results are partial",
 }
 
 
@@ -41,19 +46,20 @@ def status(counts: Counts) -> str:
 
 
 def verdict(results: Results) -> str:
-    gate = results.timing and results.timing.gate
-    if gate and results.exit_status < 2 and not results.summary.failed:
-        return gate.verdict.upper()
     return {0: "PASS", 1: "FAIL", 2: "ERROR", 130: "INTERRUPTED"}[results.exit_status]
 
 
 def circumstances(results: Results) -> str:
     shard = "shard {}/{}".format(*results.shard) if results.shard else ""
     stopped = "" if results.error else _STOPPED.get(results.stopped, "")
-    named = [f"{each.name}@{each.environment}" for each in results.backends if each.environment]
+    named = [
+        f"{each.name}@{each.environment}"
+        for each in results.backends
+        if each.environment not in (None, DEFAULT_ENVIRONMENT) and "@" not in each.name
+    ]
     parts = [
-        f"matrix {results.matrix}",
-        *named * (not results.timing),
+        f"matrix {results.matrix}" if results.matrix else "",
+        *named,
         shard,
         f"{results.seconds:.1f} s",
         stopped,
@@ -80,7 +86,7 @@ def cause_lines(cause: Cause, folder: str | None = "") -> list[str]:
     lines = [cause.headline, *cause.notes, cause.example]
     if cause.printed.strip():
         printed = cause.printed.strip().splitlines()
-        printed[6:-6] = ["..."] * (len(printed) > 12)
+        printed[6:-6] = ["..."] if len(printed) > 12 else []
         lines += ["It printed:", *(f"  {line}" for line in printed)]
     if cause.script and folder is not None:
         lines.append(f"Reproduce: python {quote(f'{folder}repro/{cause.name}.py')}")
@@ -89,3 +95,29 @@ def cause_lines(cause: Cause, folder: str | None = "") -> list[str]:
 
 def stale_line(name: str, backend: str) -> str:
     return f'The known failure "{name}" no longer matches any failure of {backend}. Remove it.'
+
+
+def reasons(counts: Mapping[str, int]) -> str:
+    """Say why cases were unsupported, the commonest reasons first."""
+    ranked = Counter(counts).most_common()
+    parts = [f"{reason} ({count:,})" for reason, count in ranked[:MOST_REASONS]]
+    if rest := ranked[MOST_REASONS:]:
+        parts.append(f"{plural(len(rest), 'other reason')} ({sum(count for _, count in rest):,})")
+    return "; ".join(parts)
+
+
+def unsupported_lines(results: Results) -> Iterator[str]:
+    """Yield a line for each backend that has unsupported cases."""
+    by_backend: dict[str, Counter[str]] = {}
+    for profile in results.profiles:
+        if profile.name not in results.not_run:
+            by_backend.setdefault(profile.backend, Counter()).update(profile.unsupported)
+    return (f"{name}: {reasons(counts)}." for name, counts in by_backend.items() if counts)
+
+
+def not_run_lines(results: Results) -> Iterator[str]:
+    """Yield a line for each reason for which profiles got no case."""
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in results.not_run.items():
+        by_reason.setdefault(reason, []).append(name)
+    return (f"{', '.join(names)}: {reason}." for reason, names in by_reason.items())

@@ -7,18 +7,21 @@ from importlib.metadata import version
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from ..conformance.judge.finding import NUMERIC
 from ..conformance.plan.config import Config, per_cent
 from ..conformance.plan.planning import Plan, Request
-from ..conformance.results.records import Cause, Counts, Failure, Results
-from ..conformance.run.loop import run_plan
+from ..conformance.results.causes import Cause
+from ..conformance.results.merging import combine
+from ..conformance.results.records import Counts, Failure, Results
+from ..conformance.run.loop import Run
 from ..reference import InputError
 from . import measuring, verdicts
 from .groups import Heat, heats_of, is_gate, without_yardstick
 from .machine import commit_of, this_machine, usable_cores
 from .planning import only, timing_plan
-from .records import BASELINE, Timing
+from .records import BenchResults, Timing
 from .sampling import Disqualified, run_round
 
 # For each profile of a comparison. With starting and reporting, one profile stays under half a minute.
@@ -62,48 +65,27 @@ def prepare(request: Request, config: Config, options: BenchOptions) -> Bench:
     return Bench(plan, config, options, threads, threshold)
 
 
-def judged_heats(bench: Bench) -> tuple[Results, list[Heat]]:
+def judged_heats(plan: Plan, results: Results) -> list[Heat]:
     """A wrong result is left out of the heats."""
-    results = run_plan(bench.plan)
-    absent = _excuse_what_the_baseline_lacks(results)
-    for entry in results.known:  # an entry is not stale for missing these few cases
-        entry.due = False
     if results.error or results.stopped:
-        return results, []
-    wrong, known = absent, set[tuple[str, str]]()
+        return []
+    wrong, known = set[tuple[str, str]](), set[tuple[str, str]]()
     for failure in results.failures:
         has_output = failure.finding.kind in NUMERIC
         (known if failure.known and has_output else wrong).add((failure.profile, failure.id))
     ran = {record.name for record in results.backends if record.status == "ran"}
-    wrong |= {
-        (c.profile.name, case.id) for c in bench.plan.chunks if c.backend.name not in ran for case in c.cases
-    }
-    return results, list(heats_of(bench.plan, wrong, known))
+    wrong |= {(c.profile.name, case.id) for c in plan.chunks if c.backend.name not in ran for case in c.cases}
+    return list(heats_of(plan, wrong, known))
 
 
-def _excuse_what_the_baseline_lacks(results: Results) -> set[tuple[str, str]]:
-    """That the old code cannot do what the new one has learnt is no fault. Gives (profile, id) pairs."""
-    records, lacking = {record.name: record for record in results.profiles}, set()
-    for failure in list(results.failures):
-        if (
-            failure.profile.startswith(BASELINE)
-            and failure.finding.kind == "not-implemented"
-            and not failure.known
-        ):
-            records[failure.profile].add(failure.case.family, Counts(failed=-1, unsupported=1), {})
-            results.failures.remove(failure)
-            lacking.add((failure.profile, failure.id))
-    results.causes = [c for c in results.causes if any(each.cause == c.name for each in results.failures)]
-    results.tidy()
-    return lacking
-
-
-def run_bench(bench: Bench, advance: Callable[[str], None] = lambda _: None) -> Results:
-    """On Ctrl-C, the results hold the rounds that had finished."""
+def run_bench(bench: Bench, run: Run, advance: Callable[[str], None] = lambda _: None) -> BenchResults:
+    """Time what `run` has judged right. On Ctrl-C, the results hold the rounds that had finished."""
     options, settings, start = bench.options, bench.config.settings.bench, time.perf_counter()
     given = options.budget or settings.budget
-    advance("judging")
-    results, heats = judged_heats(bench)
+    # An entry is not stale for missing these few cases.
+    results = replace(run.results, known=[replace(each, should_match=False) for each in run.results.known])
+    start -= results.seconds
+    heats = judged_heats(replace(bench.plan, chunks=run.chunks), results)
     pairs, rounds, last = measuring.pairs_of(heats), 0, 0.0
     if is_gate(bench.plan) and heats and not pairs and not results.summary.failed:
         raise InputError("nothing was compared: there is no case on which both sides give a result.")
@@ -128,14 +110,14 @@ def run_bench(bench: Bench, advance: Callable[[str], None] = lambda _: None) -> 
                 )
                 run_round(timed, GATE_SECONDS if pairs else PLAIN_SECONDS, bench.plan.timeout, bench.threads)
             except Disqualified as fault:
-                disqualify(fault, results, heats)
+                results = disqualify(fault, results, heats)
                 pairs = measuring.pairs_of(heats)
             else:
                 rounds, last = rounds + 1, time.perf_counter() - began
     except KeyboardInterrupt:
-        results.stopped = "interrupted"
-    results.seconds = round(time.perf_counter() - start, 3)
-    results.timing = Timing(
+        results = replace(results, stopped="interrupted")
+    results = replace(results, seconds=round(time.perf_counter() - start, 3))
+    timing = Timing(
         time=datetime.now(UTC).isoformat(timespec="microseconds"),
         commit=options.commit or commit_of(bench.config.folder),
         machine=this_machine(),
@@ -146,11 +128,11 @@ def run_bench(bench: Bench, advance: Callable[[str], None] = lambda _: None) -> 
     )
     if pairs and rounds:
         strict = options.strict or settings.strict
-        results.timing.gate = measuring.gate_of(pairs, bench.threshold, strict, results.seconds)
-    return results
+        timing.gate = measuring.gate_of(pairs, bench.threshold, strict, results.seconds)
+    return BenchResults(**asdict(results), timing=timing)
 
 
-def disqualify(fault: Disqualified, results: Results, heats: list[Heat]) -> None:
+def disqualify(fault: Disqualified, results: Results, heats: list[Heat]) -> Results:
     """What passed when it was judged went wrong later."""
     entrant, finding = fault.entrant, fault.finding
     name, case = entrant.profile.name, entrant.case
@@ -161,17 +143,12 @@ def disqualify(fault: Disqualified, results: Results, heats: list[Heat]) -> None
     if heat.entrants == heat.of("yardstick"):
         heats.remove(heat)
     record = next(each for each in results.profiles if each.name == name)
-    record.add(
-        case.family, Counts(failed=1, passed=-1) if not entrant.is_known_wrong else Counts(failed=1), {}
+    counts = Counts(failed=1, known=-1) if entrant.is_known_wrong else Counts(failed=1, passed=-1)
+    record = replace(record, families={case.family: counts}, variants={}, unsupported={})
+    headline = "It was right when it was judged, but went wrong while it was being timed."
+    example = f"{finding.message}\nIn the matrix: --case {case.id}"
+    cause = Cause(name, f"while-timed-{len(results.profiles)}", ("conduct:timing",), headline, 1, example)
+    failure = Failure(name, case.id, case, finding, cause=cause.name)
+    return combine(
+        [results, Results(matrix=results.matrix, profiles=[record], causes=[cause], failures=[failure])]
     )
-    cause = next((c for c in results.causes if (c.profile, c.labels) == (name, ("conduct:timing",))), None)
-    if not cause:
-        headline = "It was right when it was judged, but went wrong while it was being timed."
-        example = f"{finding.message}\nIn the matrix: --case {case.id}"
-        cause = Cause(
-            name, f"while-timed-{len(results.causes) + 1}", ("conduct:timing",), headline, 0, example
-        )
-        results.causes.append(cause)
-    cause.count += 1
-    results.failures.append(Failure(name, case.id, case, finding, cause=cause.name))
-    results.tidy()

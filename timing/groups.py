@@ -11,9 +11,9 @@ from ..backends import catalog
 from ..backends.declaration import DEFAULT_ENVIRONMENT, Backend, Profile
 from ..backends.supports import Supports
 from ..conformance.cases.case import Case
-from ..conformance.plan.planning import Comparison, Plan
+from ..conformance.plan.chunks import DERIVED, Comparison
+from ..conformance.plan.planning import Plan
 from ..explain import specs
-from ..explain.probe.prober import DERIVED
 from ..reference import InputError, Spec
 from .records import BASELINE, Role
 

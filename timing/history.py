@@ -12,14 +12,15 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from ..conformance.results.records import Results, read_results
+from ..conformance.results.files import read_results_as
 from ..reference import InputError
+from .records import BenchResults
 
 
-def entry_for(results: Results, folder: Path) -> dict[Path, str | bytes]:
+def entry_for(results: BenchResults, folder: Path) -> dict[Path, str | bytes]:
     """The file to add, if the run timed anything. It leaves out the samples and the failures."""
     timing = results.timing
-    if not timing or not timing.measurements or results.stopped == "interrupted":
+    if not timing.measurements or results.stopped == "interrupted":
         return {}
     timing = replace(timing, measurements=[replace(each, samples=[]) for each in timing.measurements])
     kept = replace(results, timing=timing, failures=[], causes=[], known=[], trends=[])
@@ -28,15 +29,10 @@ def entry_for(results: Results, folder: Path) -> dict[Path, str | bytes]:
     return {folder / f"{name}.json": msgspec.json.encode(kept) + b"\n"}
 
 
-def read_history(folder: Path, last: int, complaints: list[str]) -> Iterator[Results]:
+def read_history(folder: Path, last: int, complaints: list[str]) -> Iterator[BenchResults]:
     """The latest runs. One damaged file, named in `complaints`, should not hide the others."""
     for path in sorted(folder.glob("[!.]*.json"))[-last:]:
         try:
-            results = read_results(path)
+            yield read_results_as(BenchResults, path)
         except InputError as error:
             complaints.append(str(error))
-            continue
-        if results.timing:
-            yield results
-        else:
-            complaints.append(f"{path} has no timings.")

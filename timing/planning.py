@@ -11,7 +11,7 @@ from ..backends.declaration import DEFAULT_ENVIRONMENT, Profile
 from ..conformance.known.entries import Entry
 from ..conformance.matrix.definition import Matrix, builtin_matrices, load_matrix
 from ..conformance.plan.config import Config, load_config
-from ..conformance.plan.planning import Plan, Request, plan_for
+from ..conformance.plan.planning import Plan, Request, known_entries, plan_for
 from ..conformance.plan.targets import FunctionOptions, Target, find, is_function, select
 from ..explain import specs
 from ..reference import InputError, unknown
@@ -32,10 +32,13 @@ def timing_plan(request: Request, config: Config, baseline: str | None, baseline
             raise InputError("name the one backend, profile or function to compare with the baseline.")
         new, old = _rivals(names[0], baseline or names[0], request, config, baseline_python)
         # The baseline goes by another name, but has the same known failures.
-        entries = plan_for(request, config, [replace(old, profiles=())], matrix).entries[old.backend.name]
+        entries = known_entries(request, config, [old])[old.backend.name]
         old = old.renamed(BASELINE + old.backend.name)
         plan = _plan(request, config, [new, old], matrix)
-        return replace(plan, entries=plan.entries | {old.backend.name: tuple(map(_for_baseline, entries))})
+        chunks = [replace(each, may_decline=each.backend.name == old.backend.name) for each in plan.chunks]
+        return replace(
+            plan, chunks=chunks, entries=plan.entries | {old.backend.name: tuple(map(_for_baseline, entries))}
+        )
     listed = names or catalog.builtin_names()
     # Beside others, `reference` is timed anyway, as the yardstick of each Spec.
     listed = tuple(name for name in listed if name != catalog.REFERENCE) or listed
@@ -46,13 +49,17 @@ def timing_plan(request: Request, config: Config, baseline: str | None, baseline
 def _plan(request: Request, config: Config, targets: list[Target], matrix: Matrix) -> Plan:
     plans = [
         plan_for(
-            request, config, [replace(target, profiles=(each,))], _suited(matrix, each, request.function)
+            replace(request, function=FunctionOptions()),
+            config,
+            [replace(target, profiles=(each,), named=False, named_profiles=())],
+            _suited(matrix, each, request.function),
         )
         for target in targets
         for each in target.profiles
     ]
     entries = {name: listed for plan in plans for name, listed in plan.entries.items()}
     chunks = [chunk for plan in plans for chunk in plan.chunks]
+    chunks = [replace(chunk, if_scale=None) for chunk in chunks]
     return replace(plans[0], matrix=matrix, targets=targets, chunks=chunks, entries=entries)
 
 

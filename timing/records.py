@@ -2,9 +2,10 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from ..conformance.cases.case import Case
+from ..conformance.results.records import Results
 
 # What the names of the baseline's backend and profiles begin with.
 BASELINE = "baseline "
@@ -113,3 +114,15 @@ class Timing(Struct, kw_only=True):
     rounds: int
     measurements: list[Measurement]
     gate: Gate | None = None
+
+
+class BenchResults(Results, frozen=True, kw_only=True):
+    """The verdicts on the outputs, with the timings and this run's part of the history."""
+
+    timing: Timing
+    trends: list[Trend] = field(default_factory=list)
+
+    @property
+    def exit_status(self) -> int:
+        status = super().exit_status
+        return 1 if not status and self.timing.gate and self.timing.gate.fails else status

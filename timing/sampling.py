@@ -8,11 +8,9 @@ from math import ceil
 
 from ..backends.caller import Call
 from ..backends.timer import Misbehaved, Timer
-from ..conformance.cases.inputs import make_input
-from ..conformance.judge.distance import distance_from_oracle
 from ..conformance.judge.finding import Finding
-from ..conformance.operators.calls import call_for
-from ..conformance.run.session import judge, resize_sample
+from ..conformance.operators.protocol import Sample
+from ..conformance.operators.registry import array_operator_of
 from .groups import Entrant, Heat
 from .machine import usable_cores
 
@@ -99,11 +97,11 @@ class Track:
         call, profile, case = _call(entrant), entrant.profile, entrant.case
         with self._timer(entrant) as timer:
             output, _, entrant.peak_bytes = timer.stage(profile, call, weigh=True)
+        operator, sample = array_operator_of(case), Sample(case, call.array, output)
         for check in () if entrant.is_known_wrong else entrant.checks:
-            if finding := judge(profile, check, case, call.array, output).finding:
+            if finding := operator.judge(profile, check.policy, sample).finding:
                 raise Disqualified(entrant, finding)
-        problem = resize_sample(profile, case, call.array, output)
-        entrant.error = distance_from_oracle(problem, profile.arithmetic[case.dtype])
+        entrant.error = operator.distance(profile, sample)
 
     def forget(self, entrant: Entrant) -> None:
         with self._timer(entrant) as timer:
@@ -115,7 +113,8 @@ def _shuffled(entrants: Sequence[Entrant]) -> list[Entrant]:
 
 
 def _call(entrant: Entrant) -> Call:
-    return call_for(entrant.profile, entrant.case, make_input(entrant.case, entrant.profile.spec))
+    operator = array_operator_of(entrant.case)
+    return operator.call(entrant.profile, entrant.case, operator.input(entrant.case, entrant.profile.spec))
 
 
 def run_round(heats: Sequence[Heat], seconds_each: float, timeout: float | None, threads: int) -> None:

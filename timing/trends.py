@@ -10,8 +10,7 @@ import numpy as np
 
 from ..backends.catalog import REFERENCE
 from ..conformance.judge.strips import Floats
-from ..conformance.results.records import Results
-from .records import Point, Step, Trend
+from .records import BenchResults, Point, Step, Trend
 
 LEAST_STEP = log1p(0.04)
 # In standard errors. A long history of many cases offers noise a great many places to look like a step.
@@ -29,7 +28,7 @@ class _Reading(NamedTuple):
     noise: float
 
 
-def trends_of(runs: Iterable[Results]) -> list[Trend]:
+def trends_of(runs: Iterable[BenchResults]) -> list[Trend]:
     series: dict[tuple[str, str, int], list[_Reading]] = defaultdict(list)
     for results in runs:
         timing = results.timing

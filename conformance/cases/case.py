@@ -1,13 +1,15 @@
 """One call to make and judge."""
 
+from collections.abc import Sequence
+from math import prod
 from typing import Any, Literal, get_args
 
 from msgspec import Struct
 
 from ...backends import bfloat16
-from ...backends.declaration import DEFAULT_ENVIRONMENT
-from ...backends.operators import RESIZE
-from ...reference import parse_layout
+from ...backends.declaration import DEFAULT_ENVIRONMENT, RESIZE
+from ...backends.supports import Supports
+from ...reference import InputError, parse_layout
 
 Content = Literal[
     "noise",
@@ -68,15 +70,77 @@ class Case(Struct, frozen=True, gc=False, omit_defaults=True):
         batch = f"-n{self.batch}" if self.batch > 1 else ""
         view = f"-{self.view}" if self.view != "contiguous" else ""
         environment = f"@{self.environment}" if self.environment != DEFAULT_ENVIRONMENT else ""
-        rest = f"-as-{self.out_dtype}" * bool(self.out_dtype) + f"-{self.form}" * bool(self.form)
+        conversion = f"-as-{self.out_dtype}" if self.out_dtype else ""
+        form = f"-{self.form}" if self.form else ""
         return (
             f"{self.family}/{self.dtype}-{self.layout}-{size_text(self.source)}-{target}"
-            f"-c{self.channels}{batch}-{self.content}{view}{rest}{environment}"
+            f"-c{self.channels}{batch}-{self.content}{view}{conversion}{form}{environment}"
         )
 
     @property
     def shape(self) -> tuple[int, ...]:
         return parse_layout(self.layout).shape(self.batch, self.channels, self.source)
+
+    @property
+    def result_dtype(self) -> str:
+        return self.out_dtype or self.dtype
+
+    @property
+    def values(self) -> int:
+        """How many values go in and come out, which is a measure of its cost."""
+        return self.batch * self.channels * (prod(self.source) + prod(self.size))
+
+    def fits_layout(self, name: str) -> bool:
+        """Whether that layout can store this case's arrays."""
+        layout = parse_layout(name)
+        try:
+            layout.shape(self.batch, self.channels, self.source)
+        except InputError:
+            return False
+        return layout.spatial_names == parse_layout(self.layout).spatial_names
+
+    def table_in(self, supports: Sequence[Supports]) -> Supports | None:
+        """Return the first table that takes this case."""
+        for table in supports:
+            if not self.excluded_by(table):
+                return table
+        return None
+
+    def why_unsupported(self, supports: Sequence[Supports]) -> str:
+        """Say what keeps this case out of the table that comes closest to taking it."""
+        keys = [self.excluded_by(table) for table in supports]
+        key = max(keys, key=list(_EXCLUSIONS).index, default="dtypes")
+        return _EXCLUSIONS[key].format(self)
+
+    def excluded_by(self, table: Supports) -> str:
+        """Return the first key of the table that this case does not meet, or "" if it meets them all."""
+        if self.dtype not in table.dtypes:
+            return "dtypes"
+        if self.layout not in table.layouts:
+            return "layouts"
+        if self.out_dtype not in (table.out_dtypes or (None,)):
+            return "out_dtypes"
+        if not table.is_for(self.environment):
+            return "environments"
+        if not table.takes_channels(self.channels):
+            return "channels"
+        if self.view not in table.views:
+            return "views"
+        if self.scale and not table.scale:
+            return "scale"
+        if self.form and not table.takes_form(self.form):
+            return "forms"
+        if table.fixes_anything and not self._is_as_fixed_by(table):
+            return "fixed"
+        return "" if table.takes_lengths(self.source + self.size) else "lengths"
+
+    def _is_as_fixed_by(self, table: Supports) -> bool:
+        return (
+            all(fixed in (0, n) for fixed, n in zip(table.fixed_input, self.source, strict=False))
+            and table.fixed_batch in (None, self.batch)
+            and table.fixed_size in ((), self.size)
+            and (not self.scale if table.fixed_size else table.fixed_scale in ((), self.scale))
+        )
 
     def facts(self) -> dict[str, Any]:
         """What a condition can speak of. An axis that the layout lacks has length 1 and no scale."""
@@ -98,13 +162,26 @@ class Case(Struct, frozen=True, gc=False, omit_defaults=True):
             contiguous=self.view == "contiguous",
             environment=self.environment,
             scaled=self.scale is not None,
-            out_dtype=self.out_dtype or self.dtype,
+            out_dtype=self.result_dtype,
             operator=self.operator,
             form=self.form,
         )
         return facts
 
 
+# In the order in which `excluded_by` tests them.
+_EXCLUSIONS = {
+    "dtypes": "dtype {0.dtype}",
+    "layouts": "{0.dtype} as {0.layout}",
+    "out_dtypes": "{0.dtype} to {0.result_dtype}",
+    "environments": "environment {0.environment}",
+    "channels": "the number of channels",
+    "views": "views that are {0.view}",
+    "scale": "a scale factor",
+    "forms": "the form {0.form}",
+    "fixed": "the fixed sizes",
+    "lengths": "min_size or max_size",
+}
 _ABSENT_AXES: dict[str, Any] = {
     f"{fact}_{axis}": value for axis in "whd" for fact, value in (("in", 1), ("out", 1), ("scale", 0.0))
 }

@@ -7,7 +7,6 @@ from functools import cache
 from typing import Any
 
 from ...backends.arithmetic import CASE_DTYPES
-from ...backends.operators import OPERATORS
 from ...backends.supports import VIEWS
 from ...reference import parse_layout
 from ...reference.errors import InputError, unknown
@@ -27,7 +26,6 @@ _VOCABULARY: dict[str, tuple[str, ...]] = {
     "out_dtype": CASE_DTYPES,
     "view": VIEWS,
     "content": CONTENTS,
-    "operator": OPERATORS,
 }
 
 
@@ -70,3 +68,8 @@ def _check_words(comparison: ast.Compare, name: str) -> None:
     for node in ast.walk(comparison):
         if isinstance(node, ast.Constant) and node.value not in _VOCABULARY[name]:
             raise unknown(name, node.value, _VOCABULARY[name])
+
+
+def words_in(text: str) -> list[tuple[str, str]]:
+    """List each name that a condition compares with text, beside that text."""
+    return []

@@ -1,11 +1,13 @@
 """The arguments that a case's form stands for."""
 
+from collections.abc import Sequence
 from math import floor
 from typing import Any
 
 from msgspec.structs import replace
 
-from ...backends.operators import FITS, GRIDS, INVALID, REFUSED
+from ...backends.forms import FITS, INVALID, REFUSED, UNSUPPORTED
+from ...backends.supports import Supports
 from ...reference import parse_layout
 from .case import Case
 
@@ -17,6 +19,22 @@ def must_raise(case: Case) -> bool:
 def refusal_of(case: Case) -> str | None:
     """The name of the `refuses` table that spoils this call."""
     return case.form.removeprefix(f"{REFUSED}-") if case.form.startswith(f"{REFUSED}-") else None
+
+
+def valid_twin(case: Case, supports: Sequence[Supports]) -> Case | None:
+    """For a call that must or may be refused, return the nearest one that must not be."""
+    plain = replace(case, form="")
+    if must_raise(case):
+        return plain
+    if case.form != UNSUPPORTED:
+        return None
+    twins = (
+        replace(plain, dtype=table.dtypes[0], layout=layout)
+        for table in supports
+        for layout in table.layouts
+        if case.fits_layout(layout)
+    )
+    return next((twin for twin in twins if twin.table_in(supports)), None)
 
 
 def fitted(case: Case) -> Case:
@@ -56,32 +74,3 @@ def given_size(case: Case) -> Any:
         "long-size": (*case.size, last),
     }
     return by_form.get(case.form, case.size)
-
-
-def theta_shape(case: Case) -> tuple[int, ...]:
-    return case.batch, len(case.size), len(case.size) + 1
-
-
-def _given_shape(case: Case) -> Any:
-    shape = theta_shape(case) if case.operator in GRIDS else case.shape
-    if case.form.startswith("symbolic"):
-        letters = "N" if case.operator in GRIDS else filter(str.isupper, case.layout)
-        names = [f"i{letter}".lower() if letter in "DHW" else letter.lower() for letter in letters]
-        return (*names, *shape[len(names) :])
-    by_form = {
-        "unknown-shape": (None,) * len(shape),
-        "unknown-rank": None,
-        "wrong-rank": shape[1:],
-        "not-a-tensor": "not a tensor",
-    }
-    return by_form.get(case.form, shape)
-
-
-def question(case: Case) -> dict[str, Any]:
-    """The keywords of an inference."""
-    return {
-        "shape": _given_shape(case),
-        "size": given_size(case),
-        "dtype": None if case.form == "unknown-dtype" else case.dtype,
-        "layout": "OIHW" if case.form == "no-spatial-axes" else case.layout,
-    } | ({"out_dtype": case.out_dtype} if case.out_dtype else {})

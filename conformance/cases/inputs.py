@@ -8,10 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...backends import bfloat16
-from ...backends.operators import GRADIENT, GRIDS, INFERENCES
 from ...reference import Spec, parse_layout
 from .case import NONFINITE, Case
-from .forms import theta_shape
 from .randomness import random_words
 
 # Inputs are cut from a pool, which is far quicker than drawing each. The length is prime, so
@@ -20,17 +18,22 @@ POOL_LENGTH = 131_071
 Array = NDArray[Any]
 
 
-def make_input(case: Case, spec: Spec) -> Array:
-    """The array as its layout stores it. It may be a read-only view."""
-    layout, dtype = parse_layout(case.layout), bfloat16.array_dtype(case.dtype)
+def _seed(case: Case) -> int:
     seed = case.channels * 7919 + case.batch * 104_729
     for length in case.source + case.size:
         seed = (seed * 31_337 + length) % POOL_LENGTH
-    if case.operator in INFERENCES:
-        return np.empty(0, dtype)
-    if case.operator in GRIDS:
-        return np.asarray(_cut(_pool("noise", case.dtype), theta_shape(case), seed) * 2 - 1)
-    shape = (case.batch, *(case.size if case.operator == GRADIENT else case.source), case.channels)
+    return seed
+
+
+def make_noise(case: Case, shape: tuple[int, ...]) -> Array:
+    """Make uniform noise of the case's dtype, as a read-only view."""
+    return _cut(_pool("noise", case.dtype), shape, _seed(case))
+
+
+def make_image(case: Case, spec: Spec, lengths: tuple[int, ...]) -> Array:
+    """Make the case's content at these lengths, as its layout stores it. It may be a read-only view."""
+    layout, dtype, seed = parse_layout(case.layout), bfloat16.array_dtype(case.dtype), _seed(case)
+    shape = (case.batch, *lengths, case.channels)
     if case.content in _PATTERNS:
         canonical = _patterned(case.content, dtype, shape, seed)
     elif case.content in NONFINITE:
@@ -88,7 +91,7 @@ def _pool(content: str, name: str) -> Array:
     return pool
 
 
-def _floats(content: str, info: np.finfo[Any], unit: Array) -> Array:
+def _floats(content: str, info: "np.finfo[Any]", unit: Array) -> Array:
     eps = float(info.eps)
     match content:
         case "wide":

@@ -34,6 +34,15 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     message: str
     wrong: int = 0
     error: float = 0.0
+    # Of an exception: its type's name, and the "file:line" that raised it.
+    exception: str = ""
+    place: str = ""
+    # Of a crash.
+    signal: int = 0
+    # What came back in the place of the expected shape or dtype.
+    returned: str = ""
+    # The first call was right, and its repeat at another address was not.
+    in_repeat: bool = False
 
 
 class Verdict(NamedTuple):

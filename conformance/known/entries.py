@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
 from ...backends.typed_files import read_as
 from ...reference.errors import InputError
-from ..cases.case import Case
 from ..cases.conditions import parse_condition
-from ..judge.finding import Finding, Kind
+from ..judge.finding import Kind
+from .evidence import FailedCall
 
 DEFAULT_FILE = "known-failures.toml"
 
@@ -31,6 +32,7 @@ class Entry(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True,
     environment: str | None = None
     reproduce: str | None = None
     cases: tuple[str, ...] = ()
+    instead: Any = None
 
     def __post_init__(self) -> None:
         if not self.name.strip():
@@ -84,13 +86,14 @@ class KnownFailures:
             if entry.covers_profile(backend, profile) and entry.covers_version(version)
         ]
 
-    def names_for(self, case: Case, check: str, finding: Finding) -> tuple[str, ...]:
+    def names_for(self, failed: FailedCall) -> tuple[str, ...]:
+        case, check, finding = failed.case, failed.check, failed.finding
         facts, case_id = case.facts(), case.id
         return tuple(
             entry.name
             for entry, ids in self._entries
             if (not entry.kinds or finding.kind in entry.kinds)
-            and (not entry.checks or check in entry.checks)
+            and (check in entry.checks or not (entry.checks or failed.has_peer))
             and (entry.message or "") in finding.message
             and (entry.max_error is None or finding.error <= entry.max_error)
             and entry.environment in (None, case.environment)

@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ...backends.arithmetic import CASE_DTYPES, DTYPES
-from ...backends.operators import FORMS, GRIDS, OPERATORS, PLAIN, REFUSED, RESIZE, UNSUPPORTED
+from ...backends.declaration import RESIZE
+from ...backends.forms import FORMS, PLAIN, REFUSED, UNSUPPORTED
 from ...backends.supports import VIEWS
 from ...backends.typed_files import convert, pick, read_as
 from ...reference import Spec, parse_layout
@@ -19,6 +21,7 @@ from ...reference.errors import InputError
 from ..cases.case import CONTENTS
 from ..cases.conditions import parse_condition
 from ..judge.policies import parse_policy
+from ..operators.registry import OPERATORS
 from . import values
 
 BUILTIN_FOLDER = Path(__file__).parent / "builtin"
@@ -60,6 +63,7 @@ class Family(Struct, frozen=True):
     operator: str = RESIZE
     # If true, the cases that a backend does not support are left out rather than counted.
     optional: bool = False
+    is_builtin: bool = False
 
     def applies_to(self, spec: Spec) -> bool:
         return all(getattr(spec, field) in allowed for field, allowed in self.spec.items())
@@ -144,7 +148,8 @@ def load_matrix(name: str, folder: Path = Path(), including: tuple[Path, ...] = 
     families = [family for matrix in included for family in matrix.families]
     for number, table in enumerate(file.family, 1):
         try:
-            families.append(_family(file.defaults, table, f"{path.stem}-{number}"))
+            family = _family(file.defaults, table, f"{path.stem}-{number}")
+            families.append(replace(family, is_builtin=path.is_relative_to(BUILTIN_FOLDER)))
             if any(family.name == families[-1].name for family in families[:-1]):
                 raise InputError("another family has this name.")
             values.check_count(sum(map(_least_count, families)))
@@ -179,7 +184,10 @@ def _family(defaults: dict[str, Any], own: dict[str, Any], unnamed: str) -> Fami
         except InputError as error:
             raise InputError(f"{key}: {error}") from None
     operator = pick("operator", table.get("operator", RESIZE), OPERATORS)
-    _check_geometry(set(axes) | ({"input"} if operator in GRIDS and "size" in axes else set()))
+    keys = set(axes)
+    if "size" in keys and not OPERATORS[operator].has_source_lengths:
+        keys.add("input")
+    _check_geometry(keys)
     if UNSUPPORTED in axes.get("form", ()) and len(axes["form"]) > 1:
         raise InputError(f'the form "{UNSUPPORTED}" needs a family of its own.')
     exclude = tuple(map(str, values.as_list(table.get("exclude", []))))

@@ -1,4 +1,4 @@
-"""Dealing a family's cases to one profile: which environments take them, and which calls must fail."""
+"""Expanding a family for one profile: which environments take its cases, and which calls must fail."""
 
 from typing import Any
 
@@ -6,22 +6,27 @@ from msgspec.structs import replace
 
 from ...backends.arithmetic import DTYPES
 from ...backends.declaration import DEFAULT_ENVIRONMENT, Backend, Profile
-from ...backends.operators import REFUSED, UNSUPPORTED
+from ...backends.forms import REFUSED, UNSUPPORTED
 from ...backends.supports import Supports
 from ...reference import parse_layout
 from ..cases.case import Case
 from .definition import SUPPORTED, Family
-from .expansion import Expansion, expand, table_for
+from .expansion import Expansion, expand
 
 
-def dealing_key(family: Family, backend: Backend, profile: Profile, only: str | None) -> tuple[Any, ...]:
-    """Profiles with the same key are dealt the same cases."""
+def expansion_key(family: Family, backend: Backend, profile: Profile, only: str | None) -> tuple[Any, ...]:
+    """Return what the expansion depends on, so that profiles with the same key can share one."""
     limits = tuple((name, each.cases_per_family) for name, each in backend.environments.items())
     own = (backend.name, profile.spec.roi, *profile.refuses) if "form" in family.axes else ()
-    return family.name, profile.supports, profile.spec.size_rounding, limits, only, own
+    supports = profile.supports
+    if not {"scale", "form"} & family.axes.keys():
+        supports = tuple(each if each.fixed_scale else replace(each, scale=None) for each in supports)
+    return family.name, supports, profile.spec.size_rounding, limits, only, own
 
 
-def deal(family: Family, backend: Backend, profile: Profile, only: str | None = None) -> Expansion:
+def expand_for_profile(
+    family: Family, backend: Backend, profile: Profile, only: str | None = None
+) -> Expansion:
     """With `only`, that environment takes the place of all the others, and has no limit."""
     named = [name for name in family.axes.get("environment", ()) if name != SUPPORTED]
     if only:
@@ -29,20 +34,20 @@ def deal(family: Family, backend: Backend, profile: Profile, only: str | None = 
         family = replace(family, axes=family.axes | {"environment": renamed}) if named else family
         return _expand(family, backend, profile, [only])
     limits = {name: each.cases_per_family for name, each in backend.environments.items()}
-    sharing = [
+    unlimited = [
         name for name, limit in limits.items() if limit is None or name in (DEFAULT_ENVIRONMENT, *named)
     ]
-    cases, unsupported = _expand(family, backend, profile, sharing)
+    cases, unsupported = _expand(family, backend, profile, unlimited)
     extra = [
         case
         for name, limit in limits.items()
-        if limit and name not in sharing and not named
+        if limit and name not in unlimited and not named
         for case in _evenly(_expand(family, backend, profile, [name]).cases, limit)
     ]
     if limit := limits[DEFAULT_ENVIRONMENT]:
         own = [case for case in cases if case.environment == DEFAULT_ENVIRONMENT]
         left_out = set(own) - set(_evenly(own, limit))
-        unsupported = unsupported + [case for case in own if case in left_out]
+        unsupported = unsupported + [(case, "cases_per_family") for case in own if case in left_out]
         cases = [case for case in cases if case not in left_out]
     return Expansion(cases + extra, unsupported)
 
@@ -67,7 +72,7 @@ def _expand(family: Family, backend: Backend, profile: Profile, environments: li
         cases = [
             case for case in cases if any(table.takes_channels(case.channels) for table in profile.supports)
         ]
-        return Expansion([case for case in cases if not table_for(profile.supports, case)], [])
+        return Expansion([case for case in cases if not case.table_in(profile.supports)], [])
     if REFUSED in forms:
         refused = [f"{REFUSED}-{name}" for name in profile.refuses]
         if not (forms := [form for form in forms if form != REFUSED] + refused):

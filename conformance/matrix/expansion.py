@@ -11,7 +11,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from ...backends.operators import BAD_SIZES, FITS, FORMS, GRADIENT, GRIDS, PLAIN, RESIZE
+from ...backends.declaration import RESIZE
+from ...backends.forms import FITS, PLAIN
 from ...backends.supports import Supports
 from ...reference import Layout, Spec, output_size, parse_layout
 from ...reference.checks import MAX_AXIS_LENGTH
@@ -19,12 +20,12 @@ from ...reference.errors import InputError
 from ..cases.case import NONFINITE, Case
 from ..cases.conditions import parse_condition
 from ..cases.forms import fitted
+from ..operators.registry import OPERATORS
 from .covering import combine
 from .definition import SUPPORTED, Family
 from .values import Lengths
 
 MAX_CASE_VALUES = 2**29
-MAX_GRADIENT_LENGTH = 4096
 _ALWAYS_SHARED = ("dtype", "layout", "environment")
 _DEFAULTS: dict[str, Any] = {"channels": 3, "batch": 1, "content": "noise", "view": "contiguous"}
 _STORAGE = ("dtype", "layout", "channels", "batch", "view")
@@ -35,7 +36,8 @@ T = TypeVar("T")
 
 class Expansion(NamedTuple):
     cases: list[Case]
-    unsupported: list[Case]
+    # Each with its reason.
+    unsupported: list[tuple[Case, str]]
 
 
 class Storage(NamedTuple):
@@ -46,44 +48,17 @@ class Storage(NamedTuple):
     view: str
 
 
-def table_for(supports: Sequence[Supports], case: Case) -> Supports | None:
-    """The first table that takes the case."""
-    for table in supports:
-        if (
-            case.dtype in table.dtypes
-            and case.layout in table.layouts
-            and case.view in table.views
-            and (table.scale or not case.scale)
-            and table.takes_channels(case.channels)
-            and table.takes_lengths(case.source + case.size)
-            and (case.out_dtype in table.out_dtypes if case.out_dtype else not table.out_dtypes)
-            and table.is_for(case.environment)
-            and (not case.form or _takes_form(table, case))
-            and (not table.fixes_anything or _fixed(case, table, None) == case)
-        ):
-            return table
-    return None
-
-
-def _takes_form(table: Supports, case: Case) -> bool:
-    return (
-        case.form not in FORMS
-        or case.form in table.forms
-        or (case.operator == RESIZE and case.form in BAD_SIZES)
-    )
-
-
-def _fixed(case: Case, table: Supports, spec: Spec | None) -> Case:
-    """With what the table has fixed. Given a Spec, the size follows the scale."""
+def _fixed(case: Case, table: Supports, spec: Spec) -> Case:
+    """Return the case with what the table has fixed."""
     source = (
         tuple(fixed or n for fixed, n in zip(table.fixed_input, case.source, strict=False)) or case.source
     )
     scale, out_dtype = table.fixed_scale or case.scale, table.fixed_out_dtype or case.out_dtype
-    if spec and table.fixed_scale and not table.fixed_input:  # or a small scale would leave no pixel
+    if table.fixed_scale and not table.fixed_input:  # or a small scale would leave no pixel
         source = tuple(
             n if n * s >= 1 else n + ceil(1 / s) for n, s in zip(source, table.fixed_scale, strict=True)
         )
-    size = output_size(spec, source, scale) if spec and scale else case.size
+    size = output_size(spec, source, scale) if scale else case.size
     batch = table.fixed_batch or case.batch
     scale = None if table.fixed_size else scale
     return replace(
@@ -112,20 +87,22 @@ def expand(
             raise InputError(f"{case.id} is past the limit of {MAX_CASE_VALUES:,} values in an array.")
         if max(case.source + case.size) > MAX_AXIS_LENGTH:
             raise InputError(f"{case.id} is past the limit of {MAX_AXIS_LENGTH:,} on the length of an axis.")
-        if case.environment in environments and table_for(supports, case):
+        if case.environment in environments and case.table_in(supports):
             expansion.cases.append(case)
         elif not family.optional:
-            expansion.unsupported.append(case)
+            reason = (
+                case.why_unsupported(supports)
+                if case.environment in environments
+                else f"environment {case.environment}"
+            )
+            expansion.unsupported.append((case, reason))
     return expansion
 
 
 def _finished(case: Case, operator: str, spec: Spec, supports: Sequence[Supports]) -> Case:
-    """As its operator, its form and what the backend has fixed make it."""
+    """Return the case with what its operator, its form and the backend's fixed sizes imply."""
     case = replace(case, operator=operator, form="" if case.form == PLAIN else case.form)
-    if operator in GRIDS:
-        return replace(case, source=(1,) * len(case.size), scale=None, channels=len(case.size))
-    if operator == GRADIENT and max(case.source + case.size) > MAX_GRADIENT_LENGTH:
-        raise InputError(f"{case.id} is past the limit of {MAX_GRADIENT_LENGTH:,} on a gradient's lengths.")
+    case = OPERATORS[operator].complete(case)
     for table in supports:
         if table.fixes_anything and case.dtype in table.dtypes and case.layout in table.layouts:
             return _fixed(case, table, spec)
@@ -163,7 +140,7 @@ def _cases(
         row = dict(zip(keys, given, strict=True))
         if "shape" in row:
             wanted, row["input"] = _unstore(row["shape"], Storage(*wanted))
-        if family.operator in GRIDS and "size" in row:
+        if "size" in row and not OPERATORS[family.operator].has_source_lengths:
             row["input"] = row["size"]
         fixed = row["resize"][0] if "resize" in row else row.get("input")
         (dtype, name, channels, batch, view), layout, takes_scale = storage_for(wanted, fixed and len(fixed))

@@ -6,38 +6,103 @@ from math import prod
 import numpy as np
 from msgspec.structs import replace
 
+from ...backends import bfloat16
 from ...backends.arithmetic import Arithmetic
-from ...reference import AxisMap, Spec, Taps, apply_taps, build_taps
-from ..judge.finding import Finding
+from ...backends.declaration import RESIZE, Profile
+from ...reference import AxisMap, InputError, Spec, Taps, apply_taps, build_taps
+from ..cases.case import Case
+from ..cases.inputs import make_image
+from ..judge.derived import chosen_taps, tie_options
+from ..judge.finding import Finding, Verdict
 from ..judge.fixed import against_exact
 from ..judge.policies import Policy
 from ..judge.strips import Array, Floats, ResizeSample, along
 from ..judge.tolerance.ties import cell_taps, options_for
 from ..judge.tolerance.uncertainty import drift_of, uncertain_weights
+from .bounded import BoundedOperator
+from .protocol import Sample
+from .resize import resize_sample
+
+# The tables are transposed as dense matrices.
+MAX_LENGTH = 4096
 
 
-def judge_gradient(problem: ResizeSample, allowed: Sequence[Arithmetic], policy: Policy) -> Finding | None:
-    """The problem's source is the gradient of the resize's output, and its maps are the resize's own."""
-    expected = exact_gradient(problem)
-    bound = np.max([_bound(problem, each) for each in allowed], axis=0) if policy.is_derived else None
-    return against_exact(problem.output, expected, policy, bound)
+class Gradient(BoundedOperator):
+    """A case describes the forward pass, so the input has its `size` and the result its `source`."""
+
+    name = "gradient"
+    # On a GPU, the terms are added atomically, in whatever order they come.
+    may_vary = True
+
+    def complete(self, case: Case) -> Case:
+        if max(case.source + case.size) > MAX_LENGTH:
+            raise InputError(f"{case.id} is past the limit of {MAX_LENGTH:,} on a gradient's lengths.")
+        return case
+
+    def input(self, case: Case, spec: Spec) -> Array:
+        return make_image(case, spec, case.size)
+
+    def size_argument(self, case: Case) -> tuple[int, ...]:
+        return case.source
+
+    def input_shape(self, case: Case) -> tuple[int, ...]:
+        return super().output_shape(case)
+
+    def output_shape(self, case: Case) -> tuple[int, ...]:
+        return case.shape
+
+    def companion(self, profile: Profile, case: Case) -> Case | None:
+        """A tie may go either way, but a gradient must take it the way that the forward pass did."""
+        if profile.spec.kernel not in ("nearest", "box"):
+            return None
+        geometry = self._sample(profile, case, np.empty(0))
+        if not tie_options(geometry, profile.arithmetic[case.dtype]):
+            return None
+        return replace(case, operator=RESIZE, content="wide")
+
+    def expected(self, profile: Profile, case: Case, source: Array) -> Floats:
+        return exact_gradient(self._sample(profile, case, source))
+
+    def bound(self, profile: Profile, case: Case, source: Array) -> Floats:
+        return _largest_bound(self._sample(profile, case, source), profile.arithmetic[case.result_dtype])
+
+    def judge(
+        self, profile: Profile, policy: Policy, sample: Sample, companion: Sample | None = None
+    ) -> Verdict:
+        verdict = super().judge(profile, policy, sample)
+        if verdict.finding or not companion or not policy.is_derived:
+            return verdict
+        allowed = profile.arithmetic[sample.case.dtype]
+        if chosen := chosen_taps(resize_sample(profile, *companion), allowed):
+            return Verdict(_judge_ties(resize_sample(profile, *sample), allowed, policy, chosen))
+        return verdict
+
+    def _sample(self, profile: Profile, case: Case, source: Array) -> ResizeSample:
+        """Only the output's dtype matters here."""
+        return resize_sample(profile, case, source, np.empty(0, bfloat16.array_dtype(case.result_dtype)))
 
 
-def judge_ties(
-    problem: ResizeSample, allowed: Sequence[Arithmetic], policy: Policy, chosen: list[Taps]
+def _judge_ties(
+    sample: ResizeSample, allowed: Sequence[Arithmetic], policy: Policy, chosen: list[Taps]
 ) -> Finding | None:
-    """Against the tables that the backend's own forward pass has `chosen`, which leave no freedom."""
-    expected = _backward(problem, problem.source, list(map(_matrix, chosen)))
-    bound = np.max([_bound(problem, each, chosen) for each in allowed], axis=0)
-    finding = against_exact(problem.output, expected, policy, bound)
+    """Judge by the tables that the backend's own forward pass has `chosen`, which leave no freedom."""
+    expected = _backward(sample, sample.source, list(map(_matrix, chosen)))
+    finding = against_exact(sample.output, expected, policy, _largest_bound(sample, allowed, chosen))
     return finding and replace(
         finding, kind="tie", message=f"{finding.message}; its forward pass broke a tie otherwise"
     )
 
 
-def exact_gradient(problem: ResizeSample) -> Floats:
-    matrices = [_matrix(build_taps(problem.spec, each)) for each in problem.maps]
-    return _backward(problem, problem.source, matrices)
+def _largest_bound(
+    sample: ResizeSample, allowed: Sequence[Arithmetic], chosen: list[Taps] | None = None
+) -> Floats:
+    bound: Floats = np.max([_bound(sample, each, chosen) for each in allowed], axis=0)
+    return bound
+
+
+def exact_gradient(sample: ResizeSample) -> Floats:
+    matrices = [_matrix(build_taps(sample.spec, each)) for each in sample.maps]
+    return _backward(sample, sample.source, matrices)
 
 
 def _matrix(taps: Taps) -> Floats:
@@ -45,35 +110,35 @@ def _matrix(taps: Taps) -> Floats:
     return apply_taps(np.eye(taps.source), [0], [taps])
 
 
-def _backward(problem: ResizeSample, gradient: Array, matrices: Sequence[Floats]) -> Floats:
-    axes = problem.layout.spatial
-    if problem.spec.coords == "tf_crop_and_resize":  # what lies outside is a constant
+def _backward(sample: ResizeSample, gradient: Array, matrices: Sequence[Floats]) -> Floats:
+    axes = sample.layout.spatial
+    if sample.spec.coords == "tf_crop_and_resize":  # what lies outside is a constant
         gradient = gradient.copy()
-        for axis, lines in zip(axes, problem.filled_lines(), strict=True):
+        for axis, lines in zip(axes, sample.filled_lines(), strict=True):
             gradient[along(axis, lines)] = 0
     tables = [Taps(len(each), np.zeros(each.shape[1], np.int64), each.T, "zero") for each in matrices]
     return apply_taps(gradient, axes, tables)
 
 
-def _bound(problem: ResizeSample, arithmetic: Arithmetic, chosen: list[Taps] | None = None) -> Floats:
+def _bound(sample: ResizeSample, arithmetic: Arithmetic, chosen: list[Taps] | None = None) -> Floats:
     """(|W|+U)ᵀ·|g| − |W|ᵀ·|g|. U holds the coordinates' errors too, since each output's is its own."""
-    spec, magnitude = problem.spec, np.abs(problem.source)
-    if problem.output.itemsize < 8:  # even a resize that only copies has sums in its gradient
+    spec, magnitude = sample.spec, np.abs(sample.source)
+    if sample.output.itemsize < 8:  # even a resize that only copies has sums in its gradient
         arithmetic = replace(arithmetic, sums="float32")
-    exact = chosen or problem.exact_taps()
+    exact = chosen or sample.exact_taps()
     # Every product that lands on a source pixel may be added to it in turn.
     terms = prod(
         int(_matrix(Taps(t.source, t.first, np.ones_like(t.weights), t.outside)).sum(axis=0).max())
         for t in exact
     )
     plain, widened = [], []
-    for taps, each in zip(exact, problem.maps, strict=True):
+    for taps, each in zip(exact, sample.maps, strict=True):
         weights, _, both = uncertain_weights(taps, spec, each, arithmetic, terms + 1)
         others = [taps] if chosen else _moved(spec, each, taps, arithmetic)
         moves = (np.abs(_matrix(other) - _matrix(taps)) for other in others)
         plain.append(_matrix(weights))
         widened.append(_matrix(both) + np.max(list(moves), axis=0))
-    return np.abs(_backward(problem, magnitude, widened) - _backward(problem, magnitude, plain))
+    return np.abs(_backward(sample, magnitude, widened) - _backward(sample, magnitude, plain))
 
 
 def _moved(spec: Spec, axis_map: AxisMap, exact: Taps, arithmetic: Arithmetic) -> list[Taps]:

@@ -1,6 +1,8 @@
 """`resizecheck.toml`: a project's backends and defaults."""
 
+import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -8,11 +10,16 @@ from msgspec import Meta, Struct
 from msgspec.structs import force_setattr, replace
 
 from ...backends import catalog
-from ...backends.declaration import Backend, Declaration
-from ...backends.typed_files import read_as
+from ...backends.declaration import RESIZE, Backend, Declaration
+from ...backends.typed_files import pick, read_as
 from ...reference.errors import InputError
+from ..operators.registry import OPERATORS
 
 CONFIG_FILE = "resizecheck.toml"
+# As the name of a backend, this stands for every built-in one that is installed.
+BUILTIN = "builtin"
+# How many folders down a config is looked for, when there is none above.
+DEEPEST_SEARCH = 4
 
 
 def per_cent(threshold: float | str) -> float:
@@ -52,6 +59,7 @@ class Config(Struct, frozen=True):
     folder: Path
     settings: Settings = Settings()
     backends: dict[str, Backend] = {}
+    path: Path | None = None
 
 
 def load_config(path: Path | None = None) -> Config:
@@ -67,7 +75,32 @@ def load_config(path: Path | None = None) -> Config:
         if name in catalog.builtin_names() and not (declaration.function or declaration.command):
             declaration = replace(declaration, extends=declaration.extends or name)
         try:
+            for operator in declaration.operators:
+                pick("operator", operator, [each for each in OPERATORS if each != RESIZE])
             backends[name] = catalog.build(name, declaration, path.parent)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
-    return Config(path.parent.resolve(), settings, backends)
+    return Config(path.parent.resolve(), settings, backends, path)
+
+
+def default_names(config: Config) -> tuple[str, ...]:
+    """Return what a command runs if it is given no names. The libraries never stand in for a project."""
+    if names := config.settings.run or tuple(config.backends):
+        return names
+    advice = f'To check the installed libraries, name them, or all of them as "{BUILTIN}".'
+    if config.path:
+        raise InputError(f"{config.path} declares no backend. {advice}")
+    if below := next(_configs_below(config.folder, DEEPEST_SEARCH), None):
+        raise InputError(
+            f"there is no {CONFIG_FILE} here or above, but there is {os.path.relpath(below)}. "
+            f"Pass that as --config, or work in its folder. {advice}"
+        )
+    return (BUILTIN,)
+
+
+def _configs_below(top: Path, depth: int) -> Iterator[Path]:
+    for folder, inner, files in os.walk(top):
+        if CONFIG_FILE in files:
+            yield Path(folder, CONFIG_FILE)
+        is_last = len(Path(folder).relative_to(top).parts) >= depth or "pyvenv.cfg" in files
+        inner[:] = [] if is_last else sorted(name for name in inner if not name.startswith("."))

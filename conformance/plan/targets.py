@@ -13,7 +13,7 @@ from ...backends.foreign.callees import SHARED_LIBRARIES, is_command, words_of
 from ...backends.supports import Supports
 from ...backends.typed_files import convert, pick
 from ...reference.errors import InputError, unknown
-from .config import Config
+from .config import BUILTIN, Config, default_names
 
 
 class FunctionOptions(Struct, frozen=True):
@@ -34,21 +34,31 @@ NO_OPTIONS = FunctionOptions()
 
 
 class Target(Struct, frozen=True):
-    """If it was `named`, its library's absence is an error. If `blind`, it has no Spec."""
+    """A backend, and those of its profiles that a command is to run."""
 
     backend: Backend
     profiles: tuple[Profile, ...]
+    # If the user named or declared it, it is an error for it to be absent or to get no case.
     named: bool = True
+    # True for a function that was given no Spec.
     blind: bool = False
     # The one environment that takes every case, as in `torch@cuda`.
     environment: str | None = None
+    # The profiles that were named one by one, each of which must get a case.
+    named_profiles: tuple[str, ...] = ()
+    is_from_config: bool = False
+
+    @property
+    def is_absent(self) -> bool:
+        """Whether it is a built-in backend that nobody named, and whose library is not installed."""
+        return not self.named and catalog.is_absent(self.backend)
 
     def renamed(self, name: str) -> "Target":
         chosen = replace(self.backend, profiles=self.profiles).renamed(name).profiles
         return replace(self, backend=self.backend.renamed(name), profiles=chosen)
 
     def split_environment(self) -> "Target":
-        """With a named environment as a backend of its own, for what knows only of a default one."""
+        """Return a copy of this target whose chosen environment is its default one."""
         if not (label := self.environment):
             return self
 
@@ -70,6 +80,45 @@ def is_function(name: str) -> bool:
     return ":" in name or is_command(name) or name.lower().endswith((".py", ".onnx", *SHARED_LIBRARIES))
 
 
+def relative_to(folder: Path, name: str) -> str:
+    """Rewrite a function's name, as a config in `folder` gives it, so that it holds in the current folder."""
+    path, colon, symbol = name.rpartition(":") if ":" in name else (name, "", "")
+    if is_command(name) or not is_function(name) or not (folder / os.path.expanduser(path)).is_file():
+        return name
+    return os.path.relpath(folder / os.path.expanduser(path)) + colon + symbol
+
+
+def like_of(name: str, config: Config) -> str | None:
+    """Return what a function that is compared with `name` is meant to be like, if that is one profile."""
+    if is_function(name):
+        return None
+    other = find(name, config, blind=True)
+    if len(other.profiles) != 1:
+        return None
+    if other.backend.is_builtin and other.backend.name in catalog.builtin_names():
+        return other.profiles[0].name
+    like = other.profiles[0].like
+    return like if like and not like.lower().endswith((".toml", ".json")) else None
+
+
+def with_scale(profile: Profile) -> Profile:
+    """Return the profile for a function with a `scale` parameter, or itself if that cannot matter."""
+    is_open = any(table.scale is None for table in profile.supports)
+    if not is_open or "scale" in profile.args or catalog.is_adapter(profile.function):
+        return profile
+    tables = (replace(table, scale=True) if table.scale is None else table for table in profile.supports)
+    return replace(profile, supports=tuple(tables))
+
+
+def taking(function: Profile, supports: tuple[Supports, ...]) -> Profile:
+    """Return a plain function's profile with another's tables, less what its adapter cannot pass on."""
+    if not catalog.is_adapter(function.function):
+        return replace(function, supports=supports)
+    views = function.supports[0].views
+    tables = (replace(table, views=views, contiguous=False, scale=False) for table in supports)
+    return replace(function, supports=tuple(tables))
+
+
 def select(
     names: Sequence[str],
     config: Config,
@@ -79,17 +128,18 @@ def select(
     apart: bool = False,
 ) -> list[Target]:
     """`blind` takes a function without a Spec, for the commands that do not judge by one."""
-    names = names or config.settings.run or list(config.backends)
+    is_from_config = not names
+    names = names or default_names(config)
     found: list[Target] = []
     for name in dict.fromkeys(names):
+        if name == BUILTIN and name not in config.backends:
+            found += [replace(find(each, config, options), named=False) for each in catalog.builtin_names()]
+            continue
         target = first = find(name, config, options, blind)
         if is_command(name) and any(each.backend.name == target.backend.name for each in found):
-            target = first.renamed(
-                f"{first.backend.name}-{len(found) + 1}"
-            )  # the same program, called otherwise
-        found.append(target)
-    if not names:
-        found = [replace(find(name, config, options), named=False) for name in catalog.builtin_names()]
+            # The same program, called otherwise.
+            target = first.renamed(f"{first.backend.name}-{len(found) + 1}")
+        found.append(replace(target, is_from_config=is_from_config))
     if options.like and not any(profile.like == options.like for each in found for profile in each.profiles):
         raise InputError(
             "--like says what a plain function is meant to be; these backends declare their own Spec."
@@ -103,7 +153,13 @@ def select(
         backend = _under(target.backend, python) if python else target.backend
         if any(map(models.is_model, profiles)):
             backend, profiles = models.read_supports_from_models(backend, profiles)
-        targets[backend.name] = replace(target, backend=backend, profiles=profiles)
+        targets[backend.name] = replace(
+            target,
+            backend=backend,
+            profiles=profiles,
+            named=earlier.named or target.named,
+            named_profiles=earlier.named_profiles + target.named_profiles,
+        )
     return list(targets.values())
 
 
@@ -150,7 +206,8 @@ def find(name: str, config: Config, options: FunctionOptions = NO_OPTIONS, blind
     else:
         by_name = {profile.name: profile for profile in backend.profiles}
         chosen = (by_name[pick("profile", name, by_name)],)
-    return Target(backend, tuple(_narrowed(profile, options) for profile in chosen))
+    narrowed = tuple(_narrowed(profile, options) for profile in chosen)
+    return Target(backend, narrowed, named_profiles=() if name == backend.name else (chosen[0].name,))
 
 
 def _function(name: str, reference: str, options: FunctionOptions, blind: bool) -> Target:

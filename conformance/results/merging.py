@@ -1,69 +1,122 @@
-"""Putting the shards of a run back together."""
+"""Joining the parts of a run: its chunks, its pytest items, or its shards."""
 
-import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from ...reference.errors import InputError
-from .records import BackendRecord, Cause, Counts, KnownRecord, ProfileRecord, Results, read_results
+from .causes import join_causes
+from .files import read_results
+from .records import BackendRecord, Counts, Failure, KnownRecord, ProfileRecord, Results
 
-_COUNTS = re.compile(r" \([^()]*such cases[^()]*\)|(?<=, all) [\d,]+(?= )")
+
+def join_backends(records: Iterable[BackendRecord]) -> list[BackendRecord]:
+    """Keep one record for each backend. If any part could not load it, that is what counts."""
+    joined: dict[str, BackendRecord] = {}
+    for record in records:
+        first = joined.setdefault(record.name, record)
+        if first.status == "ran" and (record.status != "ran" or not first.python):
+            joined[record.name] = record
+    return list(joined.values())
+
+
+def join_profiles(records: Iterable[ProfileRecord]) -> tuple[list[ProfileRecord], list[str]]:
+    """Add up each profile's records. Also name the files of which two parts loaded different contents."""
+    by_name: dict[str, list[ProfileRecord]] = {}
+    for record in records:
+        by_name.setdefault(record.name, []).append(record)
+    joined, changed = [], dict[str, None]()
+    for parts in by_name.values():
+        families: dict[str, Counts] = {}
+        code: dict[str, str] = {}
+        for part in parts:
+            for family, counts in part.families.items():
+                families[family] = families.get(family, Counts()) + counts
+            for name, digest in part.code.items():
+                if code.setdefault(name, digest) != digest:
+                    changed[name] = None
+        joined.append(
+            replace(
+                parts[0],
+                families=dict(sorted(families.items())),
+                counts=sum(families.values(), Counts()),
+                variants=_added(part.variants for part in parts),
+                unsupported=_added(part.unsupported for part in parts),
+                code=dict(sorted(code.items())),
+            )
+        )
+    return joined, list(changed)
+
+
+def _added(tallies: Iterable[Mapping[str, int]]) -> dict[str, int]:
+    total: Counter[str] = Counter()
+    for tally in tallies:
+        total.update(tally)
+    return dict(sorted(total.items()))
+
+
+def sorted_failures(failures: Iterable[Failure]) -> list[Failure]:
+    """Put failures in an order that does not depend on which process finished first."""
+    return sorted(failures, key=lambda failure: (failure.profile, failure.id, failure.check))
+
+
+def combine(parts: Sequence[Results]) -> Results:
+    """Join the results of several parts of one plan."""
+    profiles, changed = join_profiles(record for part in parts for record in part.profiles)
+    errors = [part.aborted for part in parts if part.aborted]
+    errors += [f"the parts of this run loaded different code: {name} differs." for name in changed]
+    known: dict[tuple[str, str], KnownRecord] = {}
+    for entry in (each for part in parts for each in part.known):
+        earlier = known.get((entry.backend, entry.name), replace(entry, matched=0))
+        known[entry.backend, entry.name] = replace(
+            entry,
+            matched=earlier.matched + entry.matched,
+            should_match=earlier.should_match or entry.should_match,
+        )
+    return Results(
+        summary=sum((record.counts for record in profiles), Counts()),
+        matrix=parts[0].matrix,
+        selection=parts[0].selection,
+        stopped=next((part.stopped for part in parts if part.stopped), ""),
+        seconds=round(sum(part.seconds for part in parts), 3),
+        backends=join_backends(record for part in parts for record in part.backends),
+        profiles=profiles,
+        not_run=parts[0].not_run,
+        aborted=errors[0] if errors else "",
+        causes=join_causes(cause for part in parts for cause in part.causes),
+        known=list(known.values()),
+        failures=sorted_failures(failure for part in parts for failure in part.failures),
+    )
 
 
 def merge(places: Sequence[Path]) -> Results:
-    return combine(_ordered({place: read_results(place) for place in dict.fromkeys(places)}, places))
-
-
-def combine(shards: Sequence[Results]) -> Results:
-    """Causes of one name are joined under the first one's wording, less the counts that were its own."""
-    merged = Results(matrix=shards[0].matrix, selection=shards[0].selection)
-    backends: dict[str, BackendRecord] = {}
-    profiles: dict[str, ProfileRecord] = {}
-    known: dict[tuple[str, str], KnownRecord] = {}
-    causes: dict[tuple[str, str], Cause] = {}
-    for shard in shards:
-        merged.seconds += shard.seconds
-        merged.failures += shard.failures
-        merged.stopped = merged.stopped or shard.stopped
-        for record in shard.backends:
-            first = backends.setdefault(record.name, record)
-            if (first.status, first.version) != (record.status, record.version):
-                found = " and ".join(each.version or each.status for each in (first, record))
-                raise InputError(f"the shards disagree about {record.name}: {found}.")
-        for profile in shard.profiles:
-            total = profiles.setdefault(
-                profile.name, replace(profile, families={}, variants={}, counts=Counts())
-            )
-            for family, counts in profile.families.items():
-                total.add(family, counts, {})
-            total.variants |= {name: total.variants.get(name, 0) + n for name, n in profile.variants.items()}
-        for entry in shard.known:
-            joined = known.setdefault((entry.backend, entry.name), replace(entry, matched=0))
-            joined.matched += entry.matched
-        for cause in shard.causes:
-            if (earlier := causes.setdefault((cause.profile, cause.name), cause)) is not cause:
-                earlier.count += cause.count
-                earlier.headline, *notes = (
-                    _COUNTS.sub("", each) for each in (earlier.headline, *earlier.notes)
-                )
-                earlier.notes = tuple(notes)
-    merged.backends, merged.profiles = list(backends.values()), list(profiles.values())
-    merged.known, merged.causes = list(known.values()), list(causes.values())
-    merged.tidy()
+    """Read the shards of a run, and join them if they are all of it and ran the same code."""
+    shards = _ordered({place: read_results(place) for place in dict.fromkeys(places)}, places)
+    seen: dict[str, BackendRecord] = {}
+    for record in (each for shard in shards for each in shard.backends):
+        first = seen.setdefault(record.name, record)
+        if (first.status, first.version) != (record.status, record.version):
+            found = " and ".join(each.version or each.status for each in (first, record))
+            raise InputError(f"the shards disagree about {record.name}: {found}.")
+    merged = combine(shards)
+    if merged.aborted:
+        raise InputError(f"{merged.aborted} Run the shards again.")
     return merged
 
 
 def _ordered(loaded: dict[Path, Results], places: Sequence[Path]) -> list[Results]:
-    """Every shard of one run, each once."""
+    """Check that these are every shard of one run, each once, and put them in order."""
     first = loaded[places[0]]
     by_number: dict[int, Path] = {}
     for place in places:
         results = loaded[place]
+        if results.aborted or any(each.status == "will-not-load" for each in results.backends):
+            raise InputError(f"{place} ended in an error. Run that shard again.\n{results.error}")
         if not results.shard or not first.shard:
             raise InputError(f"{place} is not a shard: it was run without --shard.")
-        if results.stopped:
+        if results.stopped not in ("", "selected-cases"):
             raise InputError(f"{place} is incomplete ({results.stopped}). Run that shard again.")
         if (results.selection, results.shard[1]) != (first.selection, first.shard[1]):
             raise InputError(

@@ -1,76 +1,92 @@
-"""Running a plan's chunks in several processes at once, each with its own workers."""
+"""Running a plan's chunks in several forked processes, each with its own workers."""
 
 import os
 import signal
 from collections.abc import Generator
+from contextlib import suppress
+from multiprocessing import get_context
+from multiprocessing.connection import Connection, wait
+from typing import Any
 
 from ...backends.worker.server import end_with_parent
 from ...reference.errors import InputError
 from ..plan.planning import Plan
-from .session import ChunkResult, Session
+from .chunks import ChunkResult, ChunkRunner
+from .executor import WorkerExecutor
 
-MOST_LANES_BY_DEFAULT = 8
-_lane: tuple[Plan, Session, bool]
-
-
-def default_jobs() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores, MOST_LANES_BY_DEFAULT)
+# After Ctrl-C, how long a process has to hand in the cases that it has judged.
+GRACE_SECONDS = 2.0
 
 
-def run_chunks(plan: Plan, jobs: int, stop_at_first: bool) -> Generator[tuple[int, ChunkResult], None, None]:
-    """Each chunk's number and result, as they finish. Closing the iterator ends every process."""
-    if min(jobs, len(plan.chunks)) <= 1 or not _can_make_semaphores():
-        with Session(plan.timeout) as session:
-            for number, chunk in enumerate(plan.chunks):
-                yield number, session.run(chunk, plan.entries[chunk.backend.name], stop_at_first)
-        return
-    import multiprocessing
-    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
+def run_in_pool(plan: Plan, jobs: int, stop_at_first: bool) -> Generator[tuple[int, ChunkResult], None, None]:
+    """Yield each chunk's number and result as it finishes. Closing the generator ends every process."""
+    context, waiting = get_context("fork"), iter(range(len(plan.chunks)))
+    processes, busy = [], dict[Any, int]()
 
-    before = set(multiprocessing.active_children())
-    context = multiprocessing.get_context("fork")
-    pool = ProcessPoolExecutor(min(jobs, len(plan.chunks)), context, _start_lane, (plan, stop_at_first))
+    def hand_out(connection: Connection) -> None:
+        if (number := next(waiting, None)) is not None:
+            connection.send(number)
+            busy[connection] = number
+
     try:
-        numbers = {pool.submit(_run_chunk, number): number for number in range(len(plan.chunks))}
-        for future in as_completed(numbers):
-            yield numbers.pop(future), future.result()
-    except BrokenExecutor:
-        raise InputError("a judging process was killed, perhaps for want of memory. Try -j 1.") from None
+        for _ in range(jobs):
+            ours, theirs = context.Pipe()
+            process = context.Process(target=_serve, args=(plan, stop_at_first, theirs))
+            process.start()
+            processes.append(process)
+            theirs.close()
+            hand_out(ours)
+        while busy:
+            ready: Any = wait(list(busy))[0]
+            result = _receive(ready)
+            number = busy.pop(ready)
+            hand_out(ready)
+            yield number, result
+    except KeyboardInterrupt:
+        for process in processes:
+            os.kill(process.pid or 0, signal.SIGUSR1)
+        for connection, number in busy.items():
+            with suppress(InputError):
+                if connection.poll(GRACE_SECONDS):
+                    yield number, _receive(connection)
+        raise
     finally:
-        # An executor waits for the tasks in hand, and one may be in a backend that hangs.
-        for lane in set(multiprocessing.active_children()) - before:
-            lane.terminate()
-        pool.shutdown()
+        for process in processes:
+            process.terminate()
+        for process in processes:
+            process.join()
 
 
-def _can_make_semaphores() -> bool:
-    """An executor keeps some in /dev/shm, which a container may lack or have filled."""
-    import multiprocessing
-
+def _receive(connection: Connection) -> ChunkResult:
     try:
-        locks = [multiprocessing.get_context("fork").Lock() for _ in range(8)]
-    except OSError:
-        return False
-    return bool(locks)
+        reply: ChunkResult | BaseException = connection.recv()
+    except (EOFError, ConnectionError):
+        raise InputError("a judging process was killed, perhaps for want of memory. Try -j 1.") from None
+    if isinstance(reply, BaseException):
+        raise reply
+    return reply
 
 
-def _start_lane(plan: Plan, stop_at_first: bool) -> None:
-    global _lane
-    session = Session(plan.timeout)
-    _lane = plan, session, stop_at_first
+def _serve(plan: Plan, stop_at_first: bool, connection: Connection) -> None:
+    """Run each chunk whose number arrives. SIGUSR1 interrupts the chunk, and SIGTERM ends the process."""
+    executor = WorkerExecutor(plan.timeout)
+    runner = ChunkRunner(plan, executor, stop_at_first)
 
     def end(*_: object) -> None:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        session.kill()
+        executor.kill()
         os._exit(0)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for number in (signal.SIGINT, signal.SIGHUP):  # the parent decides what these mean
+        signal.signal(number, signal.SIG_IGN)
+    signal.signal(signal.SIGUSR1, signal.default_int_handler)
     signal.signal(signal.SIGTERM, end)
     end_with_parent(signal.SIGTERM)
-
-
-def _run_chunk(number: int) -> ChunkResult:
-    plan, session, stop_at_first = _lane
-    chunk = plan.chunks[number]
-    return session.run(chunk, plan.entries[chunk.backend.name], stop_at_first)
+    with suppress(KeyboardInterrupt, EOFError, ConnectionError):
+        while True:
+            chunk = plan.chunks[connection.recv()]
+            try:
+                connection.send(runner.run(chunk))
+            except (InputError, OSError, MemoryError) as error:
+                connection.send(error)
+    end()

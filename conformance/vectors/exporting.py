@@ -1,92 +1,157 @@
 """Cases as files, for a target that cannot run Python."""
 
 import csv
+import hashlib
 import io
-from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from collections.abc import Iterator
 from math import prod
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ...backends import bfloat16
 from ...backends.arithmetic import Arithmetic
-from ...backends.declaration import Profile
+from ...backends.declaration import RESIZE, OperatorDeclaration, Profile
 from ...backends.supports import Supports
-from ...reference import InputError, Spec, parse_layout
+from ...reference import InputError, Spec
 from ..cases.case import Case
-from ..cases.inputs import make_input
-from ..judge.envelopes import envelope
-from ..plan.planning import Request, make_plan
-from ..run.session import resize_sample
+from ..judge.strips import Array
+from ..matrix.definition import load_matrix
+from ..operators.protocol import ArrayOperator
+from ..operators.registry import OPERATORS, array_operator_of
+from ..plan.config import load_config
+from ..plan.planning import Request, plan_for
+from ..plan.targets import select
 
-MANIFEST, INDEX, OUTPUTS = "vectors.json", "cases.csv", "outputs.bin"
-ARRAYS = ("inputs.bin", "lowest.bin", "highest.bin")
+MANIFEST, INDEX, INPUTS, OUTPUTS = "vectors.json", "cases.csv", "inputs.bin", "outputs.bin"
+ARRAYS = (INPUTS, "lowest.bin", "highest.bin")
 NAME = "exported"
 
 
-class Vectors(Struct, kw_only=True):
+class Vectors(Struct, frozen=True, kw_only=True):
+    """The manifest of an export: all that `verify` needs besides the arrays."""
+
     format: Literal[1] = 1
     matrix: str
     like: str | None
     spec: Spec
     arithmetic: dict[str, tuple[Arithmetic, ...]]
     supports: tuple[Supports, ...]
+    inputs_sha256: str = ""
     cases: list[Case]
 
     @property
     def profile(self) -> Profile:
-        return Profile(NAME, self.spec, self.arithmetic, "", {}, self.supports, self.like)
+        return _for_every_operator(
+            Profile(NAME, self.spec, self.arithmetic, "", {}, self.supports, self.like)
+        )
 
 
-def vectors_for(request: Request) -> Vectors:
+class Slot(NamedTuple):
+    """Where an array lies in a file. Any further arrays of its call follow it, up to `end`."""
+
+    start: int
+    end: int
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+
+def _for_every_operator(profile: Profile) -> Profile:
+    """A target is asked for whichever operator the matrix names."""
+    declaration = OperatorDeclaration(profile.function, profile.supports)
+    names = [
+        name for name, operator in OPERATORS.items() if isinstance(operator, ArrayOperator) and name != RESIZE
+    ]
+    return replace(profile, operators=dict.fromkeys(names, declaration))
+
+
+def vectors_for(request: Request) -> tuple[Vectors, dict[str, int]]:
+    """Return the manifest, and how many of the matrix's cases are left out for each reason."""
     if not request.function.like:
         raise InputError("say which resize the target is meant to be, as in --like pillow.bicubic.")
-    function = replace(request.function, contiguous=True)
-    plan = make_plan(replace(request, backends=(f"{NAME}:{NAME}",), function=function, policy="derived"))
-    profile = plan.targets[0].profiles[0]
-    if not (cases := [case for chunk in plan.chunks for case in chunk.cases]):
-        raise InputError(f"{plan.matrix.name} has no case for these dtypes, layouts and channels.")
-    if special := next((case for case in cases if not case.is_plain), None):
-        raise InputError(f"only plain resizes of finite values are exported, and {special.id} is not one.")
-    return Vectors(
-        matrix=plan.matrix.name,
+    config = load_config(request.config)
+    target = select([f"{NAME}:{NAME}"], config, replace(request.function, contiguous=True))[0]
+    profile = _for_every_operator(target.profiles[0])
+    name = request.matrix or config.settings.matrix or "quick"
+    matrix = load_matrix(name) if request.matrix else load_matrix(name, config.folder)
+    plan = plan_for(
+        replace(request, policy="derived"), config, [replace(target, profiles=(profile,))], matrix
+    )
+    cases = [case for chunk in plan.chunks for case in chunk.cases]
+    for case in cases:
+        if case.form or bfloat16.NAME in (case.dtype, case.result_dtype):
+            raise InputError(f"only plain calls in NumPy's dtypes are exported, and {case.id} is not one.")
+    vectors = Vectors(
+        matrix=matrix.name,
         like=profile.like,
         spec=profile.spec,
         arithmetic={dtype: profile.arithmetic[dtype] for dtype in profile.supports[0].dtypes},
         supports=profile.supports,
         cases=cases,
     )
+    left_out: dict[str, int] = {}
+    for reason, count in (pair for chunk in plan.chunks for pair in chunk.unsupported.items()):
+        left_out[reason] = left_out.get(reason, 0) + count
+    return replace(vectors, inputs_sha256=digest_of_inputs(vectors)), left_out
 
 
-def shapes_of(case: Case) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    return case.shape, parse_layout(case.layout).shape(case.batch, case.channels, case.size)
+def _inputs(profile: Profile, case: Case) -> list[Array]:
+    operator = array_operator_of(case)
+    return [operator.input(case, profile.spec), *operator.extra_arrays(case).values()]
 
 
-def offsets_of(cases: Sequence[Case], side: int) -> list[int]:
-    """Where each case's input (side 0) or output (1) starts, and where the last ends."""
-    return [0, *accumulate(prod(shapes_of(case)[side]) * np.dtype(case.dtype).itemsize for case in cases)]
+def _little_endian(array: Array, dtype: np.dtype[Any]) -> bytes:
+    return array.astype(dtype.newbyteorder("<"), copy=False).tobytes()
+
+
+def input_bytes(profile: Profile, case: Case) -> bytes:
+    return b"".join(_little_endian(array, array.dtype) for array in _inputs(profile, case))
+
+
+def digest_of_inputs(vectors: Vectors) -> str:
+    digest, profile = hashlib.sha256(), vectors.profile
+    for case in vectors.cases:
+        digest.update(input_bytes(profile, case))
+    return digest.hexdigest()
+
+
+def slots_of(vectors: Vectors) -> tuple[list[Slot], list[Slot]]:
+    """Lay out the inputs end to end, and the outputs."""
+    inputs: list[Slot] = []
+    outputs: list[Slot] = []
+    for case in vectors.cases:
+        operator = array_operator_of(case)
+        extra_bytes = sum(array.nbytes for array in operator.extra_arrays(case).values())
+        _append(inputs, operator.input_shape(case), np.dtype(case.dtype), extra_bytes)
+        _append(outputs, operator.output_shape(case), np.dtype(case.result_dtype), 0)
+    return inputs, outputs
+
+
+def _append(slots: list[Slot], shape: tuple[int, ...], dtype: np.dtype[Any], extra_bytes: int) -> None:
+    start = slots[-1].end if slots else 0
+    slots.append(Slot(start, start + prod(shape) * dtype.itemsize + extra_bytes, shape, dtype))
 
 
 def arrays_of(vectors: Vectors) -> Iterator[list[bytes]]:
-    """For each case, its bytes in each of `ARRAYS`."""
+    """Yield each case's bytes for each of `ARRAYS`."""
+    profile = vectors.profile
     for case in vectors.cases:
-        source = make_input(case, vectors.spec)
-        problem = resize_sample(vectors.profile, case, source, np.empty(shapes_of(case)[1], case.dtype))
-        stored = np.dtype(case.dtype).newbyteorder("<")
+        operator = array_operator_of(case)
+        limits = operator.limits(profile, case, operator.input(case, profile.spec))
         yield [
-            each.astype(stored).tobytes()
-            for each in (source, *envelope(problem, vectors.arithmetic[case.dtype]))
+            input_bytes(profile, case),
+            *(_little_endian(each, np.dtype(case.result_dtype)) for each in limits),
         ]
 
 
 def index_of(vectors: Vectors) -> str:
-    text, cases = io.StringIO(), vectors.cases
+    text = io.StringIO()
     sizes = [f"{side}_{axis}" for side in ("in", "out") for axis in "whd"]
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow([*sizes, "channels", "batch", "input_offset", "output_offset", "dtype", "layout", "id"])
-    for case, *offsets in zip(cases, offsets_of(cases, 0), offsets_of(cases, 1), strict=False):
-        lengths = map(case.facts().get, sizes)
+    for case, *slots in zip(vectors.cases, *slots_of(vectors), strict=True):
+        lengths, offsets = map(case.facts().get, sizes), (slot.start for slot in slots)
         writer.writerow([*lengths, case.channels, case.batch, *offsets, case.dtype, case.layout, case.id])
     return text.getvalue()

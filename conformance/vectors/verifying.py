@@ -1,7 +1,7 @@
-"""Judging the outputs that a target made of exported cases."""
+"""The outputs that a target made of exported cases, as an executor and a plan for the run loop."""
 
+import hashlib
 import io
-import time
 from collections.abc import Iterator, Sequence
 from math import prod
 from pathlib import Path
@@ -12,28 +12,27 @@ from msgspec.structs import replace
 
 from ...backends.caller import Outcome
 from ...backends.declaration import DEFAULT_ENVIRONMENT, Backend, Environment, Profile
+from ...backends.provenance import LoadedCode
 from ...backends.typed_files import read_table
 from ...reference import InputError
 from ..cases.case import Case
-from ..judge.finding import Verdict
 from ..judge.policies import parse_policy
 from ..judge.strips import Array
 from ..matrix.definition import Matrix
+from ..plan.chunks import Chunk, Comparison
 from ..plan.config import load_config
-from ..plan.planning import Chunk, Comparison, Request, plan_for
+from ..plan.planning import Plan, Request, known_entries
 from ..plan.targets import Target
-from ..results.records import BackendRecord, Results
-from ..run.loop import LEAST_DIAGNOSIS_SECONDS, Gatherer, add_causes
-from ..run.session import Session
-from .exporting import ARRAYS, INDEX, MANIFEST, NAME, OUTPUTS, Vectors, offsets_of, shapes_of
+from ..run.executor import Executor
+from .exporting import INPUTS, MANIFEST, NAME, OUTPUTS, Slot, Vectors, digest_of_inputs, slots_of
 
 
-class _Stored:
-    """One side of every case, in one file."""
+class _StoredArrays:
+    """One file that holds an array for each case."""
 
-    def __init__(self, path: Path, cases: Sequence[Case], side: int) -> None:
-        *starts, self.due = offsets_of(cases, side)
-        self._starts, self._side, self._path = dict(zip(cases, starts, strict=True)), side, path
+    def __init__(self, path: Path, cases: Sequence[Case], slots: Sequence[Slot]) -> None:
+        self.path, self._slots = path, dict(zip(cases, slots, strict=True))
+        self.expected_length = slots[-1].end
         try:
             with path.open("rb") as file:
                 self.length = file.seek(0, io.SEEK_END)
@@ -41,26 +40,53 @@ class _Stored:
             raise InputError(f"{path}: {error.strerror}.") from None
 
     def of(self, case: Case) -> Array | None:
-        shape, dtype = shapes_of(case)[self._side], np.dtype(case.dtype)
-        start = self._starts.get(case, self.length)
-        if start + prod(shape) * dtype.itemsize > self.length:
+        slot = self._slots.get(case)
+        if slot is None or slot.end > self.length:
             return None
-        return (
-            np.fromfile(self._path, dtype.newbyteorder("<"), prod(shape), offset=start)
-            .astype(dtype)
-            .reshape(shape)
-        )
+        stored = np.fromfile(self.path, slot.dtype.newbyteorder("<"), prod(slot.shape), offset=slot.start)
+        return stored.astype(slot.dtype).reshape(slot.shape)
 
 
-class _Replay(Session):
-    """Answers from the files, so that even diagnosis works, on the cases that are in them."""
+class StoredExecutor(Executor):
+    """Answers from an export's files, so that even diagnosis works on the cases that are in them."""
 
-    def __init__(self, inputs: _Stored, outputs: _Stored) -> None:
-        super().__init__()
-        self._inputs, self._outputs = inputs, outputs
+    is_live = False
 
-    def load(self, chunk: Chunk) -> BackendRecord:
-        return BackendRecord(chunk.backend.name, "ran")
+    def __init__(self, folder: Path, outputs: Path | None) -> None:
+        self.folder, self.vectors = folder, _read_manifest(folder / MANIFEST)
+        input_slots, output_slots = slots_of(self.vectors)
+        self.inputs = _StoredArrays(folder / INPUTS, self.vectors.cases, input_slots)
+        self.outputs = _StoredArrays(outputs or folder / OUTPUTS, self.vectors.cases, output_slots)
+        self._check_inputs()
+        if self.outputs.length > self.outputs.expected_length:
+            raise InputError(
+                f"{self.outputs.path} has {self.outputs.length:,} bytes, "
+                f"but all the outputs take only {self.outputs.expected_length:,}."
+            )
+
+    def _check_inputs(self) -> None:
+        path, length, expected = self.inputs.path, self.inputs.length, self.inputs.expected_length
+        if length != expected:
+            raise InputError(f"{path} has {length:,} bytes, but {expected:,} were exported.")
+        with path.open("rb") as file:
+            found = hashlib.file_digest(file, "sha256").hexdigest()
+        # An export of the first releases has no checksum, but its inputs can be made again.
+        if found != (self.vectors.inputs_sha256 or digest_of_inputs(self.vectors)):
+            raise InputError(f"{path} does not hold the inputs that were exported. Export them again.")
+
+    def close(self) -> None:
+        pass
+
+    def turn_to(self, backend: Backend) -> None:
+        pass
+
+    def load(self, backend: Backend, profile: Profile, environment: str, as_peer: bool = False) -> LoadedCode:
+        return LoadedCode()
+
+    def input_for(self, profile: Profile, case: Case) -> Array:
+        """Return the stored input, which a later release might not make again."""
+        stored = self.inputs.of(case)
+        return super().input_for(profile, case) if stored is None else stored
 
     def outcomes(
         self,
@@ -71,75 +97,39 @@ class _Replay(Session):
         as_peer: bool = False,
     ) -> Iterator[Outcome]:
         for case, given in zip(cases, inputs, strict=True):
-            if (stored := self._inputs.of(case)) is None or not np.array_equal(stored, given, equal_nan=True):
+            stored, output = self.inputs.of(case), self.outputs.of(case)
+            if stored is None or stored.tobytes() != given.tobytes():
                 yield Outcome(None, "not-implemented", "this input was not exported")
+            elif output is None:
+                yield Outcome(None, "unwritten", "the file of outputs ends before this case")
             else:
-                yield self._returned(case)
-
-    def _returned(self, case: Case) -> Outcome:
-        if (output := self._outputs.of(case)) is None:
-            return Outcome(None, "unwritten", "the file of outputs ends before this case")
-        return Outcome(output)
-
-    def verdicts(self, chunk: Chunk) -> Iterator[tuple[Case, Comparison, Verdict | None, str]]:
-        """By the stored inputs, which a later release might not make again."""
-        for case in chunk.cases:
-            source = self._inputs.of(case)
-            assert source is not None
-            check, outcome = chunk.comparisons[0], self._returned(case)
-            yield case, check, self.verdict(chunk.backend, chunk.profile, check, case, source, outcome), ""
+                yield Outcome(output)
 
 
-def verify(folder: Path, outputs: Path | None, request: Request) -> Results:
-    start = time.perf_counter()
+def _read_manifest(path: Path) -> Vectors:
     try:
-        vectors = msgspec.convert(read_table(folder / MANIFEST), Vectors)
+        vectors = msgspec.convert(read_table(path), Vectors)
     except msgspec.ValidationError as error:
-        raise InputError(f"{folder / MANIFEST}: {error}") from None
-    path, profile = outputs or folder / OUTPUTS, vectors.profile
-    given, returned = _Stored(folder / ARRAYS[0], vectors.cases, 0), _Stored(path, vectors.cases, 1)
-    if given.length != given.due:
-        raise InputError(f"{folder / ARRAYS[0]} has {given.length:,} bytes, but {given.due:,} were exported.")
-    if returned.length > returned.due:
-        raise InputError(
-            f"{path} has {returned.length:,} bytes, but all the outputs take only {returned.due:,}."
-        )
-    backend = Backend(NAME, (profile,), {DEFAULT_ENVIRONMENT: Environment()}, str(folder))
+        raise InputError(f"{path}: {error}") from None
+    if not vectors.cases:
+        raise InputError(f"{path} lists no case.")
+    return vectors
+
+
+def plan_for_stored(executor: StoredExecutor, request: Request) -> Plan:
+    vectors, config = executor.vectors, load_config(request.config)
+    profile = vectors.profile
+    backend = Backend(NAME, (profile,), {DEFAULT_ENVIRONMENT: Environment()}, str(executor.folder))
     families: dict[str, list[Case]] = {}
     for case in vectors.cases:
         families.setdefault(case.family, []).append(case)
-    checks = (Comparison("", parse_policy(request.policy or "derived")),)
-    chunks = [Chunk(backend, profile, family, checks, cases) for family, cases in families.items()]
-    plan = plan_for(
-        request, load_config(request.config), [Target(backend, (profile,))], Matrix(vectors.matrix, "", ())
+    checks = (Comparison("", parse_policy(request.policy or config.settings.policy or "derived")),)
+    chunks = [
+        Chunk(backend, profile, name, checks, cases, {}, cases[0].operator)
+        for name, cases in families.items()
+    ]
+    targets = [Target(backend, (profile,))]
+    entries = known_entries(request, config, targets)
+    return Plan(
+        Matrix(vectors.matrix, "", ()), targets, chunks, entries, None, replace(request, cases=()), ""
     )
-    gatherer = Gatherer(replace(plan, chunks=chunks))
-    with _Replay(given, returned) as session:
-        for chunk in chunks:
-            gatherer.add(session.run(chunk, plan.entries[NAME]))
-        results = gatherer.finish()
-        add_causes(results, gatherer.plan, chunks, LEAST_DIAGNOSIS_SECONDS, session)
-    for cause in results.causes:  # there is no function for a script to call
-        cause.script = ""
-        cause.example = cause.example.replace("In the matrix: --case", f"In {INDEX}:")
-    if returned.length < returned.due:
-        _blame_the_length(
-            results, vectors.cases, f"{path.name} has {returned.length:,} of {returned.due:,} bytes"
-        )
-    results.seconds = round(time.perf_counter() - start, 3)
-    return results
-
-
-def _blame_the_length(results: Results, cases: Sequence[Case], shortfall: str) -> None:
-    """What the cases after a gap have in common says nothing of the kernel."""
-    failed = {each.case for each in results.failures}
-    if first := next((case for case in cases if case in failed), None):
-        for cause in results.causes:
-            is_missing = cause.labels[0] == "conduct:unwritten"
-            words = (
-                "so these cases are missing"
-                if is_missing
-                else "so a case may be missing, and the rest shifted"
-            )
-            cause.notes = (f"The first case that fails is {first.id}.", *[cause.headline] * (not is_missing))
-            cause.headline, cause.labels = f"{shortfall}, {words}.", cause.labels[:1]

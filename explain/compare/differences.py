@@ -10,12 +10,14 @@ import numpy as np
 from ...conformance.judge.derived import judge_derived
 from ...conformance.judge.strips import Array, range_of
 from ...conformance.known.entries import KnownFailures, read_entries
-from ...conformance.results.records import BackendRecord, Diff, Output, Pair, Results
+from ...conformance.known.evidence import FailedCall
+from ...conformance.results.records import BackendRecord, Counts
 from ...reference import InputError, Spec, resize
 from .. import specs
 from ..diagnose.examples import crop_pair
 from ..probe.images import png_bytes
 from ..probe.prober import Sample
+from .records import Diff, DiffResults, Output, Pair
 from .resizers import ImageResizer
 
 # Exact results closer than this share of the range are the same result.
@@ -67,7 +69,7 @@ def diff(
     pictures: Iterable[tuple[str, Array]],
     size: tuple[int, int],
     advance: Callable[[str, int], None] = lambda name, count: None,
-) -> Results:
+) -> DiffResults:
     if len(entrants) < 2:
         raise InputError("diff needs at least two profiles or functions.")
     names = [each.profile.name for each in entrants]
@@ -76,7 +78,7 @@ def diff(
         for name, each in zip(names, entrants, strict=True)
     ]
     gaps = {(i, j): _Gap(names[i], names[j]) for i, j in combinations(range(len(names)), 2)}
-    results = Results(matrix="", diff=(found := Diff(size, outputs)))
+    found, summary = Diff(size, outputs), Counts()
     for name, picture in pictures:
         found.pictures.append(name)
         found.has_alpha |= picture.shape[2] in (2, 4)
@@ -90,7 +92,7 @@ def diff(
                         held.low, held.high
                     )
                 output.error = max(output.error, _largest(sample.output, exact[spec]) * unit)
-            _judge(results, name, entrant, sample, output)
+            summary += _judge(name, entrant, sample, output)
         between: dict[tuple[Spec, Spec], float] = {}
         for (i, j), gap in gaps.items():
             if (a := samples[i]) and (b := samples[j]):
@@ -111,12 +113,9 @@ def diff(
         raise InputError(
             f"no two of these could resize the same picture. A function may need --dtype.{reasons}"
         )
-    for entrant in {each.prober.backend.name: each for each in entrants}.values():
-        caller = entrant.prober.caller
-        results.backends.append(
-            BackendRecord(caller.backend.name, "ran", caller.version, caller.python_version)
-        )
-    return results
+    loaded = {each.prober.backend.name: each.prober.load() for each in entrants}
+    backends = [BackendRecord(name, "ran", code.version, code.python) for name, code in loaded.items()]
+    return DiffResults(summary=summary, backends=backends, diff=found)
 
 
 def _largest(a: Array, b: Array) -> float:
@@ -124,35 +123,30 @@ def _largest(a: Array, b: Array) -> float:
         return float(np.nan_to_num(np.abs(a - b), copy=False, posinf=0).max())
 
 
-def _judge(
-    results: Results, picture: str, entrant: ImageResizer, sample: Sample | None, output: Output
-) -> None:
+def _judge(picture: str, entrant: ImageResizer, sample: Sample | None, output: Output) -> Counts:
     prober, profile = entrant.prober, entrant.profile
     if sample is None:
-        results.summary.unsupported += not prober.last_misconduct
-        results.summary.failed += bool(prober.last_misconduct)
-        if prober.last_misconduct:
-            output.defect = (
-                output.defect or f"On {picture}: {prober.last_misconduct.message.strip().splitlines()[-1]}"
-            )
-        return
+        if not prober.last_misconduct:
+            return Counts(unsupported=1)
+        output.defect = (
+            output.defect or f"On {picture}: {prober.last_misconduct.message.strip().splitlines()[-1]}"
+        )
+        return Counts(failed=1)
     output.pictures += 1
     output.thumbnail = output.thumbnail or _thumbnail(sample.output, _span(sample.source))
     if not entrant.has_spec:
-        results.summary.unsupported += 1
-    elif finding := judge_derived(prober.problem(sample), profile.arithmetic[sample.case.dtype]).finding:
-        entries = [entry for path in prober.backend.known_failures for entry in _entries(path)]
-        known = KnownFailures(entries, prober.backend.name, profile.name, prober.caller.version)
-        reasons = [
-            entry.reason for entry in entries if entry.name in known.names_for(sample.case, "", finding)
-        ]
-        results.summary.known += bool(reasons)
-        results.summary.failed += not reasons
-        output.defect = output.defect or (
-            reasons[0] if reasons else f"It departs from its Spec on {picture}, {finding.message}."
-        )
-    else:
-        results.summary.passed += 1
+        return Counts(unsupported=1)
+    finding = judge_derived(prober.problem(sample), profile.arithmetic[sample.case.dtype]).finding
+    if not finding:
+        return Counts(passed=1)
+    entries = [entry for path in prober.backend.known_failures for entry in _entries(path)]
+    known = KnownFailures(entries, prober.backend.name, profile.name, prober.load().version)
+    names = known.names_for(FailedCall(profile, sample.case, finding, sample.source, sample.output))
+    reasons = [entry.reason for entry in entries if entry.name in names]
+    output.defect = output.defect or (
+        reasons[0] if reasons else f"It departs from its Spec on {picture}, {finding.message}."
+    )
+    return Counts(known=1) if reasons else Counts(failed=1)
 
 
 def _thumbnail(image: Array, white: float) -> bytes:

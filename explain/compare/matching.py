@@ -120,7 +120,7 @@ def matches(own: ImageResizer, libraries: Sequence[Backend]) -> Iterator[Match]:
                 match.obstacle = _obstacle(own.profile, profile) if condition else ""
                 match.installed = not catalog.is_absent(library)
                 if match.installed:
-                    other = ImageResizer(Prober(own.prober.session, library, profile))
+                    other = ImageResizer(Prober(own.prober.executor, library, profile))
                     _measure(match, own, other, regime, margin)
                 yield match
 

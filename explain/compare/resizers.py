@@ -13,7 +13,7 @@ from ...conformance.cases.case import Case
 from ...conformance.judge.strips import Array
 from ...conformance.plan.peers import Peer
 from ...conformance.plan.targets import Target
-from ...conformance.run.session import Session
+from ...conformance.run.executor import Executor
 from ...reference import parse_layout
 from ..identify.identification import identify
 from ..probe.prober import Prober, Sample
@@ -72,24 +72,24 @@ class ImageResizer(NamedTuple):
         return Peer("", self.prober.backend, self.profile).case_for(case, self.prober.backend)
 
 
-def contenders(targets: Sequence[Target], session: Session) -> Iterator[ImageResizer]:
+def contenders(targets: Sequence[Target], executor: Executor) -> Iterator[ImageResizer]:
     """Those that are installed. A function with no Spec is identified first."""
     for target in {each.backend.name: each for each in targets}.values():
         for profile in target.profiles:
             try:
-                Prober(session, target.backend, profile).caller.load(profile)
+                Prober(executor, target.backend, profile).load()
             except NotInstalled:
                 if target.named:
                     raise
                 break
-            yield contender(session, target, profile)
+            yield contender(executor, target, profile)
 
 
-def contender(session: Session, target: Target, profile: Profile) -> ImageResizer:
+def contender(executor: Executor, target: Target, profile: Profile) -> ImageResizer:
     backend = target.backend
     if not target.blind:
-        return ImageResizer(Prober(session, backend, profile))
-    identity = identify(Prober(session, backend, profile))
+        return ImageResizer(Prober(executor, backend, profile))
+    identity = identify(Prober(executor, backend, profile))
     meaning = catalog.Meaning(identity.spec or identity.nearest or profile.spec, identity.arithmetic)
     profile = replace(profile, spec=meaning.spec, arithmetic=catalog.allowed_by_likeness(meaning))
-    return ImageResizer(Prober(session, backend, profile), identity.spec is not None)
+    return ImageResizer(Prober(executor, backend, profile), identity.spec is not None)

@@ -13,6 +13,7 @@ from ...backends.declaration import Profile
 from ...conformance.cases.case import Case
 from ...conformance.judge.finding import NUMERIC, Finding
 from ...conformance.known.entries import KnownFailures, read_entries
+from ...conformance.known.evidence import FailedCall
 from ...conformance.results.records import Failure
 from ..probe.prober import Prober, Sample
 from .shrinking import Example
@@ -107,8 +108,8 @@ def disagreement(prober: Prober, members: Sequence[Failure]) -> tuple[str, str]:
     # The largest differences may be mere rounding, of the largest values.
     for failure in worst[:3] + worst[3 :: max(len(worst) // 8, 1)]:
         case, source = failure.case, prober.input_for(failure.case)
-        theirs = prober.session.peer_outcome(prober.backend, check, case, source)
-        if theirs and theirs.output is not None and not prober.passes(Sample(case, source, theirs.output)):
+        theirs = prober.peer_output(case, source)
+        if theirs is not None and not prober.passes(Sample(case, source, theirs)):
             words = f"For {dtype} it is a right resize, and {check.peer.label} is not, or means another"
             return f"peer:{dtype}-peer-differs", f"{words}: values differ by {failure.finding.error:,.6g}."
     words = f"It is a right resize, but not within the {check.policy.kind} policy of {check.peer.label}"
@@ -117,7 +118,7 @@ def disagreement(prober: Prober, members: Sequence[Failure]) -> tuple[str, str]:
 
 def depends_on_history(prober: Prober, failing: Sequence[Sample]) -> bool:
     """Whether a fresh process gives other outputs for the same calls in the opposite order."""
-    prober.session.close()
+    prober.executor.close()
     again = {
         sample.case: sample.output for sample in prober.samples([each.case for each in reversed(failing)])
     }
@@ -131,7 +132,7 @@ def depends_on_history(prober: Prober, failing: Sequence[Sample]) -> bool:
 
 def runs_alone(prober: Prober, case: Case) -> bool:
     """Whether a fresh process gives an output for it."""
-    prober.session.close()
+    prober.executor.close()
     return prober.has_time and prober.sample(case) is not None
 
 
@@ -146,7 +147,7 @@ def culprit(prober: Prober, cases: Sequence[Case], example: Example) -> Example 
     for case in sorted(earlier, key=likeness)[::-1][:MOST_EARLIER_CALLS]:
         if not prober.has_time:
             break
-        prober.session.close()
+        prober.executor.close()
         prober.sample(case)
         if prober.finding(target, example.source):
             return Example(case, prober.input_for(case), example.finding)
@@ -160,5 +161,8 @@ def shared_defects(profile: Profile, members: Sequence[Failure]) -> Iterator[str
         return
     for entry in (each for path in catalog.builtin(owner).known_failures for each in read_entries(path)):
         known = KnownFailures([replace(entry, versions=None)], owner, like, None)
-        if all(known.names_for(each.case, each.check, each.finding) for each in members):
+        if all(
+            known.names_for(FailedCall(profile, each.case, each.finding, np.empty(0), None))
+            for each in members
+        ):
             yield f'{like} has a known defect on the same cases, "{entry.name}": {entry.reason}'

@@ -5,8 +5,7 @@ from math import isfinite
 
 from ...backends import bfloat16
 from ...conformance.cases.forms import must_raise
-from ...conformance.operators.calls import call_for
-from ...conformance.operators.inference import due_answer
+from ...conformance.operators.registry import operator_of
 from ...conformance.results.records import Failure
 from ..probe.prober import Prober
 from .scripts import joined, literal, opening
@@ -16,7 +15,7 @@ _WRONG_VALUE = re.compile(r"at (\[[\d, ]+\]): got (\S+), (?:expected (\S+)(?: ±
 
 def contract_script(prober: Prober, failure: Failure, headline: str) -> str:
     case, profile = failure.case, prober.profile
-    call = call_for(profile, case, prober.input_for(case))
+    call = operator_of(case).call(profile, case, prober.input_for(case))
     keywords = call.all_keywords(profile, profile.args | prober.backend.environments[case.environment].args)
     body = [] if call.is_question else [f"x = {literal(call.array)}"]
     made = f"function({'' if call.is_question else f'x, {call.size!r}, '}**{keywords!a})"
@@ -24,8 +23,8 @@ def contract_script(prober: Prober, failure: Failure, headline: str) -> str:
         body += ["try:", f"    {made}", "except Exception:", "    pass", "else:"]
         body.append('    raise AssertionError("it did not raise")')
     elif call.is_question:
-        shape, dtype = due_answer(case)
-        body += [f"answer = {made}", f"assert answer == {(shape, dtype and dtype.name)!r}, answer"]
+        expected = operator_of(case).expected(profile, case, call.array)
+        body += [f"answer = {made}", f"assert answer == {expected!r}, answer"]
     else:
         body += [f"y = np.array({made})", f"assert (y.shape, y.dtype) == {call.result!r}, (y.shape, y.dtype)"]
         if case.dtype == bfloat16.NAME:

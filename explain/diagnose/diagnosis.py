@@ -12,9 +12,10 @@ from msgspec.structs import replace
 from ...conformance.cases.case import Case
 from ...conformance.judge.finding import NUMERIC, Finding
 from ...conformance.known.entries import KnownFailures
-from ...conformance.plan.planning import Chunk, Plan
-from ...conformance.results.records import Cause, Failure, Results
-from ...conformance.run.session import Session
+from ...conformance.results.causes import Cause
+from ...conformance.results.records import Failure, Results
+from ...conformance.run.executor import Executor
+from ...conformance.run.loop import Run
 from ...reference import InputError
 from ..probe.prober import Prober
 from . import call_faults
@@ -22,8 +23,10 @@ from .grouping import Inquiry
 
 
 @np.errstate(all="ignore")  # wrong outputs hold anything
-def diagnose(results: Results, plan: Plan, chunks: Sequence[Chunk], seconds: float, session: Session) -> None:
-    """Adds causes to the results. `chunks` are those that ran, and `seconds` is the time that it may take."""
+def diagnose(run: Run, executor: Executor, seconds: float) -> Results:
+    """Return the run's results with causes. `seconds` is the time that it may take."""
+    plan, chunks = run.plan, run.chunks
+    results = replace(run.results, causes=[], failures=[replace(each) for each in run.results.failures])
     groups: dict[tuple[str, str, str], list[Failure]] = defaultdict(list)
     for failure in results.failures:
         groups[failure.profile, failure.check, failure.case.operator].append(failure)
@@ -38,17 +41,17 @@ def diagnose(results: Results, plan: Plan, chunks: Sequence[Chunk], seconds: flo
         own = [chunk for chunk in chunks if chunk.profile.name == name and chunk.operator == operator]
         backend, profile = own[0].backend, own[0].profile
         comparison = next(each for chunk in own for each in chunk.comparisons if each.name == check)
-        session.turn_to(backend)
+        executor.turn_to(backend)
         if seconds:  # importing a library can take longer than all of this
             began = time.monotonic()
             with suppress(InputError):
-                session.load(replace(own[0], cases=[failures[0].case]))
+                executor.load(backend, profile, failures[0].case.environment)
             end += time.monotonic() - began
         deadline = (
             time.monotonic() + (end - time.monotonic()) / min(len(groups) - number, 3) if seconds else 0
         )
         is_named = any(each.environment for each in plan.targets if each.backend.name == backend.name)
-        prober = Prober(session, backend, profile, comparison, deadline, is_named)
+        prober = Prober(executor, backend, profile, comparison, deadline, is_named)
         known = KnownFailures(plan.entries[backend.name], backend.name, name, versions[backend.name])
         cases = [case for chunk in own if comparison in chunk.comparisons for case in chunk.cases]
         found = list(Inquiry(prober, cases, failures, known).causes())
@@ -60,6 +63,7 @@ def diagnose(results: Results, plan: Plan, chunks: Sequence[Chunk], seconds: flo
                 failure.cause = cause.name
                 if failure.finding.kind not in NUMERIC:
                     explained[name, failure.case, failure.finding] = cause
+    return results
 
 
 def _unique_name(cause: Cause, others: Sequence[Cause]) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...conformance.cases.case import AXIS_WORDS, Case
 from ...conformance.judge.strips import Array, range_of
-from ...conformance.results.records import Picture
+from ...conformance.results.causes import Picture
 from ...reference import oracle, parse_layout
 from ..probe.prober import Prober, Sample
 from .shrinking import Example
@@ -48,9 +48,9 @@ def describe(example: Example) -> str:
 
 def picture_of(prober: Prober, sample: Sample) -> Picture:
     case, layout, held = sample.case, parse_layout(sample.case.layout), range_of(sample.output.dtype)
-    theirs = prober.session.peer_outcome(prober.backend, prober.check, case, sample.source)
-    if theirs and theirs.output is not None:
-        due = theirs.output
+    theirs = prober.peer_output(case, sample.source)
+    if theirs is not None:
+        due = theirs
     else:
         size = None if case.scale else case.size
         due = oracle(sample.source, size, scale=case.scale, spec=prober.profile.spec, layout=case.layout)

@@ -6,15 +6,18 @@ from functools import cached_property
 from math import prod
 from typing import TypeVar
 
-from ...backends.operators import GRADIENT, RESIZE
+from ...backends.declaration import RESIZE
 from ...conformance.cases.case import NONFINITE, Case
 from ...conformance.judge.finding import NUMERIC
 from ...conformance.known.entries import KnownFailures
-from ...conformance.results.records import Cause, Failure
+from ...conformance.known.evidence import FailedCall
+from ...conformance.operators.gradient import Gradient
+from ...conformance.results.causes import Cause
+from ...conformance.results.records import Failure
 from ...reference import InputError, Spec
 from ..probe.failure_conditions import CaseTable, Rule
 from ..probe.numerics import numeric_fault
-from ..probe.prober import Prober, Sample, cost
+from ..probe.prober import Prober, Sample
 from . import call_faults
 from .contract_scripts import contract_script
 from .examples import describe, picture_of
@@ -64,7 +67,7 @@ class Inquiry:
             dtype = failure.case.dtype if self.prober.check.peer and failure.finding.kind in NUMERIC else ""
             by_symptom[*call_faults.symptom(failure.finding), failure.case.is_plain, dtype].append(failure)
         for (kind, _, is_plain, _), members in by_symptom.items():
-            members.sort(key=lambda failure: cost(failure.case))
+            members.sort(key=lambda failure: failure.case.values)
             if not is_plain:
                 yield self._broken_contract(kind, members)
             elif kind in NUMERIC:
@@ -92,7 +95,7 @@ class Inquiry:
         first, prober = members[0], self.prober
         case = first.case
         label, headline = f"contract:{case.operator}-{kind}", call_faults.headline(first.finding)
-        if case.operator == GRADIENT and all(each.finding.kind == "tie" for each in members):
+        if case.operator == Gradient.name and all(each.finding.kind == "tie" for each in members):
             label, headline = (
                 "gradient:ties",
                 "At a tie it does not use the pixel that its own forward pass used.",
@@ -111,7 +114,7 @@ class Inquiry:
         return cause, members
 
     def _samples(self, members: Sequence[Failure], count: int) -> list[Sample]:
-        cases = [each.case for each in members if cost(each.case) <= LARGEST_SAMPLE] or [members[0].case]
+        cases = [each.case for each in members if each.case.values <= LARGEST_SAMPLE] or [members[0].case]
         return list(self.prober.samples(_spread(cases, count)))
 
     def _numeric(self, members: list[Failure]) -> Iterator[tuple[Cause, list[Failure]]]:
@@ -122,7 +125,7 @@ class Inquiry:
             yield self._within_bounds(members, samples)
             return
         with prober.for_a_share(0.35):
-            small = [case for case in self.passing if case.is_plain and cost(case) <= LARGEST_PROBE]
+            small = [case for case in self.passing if case.is_plain and case.values <= LARGEST_PROBE]
             passing = list(prober.samples(_spread(small, 40)))
             spec = failing and explaining_spec(prober, failing, _spread(passing, 12))
         if spec:
@@ -180,7 +183,7 @@ class Inquiry:
             facets.append((f"where:{region.label}", f"The wrong values all lie {region.words}."))
         # An error that is confined to a few lines is no matter of precision.
         if failing and prober.has_time and not (region and region.is_lines and region.share < 0.4):
-            affordable = [each for each in members if cost(each.case) <= LARGEST_PROBE]
+            affordable = [each for each in members if each.case.values <= LARGEST_PROBE]
             affordable.sort(key=lambda each: (each.case.content == "noise", each.finding.error))
             worst = [affordable[-1 - len(affordable) * part // 32] for part in (0, 1, 3, 8) if affordable]
             if fault := numeric_fault(prober, _spread(failing, 10), [each.case for each in worst]):
@@ -200,7 +203,7 @@ class Inquiry:
     ) -> tuple[Cause, list[Failure]]:
         prober, first = (
             self.prober,
-            min(members, key=lambda each: (each.finding.kind != "value", cost(each.case))),
+            min(members, key=lambda each: (each.finding.kind != "value", each.case.values)),
         )
         labels, (headline, *details) = tuple(label for label, _ in facets), [words for _, words in facets]
         example, symptom = (
@@ -210,7 +213,15 @@ class Inquiry:
 
         def is_same_fault(smaller: Example) -> bool:
             if call_faults.symptom(smaller.finding) != symptom or self.known.names_for(
-                smaller.case, first.check, smaller.finding
+                FailedCall(
+                    prober.profile,
+                    smaller.case,
+                    smaller.finding,
+                    smaller.source,
+                    None,
+                    first.check,
+                    bool(prober.check.peer),
+                )
             ):
                 return False
             sample = spec and prober.sample(smaller.case, smaller.source)

@@ -8,14 +8,16 @@ import numpy as np
 from msgspec.structs import replace
 
 from ...backends import catalog
-from ...backends.operators import GRADIENT, GRIDS, RESIZE
+from ...backends.declaration import RESIZE
 from ...conformance.judge.strips import Array, along
-from ...conformance.operators.gradient import exact_gradient
-from ...conformance.run.session import judge
+from ...conformance.operators.gradient import Gradient, exact_gradient
+from ...conformance.operators.grid import AffineGrid
+from ...conformance.operators.registry import operator_of
+from ...conformance.plan.chunks import DERIVED
 from ...reference import InputError, Spec, parse_layout
 from .. import specs
 from ..probe.error_parts import Fault, exact_of
-from ..probe.prober import DERIVED, Prober, Sample
+from ..probe.prober import Prober, Sample
 from .spec_mismatch import statement
 
 # Another fault may account for the rest.
@@ -39,13 +41,15 @@ def fault_behind(prober: Prober, samples: Sequence[Sample], count: int) -> Fault
     if operator == RESIZE and (fault := _truncation(prober, failing)):
         return fault
     return _convention(prober, failing, count) or (
-        _lost_terms(prober, failing) if operator == GRADIENT else None
+        _lost_terms(prober, failing) if operator == Gradient.name else None
     )
 
 
 def _convention(prober: Prober, failing: Sequence[Sample], count: int) -> Fault | None:
     own, least, best = prober.profile.spec, LEAST_EXPLAINED * len(failing), None
-    for reading in _grid_readings(own) if failing[0].case.operator in GRIDS else _other_specs(own, failing):
+    for reading in (
+        _grid_readings(own) if failing[0].case.operator == AffineGrid.name else _other_specs(own, failing)
+    ):
         passed = len(failing)
         for sample in failing:
             if passed < least or not prober.has_time:
@@ -68,9 +72,11 @@ def _convention(prober: Prober, failing: Sequence[Sample], count: int) -> Fault 
 
 def _passes(prober: Prober, sample: Sample, reading: Reading) -> bool:
     try:
-        return not judge(
-            replace(prober.profile, spec=reading.spec), DERIVED, *reading.rearranged(sample)
-        ).finding
+        return (
+            not operator_of(sample.case)
+            .judge(replace(prober.profile, spec=reading.spec), DERIVED.policy, reading.rearranged(sample))
+            .finding
+        )
     except InputError:
         return False
 

@@ -192,9 +192,9 @@ def _value_checks(prober: Prober, sample: Sample, example: Example) -> list[str]
     if example.finding.kind == "flat":
         axes = parse_layout(case.layout).spatial
         return [f'assert (y == x.max({axes}, keepdims=True)).all(), "a flat image did not stay flat"']
-    theirs = prober.session.peer_outcome(prober.backend, prober.check, case, source)
-    if theirs and theirs.output is not None and prober.check.policy.kind == "exact":
-        low = high = theirs.output
+    theirs = prober.peer_output(case, source)
+    if theirs is not None and prober.check.policy.kind == "exact":
+        low = high = theirs
     elif prober.check.policy.is_derived:
         low, high = envelope(prober.problem(sample), prober.profile.arithmetic[case.dtype])
     else:

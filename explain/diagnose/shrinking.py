@@ -1,7 +1,6 @@
 """Shrinking a failing case: first its form, then its lengths, then its values."""
 
 from collections.abc import Callable, Iterator
-from math import gcd
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +10,9 @@ from ...backends.declaration import DEFAULT_ENVIRONMENT
 from ...conformance.cases.case import Case
 from ...conformance.judge.finding import Finding
 from ...conformance.judge.strips import Array, range_of
-from ...reference import InputError, output_size
-from ..probe.prober import Prober, cost
+from ...conformance.operators.registry import operator_of
+from ...reference import InputError
+from ..probe.prober import Prober
 
 MOST_TRIALS = 400
 
@@ -58,37 +58,9 @@ def shrink(prober: Prober, example: Example, is_same_fault: Callable[[Example], 
 
 
 def _simpler(prober: Prober, case: Case) -> Iterator[Case]:
-    yield replace(case, view="contiguous")
     if not prober.keeps_environment:
         yield replace(case, environment=DEFAULT_ENVIRONMENT)
-    yield replace(case, scale=None)
-    for field in ("batch", "channels"):
-        yield from (replace(case, **{field: fewer}) for fewer in _fewer(getattr(case, field)))
-    for axis, (n, m) in enumerate(zip(case.source, case.size, strict=True)):
-        common = gcd(n, m)
-        pairs = [
-            (1, 1),
-            (2, 2),
-            (n // common, m // common),
-            *((a, b) for a in (1, 2, 3, 4) for b in (1, 2, 3, 4)),
-        ]
-        pairs += [
-            (-(-n // 2), -(-m // 2)),
-            *((a, m) for a in _fewer(n)),
-            *((n, b) for b in _fewer(m)),
-            (n - 1, m - 1),
-        ]
-        for a, b in pairs:
-            source = (*case.source[:axis], a, *case.source[axis + 1 :])
-            size = (*case.size[:axis], b, *case.size[axis + 1 :])
-            size = output_size(prober.profile.spec, source, case.scale) if case.scale else size
-            smaller = replace(case, source=source, size=size)
-            if min(*source, *size) > 0 and cost(smaller) < cost(case):
-                yield smaller
-
-
-def _fewer(count: int) -> list[int]:
-    return sorted({each for each in (1, 2, 3, 4, count // 2, count * 3 // 4, count - 1) if 0 < each < count})
+    yield from operator_of(case).simpler(case, prober.profile.spec)
 
 
 def _simplify_values(current: Callable[[], Array], attempt: Callable[[Array], bool]) -> None:

@@ -7,7 +7,7 @@ from ...backends.declaration import Profile
 from ...reference import InputError, Spec
 from .. import specs
 from ..probe.fitting import Fit, Observation
-from ..probe.prober import Prober, Sample, cost
+from ..probe.prober import Prober, Sample
 
 FITTED_VALUES = 1500
 
@@ -39,9 +39,9 @@ def explaining_spec(prober: Prober, failing: Sequence[Sample], passing: Sequence
     if (
         count < len(failing)
         and prober.has_time
-        and min(cost(each.case) for each in failing) < 5 * FITTED_VALUES
+        and min(each.case.values for each in failing) < 5 * FITTED_VALUES
     ):
-        fit = Fit(sorted(failing, key=lambda sample: abs(cost(sample.case) - FITTED_VALUES))[:5])
+        fit = Fit(sorted(failing, key=lambda sample: abs(sample.case.values - FITTED_VALUES))[:5])
         fitted = [replace(own, **specs.changes(own, each)) for each in fit.equals(fit.best([own]))]
         fitted.sort(key=lambda spec: len(specs.changes(own, spec)))
         more, several = best_of([single, *fitted[:8]])

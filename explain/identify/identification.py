@@ -247,7 +247,7 @@ def _cropped(sample: Sample) -> Sample:
 
 
 def _has_coarse_positions(prober: Prober, spec: Spec, checks: list[Sample]) -> bool:
-    fitted = Prober(prober.session, prober.backend, replace(prober.profile, spec=spec))
+    fitted = Prober(prober.executor, prober.backend, replace(prober.profile, spec=spec))
     failing = [sample for sample in checks if not fitted.passes(sample)] or checks
     fault = numeric_fault(fitted, failing, [sample.case for sample in failing[:4]])
     return bool(fault and fault.label == "coordinate-precision")
@@ -290,7 +290,7 @@ def _note_near_misses(identity: Identity, prober: Prober, samples: list[Sample])
 
     assert identity.nearest
     identity.nearest = usual(identity.nearest)
-    fitted = Prober(prober.session, prober.backend, replace(prober.profile, spec=identity.nearest))
+    fitted = Prober(prober.executor, prober.backend, replace(prober.profile, spec=identity.nearest))
     if fault := dropped_taps(fitted, samples):
         identity.exceptions = fault.words
         return

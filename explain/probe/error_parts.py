@@ -17,7 +17,7 @@ from ...conformance.cases.case import Case
 from ...conformance.judge.strips import Array, Floats, range_of
 from ...conformance.judge.tolerance.uncertainty import Drift, quantised
 from ...reference import Taps, apply_taps
-from .prober import Prober, Sample, cost
+from .prober import Prober, Sample
 
 PROBE_VALUES = 6000
 # An error above this share of the signal is no matter of precision.
@@ -47,7 +47,7 @@ def _quartets(case: Case) -> list[Array]:
     dtype, random = np.dtype(case.dtype), np.random.default_rng(1)
     held, inputs = range_of(dtype), []
     steps = int(1 / held.eps) if held.eps else int(min(held.high - held.low + 1, 2**52))
-    for _ in range(min(max(2, PROBE_VALUES // cost(case)), 8)):
+    for _ in range(min(max(2, PROBE_VALUES // case.values), 8)):
         a, b, c, d = random.integers(steps // 12, 5 * steps // 12, (4, *case.shape))
         for total in (a + c, a + d, b + c, b + d):
             inputs.append(

@@ -3,41 +3,30 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from math import inf, prod
-from typing import NamedTuple
+from math import inf
 
 from msgspec.structs import replace
 
-from ...backends.caller import Caller
+from ...backends.caller import Outcome
 from ...backends.declaration import DEFAULT_ENVIRONMENT, Backend, Profile
+from ...backends.provenance import LoadedCode
 from ...conformance.cases.case import Case
-from ...conformance.cases.inputs import make_input
 from ...conformance.judge.derived import judge_derived
-from ...conformance.judge.finding import Finding
-from ...conformance.judge.policies import parse_policy
+from ...conformance.judge.finding import Finding, Verdict
 from ...conformance.judge.strips import Array, ResizeSample
-from ...conformance.matrix.expansion import table_for
-from ...conformance.plan.planning import Comparison
-from ...conformance.run.session import Session, batches, misconduct, resize_sample
+from ...conformance.operators.protocol import Sample as Sample
+from ...conformance.operators.resize import resize_sample
+from ...conformance.plan.chunks import DERIVED, Comparison
+from ...conformance.run.evidence import Trial, batches, gather, peer_trials, relaid
+from ...conformance.run.executor import Executor
+from ...conformance.run.verdicts import PeerFailed, call_finding, verdict_on
 from ...reference import Spec
-
-DERIVED = Comparison("", parse_policy("derived"))
-
-
-class Sample(NamedTuple):
-    case: Case
-    source: Array
-    output: Array
-
-
-def cost(case: Case) -> int:
-    return case.batch * case.channels * (prod(case.source) + prod(case.size))
 
 
 class Prober:
     def __init__(
         self,
-        session: Session,
+        executor: Executor,
         backend: Backend,
         profile: Profile,
         check: Comparison = DERIVED,
@@ -45,7 +34,7 @@ class Prober:
         keeps_environment: bool = False,
     ) -> None:
         """It `keeps_environment` if the user named one: a fault in any other is beside the point."""
-        self.session, self.backend, self.profile, self.check = session, backend, profile, check
+        self.executor, self.backend, self.profile, self.check = executor, backend, profile, check
         self.deadline, self.keeps_environment = deadline, keeps_environment
         self.last_misconduct: Finding | None = None
         self.was_hurried = False
@@ -56,9 +45,8 @@ class Prober:
         self.was_hurried |= not has_time
         return has_time
 
-    @property
-    def caller(self) -> Caller:
-        return self.session.caller(self.backend, DEFAULT_ENVIRONMENT)
+    def load(self) -> LoadedCode:
+        return self.executor.load(self.backend, self.profile, DEFAULT_ENVIRONMENT)
 
     @contextmanager
     def _until(self, deadline: float) -> Iterator[None]:
@@ -79,17 +67,17 @@ class Prober:
         return self._until(start + seconds)
 
     def takes(self, case: Case) -> bool:
-        return table_for(self.profile.supports, case) is not None
+        return case.table_in(self.profile.supports) is not None
 
     def input_for(self, case: Case) -> Array:
-        return make_input(case, self.profile.spec)
+        return self.executor.input_for(self.profile, case)
 
     def sample(self, case: Case, source: Array | None = None) -> Sample | None:
         """None if the backend misbehaves."""
         source = self.input_for(case) if source is None else source
-        outcome = next(self.session.outcomes(self.backend, self.profile, [case], [source]))
+        outcome = next(self.executor.outcomes(self.backend, self.profile, [case], [source]))
         if outcome.output is None:
-            self.last_misconduct = misconduct(outcome)
+            self.last_misconduct = call_finding(outcome)
             return None
         return Sample(case, source, outcome.output.copy())
 
@@ -101,7 +89,7 @@ class Prober:
                     return
                 some = batch[start : start + 32]
                 inputs = [self.input_for(case) for case in some]
-                outcomes = self.session.outcomes(self.backend, self.profile, some, inputs)
+                outcomes = self.executor.outcomes(self.backend, self.profile, some, inputs)
                 calls = zip(some, inputs, outcomes, strict=True)
                 yield from [
                     Sample(case, x, each.output.copy()) for case, x, each in calls if each.output is not None
@@ -109,9 +97,23 @@ class Prober:
 
     def finding(self, case: Case, source: Array) -> Finding | None:
         """Under the check that is being studied."""
-        outcome = next(self.session.outcomes(self.backend, self.profile, [case], [source]))
-        verdict = self.session.verdict(self.backend, self.profile, self.check, case, source, outcome)
-        return verdict.finding if verdict else None
+        evidence = next(gather(self.executor, self.backend, self.profile, [self.check], [case], [source]))
+        try:
+            verdict = verdict_on(self.profile, self.check, evidence)
+        except PeerFailed:  # on a case of our own making
+            return None
+        return verdict.finding if isinstance(verdict, Verdict) else None
+
+    def peer_output(self, case: Case, source: Array) -> Array | None:
+        """Return what the check's peer makes of the same input, in the case's layout."""
+        if not self.check.peer:
+            return None
+        trials = peer_trials(
+            self.executor, self.backend, self.check.peer, [Trial(case, source, Outcome(None))]
+        )
+        if case not in trials or (output := trials[case].outcome.output) is None:
+            return None
+        return relaid(output, trials[case].case, case)
 
     def problem(self, sample: Sample, spec: Spec | None = None) -> ResizeSample:
         return resize_sample(replace(self.profile, spec=spec) if spec else self.profile, *sample)

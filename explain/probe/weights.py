@@ -8,7 +8,7 @@ from ...conformance.cases.case import AXIS_WORDS, Case
 from ...conformance.judge.strips import Floats, along, range_of
 from ...reference import parse_layout
 from .error_parts import Fault, exact_of
-from .prober import Prober, Sample, cost
+from .prober import Prober, Sample
 
 LONGEST_AXIS = 48
 MOST_CASES = 6
@@ -20,7 +20,9 @@ def dropped_taps(prober: Prober, failing: Sequence[Sample]) -> Fault | None:
     if spec.kernel in ("nearest", "box") or spec.premultiply_alpha:
         return None
     found: list[tuple[float, str] | None] = []
-    cases = sorted((each.case for each in failing if max(each.case.source) <= LONGEST_AXIS), key=cost)
+    cases = sorted(
+        (each.case for each in failing if max(each.case.source) <= LONGEST_AXIS), key=lambda case: case.values
+    )
     for case in cases[-MOST_CASES:]:
         for position in range(len(case.size)):
             if prober.has_time and case.source[position] > 1:

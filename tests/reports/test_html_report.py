@@ -7,8 +7,8 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 from playwright.sync_api import sync_playwright
-from resizecheck.conformance.results.records import read_results
-from resizecheck.reports import html
+from resizecheck.conformance.results.files import read_results
+from resizecheck.reports.run import report
 
 HOSTILE = "<img src=x onerror=document.title='spoilt'></pre><script>document.title='spoilt'</script>"
 
@@ -83,7 +83,7 @@ def test_its_size_does_not_grow_with_the_cases(failed_run):
     results = read_results(failed_run)
     results.causes = [replace(results.causes[0], name=str(number)) for number in range(1000)]
     results.failures = [replace(results.failures[0], cause=str(number % 1000)) for number in range(100_000)]
-    assert len(html.render(results).encode()) < 5_000_000
+    assert len(report.page(results).encode()) < 5_000_000
 
 
 def test_a_bench_and_its_history(browser, project):

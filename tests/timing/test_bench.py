@@ -7,7 +7,6 @@ from xml.etree import ElementTree
 
 import jsonschema
 import pytest
-from resizecheck.conformance.results.records import schema
 
 TWO = '[[family]]\nname = "two"\nresize = ["6x5 -> 3x4", "8x8 -> 5x5"]\n'
 OPTIONS = ("--like", "pillow.nearest", "--matrix", "two.toml")
@@ -28,7 +27,7 @@ def timing(project):
 def test_libraries_are_ranked_only_within_a_spec(project):
     names = ("pillow.bilinear", "torch.bilinear-aa", "opencv.linear")
     output = project("bench", *names, "--case", "icon", "--budget", "0.1")
-    jsonschema.validate(project.results(), schema())
+    jsonschema.validate(project.results(), json.loads(project("schema")))
     heats = {}
     for each in timing(project)["measurements"]:
         heats.setdefault(each["heat"], []).append(each)

@@ -7,7 +7,7 @@ from resizecheck import Spec, assert_resized, oracle, resize
 from resizecheck.backends import catalog
 from resizecheck.backends.arithmetic import DTYPES, Arithmetic, careful
 from resizecheck.conformance.cases.case import Case
-from resizecheck.conformance.cases.inputs import make_input
+from resizecheck.conformance.cases.inputs import make_image
 from resizecheck.conformance.judge import strips
 from resizecheck.conformance.judge.derived import judge_derived, variants_for
 from resizecheck.conformance.judge.envelopes import envelope
@@ -23,7 +23,7 @@ quick = settings(max_examples=150, derandomize=True, deadline=None)
 
 
 def right_problem(spec, source, size, dtype):
-    x = make_input(Case("", dtype, "HWC", source, size, channels=2, content="wide"), spec)
+    x = make_image(Case("", dtype, "HWC", source, size, channels=2, content="wide"), spec, source)
     return strips.ResizeSample(
         x, resize(x, size, spec=spec), spec, parse_layout("HWC"), axis_maps(spec, source, size)
     )

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from resizecheck import InputError, Spec
 from resizecheck.backends.supports import Supports
-from resizecheck.conformance.cases.inputs import make_input
+from resizecheck.conformance.cases.inputs import make_image
 from resizecheck.conformance.matrix.covering import combine
 from resizecheck.conformance.matrix.definition import load_matrix
 from resizecheck.conformance.matrix.expansion import expand
@@ -47,7 +47,7 @@ def test_ids_and_inputs_are_stable():
     cases = cases_of("quick")
     assert cases[0].id == "small/uint8-HWC-17x1-to-2x1-c4-binary"
     assert crc32(" ".join(case.id for case in cases).encode()) == 2454892313
-    assert make_input(cases[0], Spec()).ravel()[:4].tolist() == [0, 255, 255, 255]
+    assert make_image(cases[0], Spec(), cases[0].source).ravel()[:4].tolist() == [0, 255, 255, 255]
 
 
 @settings(max_examples=40, derandomize=True, deadline=None)

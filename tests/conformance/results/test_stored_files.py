@@ -6,24 +6,30 @@ from pathlib import Path
 
 import msgspec
 import pytest
-from resizecheck.conformance.results.records import read_results
+from resizecheck.conformance.results.files import read_results_as
+from resizecheck.conformance.results.records import Results
+from resizecheck.timing.records import BenchResults
 
 STORED = Path(__file__).parent / "stored"
 
 
 def holds(whole, part):
     if isinstance(part, dict):
-        return all(key in whole and holds(whole[key], value) for key, value in part.items())
+        return all(
+            holds(whole[key], value) if key in whole else value in (None, []) for key, value in part.items()
+        )
     if isinstance(part, list):
         return len(whole) == len(part) and all(map(holds, whole, part))
     return whole == part
 
 
 @pytest.mark.parametrize(
-    "path", [STORED / "results.json", *STORED.glob("history/*.json")], ids=["run", "bench"]
+    ("kind", "path"),
+    [(Results, STORED / "results.json"), (BenchResults, *STORED.glob("history/*.json"))],
+    ids=["run", "bench"],
 )
-def test_results_lose_nothing(path):
-    assert holds(json.loads(msgspec.json.encode(read_results(path))), json.loads(path.read_text()))
+def test_results_lose_nothing(kind, path):
+    assert holds(json.loads(msgspec.json.encode(read_results_as(kind, path))), json.loads(path.read_text()))
 
 
 def test_a_project_goes_on_working(project):

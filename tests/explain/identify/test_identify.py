@@ -10,7 +10,7 @@ from resizecheck import Spec
 from resizecheck.backends import catalog
 from resizecheck.backends.declaration import Declaration
 from resizecheck.backends.supports import Supports
-from resizecheck.conformance.run.session import Session
+from resizecheck.conformance.run.executor import WorkerExecutor
 from resizecheck.explain.identify.identification import identify, identify_pair
 from resizecheck.explain.probe import images
 from resizecheck.explain.probe.prober import Prober
@@ -26,8 +26,8 @@ def identify_box(dtype, **args):
         supports=(Supports(dtypes=(dtype,)),),
     )
     backend = catalog.build("box", declaration, Path(__file__).parent)
-    with Session() as session:
-        return identify(Prober(session, backend, backend.profiles[0]))
+    with WorkerExecutor() as executor:
+        return identify(Prober(executor, backend, backend.profiles[0]))
 
 
 def is_right(identity, fields, dtype):
@@ -45,8 +45,8 @@ def is_right(identity, fields, dtype):
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_every_built_in_profile_is_identified(library):
     backend = catalog.builtin(library)
-    with Session() as session:
-        found = {each.name: identify(Prober(session, backend, each)) for each in backend.profiles}
+    with WorkerExecutor() as executor:
+        found = {each.name: identify(Prober(executor, backend, each)) for each in backend.profiles}
     assert [name for name, identity in found.items() if name not in identity.profiles] == []
 
 

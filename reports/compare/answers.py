@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ..explain import specs
-from ..explain.compare.matching import Match
-from ..explain.identify.identification import Identity
-from ..reference import Spec
-from .wording import plural, printable
+from ...explain import specs
+from ...explain.compare.matching import Match
+from ...explain.identify.identification import Identity
+from ...reference import Spec
+from ..wording import plural, printable
 
 MOST_LISTED = 5
 _VERDICTS = {

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from statistics import geometric_mean
 from typing import NamedTuple
 
-from ..conformance.cases.case import Case, size_text
-from ..timing.records import BASELINE, Change, Gate, Interval, Measurement, Timing, Trend
-from .wording import columns, plural
+from ...conformance.cases.case import Case, size_text
+from ...timing.records import BASELINE, Change, Gate, Interval, Measurement, Timing, Trend
+from ..wording import columns, plural
 
 MOST_ROWS = 64
 COLUMNS = [

@@ -1,12 +1,4 @@
-"""What a backend can be asked to do besides a plain resize: other operators, and other forms of call."""
-
-from typing import Literal, get_args
-
-OtherOperator = Literal["gradient", "affine-grid", "infer", "infer-grid"]
-RESIZE, GRADIENT = "resize", "gradient"
-OPERATORS: tuple[str, ...] = (RESIZE, *get_args(OtherOperator))
-GRIDS = ("affine-grid", "infer-grid")
-INFERENCES = ("infer", "infer-grid")
+"""The forms of call that a backend can be asked besides the plain one."""
 
 # The size is a box, which the output fits inside, or covers, at the input's aspect ratio.
 FITS = ("not-larger", "not-smaller")

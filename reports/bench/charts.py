@@ -6,8 +6,7 @@ from math import ceil, floor, log, log10
 from statistics import geometric_mean
 from typing import NamedTuple
 
-from ..conformance.results.records import Results
-from ..timing.records import Interval
+from ...timing.records import BenchResults, Interval
 
 COLOURS = 8
 LETTER_WIDTH = 5.5
@@ -56,16 +55,16 @@ class Dot(NamedTuple):
     height: float
 
 
-def colours(results: Results) -> dict[str, int]:
+def colours(results: BenchResults) -> dict[str, int]:
     """For each profile, its backend's; our own comes first."""
     backends = list(dict.fromkeys(["reference", *(each.backend for each in results.profiles)]))
     return defaultdict(int, {each.name: backends.index(each.backend) % COLOURS for each in results.profiles})
 
 
-def speed_against_error(results: Results) -> dict[str, list[Dot]]:
+def speed_against_error(results: BenchResults) -> dict[str, list[Dot]]:
     """For each dtype, each profile's mean time beside `reference`, and its largest error."""
     measured: dict[str, dict[str, list[tuple[float, float]]]] = defaultdict(lambda: defaultdict(list))
-    for each in results.timing.measurements if results.timing else ():
+    for each in results.timing.measurements:
         if each.ratio and each.rank:
             measured[each.case.dtype][each.profile].append((each.ratio.value, each.error))
     dots, colour = {}, colours(results)

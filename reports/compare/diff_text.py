@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from textwrap import fill
 
-from ..conformance.results.records import Diff, Pair
-from .wording import columns, plural, printable
+from ...explain.compare.records import Diff, Pair
+from ..wording import columns, plural, printable
 
 COLUMNS = ["A", "B", "Cause", "Largest", "Mean", "Pixels", "PSNR"]
 MOST_PAIRS = 15

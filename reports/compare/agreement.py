@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..backends.catalog import REFERENCE
-from ..conformance.results.records import Results
-from ..explain.probe.images import generated
-from ..reference import oracle
+from ...backends.catalog import REFERENCE
+from ...conformance.results.records import Results
+from ...explain.compare.records import Diff
+from ...explain.probe.images import generated
+from ...reference import oracle
 
 MOST_PROFILES = 80
 # A cell's shade is how many of these its difference reaches, in levels of 255.
@@ -27,10 +28,12 @@ class HeatMap(NamedTuple):
         return sum(gap >= limit for limit in SHADES)
 
 
-def heat_map(results: Results) -> HeatMap | None:
-    if results.diff:
-        names = [output.name for output in results.diff.outputs if output.pictures]
-        return HeatMap(names[:MOST_PROFILES], {(pair.a, pair.b): pair.largest for pair in results.diff.pairs})
+def of_diff(diff: Diff) -> HeatMap:
+    names = [output.name for output in diff.outputs if output.pictures]
+    return HeatMap(names[:MOST_PROFILES], {(pair.a, pair.b): pair.largest for pair in diff.pairs})
+
+
+def of_specs(results: Results) -> HeatMap | None:
     profiles = [each for each in results.profiles if each.backend != REFERENCE] or results.profiles
     profiles = [each for each in profiles if not each.spec.premultiply_alpha and not each.spec.roi][
         :MOST_PROFILES

@@ -1,0 +1,21 @@
+"""What a known failure is matched against."""
+
+from typing import NamedTuple
+
+from ...backends.declaration import Profile
+from ..cases.case import Case
+from ..judge.finding import Finding
+from ..judge.strips import Array
+
+
+class FailedCall(NamedTuple):
+    """A failure with its arrays. `output` is None if the call gave none, and bfloat16 is held as float32."""
+
+    profile: Profile
+    case: Case
+    finding: Finding
+    source: Array
+    output: Array | None
+    check: str = ""
+    # If true, the finding is a difference from a peer, which only an entry that names the check excuses.
+    has_peer: bool = False

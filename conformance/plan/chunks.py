@@ -1,0 +1,141 @@
+"""Expanding a matrix into chunks: the cases that one worker takes at a time, and their checks."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ...backends.declaration import RESIZE, Backend, Profile
+from ...reference.errors import InputError, unknown
+from ..cases.case import Case
+from ..cases.conditions import parse_condition
+from ..judge.policies import Policy, parse_policy
+from ..matrix.definition import ORACLE, Check, Family, Matrix
+from ..matrix.environments import expand_for_profile, expansion_key
+from ..matrix.expansion import Expansion
+from ..operators.registry import OPERATORS
+from .config import Config
+from .peers import OTHER_ENVIRONMENTS, OTHER_LAYOUTS, Peer, peers_for
+from .targets import Target, with_scale
+
+CHUNK_CASES = 256
+
+
+class Comparison(Struct, frozen=True):
+    """A check, resolved for one profile. With no peer it is against the oracle."""
+
+    name: str
+    policy: Policy
+    when: str | None = None
+    peer: Peer | None = None
+
+    def applies_to(self, case: Case) -> bool:
+        if self.when and not parse_condition(self.when)(case.facts()):
+            return False
+        return not (self.peer and self.peer.is_itself(case))
+
+
+DERIVED = Comparison("", parse_policy("derived"))
+
+
+class Chunk(Struct, frozen=True):
+    """Cases of one profile and family, which run in order in one worker."""
+
+    backend: Backend
+    profile: Profile
+    family: str
+    comparisons: tuple[Comparison, ...]
+    cases: list[Case]
+    # How many of the family's cases were left out, by reason.
+    unsupported: dict[str, int] = {}
+    operator: str = RESIZE
+    # What runs in this chunk's place if the function, once loaded, turns out to have a `scale` parameter.
+    if_scale: "Chunk | None" = None
+    # If true, NotImplementedError makes a case unsupported. Old code need not do what new code has learnt.
+    may_decline: bool = False
+
+
+class Expander:
+    """Makes each target's chunks. Profiles that would get the same cases share one expansion."""
+
+    def __init__(self, matrix: Matrix, config: Config, override: Check | None) -> None:
+        self._matrix, self._config, self._override = matrix, config, override
+        self._expansions: dict[Any, Expansion] = {}
+
+    def chunks(self, target: Target, wanted: Sequence[str] = ()) -> Iterator[Chunk]:
+        """If any cases or families are `wanted`, the others are left out."""
+        if target.is_absent:  # a chunk with no cases is enough to report that
+            yield Chunk(target.backend, target.profiles[0], self._matrix.families[0].name, (), [])
+            return
+        for profile in target.profiles:
+            families = [self._family_chunks(target, profile, each, wanted) for each in self._matrix.families]
+            # Every family has a turn before any has a second, so that -x meets a fault early.
+            yield from (chunk for turn in zip_longest(*families) for chunk in turn if chunk)
+
+    def check_wanted(self, wanted: Sequence[str], chunks: Sequence[Chunk]) -> None:
+        """Refuse a case or family that the matrix lacks, or of which no case would run."""
+        either_way = [each for chunk in chunks for each in (chunk, chunk.if_scale) if each]
+        running = {name for chunk in either_way for case in chunk.cases for name in (case.id, case.family)}
+        for name in wanted:
+            if name in running:
+                continue
+            left_out = [pair for each in self._expansions.values() for pair in each.unsupported]
+            if reasons := Counter(reason for case, reason in left_out if name in (case.id, case.family)):
+                raise InputError(f'no case of "{name}" would run. Unsupported: {"; ".join(reasons)}.')
+            names = [family.name for family in self._matrix.families]
+            if name in names:
+                raise InputError(f'no case of "{name}" would run: that family has none for these backends.')
+            names += [case.id for each in self._expansions.values() for case in each.cases]
+            alike = [each for each in names if each[:4] == name[:4]]
+            raise unknown(f"case of {self._matrix.name}", name, alike or names)
+
+    def _family_chunks(
+        self, target: Target, profile: Profile, family: Family, wanted: Sequence[str]
+    ) -> list[Chunk]:
+        profile = OPERATORS[family.operator].profile_of(profile)
+        if not family.applies_to(profile.spec) or not profile.supports:
+            return []
+        plain = self._split(target, profile, family, wanted)
+        if (scaled := with_scale(profile)) is profile:
+            return plain
+        pairs = zip_longest(plain, self._split(target, scaled, family, wanted))
+        return [
+            replace(
+                chunk or replace(other, profile=profile, cases=[], unsupported={}),
+                if_scale=other or replace(chunk, cases=[], unsupported={}),
+            )
+            for chunk, other in pairs
+        ]
+
+    def _split(self, target: Target, profile: Profile, family: Family, wanted: Sequence[str]) -> list[Chunk]:
+        key = expansion_key(family, target.backend, profile, target.environment)
+        if key not in self._expansions:
+            self._expansions[key] = expand_for_profile(family, target.backend, profile, target.environment)
+        cases, unsupported = self._expansions[key]
+        if wanted and family.name not in wanted:
+            ids = {name for name in wanted if name.startswith(f"{family.name}/")}
+            cases = [case for case in cases if ids and case.id in ids]
+            unsupported = [(case, reason) for case, reason in unsupported if ids and case.id in ids]
+        if not cases and not unsupported:
+            return []
+        comparisons = tuple(self._comparisons(target, profile, family))
+        whole = Chunk(target.backend, profile, family.name, comparisons, cases, operator=family.operator)
+        first = replace(
+            whole, cases=cases[:CHUNK_CASES], unsupported=dict(Counter(r for _, r in unsupported))
+        )
+        starts = range(CHUNK_CASES, len(cases), CHUNK_CASES)
+        return [first, *(replace(whole, cases=cases[start : start + CHUNK_CASES]) for start in starts)]
+
+    def _comparisons(self, target: Target, profile: Profile, family: Family) -> Iterator[Comparison]:
+        for check in (self._override,) if self._override else family.checks:
+            policy = parse_policy(check.policy_text)
+            if check.against == ORACLE:
+                yield Comparison(check.name, policy, check.when)
+                continue
+            has_several = check.against in (OTHER_ENVIRONMENTS, OTHER_LAYOUTS)
+            for peer in peers_for(check.against, target, profile, OPERATORS[family.operator], self._config):
+                name = f"{check.name} {peer.label}".strip() if has_several or not check.name else check.name
+                yield Comparison(name, policy, check.when, peer)

@@ -1,0 +1,112 @@
+"""Whether a plan has cases for everything that was asked for, and what it leaves out."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from ...backends.declaration import Profile
+from ...reference.errors import InputError, unknown
+from ..cases.case import Case
+from ..cases.conditions import words_in
+from ..matrix.definition import Matrix
+from ..operators.registry import OPERATORS
+from .chunks import Chunk
+from .targets import FunctionOptions, Target
+
+
+def check_condition_words(matrix: Matrix, targets: Sequence[Target]) -> None:
+    """Refuse a condition that names an environment, family or operator that there is not."""
+    in_matrix = [name for family in matrix.families for name in family.axes.get("environment", ())]
+    valid = {
+        "environment": [*(name for each in targets for name in each.backend.environments), *in_matrix],
+        "family": [family.name for family in matrix.families],
+        "operator": list(OPERATORS),
+    }
+    for family in matrix.families:
+        conditions = [*family.exclude, *(check.when for check in family.checks if check.when)]
+        for text in () if family.is_builtin else conditions:
+            for name, word in words_in(text):
+                if name in valid and word not in valid[name]:
+                    raise InputError(f'condition "{text}": {unknown(name, word, valid[name])}')
+
+
+def check_asked_for(
+    chunks: Sequence[Chunk], targets: Sequence[Target], options: FunctionOptions, matrix: Matrix
+) -> None:
+    """Refuse a run in which a named backend, or a dtype or layout that was asked for, has no case."""
+    wanted = options.narrowing()
+    named = [[target] for target in targets if target.named]
+    for group in named or [list(targets)]:
+        own = [chunk for chunk in chunks if any(chunk.backend is target.backend for target in group)]
+        who = group[0].backend.name if named else "every installed backend"
+        for key, asked in (
+            ("dtype", options.dtypes and wanted.dtypes),
+            ("layout", options.layouts and wanted.layouts),
+        ):
+            for value in asked:
+                if not any(getattr(case, key) == value for chunk in own for case in _judged(chunk)):
+                    reason = _lacking(key, value, group, own, matrix)
+                    raise InputError(f"no case would run in the {key} {value} for {who}: {reason}.")
+
+
+def _lacking(key: str, value: str, targets: Sequence[Target], chunks: Sequence[Chunk], matrix: Matrix) -> str:
+    tables = [table for target in targets for profile in target.profiles for table in profile.every_table]
+    if not any(value in getattr(table, f"{key}s") for table in tables):
+        return "it does not support that, with these options"
+    if any(getattr(case, key) == value for chunk in chunks for case in chunk.cases):
+        return "there is no peer that takes it"
+    return f"the matrix {matrix.name} has no such case that it takes"
+
+
+def _judged(chunk: Chunk) -> Iterator[Case]:
+    """Yield the cases that will get a verdict under some check."""
+    for case in chunk.cases:
+        for check in chunk.comparisons:
+            if check.applies_to(case) and (not check.peer or check.peer.case_for(case, chunk.backend)):
+                yield case
+                break
+
+
+def idle_profiles(
+    chunks: Sequence[Chunk], targets: Sequence[Target], matrix: Matrix, is_selection: bool
+) -> dict[str, str]:
+    """Return the reason for each profile that has no case to judge. One that must run is an error."""
+    by_profile: dict[str, list[Chunk]] = {}
+    for chunk in chunks:
+        by_profile.setdefault(chunk.profile.name, []).append(chunk)
+    idle = {}
+    for target in targets:
+        if target.is_absent:
+            continue
+        for profile in target.profiles:
+            own = by_profile.get(profile.name, [])
+            if any(next(_judged(chunk), None) for chunk in own):
+                continue
+            idle[profile.name] = _why_idle(profile, own, matrix, is_selection)
+            if profile.name in target.named_profiles:
+                raise InputError(f"no case would run for {profile.name}: {idle[profile.name]}.")
+        # A case's id belongs to one backend, which need not be every one in the config.
+        must_run = target.named and not (is_selection and target.is_from_config)
+        if must_run and target.profiles and all(profile.name in idle for profile in target.profiles):
+            raise InputError(f"no case would run for {target.backend.name}: {idle[target.profiles[0].name]}.")
+    return idle
+
+
+def _why_idle(profile: Profile, chunks: Sequence[Chunk], matrix: Matrix, is_selection: bool) -> str:
+    reasons: Counter[str] = Counter()
+    for chunk in chunks:
+        reasons.update(chunk.unsupported)
+        for check in chunk.comparisons:
+            if check.peer:
+                reasons.update(
+                    check.peer.why_unsupported(case) for case in chunk.cases if check.applies_to(case)
+                )
+    if reasons:
+        commonest = "; ".join(name for name, _ in reasons.most_common(3))
+        return f"all {reasons.total():,} are unsupported ({commonest})"
+    if any(chunk.cases for chunk in chunks):
+        return "no check applies to its cases, or it has nothing to be compared with"
+    if not profile.every_table:
+        return "it supports none of the dtypes, layouts and channels that were asked for"
+    if is_selection:
+        return "it has none of the cases that were named"
+    return f"the matrix {matrix.name} has none for its Spec and operators"

@@ -1,0 +1,87 @@
+"""A run's results as text, and as the files of its output folder."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from ...conformance.results.records import Counts, Results
+from .. import html, junit, markdown, wording
+from ..compare import agreement
+from ..folder import JUNIT_FILE, REPORT_FILE, SUMMARY_FILE, script_name
+from . import terminal
+
+MOST_CAUSES_IN_MARKDOWN = 20
+MOST_CASES_LISTED = 12
+
+
+def text(
+    results: Results, folder: str | None = "", paint: terminal.Paint = str, with_causes: bool = True
+) -> str:
+    lines = terminal.body(results, results.profiles, folder, paint, with_causes)
+    return "\n".join([*lines, terminal.last_line(results, wording.verdict(results), paint)])
+
+
+def files(results: Results) -> dict[str, str]:
+    verdict = wording.verdict(results)
+    return {
+        **scripts(results),
+        JUNIT_FILE: junit.serialise(junit.tree(results)),
+        REPORT_FILE: page(results),
+        SUMMARY_FILE: "\n".join([*markdown_opening(results, verdict), *_markdown_profiles(results)]),
+    }
+
+
+def scripts(results: Results) -> dict[str, str]:
+    return {script_name(cause.name): cause.script for cause in results.causes if cause.script}
+
+
+def page(results: Results) -> str:
+    has_libraries = len(results.backends) > 1
+    shown = [each for each in results.profiles if not (has_libraries and each.name.startswith("reference."))]
+    return html.page(
+        "run.html",
+        results=results,
+        verdict=wording.verdict(results),
+        examples=example_ids(results),
+        heat=agreement.of_specs(results),
+        kernels=html.kernels({each.name: each.spec for each in shown}),
+        shades=agreement.SHADES,
+    )
+
+
+def example_ids(results: Results) -> dict[str, list[str]]:
+    """List the first few cases of each cause."""
+    examples: dict[str, list[str]] = defaultdict(list)
+    for failure in results.failures:
+        if len(examples[failure.cause]) < MOST_CASES_LISTED:
+            examples[failure.cause].append(failure.id)
+    return examples
+
+
+def markdown_opening(results: Results, verdict: str) -> Iterator[str]:
+    """Yield the verdict, any error, and the causes."""
+    yield f"## resizecheck: {verdict}\n"
+    yield f"{wording.tally(results.summary)} ({markdown.text(wording.circumstances(results))})\n"
+    if results.error:
+        yield markdown.block(wording.printable(results.error).splitlines())
+    titles = {profile.name: profile.title for profile in results.profiles}
+    for cause in results.causes[:MOST_CAUSES_IN_MARKDOWN]:
+        yield f"**{markdown.text(titles[cause.profile])}**, {wording.plural(cause.count, 'case')}\n"
+        yield markdown.block(wording.cause_lines(cause))
+    if rest := results.causes[MOST_CAUSES_IN_MARKDOWN:]:
+        yield f"And {wording.plural(len(rest), 'more cause')}.\n"
+
+
+def _markdown_profiles(results: Results) -> Iterator[str]:
+    names = Counts.__struct_fields__
+    rows = [
+        [wording.status(each.counts), each.title, *(f"{getattr(each.counts, name):,}" for name in names)]
+        for each in sorted(results.profiles, key=lambda each: not each.counts.failed)
+    ]
+    if rows:
+        yield markdown.table(["", "Profile", *map(str.capitalize, names)], rows, 2)
+    notes = [each.message for each in results.backends if each.status == "not-installed"]
+    notes += [f"Not run, {line}" for line in wording.not_run_lines(results)]
+    notes += [f"Unsupported, {line}" for line in wording.unsupported_lines(results)]
+    notes += [f"Known, {e.backend} {e.name} ({e.matched:,}): {e.reason}" for e in results.known if e.matched]
+    notes += [wording.stale_line(entry.name, entry.backend) for entry in results.stale]
+    yield markdown.bullets(notes)
