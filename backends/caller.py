@@ -113,6 +113,7 @@ class Caller:
         self._slowest, self._weighed_at = 0.0, time.monotonic()
         self._process: Process | None = None
         self._loaded: set[str] = set()
+        self._parameters: dict[str, tuple[str, ...]] = {}
         self._has_crashed = False
         self._witnesses: Any = {}
         # The file has no name, so nothing is left behind however the processes end.
@@ -137,7 +138,7 @@ class Caller:
             pass
         kind, *details = reply or ("error", "importing it did not end")
         if kind == "loaded":
-            self.version, self.python_version = details
+            self.version, self.python_version, self._parameters[profile.function] = details
             self._loaded.add(key)
             return process
         printed = process.printed()
@@ -151,7 +152,7 @@ class Caller:
 
     def loaded(self, profile: Profile) -> LoadedCode:
         self.load(profile)
-        return LoadedCode(self.version, self.python_version)
+        return LoadedCode(self.version, self.python_version, self._parameters[profile.function])
 
     def call(self, profile: Profile, args: dict[str, Any], calls: Sequence[Call]) -> Iterator[Outcome]:
         """Each call's outcome, in order. Those before a crash or hang come before the restart."""
@@ -175,14 +176,15 @@ class Caller:
                     break
                 if length == PENDING:
                     kind, message = ending[:2] if ending[0] in ("hang", "memory") else _crash(ending[1])
-                    outcomes.append(Outcome(None, kind, message, process.printed(printed_to)))
+                    signal = max(-ending[1], 0) if kind == "crash" else 0
+                    outcomes.append(Outcome(None, kind, message, process.printed(printed_to), signal=signal))
                     self._has_crashed |= kind == "crash"
                     break
                 printed = process.printed(printed_to, length) if length > printed_to else ""
                 printed_to = length
                 fault = faults.get(index)
                 outcomes.append(
-                    _faulty(calls[index], outputs[index], *fault, printed)
+                    _faulty(calls[index], outputs[index], printed, *fault)
                     if fault
                     else Outcome(outputs[index], "", "", printed)
                 )
@@ -297,7 +299,9 @@ def _crash(code: int) -> tuple[str, str]:
     return "crash", describe_exit(code)
 
 
-def _faulty(call: Call, output: NDArray[Any], kind: str, detail: Any, printed: str) -> Outcome:
+def _faulty(
+    call: Call, output: NDArray[Any], printed: str, kind: str, detail: Any, fields: Any = None
+) -> Outcome:
     if kind == "answer":
         return Outcome(None, kind, "", printed, answer=detail)
     if kind == "moved":
@@ -311,4 +315,4 @@ def _faulty(call: Call, output: NDArray[Any], kind: str, detail: Any, printed: s
         ):
             hint = ". The channel axis of length 1 was dropped"
         detail = f"it returned shape {detail}, expected {output.shape} as {call.layout.name}{hint}"
-    return Outcome(None, kind, detail, printed)
+    return Outcome(None, kind, detail, printed, **(fields or {}))

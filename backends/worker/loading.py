@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
+import inspect
 import os
 import sys
-import traceback
 from functools import reduce
 from typing import Any
-
-FOLDER = os.path.dirname(__file__)
-FOREIGN = os.path.join(os.path.dirname(FOLDER), "foreign")
 
 
 def load_function(reference: str, project: str) -> Any:
@@ -34,14 +31,12 @@ def load_function(reference: str, project: str) -> Any:
     return function
 
 
-def describe(error: BaseException) -> str:
-    """The traceback, from the backend's own first frame."""
-    frames = traceback.extract_tb(error.__traceback__)
-    theirs = [frame for frame in frames if os.path.dirname(frame.filename) != FOLDER]
-    theirs = [frame for frame in theirs if "importlib" not in frame.filename]
-    theirs = [frame for frame in theirs if "lambda call: call()" not in (frame.line or "")]
-    if isinstance(
-        error, RuntimeError
-    ):  # what a C symbol, a command or a model did is not our adapter's doing
-        theirs = [frame for frame in theirs if os.path.dirname(frame.filename) != FOREIGN]
-    return "".join(traceback.format_list(theirs[-4:]) + traceback.format_exception_only(type(error), error))
+def parameters_of(function: Any) -> tuple[str, ...]:
+    """Return the names that the function takes by keyword."""
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):  # a compiled function need not state its signature
+        return ()
+    return tuple(
+        each.name for each in parameters if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)
+    )

@@ -18,8 +18,9 @@ import signal
 import sys
 from typing import Any, Callable
 
+from .errors import describe, origin_of, place_of
 from .guards import LIBC, GuardedBuffer, Misconduct, PoisonedOutput, address_of
-from .loading import describe, load_function
+from .loading import load_function, parameters_of
 
 GREETING = b"\nresizecheck worker\n"
 LARGEST_WITNESS = 1 << 16
@@ -56,7 +57,14 @@ class Server:
             version = getattr(importlib.import_module(library), "__version__", None) if library else None
         except BaseException as error:
             return self.reply(("error", describe(error)))
-        return self.reply(("loaded", version and str(version), sys.version.split()[0]))
+        return self.reply(
+            (
+                "loaded",
+                version and str(version),
+                sys.version.split()[0],
+                parameters_of(self.functions[reference]),
+            )
+        )
 
     def ask(self, reference: str, loaded: str, arguments: tuple[Any, ...]) -> None:
         """Replies with what one loaded function makes of another."""
@@ -98,7 +106,10 @@ class Server:
             except BaseException as error:
                 kind = "memory" if isinstance(error, MemoryError) else "exception"
                 kind = "not-implemented" if isinstance(error, NotImplementedError) else kind
-                self.reply(("fault", index, kind, describe(error)))
+                keywords = [*call[2], "out"] if call[5][2] else list(call[2])
+                origin = origin_of(error, self.functions[call[0]], 0 if call[1] is None else 2, keywords)
+                fields = {"exception": type(error).__name__, "place": place_of(error), "origin": origin}
+                self.reply(("fault", index, kind, describe(error), fields))
                 has_raised = kind == "exception"
             log_lengths[index] = os.lseek(2, 0, os.SEEK_CUR)
             if has_raised and self.is_spoilt(call[0]):
@@ -195,12 +206,18 @@ class Server:
     def checked(self, result: Any, due: Any) -> Any:
         if type(result) is not self.numpy.ndarray:
             if not any(hasattr(result, name) for name in ("__array__", "__array_interface__")):
-                raise Misconduct("shape", f"it returned {type(result).__name__}, not an array")
+                raise Misconduct(
+                    "shape",
+                    f"it returned {type(result).__name__}, not an array",
+                    {"returned": type(result).__name__},
+                )
             result = self.numpy.asarray(result.detach().cpu() if hasattr(result, "detach") else result)
         if result.shape != due.shape:
-            raise Misconduct("shape", result.shape)
+            raise Misconduct("shape", result.shape, {"returned": f"shape {result.shape}"})
         if result.dtype != due.dtype:
-            raise Misconduct("dtype", f"it returned {result.dtype}, expected {due.dtype}")
+            raise Misconduct(
+                "dtype", f"it returned {result.dtype}, expected {due.dtype}", {"returned": str(result.dtype)}
+            )
         return result
 
 
