@@ -1,0 +1,27 @@
+"""What MegEngine computes where it has a known defect."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+
+def neighbours_times_zero(claim: Any) -> Iterator[Any]:
+    """A NaN or infinity may make NaN of itself, and of the pixels around it."""
+    spoilt = ~np.isfinite(claim.source)
+    for axis in claim.layout.spatial:
+        spoilt |= np.roll(spoilt, -1, axis) | np.roll(spoilt, 1, axis)
+    # The output is marked by value, so that each tie may still go either way.
+    source, output = (
+        np.where(np.isin(each, claim.source[spoilt]), np.nan, each) for each in (claim.source, claim.output)
+    )
+    yield claim.but(source=source, output=output)
+
+
+def rounded_down(claim: Any) -> Iterator[Any]:
+    """uint8 results are rounded down, or to nearest, after two products have each lost up to a quarter."""
+    if claim.case.dtype != "uint8":
+        yield claim
+        return
+    yield claim.with_arithmetic(rounding="down", extra_error=0.25).on_any_content()
+    yield claim.with_arithmetic(extra_error=0.385, bias=0.125)

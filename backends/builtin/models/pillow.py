@@ -1,0 +1,27 @@
+"""What Pillow computes where it has a known defect."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+INT32 = np.iinfo(np.int32)
+# Far more than a float64 sum of int32 values can be off by, and far less than a level.
+SUM_ERROR = 1e-3
+
+
+def _stored_as_int32(values: Any) -> Any:
+    rounded = np.rint(values)
+    return np.where((rounded > INT32.max) | (rounded < INT32.min), INT32.min, rounded)
+
+
+def overflow_in_each_pass(claim: Any) -> Iterator[Any]:
+    """After either pass, a value past the range is -2147483648."""
+    (in_h, in_w), (out_h, out_w) = claim.case.source, claim.case.size
+    if in_h == out_h or in_w == out_w:
+        yield claim.overflowing_to_lowest()
+        return
+    # Either order will do. The one that Pillow 13 takes comes first, to save time.
+    height_first = in_h - out_h > max(0, 2 * (in_w - out_w))
+    for position in (0, 1) if height_first else (1, 0):
+        yield claim.after_pass(position, _stored_as_int32, SUM_ERROR).overflowing_to_lowest()
