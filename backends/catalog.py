@@ -93,7 +93,7 @@ def find_meaning(like: str, folder: Path) -> Meaning:
         return Meaning(profile.spec, {dtype: profile.arithmetic[dtype][0] for dtype in supported})
     path = folder / like
     table = read_table(path)
-    if path.suffix == ".json":  # a report, which holds more than the meaning
+    if path.suffix.lower() == ".json":  # a report, which holds more than the meaning
         table["spec"] = table.get("spec") or table.get("nearest")
         table = {key: table[key] for key in Meaning.__struct_fields__ if table.get(key) is not None}
     meaning = convert(table, Meaning, str(path))
@@ -150,6 +150,10 @@ def build(name: str, declaration: Declaration, folder: Path) -> Backend:
             env={key: str(value) for key, value in (declaration.env | environment.env).items()},
             python=python and locate_python(python, folder),
         )
+    for table in (table for profile in base.profiles for table in profile.every_table):
+        for label in table.environments + table.except_environments:
+            if label not in environments:
+                raise unknown("environment in supports", label, environments)
     return replace(base, environments=environments, known_failures=base.known_failures + known)
 
 

@@ -48,8 +48,13 @@ class Supports(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
         if not (self.dtypes and self.layouts and self.views):
             raise ValueError("supports needs at least one dtype, one layout and one view")
         structs.force_setattr(self, "layouts", tuple(parse_layout(text).name for text in self.layouts))
-        for form in set(self.forms) - set(FORMS):
-            raise unknown("form", form, FORMS)
+        for form in self.forms:
+            if form not in FORMS:
+                raise unknown("form", form, FORMS)
+        if self.max_size and self.min_size > self.max_size:
+            raise ValueError("min_size is more than max_size")
+        if self.max_channels and max(self.channels, default=0) > self.max_channels:
+            raise ValueError("channels lists more than max_channels")
         for fixed in filter(None, (self.fixed_input, self.fixed_size, self.fixed_scale)):
             if any(len(parse_layout(name).spatial) != len(fixed) for name in self.layouts):
                 raise ValueError(f"{list(fixed)} needs an entry for each spatial axis of every layout")

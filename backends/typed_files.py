@@ -20,12 +20,14 @@ def read_table(path: Path) -> dict[str, Any]:
     """A TOML or JSON file's top table, less its `format` number."""
     try:
         text = path.read_text(encoding="utf-8-sig")
-        table = msgspec.json.decode(text, type=dict) if path.suffix == ".json" else tomllib.loads(text)
+        table = (
+            msgspec.json.decode(text, type=dict) if path.suffix.lower() == ".json" else tomllib.loads(text)
+        )
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, msgspec.DecodeError) as error:
+    except (ValueError, RecursionError) as error:  # a number or a nesting can be too large, too
         # As a literal, the line shows what the eye misses, such as a no-break space.
         lines = [text.split("\n")[int(number) - 1] for number in re.findall(r"\(at line (\d+)", str(error))]
         raise InputError(": ".join([str(path), str(error), *(repr(line[:200]) for line in lines)])) from None

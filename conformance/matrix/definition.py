@@ -155,9 +155,22 @@ def load_matrix(name: str, folder: Path = Path(), including: tuple[Path, ...] = 
             values.check_count(sum(map(_least_count, families)))
         except InputError as error:
             raise InputError(f"{path}: family {table.get('name', number)!r}: {error}") from None
+    if file.include:
+        _check_defaults_are_used(file, path)
     if not families:
         raise InputError(f"{path}: a matrix needs at least one [[family]].")
     return Matrix(path.stem, file.description, tuple(families))
+
+
+def _check_defaults_are_used(file: _MatrixFile, path: Path) -> None:
+    """Refuse a default that can only have been meant for the included families."""
+    own_keys = [{pick("key", key, _KEYS) for key in table} for table in file.family]
+    for key in file.defaults:
+        if all(pick("key", key, _KEYS) in keys for keys in own_keys):
+            why = "every family sets its own" if own_keys else "this file has no family of its own"
+            raise InputError(
+                f"{path}: the default {key} has no effect, since {why}. Included families keep theirs."
+            )
 
 
 def _least_count(family: Family) -> int:

@@ -18,11 +18,12 @@ from ...reference import Layout, Spec, output_size, parse_layout
 from ...reference.checks import MAX_AXIS_LENGTH
 from ...reference.errors import InputError
 from ..cases.case import NONFINITE, Case
-from ..cases.conditions import parse_condition
+from ..cases.conditions import Condition, parse_condition
 from ..cases.forms import fitted
 from ..operators.registry import OPERATORS
 from .covering import combine
 from .definition import SUPPORTED, Family
+from .lifting import lifted
 from .values import Lengths
 
 MAX_CASE_VALUES = 2**29
@@ -78,25 +79,42 @@ def expand(
     cases = _cases(family, spec, offered or supports, environments)
     if family.operator != RESIZE or "form" in family.axes or any(t.fixes_anything for t in supports):
         cases = (_finished(case, family.operator, spec, supports) for case in cases)
+    cases = (case for case in cases if 0 not in case.size and not _is_left_out(case, excluded))
+    # Whole shapes, unlike an `axis`, are jobs that somebody has, so they are taken as they are.
+    if "axis" in family.axes and any(table.min_size > 1 or table.max_size for table in supports):
+        cases = (_lifted_within_limits(case, spec, supports) for case in cases)
+        cases = (case for case in cases if not _is_left_out(case, excluded))
     for case in dict.fromkeys(cases):
-        if 0 in case.size or (case.content in NONFINITE and "float" not in case.dtype):
-            continue
-        if excluded and any(holds(case.facts()) for holds in excluded):
-            continue
-        if case.batch * case.channels * max(prod(case.source), prod(case.size)) > MAX_CASE_VALUES:
-            raise InputError(f"{case.id} is past the limit of {MAX_CASE_VALUES:,} values in an array.")
-        if max(case.source + case.size) > MAX_AXIS_LENGTH:
-            raise InputError(f"{case.id} is past the limit of {MAX_AXIS_LENGTH:,} on the length of an axis.")
-        if case.environment in environments and case.table_in(supports):
+        if limit := _exceeded_limit(case):
+            raise InputError(f"{case.id} is past the limit of {limit}.")
+        is_offered = case.environment in environments
+        if is_offered and case.table_in(supports):
             expansion.cases.append(case)
         elif not family.optional:
-            reason = (
-                case.why_unsupported(supports)
-                if case.environment in environments
-                else f"environment {case.environment}"
-            )
+            reason = case.why_unsupported(supports) if is_offered else f"environment {case.environment}"
             expansion.unsupported.append((case, reason))
     return expansion
+
+
+def _is_left_out(case: Case, excluded: Sequence[Condition]) -> bool:
+    if case.content in NONFINITE and "float" not in case.dtype:
+        return True
+    return bool(excluded) and any(holds(case.facts()) for holds in excluded)
+
+
+def _exceeded_limit(case: Case) -> str:
+    if case.batch * case.channels * max(prod(case.source), prod(case.size)) > MAX_CASE_VALUES:
+        return f"{MAX_CASE_VALUES:,} values in an array"
+    if max(case.source + case.size) > MAX_AXIS_LENGTH:
+        return f"{MAX_AXIS_LENGTH:,} on the length of an axis"
+    return ""
+
+
+def _lifted_within_limits(case: Case, spec: Spec, supports: Sequence[Supports]) -> Case:
+    if case.form in FITS or not OPERATORS[case.operator].has_source_lengths:
+        return case
+    other = lifted(case, spec, supports)
+    return case if _exceeded_limit(other) else other
 
 
 def _finished(case: Case, operator: str, spec: Spec, supports: Sequence[Supports]) -> Case:

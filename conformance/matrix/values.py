@@ -59,10 +59,10 @@ def factor(value: Any) -> float:
     top, _, bottom = str(value).partition("/")
     try:
         number = float(top) / float(bottom or 1)
-    except (ValueError, ZeroDivisionError):
+    except (ValueError, ZeroDivisionError, OverflowError):
         number = 0.0
-    if not 0 < number < 1e9:
-        raise InputError(f"{value!r} is not a positive number or fraction.")
+    if not 1e-9 < number < 1e9:
+        raise InputError(f"{value!r} is not a positive number or fraction, between 1e-9 and 1e9.")
     return number
 
 
