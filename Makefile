@@ -15,7 +15,7 @@ test-setup: .venv/tools
 
 test-full: .venv/tools
 	$(BIN)/tox -e check -- -m full
-	$(BIN)/tox -e asan
+	$(BIN)/tox -e asan,clang
 
 test-libraries: .venv/tools
 	$(BIN)/tox -m libraries

@@ -1,12 +1,13 @@
-"""Compiles the Cython modules. Everything else is declared in pyproject.toml."""
+"""Finds the packages and compiles the Cython modules. Everything else is declared in pyproject.toml."""
 
 import itertools
 import os
+import tomllib
 from pathlib import Path
 
 import numpy
 from Cython.Build import cythonize
-from setuptools import Extension, setup
+from setuptools import Extension, find_namespace_packages, setup
 from setuptools.command.build_ext import build_ext
 from setuptools.errors import CompileError
 
@@ -110,8 +111,16 @@ class BuildForCompiler(build_ext):
         super().build_extensions()
 
 
+def find_packages() -> list[str]:
+    """Return a package for every folder of the source, those that hold only data included."""
+    folders = tomllib.loads(Path("pyproject.toml").read_text("utf-8"))["tool"]["setuptools"]["package-dir"]
+    below = {f"{top}.{name}" for top, folder in folders.items() for name in find_namespace_packages(folder)}
+    return sorted({*folders, *below})
+
+
 modules = translate("reference", UNCHECKED) + translate("conformance", {})
 setup(
+    packages=find_packages(),
     ext_modules=[build for module in modules for build in builds_of(module)],
     cmdclass={"build_ext": BuildForCompiler},
     options={"build_ext": {"parallel": os.cpu_count()}},
