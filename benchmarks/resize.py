@@ -24,7 +24,7 @@ MEASURES = {
     "oracle": "oracle against the fastest peer, on float64",
     "threads": "two threads against our own one",
 }
-MEMORY_SPEED = 1.3  # copies
+MEMORY_SPEED = 1.3  # times the floor
 HOLD_PEERS_TO_AVX2 = {"OPENCV_CPU_DISABLE": "AVX512-SKX", "OPENCV_IPP": "avx2", "ATEN_CPU_CAPABILITY": "avx2"}
 
 
@@ -33,7 +33,7 @@ class Row(NamedTuple):
     ours: float
     theirs: float
     peer: str
-    copy: float
+    floor: float
 
     @property
     def speedup(self) -> float:
@@ -70,23 +70,23 @@ def measure(case: Case, what: str, rounds: int) -> Row | None:
     ours = partial(function, packed, case.size, spec=FAMILIES[case.family], layout=case.layout)
     if what == "threads":
         rivals, ours = [("one thread", ours)], partial(ours, threads=2)
-    mine, copy, *theirs = best_times([ours, memory_copy(case), *(c for _, c in rivals)], rounds)
-    return Row(case, mine, min(theirs), rivals[theirs.index(min(theirs))][0], copy)
+    mine, floor, *theirs = best_times([ours, memory_copy(case), *(c for _, c in rivals)], rounds)
+    return Row(case, mine, min(theirs), rivals[theirs.index(min(theirs))][0], floor)
 
 
 def describe(row: Row) -> str:
     return (
         f"{row.speedup:6.2f}x  {row.ours * 1e6:9.1f} us  {row.peer:>17} {row.theirs * 1e6:9.1f} us  "
-        f"floor {row.copy * 1e6:9.1f} us  {row.ours / row.copy:5.2f} copies  {row.case}"
+        f"floor {row.floor * 1e6:9.1f} us  {row.ours / row.floor:5.2f} floors  {row.case}"
     )
 
 
 def summarise(label: str, rows: list[Row]) -> None:
     speedups = [row.speedup for row in rows]
-    copies = statistics.geometric_mean(row.ours / row.copy for row in rows)
+    floors = statistics.geometric_mean(row.ours / row.floor for row in rows)
     print(
         f"{label:>16} {len(rows):4} cases  {statistics.geometric_mean(speedups):6.2f}x  "
-        f"least {min(speedups):5.2f}x  {copies:5.2f} copies"
+        f"least {min(speedups):5.2f}x  {floors:5.2f} floors"
     )
 
 
@@ -106,8 +106,8 @@ def report(rows: list[Row]) -> None:
     ranked = sorted(rows, key=lambda row: row.speedup)
     slower = [row for row in ranked if row.speedup < 1]
     print("\nThe least speed-ups:", *map(describe, ranked[: max(len(slower), 12)]), sep="\n")
-    bound = sum(row.ours <= MEMORY_SPEED * row.copy for row in slower)
-    print(f"\nUnder 1x: {len(slower)}, of which {bound} are at memory speed ({MEMORY_SPEED} copies or less).")
+    bound = sum(row.ours <= MEMORY_SPEED * row.floor for row in slower)
+    print(f"\nUnder 1x: {len(slower)}, of which {bound} are at memory speed ({MEMORY_SPEED} floors or less).")
 
 
 def main() -> None:
@@ -125,7 +125,7 @@ def main() -> None:
     if options.isa:
         os.environ.update(HOLD_PEERS_TO_AVX2 if options.isa == "avx2" else {}, RESIZECHECK_ISA=options.isa)
     print(f"{MEASURES[options.measure]}; {instruction_set()}; seed {options.seed}")
-    print("A copy is the floor: the time to copy half as many bytes as the case must read and write.\n")
+    print("The floor is the time to copy half as many bytes as the case must read and write.\n")
 
     rows: list[Row] = []
     dtypes = ["float64"] if options.measure == "oracle" else ["uint8", "uint16", "float32"]
