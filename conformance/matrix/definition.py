@@ -210,10 +210,10 @@ def _family(defaults: dict[str, Any], own: dict[str, Any], unnamed: str) -> Fami
     if not re.fullmatch(r"[\w.-]+", name):
         raise InputError("a name has only letters, digits, dots and dashes.")
     checks = convert(table.get("check", {}), tuple[Check, ...], "check")
-    spec, optional = (
-        _spec_filter(table.get("spec", {})),
-        convert(table.get("optional", False), bool, "optional"),
-    )
+    if not checks:
+        raise InputError("a family needs at least one check.")
+    spec = _spec_filter(table.get("spec", {}))
+    optional = convert(table.get("optional", False), bool, "optional")
     return Family(name, axes, pairwise, spread, exclude, spec, checks, operator, optional)
 
 

@@ -57,6 +57,10 @@ class Chunk(Struct, frozen=True):
     # If true, NotImplementedError makes a case unsupported. Old code need not do what new code has learnt.
     may_decline: bool = False
 
+    @property
+    def either_way(self) -> list["Chunk"]:
+        return [self, self.if_scale] if self.if_scale else [self]
+
 
 class Expander:
     """Makes each target's chunks. Profiles that would get the same cases share one expansion."""
@@ -75,9 +79,17 @@ class Expander:
             # Every family has a turn before any has a second, so that -x meets a fault early.
             yield from (chunk for turn in zip_longest(*families) for chunk in turn if chunk)
 
+    def check_excludes(self) -> None:
+        """Refuse a family of the user's whose `exclude` leaves nothing for any profile."""
+        for family in self._matrix.families:
+            own = [each for key, each in self._expansions.items() if key[0] == family.name]
+            is_empty = own and not any(each.cases or each.unsupported for each in own)
+            if is_empty and family.exclude and not (family.is_builtin or family.optional):
+                raise InputError(f'`exclude` leaves no case of the family "{family.name}".')
+
     def check_wanted(self, wanted: Sequence[str], chunks: Sequence[Chunk]) -> None:
         """Refuse a case or family that the matrix lacks, or of which no case would run."""
-        either_way = [each for chunk in chunks for each in (chunk, chunk.if_scale) if each]
+        either_way = [each for chunk in chunks for each in chunk.either_way]
         running = {name for chunk in either_way for case in chunk.cases for name in (case.id, case.family)}
         for name in wanted:
             if name in running:
@@ -101,14 +113,12 @@ class Expander:
         plain = self._split(target, profile, family, wanted)
         if (scaled := with_scale(profile)) is profile:
             return plain
-        pairs = zip_longest(plain, self._split(target, scaled, family, wanted))
-        return [
-            replace(
-                chunk or replace(other, profile=profile, cases=[], unsupported={}),
-                if_scale=other or replace(chunk, cases=[], unsupported={}),
-            )
-            for chunk, other in pairs
-        ]
+        chunks = []
+        for chunk, other in zip_longest(plain, self._split(target, scaled, family, wanted)):
+            chunk = chunk or replace(other, profile=profile, cases=[], unsupported={})
+            other = other or replace(chunk, profile=scaled, cases=[], unsupported={})
+            chunks.append(replace(chunk, if_scale=other))
+        return chunks
 
     def _split(self, target: Target, profile: Profile, family: Family, wanted: Sequence[str]) -> list[Chunk]:
         key = expansion_key(family, target.backend, profile, target.environment)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from ...backends.declaration import Profile
 from ...reference.errors import InputError, unknown
 from ..cases.case import Case
-from ..cases.conditions import words_in
+from ..cases.conditions import parse_condition, words_in
 from ..matrix.definition import Matrix
 from ..operators.registry import OPERATORS
 from .chunks import Chunk
@@ -59,11 +59,11 @@ def _lacking(key: str, value: str, targets: Sequence[Target], chunks: Sequence[C
 
 def _judged(chunk: Chunk) -> Iterator[Case]:
     """Yield the cases that will get a verdict under some check."""
-    for case in chunk.cases:
-        for check in chunk.comparisons:
-            if check.applies_to(case) and (not check.peer or check.peer.case_for(case, chunk.backend)):
+    for each in chunk.either_way:
+        for case in each.cases:
+            checks = (check for check in each.comparisons if check.applies_to(case))
+            if any(not check.peer or check.peer.case_for(case, each.backend) for check in checks):
                 yield case
-                break
 
 
 def idle_profiles(
@@ -110,3 +110,16 @@ def _why_idle(profile: Profile, chunks: Sequence[Chunk], matrix: Matrix, is_sele
     if is_selection:
         return "it has none of the cases that were named"
     return f"the matrix {matrix.name} has none for its Spec and operators"
+
+
+def check_conditions_leave_cases(chunks: Sequence[Chunk], matrix: Matrix) -> None:
+    """Refuse a check of the user's whose `when` holds for none of its family's cases."""
+    for family in (each for each in matrix.families if not each.is_builtin):
+        own = [each for chunk in chunks for each in chunk.either_way if chunk.family == family.name]
+        cases = [case for chunk in own for case in chunk.cases]
+        for check in {check.when: check for chunk in own for check in chunk.comparisons}.values():
+            if check.when and cases and not any(parse_condition(check.when)(case.facts()) for case in cases):
+                raise InputError(
+                    f'the check "{check.name}" of the family "{family.name}" applies to no case: '
+                    f'"{check.when}" never holds.'
+                )

@@ -74,14 +74,13 @@ def plan_for(request: Request, config: Config, targets: list[Target], matrix: Ma
     override = Check(policy=policy, against=against or ORACLE) if policy or against else None
     expander = Expander(matrix, config, override)
     chunks = [chunk for target in targets for chunk in expander.chunks(target)]
+    expander.check_excludes()
+    coverage.check_conditions_leave_cases(chunks, matrix)
     coverage.check_asked_for(chunks, targets, request.function, matrix)
     if request.cases:
         chunks = [chunk for target in targets for chunk in expander.chunks(target, request.cases)]
         expander.check_wanted(request.cases, chunks)
-    either_way = [each for chunk in chunks for each in (chunk, chunk.if_scale) if each]
-    not_run = coverage.idle_profiles(
-        either_way if request.cases else chunks, targets, matrix, bool(request.cases)
-    )
+    not_run = coverage.idle_profiles(chunks, targets, matrix, bool(request.cases))
     described = [(c.profile.name, c.family, len(c.cases), [x.name for x in c.comparisons]) for c in chunks]
     planned = msgspec.json.encode([matrix, policy, against, described, *map(_declared, targets)])
     if request.shard:

@@ -60,3 +60,47 @@ def test_other_projects_pay_nothing(project):
         """,
     )
     assert project.python("-m", "pytest").returncode == 0
+
+
+@pytest.mark.parametrize("options", [(), ("-n", "2")])
+def test_testpaths_do_not_hide_the_gate(project, run_pytest, options):
+    project.write("tests/test_a.py", "def test_a(): pass")
+    project.write("pytest.ini", "[pytest]\ntestpaths = tests")
+    assert "1 failed, 2 passed" in run_pytest(*options).stdout
+    assert run_pytest("tests", *options).returncode == 0
+
+
+def test_an_option_without_a_gate_fails(project, run_pytest):
+    project.write("tests/test_a.py", "def test_a(): pass")
+    session = run_pytest("tests", "--resizecheck-out", "o")
+    assert session.returncode == 1
+    assert "no item of a resizecheck.toml ran" in session.stdout
+    assert project.results("o")["aborted"]
+
+
+def test_results_are_written_without_a_summary(project, run_pytest):
+    run_pytest("--no-summary", "--resizecheck-out", "o")
+    assert project.results("o")["summary"]["failed"] == 1
+
+
+def test_an_error_in_the_config_replaces_the_last_results(project, run_pytest):
+    run_pytest("-k", "longer", "--resizecheck-out", "o")
+    project.write("resizecheck.toml", CONFIG + "nope = 1")
+    assert run_pytest("--resizecheck-out", "o").returncode
+    assert "nope" in project.results("o")["aborted"]
+
+
+def test_a_session_in_which_no_case_ran_fails(project, run_pytest):
+    project.write("two.toml", MATRIX + 'dtype = "float32"')
+    assert run_pytest("-k", "longer").returncode == 1
+    assert "no case of" in project("run", "--case", "longer", status=2)
+
+
+def test_a_profile_that_will_not_load_costs_only_its_own_items(project, run_pytest):
+    project.plant()
+    project.write("bad.py", "import nope")
+    project.write("resizecheck.toml", CONFIG + 'profiles.a.function = "bad.py:resize"\nprofiles.b = {}')
+    session = run_pytest("--resizecheck-out", "o")
+    assert "2 failed, 2 passed" in session.stdout
+    assert "INTERNALERROR" not in session.stdout + session.stderr
+    assert project.results("o")["backends"][0]["status"] == "will-not-load"

@@ -24,7 +24,7 @@ def limited_to(size):
     return limit
 
 
-def test_a_disk_that_fills_while_results_are_written_keeps_the_earlier_ones(project):
+def test_a_disk_that_fills_while_results_are_written_keeps_the_earlier_ones_aside(project):
     project.plant()
     project.gate()
     earlier = contents(project.path / "resizecheck-out")
@@ -33,7 +33,8 @@ def test_a_disk_that_fills_while_results_are_written_keeps_the_earlier_ones(proj
     run = project.start(*GATE, preexec_fn=limited_to(1 << 20))
     assert "error: cannot write resizecheck-out/results.json: File too large." in run.communicate()[0]
     assert run.returncode == 2
-    assert contents(project.path / "resizecheck-out") == earlier
+    assert contents(project.path / "resizecheck-out/.previous") == {f"{k}.old": v for k, v in earlier.items()}
+    assert "File too large" in project.results()["aborted"]
 
 
 def test_no_room_for_the_shared_arrays_is_a_clear_error(project):
