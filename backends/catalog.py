@@ -214,6 +214,7 @@ def _profile(backend: str, short: str, shared: Declaration, own: ProfileDeclarat
         takes_layout=shared.takes_layout,
         takes_output=shared.takes_output,
         refuses=shared.refuses | own.refuses,
+        pictures=shared.pictures,
     )
     operators = {
         key.strip().lower().replace("_", "-"): OperatorDeclaration(

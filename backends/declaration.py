@@ -1,6 +1,6 @@
 """A backend as its TOML declaration gives it, and as the rest of the program uses it."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
@@ -30,6 +30,17 @@ class OperatorDeclaration(Struct, frozen=True, forbid_unknown_fields=True):
     supports: tuple[Supports, ...]
 
 
+class PictureRule(Struct, frozen=True, forbid_unknown_fields=True):
+    """What a library does to one kind of picture, whichever profile is asked for."""
+
+    args: dict[str, Any] = {}
+    spec: dict[str, Any] = {}
+
+
+# "alpha" is for RGBA and LA pictures, and "indexed" for those with a palette or one bit.
+PictureRules = dict[Literal["alpha", "indexed"], PictureRule]
+
+
 class ProfileDeclaration(Struct, frozen=True, forbid_unknown_fields=True):
     """What a backend's table says of all its profiles, or a profile's table of itself."""
 
@@ -55,6 +66,7 @@ class Declaration(ProfileDeclaration, frozen=True, forbid_unknown_fields=True):
     environments: dict[str, Environment] = {}
     operators: dict[str, OperatorDeclaration] = {}
     known_failures: tuple[str, ...] = ()
+    pictures: PictureRules = {}
 
 
 class Profile(Struct, frozen=True):
@@ -75,6 +87,7 @@ class Profile(Struct, frozen=True):
     operators: dict[str, OperatorDeclaration] = {}
     # For each name, args with which a call must raise.
     refuses: dict[str, dict[str, Any]] = {}
+    pictures: PictureRules = {}
 
     @property
     def every_table(self) -> tuple[Supports, ...]:

@@ -6,10 +6,14 @@ condition is checked for its types, and for the words that it compares with, bef
 
 import ast
 import math
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, reduce
 from itertools import pairwise
+from types import CodeType
 from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ...backends.arithmetic import CASE_DTYPES
 from ...backends.forms import FORMS, REFUSED, UNSUPPORTED
@@ -24,6 +28,12 @@ _Type = Literal["a number", "text", "true or false"]
 MAX_LENGTH = 2000
 MAX_NUMBER = 2**64
 _FUNCTIONS = {"min": min, "max": max, "abs": abs, "gcd": math.gcd}
+_ELEMENTWISE = {
+    "min": lambda *columns: reduce(np.minimum, columns),
+    "max": lambda *columns: reduce(np.maximum, columns),
+    "abs": np.abs,
+    "gcd": np.gcd,
+}
 _ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod)
 # Environments, families and operators depend on the run, whose plan checks them with `words_in`.
 _VOCABULARY: dict[str, tuple[str, ...]] = {
@@ -51,6 +61,18 @@ def parse_condition(text: str) -> Condition:
 
     holds(EXAMPLE.facts())
     return holds
+
+
+def evaluate(text: str, columns: Mapping[str, NDArray[Any]]) -> NDArray[Any]:
+    """Compute a number or a single comparison for many cases at once, from a column for each fact."""
+    return np.asarray(eval(_compiled(text), {"__builtins__": {}, **_ELEMENTWISE}, columns))
+
+
+@cache
+def _compiled(text: str) -> CodeType:
+    tree = ast.parse(text, mode="eval")
+    _type_of(tree.body)
+    return compile(tree, "condition", "eval")
 
 
 def words_in(text: str) -> list[tuple[str, str]]:

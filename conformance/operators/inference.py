@@ -111,6 +111,12 @@ class InferGrid(Inference):
         return ["n"]
 
 
+def inferred_shape(answer: Any) -> str:
+    """Put an answer's shape as `Finding.returned` has it."""
+    shape = answer[0] if isinstance(answer, tuple | list) and answer else answer
+    return f"shape {tuple(shape) if isinstance(shape, list) else shape}"
+
+
 def _malformed(answer: Any, who: str) -> Finding | None:
     if isinstance(answer, tuple | list) and len(answer) == 2:
         return None
@@ -124,7 +130,7 @@ def _difference(answer: Any, expected: Any, may_not_know: bool) -> Finding | Non
     (shape, dtype), (expected_shape, expected_dtype) = answer, expected
     if shape != expected_shape and not _same_lengths(shape, expected_shape, may_not_know):
         message = f"it inferred shape {shape}, expected {expected_shape}"
-        return Finding("shape", message, returned=repr(shape))
+        return Finding("shape", message, returned=inferred_shape(answer))
     if dtype != expected_dtype:
         return Finding("dtype", f"it inferred dtype {dtype}, expected {expected_dtype}", returned=str(dtype))
     return None

@@ -118,12 +118,13 @@ class ArrayOperator(Operator):
 
     def call(self, profile: Profile, case: Case, source: Array) -> Call:
         keywords, scale = self.keywords(profile, case), case.scale
+        table = case.table_in(profile.supports) or profile.supports[0]
         if case.form in FITS:
             keywords["fit"] = case.form.replace("-", "_")
             scale = None
         if refusal := refusal_of(case):
             keywords |= profile.refuses[refusal]
-        if case.out_dtype:
+        if case.out_dtype and not table.fixed_out_dtype:
             keywords["out_dtype"] = case.out_dtype
         if case.dtype == bfloat16.NAME:
             keywords["bfloat16"] = True
@@ -134,7 +135,7 @@ class ArrayOperator(Operator):
             scale,
             parse_layout(case.layout),
             case.view,
-            case.table_in(profile.supports) or profile.supports[0],
+            table,
             keywords,
             (self.output_shape(case), case.out_dtype or source.dtype.name),
             may_vary=self.may_vary,

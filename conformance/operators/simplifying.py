@@ -27,6 +27,8 @@ def simpler_cases(case: Case, spec: Spec) -> Iterator[Case]:
             if case.scale and n > 0:
                 size = output_size(spec, source, case.scale)
             smaller = replace(case, source=source, size=size)
+            if case.form == "scalar-size" and len(set(size)) > 1:
+                continue
             if min(*source, *size) > 0 and smaller.values < case.values:
                 yield smaller
 

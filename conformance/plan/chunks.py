@@ -1,7 +1,7 @@
 """Expanding a matrix into chunks: the cases that one worker takes at a time, and their checks."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import zip_longest
 from typing import Any
 
@@ -62,10 +62,28 @@ class Chunk(Struct, frozen=True):
         return [self, self.if_scale] if self.if_scale else [self]
 
 
+class Adaptation:
+    """How a command fits a matrix to each profile. This one, which is `run`'s, changes nothing."""
+
+    def family_for(self, family: Family, profile: Profile) -> Family:
+        """Return the family as this profile takes it. It may depend only on the profile's `supports`."""
+        return family
+
+    def ids_of(self, case: Case) -> Collection[str]:
+        """Return every id that selects this case."""
+        return (case.id,)
+
+
+AS_WRITTEN = Adaptation()
+
+
 class Expander:
     """Makes each target's chunks. Profiles that would get the same cases share one expansion."""
 
-    def __init__(self, matrix: Matrix, config: Config, override: Check | None) -> None:
+    def __init__(
+        self, matrix: Matrix, config: Config, override: Check | None, adaptation: Adaptation
+    ) -> None:
+        self._adaptation = adaptation
         self._matrix, self._config, self._override = matrix, config, override
         self._expansions: dict[Any, Expansion] = {}
 
@@ -121,14 +139,19 @@ class Expander:
         return chunks
 
     def _split(self, target: Target, profile: Profile, family: Family, wanted: Sequence[str]) -> list[Chunk]:
+        family = self._adaptation.family_for(family, profile)
         key = expansion_key(family, target.backend, profile, target.environment)
         if key not in self._expansions:
             self._expansions[key] = expand_for_profile(family, target.backend, profile, target.environment)
         cases, unsupported = self._expansions[key]
         if wanted and family.name not in wanted:
             ids = {name for name in wanted if name.startswith(f"{family.name}/")}
-            cases = [case for case in cases if ids and case.id in ids]
-            unsupported = [(case, reason) for case, reason in unsupported if ids and case.id in ids]
+            cases = [case for case in cases if ids and not ids.isdisjoint(self._adaptation.ids_of(case))]
+            unsupported = [
+                (case, reason)
+                for case, reason in unsupported
+                if ids and not ids.isdisjoint(self._adaptation.ids_of(case))
+            ]
         if not cases and not unsupported:
             return []
         comparisons = tuple(self._comparisons(target, profile, family))

@@ -13,7 +13,7 @@ from ...reference.errors import InputError, unknown
 from ..known.entries import DEFAULT_FILE, Entry, read_entries
 from ..matrix.definition import ORACLE, Check, Matrix, load_matrix
 from . import coverage
-from .chunks import Chunk, Expander
+from .chunks import AS_WRITTEN, Adaptation, Chunk, Expander
 from .config import Config, load_config
 from .peers import OTHER_ENVIRONMENTS, OTHER_LAYOUTS
 from .targets import NO_OPTIONS, FunctionOptions, Target, is_function, like_of, relative_to, select
@@ -65,14 +65,20 @@ def make_plan(request: Request) -> Plan:
     return plan_for(replace(request, against=against, policy=policy), config, targets, matrix)
 
 
-def plan_for(request: Request, config: Config, targets: list[Target], matrix: Matrix) -> Plan:
+def plan_for(
+    request: Request,
+    config: Config,
+    targets: list[Target],
+    matrix: Matrix,
+    adaptation: Adaptation = AS_WRITTEN,
+) -> Plan:
     """Plan these targets, and refuse if anything that was asked for would get no case."""
     against, policy = request.against, request.policy
     if against and against.startswith("@"):
         _check_environment(against[1:], targets)
     coverage.check_condition_words(matrix, targets)
     override = Check(policy=policy, against=against or ORACLE) if policy or against else None
-    expander = Expander(matrix, config, override)
+    expander = Expander(matrix, config, override, adaptation)
     chunks = [chunk for target in targets for chunk in expander.chunks(target)]
     expander.check_excludes()
     coverage.check_conditions_leave_cases(chunks, matrix)

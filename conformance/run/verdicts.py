@@ -11,6 +11,7 @@ from ...reference.errors import InputError
 from ..cases.forms import must_raise
 from ..judge.finding import Finding, Verdict
 from ..judge.policies import Policy
+from ..operators.inference import inferred_shape
 from ..operators.protocol import Sample
 from ..operators.registry import operator_of
 from ..plan.chunks import Comparison
@@ -100,13 +101,19 @@ def _refusal(evidence: Evidence) -> Verdict | Unsupported | None:
     if outcome.kind in REFUSALS and (must_raise(case) or case.form == UNSUPPORTED):
         return _is_it_a_refusal(outcome, evidence.companion)
     if must_raise(case) and outcome.kind in ("", "answer", "shape", "dtype"):
-        seen = (
-            f"inferred {outcome.answer}" if outcome.answer else f"returned {outcome.returned or 'a result'}"
-        )
-        return Verdict(Finding("not-refused", f"it should have raised, but it {seen}"))
+        return Verdict(_not_refused(outcome))
     if case.form == UNSUPPORTED and outcome.kind == "dtype":  # no silent fault, but nothing to judge
         return Unsupported("it returns another dtype for one that it does not claim")
     return None
+
+
+def _not_refused(outcome: Outcome) -> Finding:
+    if outcome.kind == "answer":
+        seen, returned = f"inferred {outcome.answer}", inferred_shape(outcome.answer)
+    else:
+        seen = f"returned {outcome.returned or 'a result'}"
+        returned = outcome.returned if outcome.output is None else f"shape {outcome.output.shape}"
+    return Finding("not-refused", f"it should have raised, but it {seen}", returned=returned)
 
 
 def _is_it_a_refusal(outcome: Outcome, valid_call: Trial | None) -> Verdict | Unsupported:

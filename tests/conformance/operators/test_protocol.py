@@ -19,8 +19,10 @@ function = "{file}:resize"
 like = "torch.bilinear"
 args.fault = "{fault}"
 operators.gradient = {{ function = "{file}:gradient", supports.dtypes = "float32" }}
-operators.affine-grid = {{ function = "{file}:affine_grid", supports = {{ dtypes = "float32", layouts = "NHWC" }} }}
-operators.infer = {{ function = "{file}:infer", supports = {{ dtypes = ["float32", "int8"], layouts = "NCHW" }} }}
+operators.affine-grid.function = "{file}:affine_grid"
+operators.affine-grid.supports = {{ dtypes = "float32", layouts = "NHWC" }}
+operators.infer.function = "{file}:infer"
+operators.infer.supports = {{ dtypes = ["float32", "int8"], layouts = "NCHW" }}
 """
 
 

@@ -31,7 +31,8 @@ def test_a_profile_that_always_hangs_is_given_up_and_the_others_run(project, mon
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_an_interrupt_keeps_the_failures_of_an_unfinished_chunk(project, jobs):
     # The first call crashes. Once the run has gone on to the next, that one waits to be interrupted.
-    fault = "os.path.exists('crashed') or (open('crashed', 'w').close(), os.abort()); open('waiting', 'w').close(); time.sleep(60)"
+    fault = "os.path.exists('crashed') or (open('crashed', 'w').close(), os.abort()); "
+    fault += "open('waiting', 'w').close(); time.sleep(60)"
     project.plant(fault, when="size == (4, 1)")
     project.write("m.toml", '[[family]]\naxis = "1..6 -> 1"\nother = "3->4"\n[[family]]\naxis = "2->3"')
     run = project.start("run", "my.py:resize", "--like", "pillow.nearest", "--matrix", "m.toml", "-j", jobs)

@@ -32,7 +32,8 @@ def test_a_peer_of_the_users_that_gives_no_result_is_an_error(project, fault, me
     assert message in output
     project.write(
         "resizecheck.toml",
-        'matrix = "tiny.toml"\nagainst = "old.py:resize"\n[backends.mine]\nfunction = "my.py:resize"\nlike = "pillow.nearest"',
+        'matrix = "tiny.toml"\nagainst = "old.py:resize"\n'
+        '[backends.mine]\nfunction = "my.py:resize"\nlike = "pillow.nearest"',
     )
     session = project.python("-m", "pytest")
     assert session.returncode == 1
