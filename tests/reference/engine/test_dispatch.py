@@ -1,5 +1,6 @@
 """The choice of instruction set."""
 
+import os
 import platform
 import shutil
 import sys
@@ -38,5 +39,5 @@ def test_an_instruction_set_that_was_not_built_is_not_chosen(tmp_path):
     without_avx = shutil.ignore_patterns("loops_avx*", "__pycache__")
     shutil.copytree(Path(resizecheck.__file__).parent, tmp_path / "resizecheck", ignore=without_avx)
     program = "print(instruction_sets(), instruction_set(), resize(np.ones(2), 3, spec=Spec(), layout='W'))"
-    ran = run_python(program, PYTHONPATH=str(tmp_path), RESIZECHECK_ISA="avx2")
+    ran = run_python(program, PYTHONPATH=os.pathsep.join([str(tmp_path), *sys.path]), RESIZECHECK_ISA="avx2")
     assert ran.stdout == "('baseline',) baseline [1. 1. 1.]\n", ran.stderr
