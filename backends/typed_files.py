@@ -36,6 +36,22 @@ def read_table(path: Path) -> dict[str, Any]:
     return table
 
 
+def to_json(value: object) -> bytes:
+    """Encode a value. Where a file's name or a message is not UTF-8, its stray bytes are escaped."""
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        return msgspec.json.encode(_escaped(msgspec.to_builtins(value)))
+
+
+def _escaped(value: Any) -> Any:
+    if isinstance(value, str):
+        return value.encode(errors="backslashreplace").decode()
+    if isinstance(value, dict):
+        return {_escaped(key): _escaped(item) for key, item in value.items()}
+    return list(map(_escaped, value)) if isinstance(value, list | tuple) else value
+
+
 def read_as(kind: type[T], path: Path) -> T:
     return convert(read_table(path), kind, str(path))
 

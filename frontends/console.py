@@ -39,7 +39,9 @@ def complain(message: str) -> None:
 def print_json(value: object) -> None:
     import msgspec
 
-    show(msgspec.json.format(msgspec.json.encode(value)).decode())
+    from ..backends.typed_files import to_json
+
+    show(msgspec.json.format(to_json(value)).decode())
 
 
 @contextmanager

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import pytest
 from msgspec.structs import replace
 
+from ..backends.typed_files import to_json
 from ..conformance.plan.chunks import Chunk
 from ..conformance.plan.planning import Request, make_plan
 from ..conformance.results.records import Results
@@ -53,7 +53,7 @@ class FamilyItem(pytest.Item):
         results = gate.check(plan, runner=self._runner, diagnosis_seconds=DIAGNOSIS_SECONDS).results
         if results.stopped == "interrupted":
             raise KeyboardInterrupt
-        self.resizecheck_part = [self._total, msgspec.json.encode(results).decode()]
+        self.resizecheck_part = [self._total, to_json(results).decode()]
         if failure := _failure_text(results):
             pytest.fail(wording.printable(failure), pytrace=False)
         if not results.summary.ran:

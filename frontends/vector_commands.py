@@ -17,8 +17,7 @@ from . import console, options
 @options.config
 def export(place: Path, **request: Any) -> None:
     """Write a matrix's inputs, with the lowest and highest acceptable outputs, as plain files."""
-    import msgspec
-
+    from ..backends.typed_files import to_json
     from ..conformance.plan.planning import Request
     from ..conformance.vectors import exporting
     from ..reference.errors import InputError
@@ -29,7 +28,7 @@ def export(place: Path, **request: Any) -> None:
     files: dict[Path, str | bytes] = dict.fromkeys(arrays, b"")
     files |= {
         place / exporting.INDEX: exporting.index_of(exported),
-        place / exporting.MANIFEST: msgspec.json.encode(exported),
+        place / exporting.MANIFEST: to_json(exported),
     }
     # Outputs that are already on their way back could not be judged against other inputs.
     if taken := next(filter(Path.exists, files), None):

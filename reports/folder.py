@@ -12,6 +12,7 @@ from pathlib import Path
 
 import msgspec
 
+from ..backends.typed_files import to_json
 from ..conformance.results.files import RESULTS_FILE as RESULTS_FILE
 from ..conformance.results.files import read_results
 from ..reference.errors import InputError
@@ -77,7 +78,9 @@ def write_files(files: Mapping[Path, str | bytes], more: Iterable[Mapping[Path, 
             for path, content in piece.items():
                 path.parent.mkdir(parents=True, exist_ok=True)
                 with drafts[path].open("ab") as file:
-                    file.write(content.encode() if isinstance(content, str) else content)
+                    file.write(
+                        content.encode(errors="backslashreplace") if isinstance(content, str) else content
+                    )
         for path, draft in drafts.items():
             draft.replace(path)
     except OSError as error:
@@ -94,7 +97,7 @@ def script_name(cause: str) -> str:
 def write_results(results: msgspec.Struct, reports: Mapping[str, str], folder: Path) -> None:
     """Save the results of any command, and its reports by their names."""
     files: dict[Path, str | bytes] = {folder / name: text for name, text in reports.items()}
-    files[folder / RESULTS_FILE] = msgspec.json.format(msgspec.json.encode(results), indent=1) + b"\n"
+    files[folder / RESULTS_FILE] = msgspec.json.format(to_json(results), indent=1) + b"\n"
     write_files(files)
 
 

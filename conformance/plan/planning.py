@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 from zlib import crc32
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ...backends.typed_files import to_json
 from ...reference.errors import InputError, unknown
 from ..known.entries import DEFAULT_FILE, Entry, read_entries
 from ..matrix.definition import ORACLE, Check, Matrix, load_matrix
@@ -88,7 +88,7 @@ def plan_for(
         expander.check_wanted(request.cases, chunks)
     not_run = coverage.idle_profiles(chunks, targets, matrix, bool(request.cases))
     described = [(c.profile.name, c.family, len(c.cases), [x.name for x in c.comparisons]) for c in chunks]
-    planned = msgspec.json.encode([matrix, policy, against, described, *map(_declared, targets)])
+    planned = to_json([matrix, policy, against, described, *map(_declared, targets)])
     if request.shard:
         chunks = _shard(chunks, *request.shard)
     timeout = request.timeout or config.settings.timeout

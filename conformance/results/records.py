@@ -74,6 +74,8 @@ class ProfileRecord(Struct, frozen=True):
     unsupported: dict[str, int] = {}
     # A digest of each file that the profile and its peers loaded.
     code: dict[str, str] = {}
+    # True for a built-in profile that was not named, which an old release of its library may lack.
+    is_optional: bool = False
 
     @property
     def title(self) -> str:
@@ -135,9 +137,12 @@ class Results(Struct, frozen=True, kw_only=True):
             return "no case ran: every call raised NotImplementedError."
         if not self.summary.ran:
             return f"no case ran: {self._why_none(self.profiles)}."
-        for profile in () if self.shard else self.profiles:
-            counts = profile.counts
-            if not counts.ran and not self.stopped and profile.name not in self.not_run:
+        if self.shard or self.stopped:
+            return ""
+        planned = [profile for profile in self.profiles if profile.name not in self.not_run]
+        at_work = {profile.backend for profile in planned if profile.counts.ran}
+        for profile in planned:
+            if not profile.counts.ran and not (profile.is_optional and profile.backend in at_work):
                 return f"no case ran for {profile.name}: {self._why_none([profile])}."
         return ""
 

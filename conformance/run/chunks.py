@@ -195,6 +195,8 @@ def _count(
     verdict: Verdict | Unsupported
     if chunk.may_decline and outcome.kind == "not-implemented":
         verdict = Unsupported("it raises NotImplementedError")
+    elif chunk.backend.is_builtin and (outcome.kind, outcome.origin) == ("not-implemented", "adapter"):
+        verdict = Unsupported("this release of the library lacks it")
     else:
         verdict = verdict_on(chunk.profile, check, evidence)
     if isinstance(verdict, Unsupported):

@@ -33,6 +33,13 @@ class Collector:
             for record in join_backends(part.backend for part in parts)
         ]
         profiles, changed = join_profiles(part.profile for part in parts if part.profile)
+        optional = {
+            profile.name
+            for target in plan.targets
+            for profile in target.profiles
+            if target.backend.is_builtin and profile.name not in target.named_profiles
+        }
+        profiles = [replace(record, is_optional=record.name in optional) for record in profiles]
         failures = sorted_failures(failure for part in parts for failure in part.failures)
         errors = [part.error for part in parts if part.error]
         errors += [f"{name} changed while the run was going on. Run it again." for name in changed]

@@ -91,7 +91,7 @@ def test_a_scale_parameter_can_be_declared_to_mean_something_else(project):
 @pytest.mark.parametrize(
     ("body", "status", "message"),
     [
-        ("raise ValueError", 2, "it raises on the valid call too"),
+        ("raise ValueError", 1, "it raises on the valid call too"),
         (
             "return nearest(x, size) if len(size) == 2 and all(n == int(n) > 0 for n in size) else oops",
             1,
