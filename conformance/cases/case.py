@@ -27,9 +27,12 @@ Content = Literal[
     "tiny",
     "nan",
     "infinity",
+    "outlier",
 ]
 CONTENTS: tuple[Content, ...] = get_args(Content)
 NONFINITE = ("nan", "infinity")
+# Noise with one such value in each image, which only floats can hold.
+PLANTED = (*NONFINITE, "outlier")
 
 
 AXIS_WORDS = {"W": "width", "H": "height", "D": "depth"}

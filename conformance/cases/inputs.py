@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ...backends import bfloat16
 from ...reference import Spec, parse_layout
-from .case import NONFINITE, Case
+from .case import PLANTED, Case
 from .randomness import random_words
 
 # Inputs are cut from a pool, which is far quicker than drawing each. The length is prime, so
@@ -36,12 +36,14 @@ def make_image(case: Case, spec: Spec, lengths: tuple[int, ...]) -> Array:
     shape = (case.batch, *lengths, case.channels)
     if case.content in _PATTERNS:
         canonical = _patterned(case.content, dtype, shape, seed)
-    elif case.content in NONFINITE:
+    elif case.content in PLANTED:
         canonical = _cut(_pool("noise", dtype.name), shape, seed).copy()
         # One for each image, which leaves room to see how far it spreads.
         for number, image in enumerate(canonical):
             sign = -1 if (seed + number) % 2 else 1
-            image.flat[seed * (number + 1) % image.size] = np.nan if case.content == "nan" else sign * np.inf
+            # An outlier is like the value that stands for "no data", with room for a kernel to overshoot.
+            planted = {"nan": np.nan, "infinity": sign * np.inf, "outlier": np.finfo(dtype).min / 4}
+            image.flat[seed * (number + 1) % image.size] = planted[case.content]
     else:
         canonical = _cut(_pool(case.content, case.dtype), shape, seed)
         if case.content == "extreme" and len(case.source) == 3 and canonical.dtype.kind == "f":

@@ -17,7 +17,7 @@ from ...backends.supports import Supports
 from ...reference import Layout, Spec, output_size, parse_layout
 from ...reference.checks import MAX_AXIS_LENGTH
 from ...reference.errors import InputError
-from ..cases.case import NONFINITE, Case
+from ..cases.case import PLANTED, Case
 from ..cases.conditions import Condition, parse_condition
 from ..cases.forms import fitted
 from ..operators.registry import OPERATORS
@@ -97,7 +97,7 @@ def expand(
 
 
 def _is_left_out(case: Case, excluded: Sequence[Condition]) -> bool:
-    if case.content in NONFINITE and "float" not in case.dtype:
+    if case.content in PLANTED and "float" not in case.dtype:
         return True
     return bool(excluded) and any(holds(case.facts()) for holds in excluded)
 
