@@ -32,7 +32,7 @@ def run(
     config: str | Path | None = None,
     out: str | Path | None = None,
 ) -> Results:
-    """`resizecheck run`, which writes files only if given `out`. A function must be importable."""
+    """Do what `resizecheck run` does, but write files only if given `out`. A function must be importable."""
     if os.environ.get(IN_WORKER):
         raise InputError(
             'run() was called while a backend was loading. Put it under `if __name__ == "__main__":`.'

@@ -33,7 +33,7 @@ class Arithmetic(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=
 
 
 def careful(dtype: str) -> Arithmetic:
-    """The least care that mainstream libraries take, which `--like` allows whatever the profile."""
+    """Return the least careful arithmetic of mainstream libraries, which `--like` always allows."""
     if dtype in ("float64", "int32", "int64"):
         return Arithmetic()
     if dtype in ("uint8", "int8"):

@@ -86,7 +86,7 @@ def find_spec(name: str) -> Spec:
 
 
 def find_meaning(like: str, folder: Path) -> Meaning:
-    """A profile's meaning, or that in a TOML or JSON file."""
+    """Return the meaning of a profile, or the one in a TOML or JSON file."""
     if not like.lower().endswith((".toml", ".json")):
         profile = find_profile(like)
         supported = {dtype for table in profile.supports for dtype in table.dtypes}
@@ -101,7 +101,7 @@ def find_meaning(like: str, folder: Path) -> Meaning:
 
 
 def allowed_by_likeness(meaning: Meaning) -> dict[str, tuple[Arithmetic, ...]]:
-    """For each dtype, the profile's own arithmetic and that of a careful library."""
+    """Return what `--like` allows for each dtype: the profile's own arithmetic, and a careful library's."""
     return {
         dtype: tuple(dict.fromkeys([meaning.arithmetic.get(dtype, careful(dtype)), careful(dtype)]))
         for dtype in CASE_DTYPES
@@ -115,7 +115,7 @@ def entry_points() -> dict[str, str]:
 
 
 def declared_by_package(name: str, package: str) -> Backend:
-    """The backend in a package's `backend.toml`, found without running the package's code here."""
+    """Build the backend in a package's `backend.toml`, without running the package's code here."""
     from importlib.util import find_spec as find_module
 
     top, *inner = package.split(".")
@@ -127,7 +127,7 @@ def declared_by_package(name: str, package: str) -> Backend:
 
 
 def build(name: str, declaration: Declaration, folder: Path) -> Backend:
-    """The backend that a declaration describes. Its paths are relative to `folder`."""
+    """Build the backend that a declaration describes. Its paths are relative to `folder`."""
     folder = folder.resolve()
     known = tuple(str(folder / path) for path in declaration.known_failures)
     if declaration.extends:
@@ -238,7 +238,7 @@ def _with_rank(tables: tuple[Supports, ...], rank: int, name: str) -> tuple[Supp
 
 
 def _filled(template: str, args: dict[str, object]) -> str:
-    """`{mode}` stands for that argument's value, and `{args}` for all of them as keywords."""
+    """Fill in a call's template: `{mode}` with that argument, and `{args}` with all of them as keywords."""
     keywords = ", ".join(f"{key}={value!r}" for key, value in args.items()).replace("'", '"')
     try:
         return template.format_map({"args": keywords, **args})

@@ -24,7 +24,7 @@ class Environment(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class OperatorDeclaration(Struct, frozen=True, forbid_unknown_fields=True):
-    """Something besides the resize itself, such as its gradient."""
+    """The function and tables of an operator other than the resize, such as its gradient."""
 
     function: str
     supports: tuple[Supports, ...]
@@ -42,7 +42,7 @@ PictureRules = dict[Literal["alpha", "indexed"], PictureRule]
 
 
 class ProfileDeclaration(Struct, frozen=True, forbid_unknown_fields=True):
-    """What a backend's table says of all its profiles, or a profile's table of itself."""
+    """The keys that a profile's table may set, or a backend's table for all its profiles."""
 
     function: str | None = None
     command: str | None = None
@@ -103,7 +103,7 @@ class Profile(Struct, frozen=True):
 
 
 class Backend(Struct, frozen=True):
-    """Paths here are absolute, and each environment holds the backend's own `python` and `env`."""
+    """A backend, ready to call. Its paths are absolute, and each environment has its `python` and `env`."""
 
     name: str
     profiles: tuple[Profile, ...]

@@ -15,7 +15,7 @@ Count = Annotated[int, Meta(ge=1)]
 
 
 class Supports(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    """Every combination of these values. A backend supports the union of its tables."""
+    """A table of calls: every combination of these values. A backend supports the union of its tables."""
 
     profiles: tuple[str, ...] = ()
     dtypes: tuple[DType, ...] = ("uint8",)
@@ -79,7 +79,7 @@ class Supports(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
         return (not self.channels or count in self.channels) and count <= (self.max_channels or count)
 
     def takes_form(self, form: str) -> bool:
-        """A refusal, or a call outside the tables, needs no listing."""
+        """Whether it takes that form. The forms that stand for a refusal need no listing."""
         return form in self.forms or form not in FORMS
 
     def takes_lengths(self, lengths: tuple[int, ...]) -> bool:

@@ -17,7 +17,7 @@ FORMAT = 1
 
 
 def read_table(path: Path) -> dict[str, Any]:
-    """A TOML or JSON file's top table, less its `format` number."""
+    """Read a TOML or JSON file's top table, and check and remove its `format` number."""
     try:
         text = path.read_text(encoding="utf-8-sig")
         table = (
@@ -57,7 +57,7 @@ def read_as(kind: type[T], path: Path) -> T:
 
 
 def convert(data: object, kind: type[T], origin: str) -> T:
-    """`data` as a `kind`. Letter case, `-` for `_` and a scalar for a list are all accepted."""
+    """Convert `data` to a `kind`. Letter case, `-` for `_` and a scalar for a list are all accepted."""
     try:
         return msgspec.convert(_tidy(data, _type_info(kind), ""), kind, strict=False)
     except (InputError, msgspec.ValidationError) as error:
@@ -72,7 +72,7 @@ def _fold(name: object) -> str:
 
 
 def pick(what: str, name: object, valid: Any) -> Any:
-    """The member of `valid` that `name` spells."""
+    """Return the member of `valid` that `name` spells, or raise with the nearest ones."""
     if isinstance(name, str) and name in valid:
         return name
     for choice in valid:
@@ -82,16 +82,13 @@ def pick(what: str, name: object, valid: Any) -> Any:
 
 
 def _field(at: str, key: str, fields: dict[str, inspect.Type]) -> Any:
-    """A key that belongs one table further in is pointed there."""
+    """Return the field that a key spells. If it belongs one table further in, the error says so."""
     if _fold(key) not in fields:
         for outer, info in fields.items():
             for inner in getattr(getattr(info, "item_type", info), "fields", ()):
                 if _fold(key) in (inner.encode_name, inner.encode_name.removesuffix("s")):
-                    raise InputError(
-                        f'unknown {at} key "{key}". Did you mean "{outer}.{inner.encode_name}"?'.replace(
-                            "  ", " "
-                        )
-                    )
+                    what = f"{at} key".strip()
+                    raise InputError(f'unknown {what} "{key}". Did you mean "{outer}.{inner.encode_name}"?')
     return pick(f"{at} key".strip(), key, fields)
 
 

@@ -53,7 +53,7 @@ def _split(*values: str) -> tuple[str, ...]:
 
 
 def function(command: Command) -> Command:
-    """What a plain function takes, with `--like` if the command has it, as one argument named `function`."""
+    """Add the options that say what a function takes. They reach the command, with `--like`, as `function`."""
 
     @click.option(
         "--layout",

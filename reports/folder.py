@@ -33,7 +33,7 @@ _OURS = {
 
 
 def prepare(folder: Path) -> None:
-    """Finds out before a long run that files can be saved."""
+    """Make the folder, and find out before a long run whether files can be saved in it."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
@@ -44,7 +44,7 @@ def prepare(folder: Path) -> None:
 
 @contextmanager
 def claimed(folder: Path) -> Iterator[None]:
-    """Keeps other runs out, and refuses a folder in which someone else's file has one of our names."""
+    """Keep other runs out, and refuse a folder in which someone else's file has one of our names."""
     prepare(folder)
     descriptor = os.open(folder, os.O_RDONLY)
     try:
@@ -68,7 +68,7 @@ def not_ours(path: Path) -> InputError:
 
 
 def write_files(files: Mapping[Path, str | bytes], more: Iterable[Mapping[Path, bytes]] = ()) -> None:
-    """All are written beside their places before any is moved in, so a full disk spoils none.
+    """Write every file beside its place before any is moved in, so that a full disk damages none.
 
     Each item of `more` is added to the ends of those files.
     """

@@ -7,7 +7,7 @@ from . import wording
 
 
 def text(words: str) -> str:
-    """Punctuation is escaped, so that nothing from a backend becomes markup, a link or a mention."""
+    """Escape punctuation, so that nothing from a backend becomes markup, a link or a mention."""
     plain = " ".join(wording.printable(words).split())
     return re.sub(r"[\\`*_\[\]<>|&#!~$@]|:(?=/)|(?<=www)\.", lambda found: f"&#{ord(found[0])};", plain)
 

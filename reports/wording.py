@@ -82,7 +82,7 @@ def profile_line(profile: ProfileRecord, causes: list[Cause]) -> str:
 
 
 def cause_lines(cause: Cause, folder: str | None = "") -> list[str]:
-    """`folder` is where the results are, with its final slash, or None if they are not saved."""
+    """Return a cause's lines. `folder` holds the results, with its final slash, or is None if unsaved."""
     lines = [cause.headline, *cause.notes, cause.example]
     if cause.printed.strip():
         printed = cause.printed.strip().splitlines()

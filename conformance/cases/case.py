@@ -39,12 +39,12 @@ AXIS_WORDS = {"W": "width", "H": "height", "D": "depth"}
 
 
 def size_text(lengths: tuple[Any, ...]) -> str:
-    """Width first, as image tools write it."""
+    """Write lengths with the width first, as image tools do."""
     return "x".join(map(str, reversed(lengths)))
 
 
 class Case(Struct, frozen=True, gc=False, omit_defaults=True):
-    """`source`, `size` and `scale` follow the layout's spatial axes."""
+    """The parameters of one call. `source`, `size` and `scale` follow the layout's spatial axes."""
 
     family: str
     dtype: str
@@ -146,7 +146,7 @@ class Case(Struct, frozen=True, gc=False, omit_defaults=True):
         )
 
     def facts(self) -> dict[str, Any]:
-        """What a condition can speak of. An axis that the layout lacks has length 1 and no scale."""
+        """Return the values that a condition can name. An axis that the layout lacks has length 1 and no scale."""
         facts = dict(_ABSENT_AXES)
         scales = self.scale or (0.0,) * len(self.size)
         names = parse_layout(self.layout).spatial_names.lower()

@@ -166,7 +166,7 @@ def _type_of(node: ast.expr) -> _Type:
 
 
 def _expect_test(node: ast.expr) -> None:
-    """A remainder, or a scale that may be 0, can stand for a test. No other number is ever false."""
+    """Check an operand of and, or or not. Only a number that can be 0 may stand for a test."""
     can_be_zero = isinstance(node, ast.BinOp) or (isinstance(node, ast.Name) and node.id.startswith("scale_"))
     if can_be_zero or (isinstance(node, ast.Name) and node.id == "form"):
         _type_of(node)

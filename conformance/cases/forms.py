@@ -17,7 +17,7 @@ def must_raise(case: Case) -> bool:
 
 
 def refusal_of(case: Case) -> str | None:
-    """The name of the `refuses` table that spoils this call."""
+    """Return the name of the `refuses` table whose arguments are added to this call."""
     return case.form.removeprefix(f"{REFUSED}-") if case.form.startswith(f"{REFUSED}-") else None
 
 
@@ -38,7 +38,7 @@ def valid_twin(case: Case, supports: Sequence[Supports]) -> Case | None:
 
 
 def fitted(case: Case) -> Case:
-    """The resize that fits the case's size, taken as a box."""
+    """Take the case's size as a box, and return the resize that fits it at the source's aspect ratio."""
     choose = min if case.form == "not-larger" else max
     scale = choose(m / n for n, m in zip(case.source, case.size, strict=True))
     size = tuple(floor(round(n * scale, 9) + 0.5) for n in case.source)
@@ -46,7 +46,7 @@ def fitted(case: Case) -> Case:
 
 
 def _box(case: Case) -> tuple[int, ...]:
-    """A box that `fitted` turns into this case: one axis decides, and the others are far from doing so."""
+    """Return a box that `fitted` turns into this case, in which one axis clearly decides the scale."""
     assert case.scale
     misfits = [abs(n * s - m) for n, s, m in zip(case.source, case.scale, case.size, strict=True)]
     box = [2 * m + 1 if case.form == "not-larger" else 1 for m in case.size]

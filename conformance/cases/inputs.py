@@ -131,7 +131,7 @@ def _patterned(content: str, dtype: np.dtype[Any], shape: tuple[int, ...], seed:
 
 
 def _with_valid_alpha(canonical: Array, seed: int) -> Array:
-    """Alpha is never negative or above opaque, and is often near 0, where colour is most fragile."""
+    """Keep alpha between 0 and opaque. It is often made small, where colour is most fragile."""
     result, opaque = canonical.copy(), _limits(canonical.dtype)[1]
     alpha = result[..., -1]
     if result.dtype.kind == "f":

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 
 def random_words(seed: int, count: int) -> NDArray[np.uint64]:
-    """The SplitMix64 sequence."""
+    """Return the first words of the SplitMix64 sequence for a seed."""
     state: NDArray[np.uint64] = (
         np.arange(1, count + 1, dtype=np.uint64) + np.uint64(seed << 32)
     ) * np.uint64(0x9E3779B97F4A7C15)

@@ -18,7 +18,7 @@ def combine(
     spread: tuple[str, ...],
     optional: tuple[str, ...],
 ) -> dict[str, list[Any]]:
-    """A column of values for each axis.
+    """Choose the combinations to run, and return a column of values for each axis.
 
     There is a row for each combination of the crossed axes. Every value of a spread axis occurs, about
     equally often, and so does every pair of values of two pairwise axes; rows are added where needed,
@@ -45,7 +45,7 @@ def combine(
 
 
 def _missing_pairs(picks: dict[str, list[int]], sizes: dict[str, int]) -> list[dict[str, int]]:
-    """Partial rows that hold each pair of values that `picks` lacks, packed first-fit."""
+    """Return partial rows that hold each pair of values that `picks` lacks, packed first-fit."""
     rows: list[dict[str, int]] = []
     for a, b in combinations(sizes, 2):
         seen = set(zip(picks[a], picks[b], strict=True)) | {(row.get(a), row.get(b)) for row in rows}

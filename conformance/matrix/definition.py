@@ -51,7 +51,7 @@ class Check(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Family(Struct, frozen=True):
-    """Its axes are crossed in order, apart from those that are spread or covered pairwise."""
+    """A group of cases. Its axes are crossed in order, but for those that are spread or covered pairwise."""
 
     name: str
     axes: dict[str, list[Any]]
@@ -137,7 +137,7 @@ def builtin_matrices() -> dict[str, Path]:
 
 
 def load_matrix(name: str, folder: Path = Path(), including: tuple[Path, ...] = ()) -> Matrix:
-    """A built-in matrix, or the file at `name`."""
+    """Read a built-in matrix, or the file at `name`."""
     path = folder / name
     if path.suffix.lower() != ".toml" and not path.is_file():
         path = builtin_matrices()[pick("matrix", name, builtin_matrices())]

@@ -27,7 +27,7 @@ def expansion_key(family: Family, backend: Backend, profile: Profile, only: str 
 def expand_for_profile(
     family: Family, backend: Backend, profile: Profile, only: str | None = None
 ) -> Expansion:
-    """With `only`, that environment takes the place of all the others, and has no limit."""
+    """Expand a family over the backend's environments, or with every case in the `only` one."""
     named = [name for name in family.axes.get("environment", ()) if name != SUPPORTED]
     if only:
         renamed = [only if name == DEFAULT_ENVIRONMENT else name for name in named] or [only]
@@ -75,7 +75,8 @@ def _expand(family: Family, backend: Backend, profile: Profile, environments: li
         return Expansion([case for case in cases if not case.table_in(profile.supports)], [])
     if REFUSED in forms:
         refused = [f"{REFUSED}-{name}" for name in profile.refuses]
-        if not (forms := [form for form in forms if form != REFUSED] + refused):
+        forms = [form for form in forms if form != REFUSED] + refused
+        if not forms:
             return Expansion([], [])
         family = replace(family, axes=family.axes | {"form": forms})
     return expand(family, profile.spec, profile.supports, environments)

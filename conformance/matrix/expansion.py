@@ -202,7 +202,7 @@ def _unstore(shape: Lengths, wanted: Storage) -> tuple[Storage, Lengths]:
 
 
 def _stand_in(wanted: T, listed: list[T], usable: Sequence[T]) -> T:
-    """`wanted` if it is usable. Otherwise the usable values take turns, the family's own first."""
+    """Return `wanted` if it is usable. Otherwise the usable values take turns, the family's own first."""
     if wanted in usable or not usable:
         return wanted
     choices = [value for value in listed if value in usable] or usable
@@ -246,7 +246,9 @@ def _geometry(
     names = layout.spatial_names
     size: Any
     if "axis" in row:
-        aimed = max(names.find(row.get("along", "width")[0].upper()), -1) % len(names)
+        letter = row.get("along", "width")[0].upper()
+        aimed = names.index(letter) if letter in names else len(names) - 1
+        # The other axes, outermost first. A layout of lower rank has only the last of them, or none.
         pairs = [row.get("third", (2, 3)), row.get("other") or row["axis"]][3 - len(names) :]
         pairs.insert(aimed, row["axis"])
         source, size = zip(*pairs, strict=True)

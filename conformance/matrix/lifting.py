@@ -1,6 +1,6 @@
 """Moving a case's lengths into the range that a backend supports, keeping their ratios where it can."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from math import ceil, floor
 
 from msgspec.structs import replace
@@ -10,7 +10,7 @@ from ...reference import Spec, output_size
 from ..cases.case import Case
 
 # Keeping a ratio multiplies a length. No case grows by more than this over the least that it could be.
-MOST_GROWTH = 6
+MOST_GROWTH = 9
 # Lengths that are cut down to the largest size spread over so many below it, to keep their remainders.
 SPREAD = 64
 Pair = tuple[int, int]
@@ -22,27 +22,24 @@ def lifted(case: Case, spec: Spec, supports: Sequence[Supports]) -> Case:
         return case
     for table in supports:
         if case.excluded_by(table) == "lengths" and not table.fixes_lengths:
-            for other in _by_scale(case, spec, table) if case.scale else _by_size(case, table):
-                if not other.excluded_by(table):
-                    return other
+            other = _by_scale(case, spec, table) if case.scale else _by_size(case, table)
+            if not other.excluded_by(table):
+                return other
     return case
 
 
-def _by_size(case: Case, table: Supports) -> Iterator[Case]:
+def _by_size(case: Case, table: Supports) -> Case:
     pairs = [_lowered(pair, table) for pair in zip(case.source, case.size, strict=True)]
     shifted = [_shifted(pair, table) for pair in pairs]
-    limit, chosen = MOST_GROWTH * _with_pairs(case, shifted).values, list(shifted)
+    limit, chosen = MOST_GROWTH * _with_pairs(case, shifted).values, shifted
     # The axis with the largest ratio is what the case is about, so it is the first to keep its own.
-    for axis in sorted(range(len(pairs)), key=lambda axis: min(pairs[axis]) / max(pairs[axis])):
-        trial = [*chosen[:axis], _stretched(pairs[axis], table), *chosen[axis + 1 :]]
-        is_alike = pairs[axis] in (
-            pairs[other] for other in range(len(pairs)) if chosen[other] != shifted[other]
-        )
-        if table.takes_lengths(trial[axis]) and _with_pairs(case, trial).values <= limit * (
-            MOST_GROWTH if is_alike else 1
-        ):
+    # Axes that were alike stay alike.
+    for pair in sorted(dict.fromkeys(pairs), key=lambda pair: min(pair) / max(pair)):
+        stretched = _stretched(pair, table)
+        trial = [stretched if each == pair else other for each, other in zip(pairs, chosen, strict=True)]
+        if table.takes_lengths(stretched) and _with_pairs(case, trial).values <= limit:
             chosen = trial
-    yield _with_pairs(case, chosen)
+    return _with_pairs(case, chosen)
 
 
 def _with_pairs(case: Case, pairs: Sequence[Pair]) -> Case:
@@ -80,14 +77,14 @@ def _stretched(pair: Pair, table: Supports) -> Pair:
     return n, m
 
 
-def _by_scale(case: Case, spec: Spec, table: Supports) -> Iterator[Case]:
-    """The factors stay, so only the source's lengths can move."""
+def _by_scale(case: Case, spec: Spec, table: Supports) -> Case:
+    """Lift a case that has factors, by moving its source's lengths."""
     assert case.scale
     source = []
     for length, factor in zip(case.source, case.scale, strict=True):
         least = ceil(table.min_size / min(factor, 1))
         most = floor(table.max_size / max(factor, 1)) if table.max_size else least + length
         if most < least:
-            return
+            return case
         source.append(length if least <= length <= most else least + (length - 1) % (most - least + 1))
-    yield replace(case, source=tuple(source), size=output_size(spec, source, case.scale))
+    return replace(case, source=tuple(source), size=output_size(spec, source, case.scale))

@@ -18,7 +18,7 @@ def as_list(value: Any) -> list[Any]:
 
 
 def as_list_of_lists(value: Any) -> list[Any]:
-    """A bare list of numbers is one shape, not several."""
+    """Return a list of shapes. A bare list of numbers is one shape, not several."""
     items = as_list(value)
     return [items] if len(items) > 1 and all(isinstance(item, int) for item in items) else items
 
@@ -29,7 +29,7 @@ def check_count(count: int) -> None:
 
 
 def least_count(value: Any) -> int:
-    """How many values an axis has at the least, found without listing its ranges."""
+    """Count the values that an axis has at the least, without listing its ranges."""
     texts = (item for item in as_list(value) if isinstance(item, str))
     spans = (re.findall(r"([0-9]{1,18})\s*\.\.\s*([0-9]{1,18})", text) for text in texts)
     return max((prod(max(int(b) - int(a) + 1, 1) for a, b in each) for each in spans), default=1)
@@ -42,7 +42,7 @@ def length(value: Any) -> int:
 
 
 def numbers(value: Any) -> list[int]:
-    """Whole numbers, from `7`, `"1..64"` or a list of both."""
+    """Parse whole numbers from `7`, `"1..64"` or a list of both."""
     found: list[int] = []
     for item in as_list(value):
         first, dots, last = str(item).partition("..")
@@ -55,7 +55,7 @@ def numbers(value: Any) -> list[int]:
 
 
 def factor(value: Any) -> float:
-    """A positive number, or a fraction such as `"15/11"`."""
+    """Parse a positive number, or a fraction such as `"15/11"`."""
     top, _, bottom = str(value).partition("/")
     try:
         number = float(top) / float(bottom or 1)
@@ -67,7 +67,7 @@ def factor(value: Any) -> float:
 
 
 def lengths(value: Any) -> Lengths:
-    """`"640x480"` is width by height; a list follows the layout."""
+    """Parse lengths. `"640x480"` is width by height, and a list follows the layout."""
     parts = re.split("[x×X*]", value)[::-1] if isinstance(value, str) else as_list(value)
     if not 1 <= len(parts) <= 3:
         raise InputError(f"{value!r} must have 1 to 3 spatial axes.")
@@ -75,7 +75,7 @@ def lengths(value: Any) -> Lengths:
 
 
 def resize(value: Any) -> tuple[Lengths, Lengths]:
-    """`"13x7 -> 6x9"`, or a list of the two shapes."""
+    """Parse `"13x7 -> 6x9"`, or a list of the two shapes."""
     sides = _ARROW.split(value) if isinstance(value, str) else as_list(value)
     if len(sides) != 2 or len(source := lengths(sides[0])) != len(size := lengths(sides[1])):
         raise InputError(f'{value!r} is not a resize such as "640x480 -> 224x224".')
@@ -83,7 +83,7 @@ def resize(value: Any) -> tuple[Lengths, Lengths]:
 
 
 def pairs(value: Any) -> list[Pair]:
-    """(in, out) lengths, from `"13->6"`, `"1..8 -> 1..8"`, or a table of two of from, to and by."""
+    """Parse (in, out) lengths from `"13->6"`, `"1..8 -> 1..8"`, or a table of two of from, to and by."""
     found: list[Pair] = []
     for item in as_list(value):
         if isinstance(item, str) and len(sides := _ARROW.split(item)) == 2:

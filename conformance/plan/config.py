@@ -23,7 +23,7 @@ DEEPEST_SEARCH = 4
 
 
 def per_cent(threshold: float | str) -> float:
-    """A share such as 0.05 is refused, since no timing could settle a twentieth of one per cent."""
+    """Parse a threshold in per cent. A share such as 0.05 is refused: no timing could settle so little."""
     found = re.fullmatch(r"\s*(\d*\.?\d+)\s*%?\s*", str(threshold))
     if not found or float(found[1]) < 0.5:
         raise InputError(f'threshold "{threshold}": give per cent, from 0.5 up, as in "5%".')
@@ -54,7 +54,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Config(Struct, frozen=True):
-    """Paths in the settings are relative to `folder`."""
+    """A project's settings, whose paths are relative to `folder`, and the backends that they declare."""
 
     folder: Path
     settings: Settings = Settings()
@@ -63,7 +63,7 @@ class Config(Struct, frozen=True):
 
 
 def load_config(path: Path | None = None) -> Config:
-    """The given file, or the nearest one from the current folder upward."""
+    """Read the given config, or the nearest one from the current folder upward."""
     here = Path.cwd()
     path = path or next(
         filter(Path.is_file, (folder / CONFIG_FILE for folder in (here, *here.parents))), None

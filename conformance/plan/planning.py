@@ -55,11 +55,11 @@ def make_plan(request: Request) -> Plan:
     """Fill a request in from its config, and plan it."""
     config = load_config(request.config)
     settings = config.settings
-    against = request.against or (settings.against and relative_to(config.folder, settings.against))
+    against = request.against or (relative_to(config.folder, settings.against) if settings.against else None)
     policy, options = request.policy or settings.policy, request.function
     if against and _is_backend(against) and not options.like and any(map(is_function, request.backends)):
         options = replace(options, like=like_of(against, config))
-    targets = select(request.backends, config, options, request.python, blind=bool(against))
+    targets = select(request.backends, config, options, request.python, blind=against not in (None, ORACLE))
     folder = Path() if request.matrix else config.folder
     matrix = load_matrix(request.matrix or settings.matrix or "quick", folder)
     return plan_for(replace(request, against=against, policy=policy), config, targets, matrix)

@@ -12,7 +12,7 @@ from ...backends.declaration import DEFAULT_ENVIRONMENT, Backend, Declaration, P
 from ...backends.foreign.callees import SHARED_LIBRARIES, is_command, words_of
 from ...backends.supports import Supports
 from ...backends.typed_files import convert, pick
-from ...reference.errors import InputError, unknown
+from ...reference import InputError, Spec, unknown
 from .config import BUILTIN, Config, default_names
 
 
@@ -127,7 +127,10 @@ def select(
     blind: bool = False,
     apart: bool = False,
 ) -> list[Target]:
-    """`blind` takes a function without a Spec, for the commands that do not judge by one."""
+    """Return a target for each backend among the names.
+
+    With `blind`, a function needs no Spec. With `apart`, a named environment becomes a backend of its own.
+    """
     is_from_config = not names
     names = names or default_names(config)
     found: list[Target] = []
@@ -171,7 +174,7 @@ def select_one(name: str, config: Config, options: FunctionOptions, python: str 
 
 
 def find(name: str, config: Config, options: FunctionOptions = NO_OPTIONS, blind: bool = False) -> Target:
-    """A backend or one profile: from the config, built in, an entry point, or a plain function."""
+    """Look up one name: in the config, among the built-in backends or entry points, or as a function."""
     if is_function(name) and name not in config.backends:
         return _function(
             words_of(name)[0] if is_command(name) else os.path.normpath(name), name, options, blind
@@ -189,25 +192,38 @@ def find(name: str, config: Config, options: FunctionOptions = NO_OPTIONS, blind
         backend = config.backends[owner]
     elif owner.lower() in catalog.builtin_names():
         name, backend = name.lower(), catalog.builtin(owner.lower())
-    elif (value := (points := catalog.entry_points()).get(owner)) is None:
-        others = [*config.backends.values(), *map(catalog.builtin, catalog.builtin_names())]
-        profiles = [p.name for each in others for p in each.profiles if "." in name]
-        raise unknown("backend", name, [*(each.name for each in others), *points, *profiles])
-    elif is_function(value):
-        return _function(name, value, options, blind)
     else:
-        backend = catalog.declared_by_package(owner, value)
-    if name == backend.name:
-        chosen = backend.profiles
-        if backend.name == catalog.REFERENCE:  # libraries share Specs, and one run of each is enough
-            absent = [each for each in catalog.builtin_names() if catalog.is_absent(catalog.builtin(each))]
-            chosen = tuple(profile for profile in chosen if profile.name.split(".")[1] not in absent)
-            chosen = tuple({profile.spec: profile for profile in reversed(chosen)}.values())[::-1]
-    else:
+        points = catalog.entry_points()
+        if owner not in points:
+            raise _unknown_backend(name, config, list(points))
+        if is_function(points[owner]):
+            return _function(name, points[owner], options, blind)
+        backend = catalog.declared_by_package(owner, points[owner])
+    if name != backend.name:
         by_name = {profile.name: profile for profile in backend.profiles}
-        chosen = (by_name[pick("profile", name, by_name)],)
+        chosen = [by_name[pick("profile", name, by_name)]]
+    elif backend.name == catalog.REFERENCE:
+        chosen = _one_for_each_installed_spec(backend)
+    else:
+        chosen = list(backend.profiles)
     narrowed = tuple(_narrowed(profile, options) for profile in chosen)
     return Target(backend, narrowed, named_profiles=() if name == backend.name else (chosen[0].name,))
+
+
+def _unknown_backend(name: str, config: Config, entry_points: list[str]) -> InputError:
+    backends = [*config.backends.values(), *map(catalog.builtin, catalog.builtin_names())]
+    profiles = [profile.name for each in backends for profile in each.profiles] if "." in name else []
+    return unknown("backend", name, [*(each.name for each in backends), BUILTIN, *entry_points, *profiles])
+
+
+def _one_for_each_installed_spec(reference: Backend) -> list[Profile]:
+    """Libraries share Specs, and one run of the reference on each is enough."""
+    absent = [each for each in catalog.builtin_names() if catalog.is_absent(catalog.builtin(each))]
+    by_spec: dict[Spec, Profile] = {}
+    for profile in reference.profiles:
+        if profile.name.split(".")[1] not in absent:
+            by_spec.setdefault(profile.spec, profile)
+    return list(by_spec.values())
 
 
 def _function(name: str, reference: str, options: FunctionOptions, blind: bool) -> Target:
@@ -223,7 +239,7 @@ def _function(name: str, reference: str, options: FunctionOptions, blind: bool) 
 
 
 def _narrowed(profile: Profile, options: FunctionOptions) -> Profile:
-    """On a declared backend, the same options pick from what it supports."""
+    """Keep only that part of a declared profile's tables which the options pick."""
     operators = {
         key: replace(each, supports=_picked(each.supports, options))
         for key, each in profile.operators.items()
