@@ -205,7 +205,7 @@ class Claim:
 
     def returning(self, shape_or_dtype: Sequence[Any] | str) -> "Claim":
         """Claim that a result of this shape, or of this dtype, came back or was inferred."""
-        returned = shape_or_dtype if isinstance(shape_or_dtype, str) else repr(tuple(shape_or_dtype))
+        returned = shape_or_dtype if isinstance(shape_or_dtype, str) else f"shape {tuple(shape_or_dtype)}"
         return replace(self, test=lambda: self.finding.returned == returned)
 
     def returning_size(self, size: Sequence[Any]) -> "Claim":
