@@ -53,7 +53,7 @@ def _split(*values: str) -> tuple[str, ...]:
 
 
 def function(command: Command) -> Command:
-    """Add the options that say what a function takes. They reach the command, with `--like`, as `function`."""
+    """Add the options that say what a function takes. With `--like`, they arrive as `function`."""
 
     @click.option(
         "--layout",

@@ -146,7 +146,7 @@ class Case(Struct, frozen=True, gc=False, omit_defaults=True):
         )
 
     def facts(self) -> dict[str, Any]:
-        """Return the values that a condition can name. An axis that the layout lacks has length 1 and no scale."""
+        """Return the values that a condition can name. An absent axis has length 1 and no scale."""
         facts = dict(_ABSENT_AXES)
         scales = self.scale or (0.0,) * len(self.size)
         names = parse_layout(self.layout).spatial_names.lower()

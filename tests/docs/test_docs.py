@@ -75,7 +75,8 @@ def test_commands_print_what_the_page_shows(beside_examples, page):
         command, *shown = transcript.splitlines()
         outcome = subprocess.run(command, shell=True, env=env, capture_output=True, text=True)
         output = outcome.stdout + outcome.stderr
-        assert outcome.returncode in ((0, 1) if shown else (0,)), output
+        fails = any(line.startswith(("FAIL", "No Spec fits")) for line in shown)
+        assert outcome.returncode in ((0, 1) if "--baseline" in command else (int(fails),)), output
         # How many cases are tried again, and how far one is shrunk, depend on the machine's speed.
         steady = [re.split(r"With that|(?<=Smallest case: uint8)", line)[0] for line in shown]
         assert [line for line in steady if line not in output] == [], output
