@@ -1,46 +1,68 @@
 """Known failures: defects on record, which are counted but do not fail a run."""
 
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from ...backends.typed_files import read_as
 from ...reference.errors import InputError
+from ..cases.case import Case
 from ..cases.conditions import parse_condition
-from ..judge.finding import Kind
-from .evidence import FailedCall
+from ..judge.policies import Policy, parse_policy
+from . import models
+from .bounds import Bounds, is_gross
+from .evidence import FailedCall, default_policy
+from .symptoms import Observation, parse_symptom
 
 DEFAULT_FILE = "known-failures.toml"
 
 
-class Entry(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True, kw_only=True):
-    """A failure is known if it meets every limit that the entry sets."""
+class WrittenEntry(Bounds, frozen=True, forbid_unknown_fields=True, omit_defaults=True, kw_only=True):
+    """One `[[known]]` table. A failure is known if it meets every limit that the table sets."""
 
     name: str
     reason: str
     backend: str | None = None
     profiles: tuple[str, ...] = ()
     versions: str | None = None
-    kinds: tuple[Kind, ...] = ()
     checks: tuple[str, ...] = ()
-    message: str | None = None
-    max_error: float | None = None
-    when: str | None = None
-    matrix: str | None = None
+    policy: str | None = None
     environment: str | None = None
-    reproduce: str | None = None
+    matrix: str | None = None
+    when: str | None = None
     cases: tuple[str, ...] = ()
-    instead: Any = None
+    # How each case fails, by its id.
+    failures: dict[str, str] = {}
+    reproduce: str | None = None
 
     def __post_init__(self) -> None:
         if not self.name.strip():
             raise InputError("a known failure needs a name.")
-        if not (self.when or self.cases):
+        if not (self.when or self.cases or self.failures):
             raise InputError(f'"{self.name}" must say which cases fail, with `when` or `cases`.')
-        if self.when:
-            parse_condition(self.when)
+        try:
+            self.check_bounds()
+            if self.when:
+                parse_condition(self.when)
+            if self.policy:
+                parse_policy(self.policy)
+        except InputError as error:
+            raise InputError(f'"{self.name}": {error}') from None
+
+
+class Entry(WrittenEntry, frozen=True, kw_only=True):
+    """An entry, and the file that it was read from."""
+
+    path: str = ""
+
+    @property
+    def ids(self) -> frozenset[str]:
+        """The cases that it lists, with or without how they fail."""
+        return frozenset((*self.cases, *self.failures))
 
     def covers_version(self, version: str | None) -> bool:
         if not self.versions:
@@ -50,30 +72,61 @@ class Entry(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True,
         # Some libraries put a build number and a commit after a dash.
         release = (version or "").partition("-")[0]
         try:
-            return bool(release) and SpecifierSet(self.versions).contains(release, prereleases=True)
+            return SpecifierSet(self.versions).contains(release or "0", prereleases=True) and bool(release)
         except InvalidSpecifier:
             raise InputError(f'"{self.name}": versions must be a range such as ">=2.1,<3".') from None
-
-    def covers_profile(self, backend: str, profile: str) -> bool:
-        short = profile.removeprefix(f"{backend}.")
-        return self.covers_backend(backend) and (
-            not self.profiles or bool({profile.lower(), short.lower()} & {*map(str.lower, self.profiles)})
-        )
 
     def covers_backend(self, backend: str) -> bool:
         return (self.backend or backend).lower() == backend.lower()
 
+    def covers_profile(self, backend: str, profile: str) -> bool:
+        spellings = (profile.lower(), profile.removeprefix(f"{backend}.").lower())
+        is_named = not self.profiles or any(name.lower() in spellings for name in self.profiles)
+        return is_named and self.covers_backend(backend)
+
+    def covers_check(self, name: str, policy: Policy, has_peer: bool) -> bool:
+        """An entry that names no check is about the oracle, and excuses no difference from a peer."""
+        if name not in self.checks and (self.checks or has_peer):
+            return False
+        return not self.policy or parse_policy(self.policy) == policy
+
+    def was_recorded_under(self, name: str, policy: Policy, has_peer: bool) -> bool:
+        """Whether its `failures` are those of this check. Under another, the same fault looks different."""
+        own_policy = parse_policy(self.policy) if self.policy else default_policy(has_peer)
+        return self.covers_check(name, policy, has_peer) and own_policy == policy and bool(self.checks or not name)
+
+    def covers_case(self, case: Case) -> bool:
+        """Whether the case meets its condition and is in its environment, be it listed or not."""
+        if self.environment not in (None, case.environment):
+            return False
+        return not self.when or parse_condition(self.when)(case.facts())
+
 
 class _KnownFile(Struct, forbid_unknown_fields=True):
-    known: tuple[Entry, ...] = ()
+    known: tuple[WrittenEntry, ...] = ()
 
 
 def read_entries(path: str | Path) -> tuple[Entry, ...]:
-    entries = read_as(_KnownFile, Path(path)).known
-    names = [entry.name for entry in entries]
-    if repeated := {name for name in names if names.count(name) > 1}:
-        raise InputError(f'{path}: two entries are named "{repeated.pop()}".')
-    return entries
+    written, place = read_as(_KnownFile, Path(path)).known, Path(path).absolute()
+    for name, count in Counter(entry.name for entry in written).items():
+        if count > 1:
+            raise InputError(f'{path}: two entries are named "{name}".')
+    for entry in written:
+        try:
+            for line in entry.failures.values():
+                parse_symptom(line)
+            if entry.instead is not None:
+                models.check_instead(entry.instead, place.parent)
+        except InputError as error:
+            raise InputError(f'{path}: "{entry.name}": {error}') from None
+    return tuple(Entry(**asdict(entry), path=str(place)) for entry in written)
+
+
+class Match(NamedTuple):
+    """The entries that excuse a failure. It is `unbounded` if one of them would excuse far worse too."""
+
+    names: tuple[str, ...] = ()
+    unbounded: tuple[str, ...] = ()
 
 
 class KnownFailures:
@@ -87,16 +140,45 @@ class KnownFailures:
         ]
 
     def names_for(self, failed: FailedCall) -> tuple[str, ...]:
-        case, check, finding = failed.case, failed.check, failed.finding
-        facts, case_id = case.facts(), case.id
-        return tuple(
-            entry.name
-            for entry, ids in self._entries
-            if (not entry.kinds or finding.kind in entry.kinds)
-            and (check in entry.checks or not (entry.checks or failed.has_peer))
-            and (entry.message or "") in finding.message
-            and (entry.max_error is None or finding.error <= entry.max_error)
-            and entry.environment in (None, case.environment)
-            and (not ids or case_id in ids)
-            and (not entry.when or parse_condition(entry.when)(facts))
-        )
+        return self.match(Observation(failed)).names
+
+    def match(self, seen: Observation) -> Match:
+        failed, case_id = seen.failed, seen.failed.case.id
+        names, unbounded = [], []
+        for entry, listed in self._entries:
+            line = entry.failures.get(case_id)
+            if line is None and (listed or entry.failures) and case_id not in listed:
+                continue
+            if line is not None and not _is_as_recorded(entry, line, seen):
+                continue
+            if not _is_within(entry, failed):
+                continue
+            if line is None:
+                is_bounded = entry.bounds(failed)
+            else:
+                is_bounded = not seen.says_more_than(parse_symptom(line))
+            if line is None and not is_bounded and is_gross(failed, entry.reason, is_listed=bool(listed)):
+                continue
+            names.append(entry.name)
+            if not is_bounded:
+                unbounded.append(entry.name)
+        return Match(tuple(names), tuple(unbounded))
+
+
+def _is_as_recorded(entry: Entry, line: str, seen: Observation) -> bool:
+    failed = seen.failed
+    is_same_check = entry.was_recorded_under(failed.check, failed.policy, failed.has_peer)
+    return is_same_check and seen.fits(parse_symptom(line))
+
+
+def _is_within(entry: Entry, failed: FailedCall) -> bool:
+    """Test the entry's limits, the cheapest first."""
+    if not entry.covers_check(failed.check, failed.policy, failed.has_peer):
+        return False
+    if not entry.admits(failed) or not entry.covers_case(failed.case):
+        return False
+    if entry.instead is None:
+        return True
+    # A model is judged against the oracle, where a peer's policy has no meaning.
+    for_model = failed._replace(policy=default_policy(has_peer=False)) if failed.has_peer else failed
+    return models.explains(entry.instead, Path(entry.path).parent, for_model)

@@ -3,75 +3,158 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+import numpy as np
+from msgspec.structs import asdict, replace
+
+from ...backends.caller import Outcome
+from ...backends.provenance import LoadedCode
 from ..judge.finding import Finding, Verdict
-from ..known.entries import Entry, KnownFailures
-from ..known.evidence import FailedCall
+from ..judge.policies import POLICIES, Policy
+from ..known.entries import Entry, KnownFailures, Match
+from ..known.evidence import FailedCall, default_policy
+from ..known.symptoms import Observation, symptom_of
 from ..plan.chunks import DERIVED, Chunk, Comparison
 from ..plan.peers import Peer
-from .evidence import Evidence, Trial
+from ..results.records import Failure
+from .evidence import Evidence, Trial, relaid
+from .executor import Executor
 from .verdicts import call_finding, verdict_on
+
+# With another value in one of these, an environment may load another release.
+LOADER_VARIABLES = ("PYTHONPATH", "PYTHONHOME", "PATH", "LD_LIBRARY_PATH", "LD_PRELOAD", "DYLD_LIBRARY_PATH")
 
 
 class Excuses:
     """The known failures of one chunk's profile.
 
     An entry says how the backend departs from its Spec. That does not explain a difference from other
-    code, so against a peer it counts only if it names the check, or in the two cases below.
+    code, so against a peer it counts only if it names the check, if the peer does the very same, or if
+    the peer is the same code.
     """
 
-    def __init__(self, entries: Sequence[Entry], chunk: Chunk, version: str | None) -> None:
-        self._entries, self._chunk, self._version = entries, chunk, version
+    def __init__(
+        self, entries: Sequence[Entry], chunk: Chunk, version: str | None, executor: Executor | None = None
+    ) -> None:
+        self._entries, self._chunk, self._version, self._executor = entries, chunk, version, executor
+        self._is_same_release: dict[tuple[str, str], bool] = {}
 
     @cached_property
     def _known(self) -> KnownFailures:
         return KnownFailures(self._entries, self._chunk.backend.name, self._chunk.profile.name, self._version)
 
     def names_for(self, check: Comparison, evidence: Evidence, finding: Finding) -> tuple[str, ...]:
-        names = self._matches(evidence.own, finding, check.name, has_peer=bool(check.peer))
-        if names or not check.peer:
-            return names
-        theirs = evidence.peers.get(check.peer.label)
-        if self._is_same_code(check.peer, evidence.own):
-            return self._explain_either_side(evidence.own, theirs)
-        if evidence.own.outcome.result is None and (not theirs or _fails_alike(finding, theirs)):
-            return self._matches(evidence.own, finding)  # there is no difference to excuse
-        return ()
+        return self._match(check, evidence, finding)[0].names
 
-    def _matches(
-        self, trial: Trial, finding: Finding, check: str = "", has_peer: bool = False
-    ) -> tuple[str, ...]:
-        outcome = trial.outcome
-        output = outcome.repeat_output if finding.in_repeat else outcome.output
-        return self._known.names_for(
-            FailedCall(self._chunk.profile, trial.case, finding, trial.source, output, check, has_peer)
+    def failure(self, check: Comparison, evidence: Evidence, finding: Finding) -> Failure:
+        """Return the failure with the entries that excuse it, and its symptom if none of them has that."""
+        match, seen = self._match(check, evidence, finding)
+        case, _, outcome = evidence.own
+        failure = Failure(self._chunk.profile.name, case.id, case, finding, check.name, outcome.printed, match.names)
+        is_default = check.policy == default_policy(has_peer=bool(check.peer))
+        return replace(
+            failure,
+            policy="" if is_default else _policy_text(check.policy),
+            symptom=seen.symptom().line() if match.unbounded or not match.names else "",
+            unbounded=match.unbounded,
+        )
+
+    def _match(self, check: Comparison, evidence: Evidence, finding: Finding) -> tuple[Match, Observation]:
+        own, peer = evidence.own, check.peer
+        theirs = evidence.peers.get(peer.label) if peer else None
+        seen = self._observe(own, finding, check, theirs)
+        match = self._known.match(seen)
+        if match.names or not peer:
+            return match, seen
+        if self._is_same_code(peer, own):
+            return self._explain_either_side(own, theirs), seen
+        if self._is_no_difference(peer, own, theirs):
+            return self._explain_either_side(own), seen
+        return match, seen
+
+    def _observe(self, trial: Trial, finding: Finding, check: Comparison, theirs: Trial | None) -> Observation:
+        outcome, peer_output = trial.outcome, None
+        output, other = outcome.output, outcome.repeat_output
+        if finding.in_repeat:
+            output, other = other, output
+        if theirs and theirs.outcome.output is not None:
+            peer_output = relaid(theirs.outcome.output, theirs.case, trial.case)
+        return Observation(
+            FailedCall(
+                self._chunk.profile,
+                trial.case,
+                finding,
+                trial.source,
+                output,
+                check.name,
+                has_peer=bool(check.peer),
+                policy=check.policy,
+                peer_output=peer_output,
+                other_output=getattr(outcome, "stray_output", None) if output is None else other,
+            )
         )
 
     def _is_same_code(self, peer: Peer, own: Trial) -> bool:
-        """Another interpreter or module path may hold another release."""
-        if not peer.is_same_backend:
+        if not peer.is_same_backend or not peer.profile:
             return False
-        environments = self._chunk.backend.environments
-        ours, theirs = (
-            environments[own.case.environment],
-            environments[peer.environment or own.case.environment],
-        )
-        paths = ("PYTHONPATH", "LD_LIBRARY_PATH", "PATH")
-        return ours.python == theirs.python and all(ours.env.get(key) == theirs.env.get(key) for key in paths)
+        pair = (own.case.environment, peer.environment or own.case.environment)
+        if pair not in self._is_same_release:
+            self._is_same_release[pair] = pair[0] == pair[1] or self._load_one_release(*pair)
+        return self._is_same_release[pair]
 
-    def _explain_either_side(self, *sides: Trial | None) -> tuple[str, ...]:
-        """Two environments or layouts may differ if each is either right or wrong in a known way."""
+    def _load_one_release(self, our_name: str, their_name: str) -> bool:
+        """Whether two environments look for their code in the same places, and found the same there."""
+        backend, profile = self._chunk.backend, self._chunk.profile
+        ours, theirs = backend.environments[our_name], backend.environments[their_name]
+        if ours.python != theirs.python or any(ours.env.get(k) != theirs.env.get(k) for k in LOADER_VARIABLES):
+            return False
+        return not self._executor or _agree(
+            self._executor.load(backend, profile, our_name),
+            self._executor.load(backend, profile, their_name, as_peer=True),
+        )
+
+    def _is_no_difference(self, peer: Peer, own: Trial, theirs: Trial | None) -> bool:
+        """Whether the peer fails in the very same way, or does not take the case at all."""
+        if theirs:
+            return _are_alike(own.outcome, theirs.outcome)
+        # After a hang the peer is not asked, and it might have answered.
+        return peer.case_for(own.case, self._chunk.backend) is None
+
+    def _explain_either_side(self, *sides: Trial | None) -> Match:
+        """Judge each side against the oracle. Each must be either right, or wrong in a known way."""
         names: dict[str, None] = {}
+        unbounded: dict[str, None] = {}
         for trial in filter(None, sides):
             verdict = verdict_on(self._chunk.profile, DERIVED, Evidence(trial, {}, None))
             if isinstance(verdict, Verdict) and verdict.finding:
-                if not (matches := self._matches(trial, verdict.finding)):
-                    return ()
-                names |= dict.fromkeys(matches)
-        return tuple(names)
+                match = self._known.match(self._observe(trial, verdict.finding, DERIVED, None))
+                if not match.names:
+                    return match
+                names |= dict.fromkeys(match.names)
+                unbounded |= dict.fromkeys(match.unbounded)
+        return Match(tuple(names), tuple(unbounded))
 
 
-def _fails_alike(finding: Finding, theirs: Trial) -> bool:
-    if theirs.outcome.result is not None:
+def _agree(ours: LoadedCode, theirs: LoadedCode) -> bool:
+    """One side may have imported more than the other by now, so only the files of both are compared."""
+    same_files = all(theirs.files.get(name, digest) == digest for name, digest in ours.files.items())
+    return same_files and ours.version == theirs.version
+
+
+def _are_alike(ours: Outcome, theirs: Outcome) -> bool:
+    if ours.kind != theirs.kind or ours.answer != theirs.answer:
         return False
-    other = call_finding(theirs.outcome)
-    return (other.kind, other.exception, other.signal) == (finding.kind, finding.exception, finding.signal)
+    if ours.result is None and symptom_of(call_finding(ours)) != symptom_of(call_finding(theirs)):
+        return False
+    pairs = (
+        (ours.output, theirs.output),
+        (ours.repeat_output, None),
+        (getattr(ours, "stray_output", None), getattr(theirs, "stray_output", None)),
+    )
+    return all(a is b if a is None or b is None else np.array_equal(a, b, equal_nan=True) for a, b in pairs)
+
+
+def _policy_text(policy: Policy) -> str:
+    """Write a policy as `parse_policy` reads it."""
+    values = asdict(policy)
+    listed = ",".join(f"{name}={values[name]!r}" for name in POLICIES[policy.kind][0])
+    return f"{policy.kind}:{listed}" if listed else policy.kind
