@@ -1,9 +1,11 @@
 """Writes libraries.md from the built-in declarations: `python docs/generate_libraries.py`."""
 
+import json
 from pathlib import Path
 
 from resizecheck.backends import catalog
 from resizecheck.conformance.known.entries import read_entries
+from resizecheck.conformance.known.models import find_model, parse_instead
 from resizecheck.conformance.operators.registry import OPERATORS
 from resizecheck.explain import specs
 from resizecheck.explain.compare.matching import agreement
@@ -52,6 +54,18 @@ after each call, and its memory is the host's. With no GPU, they exit with 2.
 `quick`, the upstream matrices and the [contracts](contracts.md). It needs `python3.9` for MegEngine, or
 another named by `MEGENGINE_PYTHON`. `tox -e tvm` runs one, and `tox -e cuda` runs torch on a GPU.
 
+## Known defects are still checked
+
+A case counts as a known failure only if it fails in the way that stands after "Checked" below. Where the
+library gives values, they are judged against what it is known to compute, by the bound that its declared
+arithmetic gives. [known-failures.md](known-failures.md) shows how to write such an entry.
+
+`tests/libraries/test_known_bounds.py` corrupts outputs inside each entry's condition: with zeros, a mirror
+image on either axis, a shift by one pixel, and one wrong value. For each profile and corruption, the entries
+may excuse at most 1 % of the outputs that this makes wrong. `make test` takes the outputs from Pillow,
+OpenCV, torch and ONNX Runtime, and the reference's for the others; `make test-libraries` takes the others'
+own.
+
 ## Your own ONNX model
 
 `resizecheck run model.onnx --like onnxruntime.linear --layout NCHW` gates a model whose job is a resize. Its
@@ -80,6 +94,24 @@ def quoted(names):
     return ", ".join(f"`{name}`" for name in names)
 
 
+def limits(entry):
+    """Yield a sentence for each limit on how the entry's cases may fail."""
+    if entry.instead:
+        instead = parse_instead(entry.instead)
+        for title, changes in (("Spec", instead.spec), ("arithmetic", instead.arithmetic)):
+            if changes:
+                fields = quoted(f"{key} = {json.dumps(value)}" for key, value in changes.items())
+                yield f"The result is right for the {title} with {fields}."
+        for name in instead.models:
+            yield " ".join(find_model(name, catalog.BUILTIN_FOLDER).__doc__.split())
+    if entry.max_error is not None:
+        yield f"No value is off by more than {entry.max_error:g}."
+    if entry.exception:
+        yield f"It raises `{entry.exception}`, with `{entry.message}` in the message."
+    if entry.signal:
+        yield f"The process dies of signal {entry.signal}."
+
+
 def section(backend):
     yield f"\n## {backend.name}\n"
     yield f"Environments: {quoted(backend.environments)}."
@@ -96,7 +128,9 @@ def section(backend):
     for entry in (entry for path in backend.known_failures for entry in read_entries(path)):
         yield f"\n**{entry.name}** (versions {entry.versions}). {entry.reason}\n"
         where = f"In `{entry.environment}`, when" if entry.environment else "When"
-        yield f"{where} `{' '.join(entry.when.split())}`.\n\n```py\n{entry.reproduce.strip()}\n```"
+        yield f"- {where} `{' '.join(entry.when.split())}`."
+        yield f"- Checked: {' '.join(limits(entry))}"
+        yield f"\n```py\n{entry.reproduce.strip()}\n```"
 
 
 def page():

@@ -1,11 +1,13 @@
 """What torch computes where it has a known defect."""
 
 from collections.abc import Iterator
+from math import prod
 from typing import Any
 
 import numpy as np
+from resizecheck.backends import bfloat16
 
-HALF_EPS = {"float16": 2.0**-10, "bfloat16": 2.0**-7}
+FLOAT16_EPS = 2.0**-10
 # The spacing of float16's subnormal numbers.
 FLOAT16_STEP = 2.0**-24
 # A smaller output is left to one thread, and the declared environments have no more than two.
@@ -56,12 +58,13 @@ def summed_in_float16(claim: Any) -> Iterator[Any]:
     for each in lengths:
         mean = mean / each.astype(np.float16)
     # The result of each division may be rounded to float16.
-    slack = len(lengths) * (np.abs(np.nan_to_num(mean)) * HALF_EPS["float16"] + FLOAT16_STEP)
+    slack = len(lengths) * (np.abs(np.nan_to_num(mean)) * FLOAT16_EPS + FLOAT16_STEP)
     yield claim.equal_to(*(claim.layout.pack(np.moveaxis(each, 1, -1)) for each in (mean, slack)))
 
 
 def share_in_16_bits(claim: Any) -> Iterator[Any]:
     """The sum is multiplied by 1/count, where the count and that share are rounded to the tensor's type."""
-    count = _cells(claim)[0].shape[-1]
-    subnormal = count * FLOAT16_STEP if claim.case.dtype == "float16" else 0
-    yield claim.allowing(np.abs(claim.expected) * (HALF_EPS[claim.case.dtype] + subnormal)).on_any_content()
+    count = prod(_cells(claim)[1]).astype(np.float64)[None, ..., None]
+    share = bfloat16.rounded(1 / bfloat16.rounded(count, claim.case.dtype), claim.case.dtype)
+    expected = claim.layout.unpack(claim.expected)
+    yield claim.allowing(claim.layout.pack(np.abs(expected * (count * share - 1)))).on_any_content()

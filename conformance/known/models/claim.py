@@ -77,7 +77,15 @@ class Claim:
 
     @cached_property
     def _sample(self) -> ResizeSample:
-        return resize_sample(self.profile, self.case, self.source, self.output)._replace(tables=self.tables)
+        sample, tables = resize_sample(self.profile, self.case, self.source, self.output), self.tables
+        if tables is None:
+            return sample
+
+        class WithTables(ResizeSample):
+            def exact_taps(self) -> list[Taps]:
+                return list(tables)
+
+        return WithTables(*sample)
 
     @cached_property
     def taps(self) -> list[Taps]:
