@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import asdict
 
 from ...backends.typed_files import read_as
@@ -36,7 +36,7 @@ class WrittenEntry(Bounds, frozen=True, forbid_unknown_fields=True, omit_default
     when: str | None = None
     cases: tuple[str, ...] = ()
     # How each case fails, by its id.
-    failures: dict[str, str] = {}
+    failures: dict[str, str] = field(default_factory=dict)
     reproduce: str | None = None
 
     def __post_init__(self) -> None:
@@ -93,7 +93,11 @@ class Entry(WrittenEntry, frozen=True, kw_only=True):
     def was_recorded_under(self, name: str, policy: Policy, has_peer: bool) -> bool:
         """Whether its `failures` are those of this check. Under another, the same fault looks different."""
         own_policy = parse_policy(self.policy) if self.policy else default_policy(has_peer)
-        return self.covers_check(name, policy, has_peer) and own_policy == policy and bool(self.checks or not name)
+        return (
+            self.covers_check(name, policy, has_peer)
+            and own_policy == policy
+            and bool(self.checks or not name)
+        )
 
     def covers_case(self, case: Case) -> bool:
         """Whether the case meets its condition and is in its environment, be it listed or not."""

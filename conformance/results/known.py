@@ -84,3 +84,10 @@ def stale_among(records: Sequence[KnownRecord], is_whole_run: bool) -> list[Know
         if each.all_its_cases_pass
         or (is_whole_run and each.should_match and (each.name, each.reason) not in in_use)
     ]
+
+
+def idle_among(records: Sequence[KnownRecord]) -> list[KnownRecord]:
+    """Return the entries that are idle for every backend that they cover, each once."""
+    at_work = {(each.name, each.reason) for each in records if not each.idle}
+    idle = {(each.name, each.reason): each for each in records}
+    return [each for key, each in idle.items() if key not in at_work]
