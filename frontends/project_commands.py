@@ -41,7 +41,7 @@ matrix = "quick"
 @options.function
 def init(name: str | None, function: "FunctionOptions") -> None:
     """Write a resizecheck.toml in the current folder."""
-    import tomli_w
+    import tomlkit
 
     from ..backends.foreign.callees import is_command
     from ..conformance.plan import targets
@@ -58,8 +58,8 @@ def init(name: str | None, function: "FunctionOptions") -> None:
         tables = targets.select([name], Config(Path.cwd()), function)[0].profiles[0].supports
         keys = ("dtypes", "layouts", "channels", "contiguous")
         table = function.narrowing() if len(tables) > 1 or is_command(name) else tables[0]
-        supports = tomli_w.dumps({key: getattr(table, key) for key in keys if getattr(table, key)})
-        backend = tomli_w.dumps({"command" if is_command(name) else "function": name, "like": function.like})
+        supports = tomlkit.dumps({key: getattr(table, key) for key in keys if getattr(table, key)})
+        backend = tomlkit.dumps({"command" if is_command(name) else "function": name, "like": function.like})
         text = _TEMPLATE.format(name="mine", backend=backend, supports=supports)
     folder.write_files({path: text})
     click.echo(f"Wrote {path}. Next: resizecheck run")
