@@ -2,9 +2,11 @@
 
 import io
 import os
+import re
 import signal
 import sys
 from contextlib import ExitStack
+from itertools import pairwise
 from typing import Any
 
 import click
@@ -19,6 +21,15 @@ from .vector_commands import export, verify
 
 
 class _Group(click.Group):
+    def parse_args(self, context: click.Context, args: list[str]) -> list[str]:
+        # An unset variable, as in --baseline "$OLD", must not turn a check off.
+        for before, argument in pairwise(["", *args]):
+            if not argument.strip() or re.fullmatch(r"--[\w-]+=\s*", argument):
+                raise click.UsageError(
+                    f"the argument after {(argument.strip() or before or 'resizecheck')} is empty."
+                )
+        return super().parse_args(context, args)
+
     def invoke(self, context: click.Context) -> Any:
         try:
             with ExitStack() as context.meta[console.CLAIMS]:

@@ -12,6 +12,13 @@ from ..operators.registry import OPERATORS
 from .chunks import Chunk
 from .targets import FunctionOptions, Target
 
+# A field of a case, the key of `supports` that lists its values, and how to name one.
+_CLAIMS = (
+    ("dtype", "dtypes", "in {}"),
+    ("layout", "layouts", "as {}"),
+    ("channels", "channels", "with channels = {}"),
+)
+
 
 def check_condition_words(matrix: Matrix, targets: Sequence[Target]) -> None:
     """Refuse a condition that names an environment, family or operator that there is not."""
@@ -123,3 +130,21 @@ def check_conditions_leave_cases(chunks: Sequence[Chunk], matrix: Matrix) -> Non
                     f'the check "{check.name}" of the family "{family.name}" applies to no case: '
                     f'"{check.when}" never holds.'
                 )
+
+
+def untried_claims(chunks: Sequence[Chunk], targets: Sequence[Target], matrix: Matrix) -> dict[str, str]:
+    """Name each dtype, layout and channel count that a backend of the user's declares, and no case has."""
+    untried = {}
+    for target in (each for each in targets if not each.backend.is_builtin):
+        own = [chunk for chunk in chunks if chunk.backend is target.backend]
+        tables = {table for chunk in own for table in chunk.profile.supports}
+        for field, key, label in _CLAIMS:
+            claimed = {value for table in tables for value in getattr(table, key)}
+            if len(claimed) < 2:  # a backend that has any case has had that one
+                continue
+            tried = {getattr(case, field) for chunk in own for case in chunk.cases}
+            for value in sorted(claimed - tried):
+                untried[f"{target.backend.name} {label.format(value)}"] = (
+                    f"the matrix {matrix.name} has no such case"
+                )
+    return untried

@@ -47,7 +47,7 @@ class Plan(Struct, frozen=True):
     request: Request
     # A digest of what was planned before sharding, on which all shards must agree.
     selection: str
-    # The profiles that have no case, each with the reason.
+    # The profiles, and the things that they declare, which get no case, each with the reason.
     not_run: dict[str, str] = {}
 
 
@@ -87,11 +87,15 @@ def plan_for(
         chunks = [chunk for target in targets for chunk in expander.chunks(target, request.cases)]
         expander.check_wanted(request.cases, chunks)
     not_run = coverage.idle_profiles(chunks, targets, matrix, bool(request.cases))
+    if not request.cases:
+        not_run |= coverage.untried_claims(chunks, targets, matrix)
     described = [(c.profile.name, c.family, len(c.cases), [x.name for x in c.comparisons]) for c in chunks]
     planned = to_json([matrix, policy, against, described, *map(_declared, targets)])
     if request.shard:
         chunks = _shard(chunks, *request.shard)
-    timeout = request.timeout or config.settings.timeout
+    timeout = config.settings.timeout if request.timeout is None else request.timeout
+    if timeout is not None and not timeout > 0:
+        raise InputError(f"timeout must be a number of seconds above 0, not {timeout}.")
     entries = known_entries(request, config, targets)
     return Plan(matrix, targets, chunks, entries, timeout, request, f"{crc32(planned):08x}", not_run)
 

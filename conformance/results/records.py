@@ -108,7 +108,7 @@ class Results(Struct, frozen=True, kw_only=True):
     seconds: float = 0.0
     backends: list[BackendRecord] = []
     profiles: list[ProfileRecord] = []
-    # The profiles that got no case, each with the reason.
+    # The profiles, and the things that they declare, which got no case, each with the reason.
     not_run: dict[str, str] = {}
     causes: list[Cause] = []
     known: list[KnownRecord] = []

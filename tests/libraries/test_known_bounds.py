@@ -114,7 +114,9 @@ def outputs(executor, name, chunk, cases):
     for batch in batches(cases):
         sources = [operator_of(case).input(case, chunk.profile.spec) for case in batch]
         if name in REAL:
-            results = [each.output for each in executor.outcomes(chunk.backend, chunk.profile, batch, sources)]
+            results = [
+                each.output for each in executor.outcomes(chunk.backend, chunk.profile, batch, sources)
+            ]
         else:
             results = [reference_output(chunk.profile, *each) for each in zip(batch, sources, strict=True)]
         yield from (each for each in zip(batch, sources, results, strict=True) if each[2] is not None)
@@ -147,7 +149,9 @@ def test_a_corrupted_output_fails_inside_every_entrys_condition(name):
                         excused[chunk.profile.name, corruption].append((case.id, names))
     print(f"{name}: {sum(map(len, excused.values()))} of {changed.total():,} corrupted outputs are excused")
     assert changed.total() >= 50
-    assert {key: (changed[key], each) for key, each in excused.items() if len(each) > changed[key] / 100} == {}
+    assert {
+        key: (changed[key], each) for key, each in excused.items() if len(each) > changed[key] / 100
+    } == {}
 
 
 if not CHOSEN:

@@ -125,3 +125,15 @@ def test_a_meaning_is_read_whatever_the_case_of_its_suffix(project):
     project.plant()
     project.write("F.JSON", '{"spec": {"kernel": "nearest"}, "name": "x"}')
     assert "30 passed" in project("run", "my.py:resize", "--like", "F.JSON", *TINY)
+
+
+def test_what_is_declared_and_gets_no_case_is_said(mine):
+    mine.write("resizecheck.toml", MINE + 'supports = { dtypes = ["uint8", "float32"], channels = [3, 100] }')
+    mine.write("m.toml", '[[family]]\nresize = "13x7 -> 6x9"\ndtype = "uint8"')
+    output = mine("run", "--matrix", "m.toml")
+    assert "NONE mine in float32, mine with channels = 100: the matrix m has no such case." in output
+
+
+@pytest.mark.parametrize("arguments", [("--against", ""), ("--dtype", " "), ("--against=",), ("",)])
+def test_an_empty_argument_is_refused(mine, arguments):
+    assert "is empty" in mine("run", *arguments, *TINY, status=2)
