@@ -8,7 +8,7 @@ import jinja2
 
 from ..explain import specs
 from ..reference import Spec
-from . import plots, wording
+from . import known, plots, wording
 
 MOST_CAUSES = 100
 MOST_PAIRS = 1000
@@ -26,7 +26,7 @@ def page(template: str, **values: object) -> str:
         bytecode_cache=jinja2.FileSystemBytecodeCache(),  # compiling takes as long as a small run
     )
     environment.filters.update(count="{:,}".format, figure="{:.3g}".format)
-    helpers = {"plots": plots, "wording": wording, "specs": specs}
+    helpers = {"plots": plots, "wording": wording, "specs": specs, "known": known}
     limits = {"causes": MOST_CAUSES, "pairs": MOST_PAIRS, "script": LONGEST_SCRIPT, "trends": MOST_TRENDS}
     return wording.printable(environment.get_template(template).render(**helpers, limits=limits, **values))
 

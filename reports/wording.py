@@ -93,10 +93,6 @@ def cause_lines(cause: Cause, folder: str | None = "") -> list[str]:
     return [line for text in lines for line in printable(text).splitlines()]
 
 
-def stale_line(name: str, backend: str) -> str:
-    return f'The known failure "{name}" no longer matches any failure of {backend}. Remove it.'
-
-
 def reasons(counts: Mapping[str, int]) -> str:
     """Say why cases were unsupported, the commonest reasons first."""
     ranked = Counter(counts).most_common()

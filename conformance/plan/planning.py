@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from ...backends.typed_files import to_json
 from ...reference.errors import InputError, unknown
+from ..known.checking import check_entries
 from ..known.entries import DEFAULT_FILE, Entry, read_entries
 from ..matrix.definition import ORACLE, Check, Matrix, load_matrix
 from . import coverage
@@ -97,6 +98,8 @@ def plan_for(
     if timeout is not None and not timeout > 0:
         raise InputError(f"timeout must be a number of seconds above 0, not {timeout}.")
     entries = known_entries(request, config, targets)
+    backends = [target.backend for target in targets]
+    check_entries([entry for own in entries.values() for entry in own], backends, config.backends, matrix)
     return Plan(matrix, targets, chunks, entries, timeout, request, f"{crc32(planned):08x}", not_run)
 
 

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from ...reference.errors import InputError
 from .causes import join_causes
 from .files import read_results
-from .records import BackendRecord, Counts, Failure, KnownRecord, ProfileRecord, Results
+from .known import join_known
+from .records import BackendRecord, Counts, Failure, ProfileRecord, Results
 
 
 def join_backends(records: Iterable[BackendRecord]) -> list[BackendRecord]:
@@ -67,14 +68,6 @@ def combine(parts: Sequence[Results]) -> Results:
     profiles, changed = join_profiles(record for part in parts for record in part.profiles)
     errors = [part.aborted for part in parts if part.aborted]
     errors += [f"the parts of this run loaded different code: {name} differs." for name in changed]
-    known: dict[tuple[str, str], KnownRecord] = {}
-    for entry in (each for part in parts for each in part.known):
-        earlier = known.get((entry.backend, entry.name), replace(entry, matched=0))
-        known[entry.backend, entry.name] = replace(
-            entry,
-            matched=earlier.matched + entry.matched,
-            should_match=earlier.should_match or entry.should_match,
-        )
     return Results(
         summary=sum((record.counts for record in profiles), Counts()),
         matrix=parts[0].matrix,
@@ -86,7 +79,7 @@ def combine(parts: Sequence[Results]) -> Results:
         not_run=parts[0].not_run,
         aborted=errors[0] if errors else "",
         causes=join_causes(cause for part in parts for cause in part.causes),
-        known=list(known.values()),
+        known=join_known(entry for part in parts for entry in part.known),
         failures=sorted_failures(failure for part in parts for failure in part.failures),
     )
 

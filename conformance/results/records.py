@@ -2,14 +2,16 @@
 
 from typing import Literal
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from ...reference import Spec
 from ..cases.case import Case
-from ..judge.finding import Finding
+from ..judge.finding import NUMERIC, Finding
 from .causes import Cause
+from .known import KnownRecord, idle_among, stale_among
 
 Stopped = Literal["", "first-failure", "interrupted", "selected-cases", "gave-up"]
+WITH_OUTPUT = (*NUMERIC, "non-finite", "not-refused")
 
 
 class Counts(Struct, frozen=True):
@@ -45,6 +47,12 @@ class Failure(Struct, omit_defaults=True):
     # The names of the known-failure entries that it matches, or else of its cause.
     known: tuple[str, ...] = ()
     cause: str = ""
+    # The check's policy, if it is not the default.
+    policy: str = ""
+    # The line that `accept` would record. It is left out if bounded entries excuse the failure.
+    symptom: str = ""
+    # Those of `known` that would excuse a far worse failure too.
+    unbounded: tuple[str, ...] = ()
 
 
 class BackendRecord(Struct, frozen=True, omit_defaults=True):
@@ -82,17 +90,6 @@ class ProfileRecord(Struct, frozen=True):
         return f"{self.name} as {self.like}" if self.like else self.name
 
 
-class KnownRecord(Struct, frozen=True):
-    """How many failures a known-failure entry matched."""
-
-    name: str
-    backend: str
-    reason: str
-    # Whether a whole run of these backends and this matrix should match it.
-    should_match: bool = field(name="due")
-    matched: int = 0
-
-
 class Results(Struct, frozen=True, kw_only=True):
     """A run's results."""
 
@@ -117,11 +114,22 @@ class Results(Struct, frozen=True, kw_only=True):
     @property
     def stale(self) -> list[KnownRecord]:
         """The entries that this run should have matched, and did not."""
-        if self.stopped or self.shard or self.error:
-            return []
-        # An entry that names no backend is in use if it matches the failures of any.
-        in_use = {(entry.name, entry.reason) for entry in self.known if entry.matched}
-        return [each for each in self.known if each.should_match and (each.name, each.reason) not in in_use]
+        return [] if self.error else stale_among(self.known, is_whole_run=not (self.stopped or self.shard))
+
+    @property
+    def idle(self) -> list[KnownRecord]:
+        """The entries that could match nothing in this run, though they seem meant for it."""
+        return [] if self.stopped or self.shard or self.error else idle_among(self.known)
+
+    @property
+    def without_output(self) -> list[str]:
+        """The profiles that were called, and from which no call got a result of the right shape and dtype."""
+        answered = {failure.profile for failure in self.failures if failure.finding.kind in WITH_OUTPUT}
+        return [
+            profile.name
+            for profile in self.profiles
+            if profile.counts.ran and not profile.counts.passed and profile.name not in answered
+        ]
 
     @property
     def error(self) -> str:
@@ -139,6 +147,8 @@ class Results(Struct, frozen=True, kw_only=True):
             return f"no case ran: {self._why_none(self.profiles)}."
         if self.shard or self.stopped:
             return ""
+        if not self.summary.failed and self.without_output:
+            return f"no call of {self.without_output[0]} gave a result, which no known failure excuses."
         planned = [profile for profile in self.profiles if profile.name not in self.not_run]
         at_work = {profile.backend for profile in planned if profile.counts.ran}
         for profile in planned:

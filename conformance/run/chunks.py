@@ -157,7 +157,7 @@ class ChunkRunner:
             del inputs  # or two large inputs would be held at once
 
     def _judge_cases(self, chunk: Chunk, tally: _Tally, losses: _Losses, loaded: LoadedCode) -> Stopped:
-        excuses = Excuses(self.plan.entries[chunk.backend.name], chunk, loaded.version)
+        excuses = Excuses(self.plan.entries[chunk.backend.name], chunk, loaded.version, self.executor)
         since = time.monotonic()
         for evidence in self._evidence(chunk):
             new = [
@@ -207,7 +207,6 @@ def _count(
         if verdict.variant:
             tally.variants[verdict.variant] += 1
         return None
-    names = excuses.names_for(check, evidence, verdict.finding)
-    failure = Failure(chunk.profile.name, case.id, case, verdict.finding, check.name, outcome.printed, names)
+    failure = excuses.failure(check, evidence, verdict.finding)
     tally.failures.append(failure)
     return failure

@@ -54,7 +54,7 @@ class Collector:
             profiles=profiles,
             not_run=plan.not_run,
             aborted=errors[0] if errors else "",
-            known=known_records(plan, backends, failures),
+            known=known_records(plan, backends, failures, self.judged_chunks()),
             failures=failures,
         )
 

@@ -33,7 +33,7 @@ class Excuses:
     """
 
     def __init__(
-        self, entries: Sequence[Entry], chunk: Chunk, version: str | None, executor: Executor | None = None
+        self, entries: Sequence[Entry], chunk: Chunk, version: str | None, executor: Executor
     ) -> None:
         self._entries, self._chunk, self._version, self._executor = entries, chunk, version, executor
         self._is_same_release: dict[tuple[str, str], bool] = {}
@@ -42,14 +42,13 @@ class Excuses:
     def _known(self) -> KnownFailures:
         return KnownFailures(self._entries, self._chunk.backend.name, self._chunk.profile.name, self._version)
 
-    def names_for(self, check: Comparison, evidence: Evidence, finding: Finding) -> tuple[str, ...]:
-        return self._match(check, evidence, finding)[0].names
-
     def failure(self, check: Comparison, evidence: Evidence, finding: Finding) -> Failure:
         """Return the failure with the entries that excuse it, and its symptom if none of them has that."""
         match, seen = self._match(check, evidence, finding)
         case, _, outcome = evidence.own
-        failure = Failure(self._chunk.profile.name, case.id, case, finding, check.name, outcome.printed, match.names)
+        failure = Failure(
+            self._chunk.profile.name, case.id, case, finding, check.name, outcome.printed, match.names
+        )
         is_default = check.policy == default_policy(has_peer=bool(check.peer))
         return replace(
             failure,
@@ -71,7 +70,9 @@ class Excuses:
             return self._explain_either_side(own), seen
         return match, seen
 
-    def _observe(self, trial: Trial, finding: Finding, check: Comparison, theirs: Trial | None) -> Observation:
+    def _observe(
+        self, trial: Trial, finding: Finding, check: Comparison, theirs: Trial | None
+    ) -> Observation:
         outcome, peer_output = trial.outcome, None
         output, other = outcome.output, outcome.repeat_output
         if finding.in_repeat:
@@ -105,9 +106,11 @@ class Excuses:
         """Whether two environments look for their code in the same places, and found the same there."""
         backend, profile = self._chunk.backend, self._chunk.profile
         ours, theirs = backend.environments[our_name], backend.environments[their_name]
-        if ours.python != theirs.python or any(ours.env.get(k) != theirs.env.get(k) for k in LOADER_VARIABLES):
+        if ours.python != theirs.python or any(
+            ours.env.get(k) != theirs.env.get(k) for k in LOADER_VARIABLES
+        ):
             return False
-        return not self._executor or _agree(
+        return _agree(
             self._executor.load(backend, profile, our_name),
             self._executor.load(backend, profile, their_name, as_peer=True),
         )

@@ -1,38 +1,190 @@
-"""How many of a run's failures each known-failure entry matched, and whether it should have matched any."""
+"""What became of each known-failure entry in a run: what it matched, and what it should have matched."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
+from functools import cached_property
 
-from ..matrix.definition import ORACLE
+from ...backends import catalog
+from ..cases.case import Case
+from ..known.entries import Entry
+from ..matrix.definition import builtin_matrices
+from ..plan.chunks import Chunk, Comparison
 from ..plan.planning import Plan
-from ..results.records import BackendRecord, Failure, KnownRecord
+from ..plan.targets import Target, is_function
+from ..results.known import Idle, KnownRecord, Unbounded
+from ..results.records import BackendRecord, Failure
 
 
 def known_records(
-    plan: Plan, backends: Sequence[BackendRecord], failures: Sequence[Failure]
+    plan: Plan, backends: Sequence[BackendRecord], failures: Sequence[Failure], judged: Sequence[Chunk]
 ) -> list[KnownRecord]:
-    owners = {profile.name: target.backend.name for target in plan.targets for profile in target.profiles}
-    matches = Counter((owners[each.profile], name) for each in failures for name in each.known)
-    comparisons = [each for chunk in plan.chunks for each in chunk.comparisons]
-    checks = {each.name for each in comparisons} | {ORACLE for each in comparisons if not each.peer}
+    """`judged` holds the plan's chunks, less the cases that were never reached."""
     versions = {record.name: record.version for record in backends if record.status == "ran"}
-    records = []
+    records: list[KnownRecord] = []
     for target in plan.targets:
         name = target.backend.name
-        if name not in versions:
-            continue
-        for entry in plan.entries[name]:
-            if not entry.covers_backend(name):
-                continue
-            covered = [each for each in target.backend.profiles if entry.covers_profile(name, each.name)]
-            should_match = (
-                entry.matrix in (None, plan.matrix.name)
-                and entry.environment == target.environment
-                and not checks.isdisjoint(entry.checks or [ORACLE])
-                and entry.covers_version(versions[name])
-                and all(profile in target.profiles for profile in covered)
-            )
-            records.append(
-                KnownRecord(entry.name, name, entry.reason, should_match, matches[name, entry.name])
-            )
+        entries = [entry for entry in plan.entries[name] if entry.covers_backend(name)]
+        if entries and name in versions:
+            usage = _Usage(plan, target, versions[name], failures, judged)
+            records += map(usage.record, entries)
     return records
+
+
+class _Usage:
+    """One backend's part of a run, as evidence on its entries."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        target: Target,
+        version: str | None,
+        failures: Sequence[Failure],
+        judged: Sequence[Chunk],
+    ) -> None:
+        self._plan, self._target, self._version = plan, target, version
+        self._name = target.backend.name
+        self._chunks = [chunk for chunk in judged if chunk.backend.name == self._name]
+        profiles = {profile.name for profile in target.profiles}
+        self._failures = [failure for failure in failures if failure.profile in profiles]
+        self._matches: dict[str, list[Failure]] = {}
+        for failure in self._failures:
+            for name in failure.known:
+                self._matches.setdefault(name, []).append(failure)
+        self._ids: dict[int, dict[str, Case]] = {}
+
+    def record(self, entry: Entry) -> KnownRecord:
+        matches = self._matches.get(entry.name, [])
+        every = (profile.name for profile in self._target.backend.profiles)
+        profiles = [name for name in every if entry.covers_profile(self._name, name)]
+        # Only of one profile can it be said that a case no longer fails, whichever part of a run this is.
+        is_listed = bool(entry.ids and entry.backend and len(profiles) == 1)
+        unbounded = _unbounded(entry, matches, can_accept=is_listed and not entry.when)
+        if not is_listed:
+            is_expected = self._is_expected(entry, profiles)
+            should_match = is_expected and bool(
+                matches or entry.matrix or next(self._judged_cases(entry, profiles), None)
+            )
+            idle = "" if matches or should_match else self._why_idle(entry, is_expected)
+            return KnownRecord(
+                entry.name,
+                self._name,
+                entry.reason,
+                should_match,
+                len(matches),
+                unbounded=unbounded,
+                idle=idle,
+            )
+        passing, changed = self._unmatched(entry, profiles[0], matches)
+        return KnownRecord(
+            entry.name,
+            self._name,
+            entry.reason,
+            False,
+            len(matches),
+            len(entry.ids),
+            passing,
+            changed,
+            unbounded,
+        )
+
+    def _unmatched(
+        self, entry: Entry, profile: str, matches: Sequence[Failure]
+    ) -> tuple[tuple[str, ...], dict[str, str]]:
+        """Of the listed cases that were judged and not matched, return those that pass, and the rest."""
+        if entry.matrix not in (None, self._plan.matrix.name) or not entry.covers_version(self._version):
+            return (), {}
+        unmatched = entry.ids - {failure.id for failure in matches}
+        checks_by_id: dict[str, set[str]] = {}
+        for chunk in self._chunks if unmatched else ():
+            if chunk.profile.name == profile:
+                cases = self._cases_by_id(chunk)
+                for case_id in unmatched & cases.keys():
+                    checks_by_id.setdefault(case_id, set()).update(
+                        self._checks_on(cases[case_id], entry, chunk)
+                    )
+        passing, changed = [], {}
+        for case_id, checks in sorted(checks_by_id.items()):
+            if not checks or not checks.issuperset(entry.checks):
+                continue
+            if any((profile, case_id, check) in self._failed for check in checks):
+                changed[case_id] = entry.failures.get(case_id, "")
+            else:
+                passing.append(case_id)
+        return tuple(passing), changed
+
+    @cached_property
+    def _failed(self) -> set[tuple[str, str, str]]:
+        return {(failure.profile, failure.id, failure.check) for failure in self._failures}
+
+    def _cases_by_id(self, chunk: Chunk) -> dict[str, Case]:
+        if id(chunk) not in self._ids:
+            self._ids[id(chunk)] = {case.id: case for case in chunk.cases}
+        return self._ids[id(chunk)]
+
+    def _checks_on(self, case: Case, entry: Entry, chunk: Chunk) -> Iterator[str]:
+        """Name the checks that gave the case a verdict, and under which the entry should have matched it."""
+        if not entry.covers_case(case):
+            return
+        for check in chunk.comparisons:
+            has_verdict = check.applies_to(case) and (
+                not check.peer or check.peer.case_for(case, chunk.backend)
+            )
+            if has_verdict and self._is_about(entry, check, is_recorded=case.id in entry.failures):
+                yield check.name
+
+    def _is_about(self, entry: Entry, check: Comparison, is_recorded: bool = False) -> bool:
+        described = (check.name, check.policy, bool(check.peer))
+        if is_recorded:
+            return entry.was_recorded_under(*described)
+        # To pass under a looser policy than the matrix's own says nothing of the entry.
+        is_strict = check.policy.is_derived or check.policy.kind == "exact" or not self._plan.request.policy
+        return entry.covers_check(*described) and bool(is_strict or entry.policy)
+
+    def _is_expected(self, entry: Entry, profiles: Sequence[str]) -> bool:
+        """Whether this run takes all that an entry with a condition is about."""
+        plan, target = self._plan, self._target
+        checks = [check for chunk in self._chunks for check in chunk.comparisons]
+        options = plan.request.function
+        # For a plain function these options are its declaration. For any other backend they pick a part.
+        is_narrowed = bool(options.dtypes or options.layouts or options.channels or options.contiguous)
+        return (
+            entry.matrix in (None, plan.matrix.name)
+            and entry.environment == target.environment
+            and entry.covers_version(self._version)
+            and set(profiles) <= {profile.name for profile in target.profiles}
+            and not (is_narrowed and not is_function(self._name))
+            and (bool(entry.checks) or not plan.request.against)
+            and (not entry.matrix or any(self._is_about(entry, each) for each in checks))
+        )
+
+    def _judged_cases(self, entry: Entry, profiles: Sequence[str]) -> Iterator[Case]:
+        ids = entry.ids
+        for chunk in self._chunks:
+            for case in chunk.cases if chunk.profile.name in profiles else ():
+                if (not ids or case.id in ids) and any(True for _ in self._checks_on(case, entry, chunk)):
+                    yield case
+
+    def _why_idle(self, entry: Entry, is_expected: bool) -> Idle:
+        """Say why a user's entry could match nothing here, unless it is plainly meant for other runs."""
+        if catalog.is_adapter(entry.path):
+            return ""
+        if entry.versions and not self._version:
+            return "versions"
+        is_other_matrix = entry.matrix not in (None, self._plan.matrix.name, *builtin_matrices())
+        if is_other_matrix and get_close_matches(entry.matrix or "", [self._plan.matrix.name]):
+            return "matrix"
+        is_unknown_environment = entry.environment not in (None, *self._target.backend.environments)
+        return "cases" if (is_expected and not self._plan.request.policy) or is_unknown_environment else ""
+
+
+def _unbounded(entry: Entry, matches: Sequence[Failure], can_accept: bool) -> Unbounded | None:
+    findings = [failure.finding for failure in matches if entry.name in failure.unbounded]
+    if not findings:
+        return None
+    return Unbounded(
+        len(findings),
+        tuple(sorted({finding.kind for finding in findings})),
+        can_accept,
+        max(finding.wrong for finding in findings),
+        max(finding.error for finding in findings),
+    )

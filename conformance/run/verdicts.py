@@ -11,6 +11,7 @@ from ...reference.errors import InputError
 from ..cases.forms import must_raise
 from ..judge.finding import Finding, Verdict
 from ..judge.policies import Policy
+from ..known.bounds import PROGRAMMING_ERRORS
 from ..operators.inference import inferred_shape
 from ..operators.protocol import Sample
 from ..operators.registry import operator_of
@@ -19,8 +20,6 @@ from ..plan.peers import Peer
 from .evidence import Evidence, Trial, relaid
 
 REFUSALS = ("exception", "not-implemented")
-# These come from a mistake in the function, whatever it was given.
-PROGRAMMING_ERRORS = ("NameError", "UnboundLocalError", "ImportError", "ModuleNotFoundError", "SyntaxError")
 
 
 class Unsupported(NamedTuple):

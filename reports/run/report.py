@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ...conformance.results.records import Counts, Results
-from .. import html, junit, markdown, wording
+from .. import html, junit, known, markdown, wording
 from ..compare import agreement
 from ..folder import JUNIT_FILE, REPORT_FILE, SUMMARY_FILE, script_name
 from . import terminal
@@ -83,5 +83,5 @@ def _markdown_profiles(results: Results) -> Iterator[str]:
     notes += [f"Not run, {line}" for line in wording.not_run_lines(results)]
     notes += [f"Unsupported, {line}" for line in wording.unsupported_lines(results)]
     notes += [f"Known, {e.backend} {e.name} ({e.matched:,}): {e.reason}" for e in results.known if e.matched]
-    notes += [wording.stale_line(entry.name, entry.backend) for entry in results.stale]
+    notes += [line for _, line in known.notices(results)]
     yield markdown.bullets(notes)

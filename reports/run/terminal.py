@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from ...conformance.results.records import ProfileRecord, Results
-from .. import wording
+from .. import known, wording
 from ..wording import printable
 
 Paint = Callable[[str], str]
@@ -44,8 +44,8 @@ def body(
             reason = entry.reason.strip().split(". ")[0].split("\n")[0].rstrip(".")
             line = f"{entry.backend} {entry.name} ({entry.matched:,}): {reason}."
             yield f"{paint('KNOWN')} {printable(line)}"
-    for entry in results.stale:
-        yield f"{paint('STALE')} {printable(wording.stale_line(entry.name, entry.backend))}"
+    for label, line in known.notices(results):
+        yield f"{paint(label)} {printable(line)}"
 
 
 def last_line(results: Results, verdict: str, paint: Paint) -> str:
