@@ -51,19 +51,24 @@ class FamilyItem(pytest.Item):
     def runtest(self) -> None:
         plan = replace(self._runner.plan, chunks=self._chunks)
         results = gate.check(plan, runner=self._runner, diagnosis_seconds=DIAGNOSIS_SECONDS).results
-        if results.stopped == "interrupted":
-            raise KeyboardInterrupt
-        self.resizecheck_part = [self._total, to_json(results).decode()]
-        if failure := _failure_text(results):
-            pytest.fail(wording.printable(failure), pytrace=False)
-        if not results.summary.ran:
-            reasons = results.profiles[0].unsupported if results.profiles else {}
-            pytest.skip(results.backends[0].message or f"unsupported: {wording.reasons(reasons)}")
-        if not results.summary.passed:
-            pytest.xfail(wording.tally(results.summary))
+        conclude_item(self, results, self._total)
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.name
+
+
+def conclude_item(item: pytest.Item, results: Results, total: int) -> None:
+    """Hand an item's results to the session's verdict, and fail, skip or xfail it as they say."""
+    if results.stopped == "interrupted":
+        raise KeyboardInterrupt
+    item.resizecheck_part = [total, to_json(results).decode()]  # type: ignore[attr-defined]
+    if failure := _failure_text(results):
+        pytest.fail(wording.printable(failure), pytrace=False)
+    if not results.summary.ran:
+        reasons = results.profiles[0].unsupported if results.profiles else {}
+        pytest.skip(results.backends[0].message or f"unsupported: {wording.reasons(reasons)}")
+    if not results.summary.passed:
+        pytest.xfail(wording.tally(results.summary))
 
 
 def _failure_text(results: Results) -> str:

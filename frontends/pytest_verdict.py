@@ -53,7 +53,7 @@ class SessionVerdict:
             total, text = part
             self._items_by_config[item.nodeid.partition("::")[0]] = total
             self._parts.append(msgspec.json.decode(text, type=Results))
-        elif item.failed and not self._config.getoption("resizecheck_bench"):
+        elif item.failed:
             self._errors.append(f"{item.nodeid} ended without results:\n{item.longreprtext}")
 
     def finish(self, session: pytest.Session) -> None:
