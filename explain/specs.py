@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 from typing import Any, get_args
 
-from ..conformance.judge.tolerance.variants import NOT_INTERPOLATING
 from ..reference import Spec
-from ..reference.spec import Coords, Edge, Kernel, NearestRounding
+from ..reference.spec import Coords, Edge, NearestRounding
+from ..reference.traits import Kernel
 
 # tf_crop_and_resize needs a region, which a function of array and size cannot be given.
 COORDS = tuple(each for each in get_args(Coords) if each != "tf_crop_and_resize")
@@ -121,7 +121,7 @@ def summary(spec: Spec) -> str:
     """The fields that matter, less two flags that seldom do."""
     shown = {
         "premultiply_alpha": spec.premultiply_alpha,
-        "filter_unchanged": spec.kernel in NOT_INTERPOLATING,
+        "filter_unchanged": not spec.traits.interpolates,
     }
     fields = (field for field in relevant_fields(spec) if shown.get(field, True))
     return ", ".join(f"{field}={literal(getattr(spec, field))}" for field in fields)

@@ -5,13 +5,13 @@ from .engine.dispatch import instruction_set, instruction_sets
 from .engine.plan import apply_taps
 from .errors import InputError, unknown
 from .grids import affine_grid, infer_affine_grid
-from .kernels import kernel_radius, kernel_values
 from .layout import Layout, parse_layout
 from .resizing import oracle, resize
 from .shapes import DTYPES, Dimension, Geometry, Inferred, Size, SymbolicSize, Tensor, infer, resolve
 from .spec import Spec
-from .tables import build_taps, nearest_indices
-from .taps import Taps
+from .weights.kernels import kernel_radius, kernel_values
+from .weights.tables import build_taps, nearest_indices
+from .weights.taps import Taps
 
 __all__ = [
     "DTYPES",

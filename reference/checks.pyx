@@ -72,7 +72,7 @@ def result_shape(tuple shape, size, scale, spec, text):
     if not isinstance(spec, Spec):
         raise TypeError(f"spec must be a Spec, not {spec!r}.")
     result, layout = laid_out(shape, text)
-    if spec.premultiply_alpha and spec.kernel != "nearest" and layout.channel_axis is None:
+    if spec.has_alpha and layout.channel_axis is None:
         raise InputError(f"premultiply_alpha needs a channel axis, and layout {layout} has none.")
     if (size is None) == (scale is None):
         raise InputError("give either size or scale, and not both.")
@@ -88,7 +88,7 @@ def result_shape(tuple shape, size, scale, spec, text):
         result[axes[i]] = target[i]
     shape = tuple(result)
     check_value_count(shape)
-    if spec.roi is not None:
+    if spec.crops:
         crop_region(spec, len(axes))
     return shape, layout
 

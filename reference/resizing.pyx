@@ -5,7 +5,7 @@ cimport numpy as cnp
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.number cimport PyNumber_Index
 
-from .cache cimport BoundedCache
+from .weights.cache cimport BoundedCache
 from .engine.dispatch cimport selected
 from .engine.plan cimport Plan, as_array, make_plan, thread_count
 from .engine.task cimport MAX_RANK
@@ -14,7 +14,7 @@ import numpy as np
 
 from .shapes import resolve
 from .spec import Spec
-from .tables import build_taps
+from .weights.tables import build_taps
 
 cnp.import_array()
 
@@ -30,11 +30,10 @@ cdef class Request:
 
     def __init__(self, cnp.ndarray x, size, scale, spec, layout, out_dtype):
         _, dtype, parsed, maps = resolve((<object>x).shape, x.dtype, size, scale, spec, layout, out_dtype)
-        cdef bint premultiply = spec.premultiply_alpha and spec.kernel != "nearest"
-        alpha_order = parsed.canonical_order if premultiply else None
+        alpha_order = parsed.canonical_order if spec.has_alpha else None
         tables = [build_taps(spec, m) for m in maps]
         self.plan = make_plan(x, parsed.spatial, tables, dtype, alpha_order, True)
-        if spec.coords == "tf_crop_and_resize":
+        if spec.crops:
             self.fill = compute([float(spec.extrapolation_value)], 1, None, Spec(), "W", dtype, 1)[0]
             self.margins = [
                 (slice(None),) * axis + (outside,)
@@ -84,7 +83,7 @@ cpdef compute(x, size, scale, spec, layout, out_dtype, threads):
     if request is None:
         request = Request(source, size, scale, spec, layout, out_dtype)
         if key is not None:
-            requests.keep(key, request, request.plan.held_bytes())
+            requests.keep(key, request, request.plan.kept_bytes())
     return request.run(source, count)
 
 

@@ -13,12 +13,12 @@ class Range:
 class Tally:
     wrong: int
     worst: int
-    unclamped: int
+    inexact: int
     excess: float
     allowed: float
     error: float
     total: float
-    squares: float
+    wrong_error: float
 
 def compare(
     got: NDArray[Any],
@@ -26,7 +26,7 @@ def compare(
     bound: NDArray[np.float64] | None,
     floor: float,
     relative: float,
-    held: Range,
+    dtype_range: Range,
     fits: NDArray[np.bool_] | None = None,
 ) -> Tally: ...
 def distance(changed: NDArray[np.float64], expected: NDArray[np.float64]) -> NDArray[np.float64]: ...

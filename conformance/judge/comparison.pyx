@@ -19,6 +19,9 @@ ctypedef fused number:
     float
     double
 
+# A smaller error, in levels or ulps, is the oracle's own.
+cdef double NEGLIGIBLE = 1e-6
+
 cdef union Bits:
     double value
     uint64_t word
@@ -42,10 +45,19 @@ cdef class Range:
 
 
 cdef class Tally:
-    """`worst` indexes the value furthest beyond its bound. The moments are of the unclamped errors."""
+    """The outcome of one comparison."""
 
-    cdef readonly Py_ssize_t wrong, worst, unclamped
-    cdef readonly double excess, allowed, error, total, squares
+    # How many values are out of bounds, and the largest error among them.
+    cdef readonly Py_ssize_t wrong
+    cdef readonly double wrong_error
+    # The flat index of the value furthest beyond its bound, how far beyond it is, and that bound.
+    cdef readonly Py_ssize_t worst
+    cdef readonly double excess, allowed
+    # The largest error of any value.
+    cdef readonly double error
+    # How many unclamped values differ from the expected ones, and the sum of their errors, in levels or ulps.
+    cdef readonly Py_ssize_t inexact
+    cdef readonly double total
 
 
 cdef inline double spacing(double magnitude, const Rules *rules) noexcept nogil:
@@ -59,9 +71,10 @@ cdef inline void scan(
     const number *got, const double *expected, const double *bound, Py_ssize_t count,
     Rules rules, Tally tally, cnp.npy_bool *fits,
 ) noexcept nogil:
-    cdef Py_ssize_t i, unclamped = 0
-    cdef double y, e, difference, error, allowed, step, inside, nearby
-    cdef double largest = 0, total = 0, squares = 0
+    cdef Py_ssize_t i, inexact = 0
+    cdef double y, e, difference, error, allowed, step, nearby
+    cdef double largest = 0, total = 0, negligible = NEGLIGIBLE
+    cdef bint inside
     for i in range(count):
         y, e = <double>got[i], expected[i]
         allowed = rules.floor + rules.relative * fabs(e) + (bound[i] if bound != NULL else 0)
@@ -72,8 +85,7 @@ cdef inline void scan(
                 nearby = min(fabs(y), 2 * (fabs(e) + allowed), rules.high)
                 allowed += 0.5 * spacing(max(fabs(e), nearby), &rules)
                 total += difference / (step if e >= 0 else -step)
-                squares += (difference / step) * (difference / step)
-                unclamped += 1
+                inexact += fabs(difference) > negligible * step
             error = fabs(difference)
             if not isfinite(error):
                 allowed = allowed if isfinite(e) else 0
@@ -82,29 +94,33 @@ cdef inline void scan(
             # A value at the end of the range stands for everything beyond it.
             error = max(difference if y > rules.low else 0, -difference if y < rules.high else 0)
             inside = (e > rules.low) & (e < rules.high)
-            total += inside * difference
-            squares += inside * difference * difference
-            unclamped += <Py_ssize_t>inside
+            total += difference if inside else 0
+            inexact += inside & (fabs(difference) > negligible)
         largest = max(largest, error)
         if error > allowed:
             tally.wrong += 1
+            tally.wrong_error = max(tally.wrong_error, error)
             if fits != NULL:
                 fits[i] = False
             if error - allowed > tally.excess:
                 tally.excess, tally.worst, tally.allowed = error - allowed, i, allowed
-    tally.error, tally.total, tally.squares, tally.unclamped = largest, total, squares, unclamped
+    tally.error = largest
+    tally.total = total
+    tally.inexact = inexact
 
 
 cdef double nonfinite_error(double y, double e, double allowed, double high) noexcept nogil:
-    """Where the input holds NaN or infinity, a zero weight may or may not carry it into the output."""
-    if isnan(e) or y == e or (isnan(y) and not isfinite(e)):
+    """A NaN or an infinity is right only where the same is expected, or where the result overflows."""
+    if y == e or (isnan(y) and isnan(e)):
         return 0
     if isfinite(e) and not isnan(y) and (e if y > 0 else -e) + allowed > high:
         return 0  # it overflowed
     return INFINITY
 
 
-def compare(got, expected, bound, double floor, double relative, Range held, cnp.ndarray fits=None):
+def compare(
+    got, expected, bound, double floor, double relative, Range dtype_range, cnp.ndarray fits=None
+):
     """Tallies |got − expected| against floor + relative·|expected| + bound, and half an ulp for floats.
 
     `fits`, if given, starts all true and is cleared where a value is out of bounds.
@@ -126,28 +142,30 @@ def compare(got, expected, bound, double floor, double relative, Range held, cnp
     if cnp.PyArray_TYPE(y) == cnp.NPY_FLOAT16:
         y = y.astype(np.float32)
 
-    cdef Rules rules = Rules(floor, relative, held.low, held.high, held.eps, held.tiny)
+    cdef Rules rules = Rules(
+        floor, relative, dtype_range.low, dtype_range.high, dtype_range.eps, dtype_range.tiny
+    )
     cdef Tally tally = Tally.__new__(Tally)
     cdef void *data = cnp.PyArray_DATA(y)
-    cdef const double *due = <double *>cnp.PyArray_DATA(e)
+    cdef const double *exact = <double *>cnp.PyArray_DATA(e)
     cdef int width = cnp.PyArray_ITEMSIZE(y)
     cdef bint is_float = cnp.PyArray_ISFLOAT(y), is_signed = cnp.PyArray_ISSIGNED(y)
     if is_float and width == 4:
-        scan(<float *>data, due, bounds, count, rules, tally, mask)
+        scan(<float *>data, exact, bounds, count, rules, tally, mask)
     elif is_float and width == 8:
-        scan(<double *>data, due, bounds, count, rules, tally, mask)
+        scan(<double *>data, exact, bounds, count, rules, tally, mask)
     elif width == 1 and is_signed:
-        scan(<int8_t *>data, due, bounds, count, rules, tally, mask)
+        scan(<int8_t *>data, exact, bounds, count, rules, tally, mask)
     elif width == 1:
-        scan(<uint8_t *>data, due, bounds, count, rules, tally, mask)
+        scan(<uint8_t *>data, exact, bounds, count, rules, tally, mask)
     elif width == 2 and is_signed:
-        scan(<int16_t *>data, due, bounds, count, rules, tally, mask)
+        scan(<int16_t *>data, exact, bounds, count, rules, tally, mask)
     elif width == 2:
-        scan(<uint16_t *>data, due, bounds, count, rules, tally, mask)
+        scan(<uint16_t *>data, exact, bounds, count, rules, tally, mask)
     elif width == 4 and is_signed:
-        scan(<int32_t *>data, due, bounds, count, rules, tally, mask)
+        scan(<int32_t *>data, exact, bounds, count, rules, tally, mask)
     elif width == 8 and is_signed:
-        scan(<int64_t *>data, due, bounds, count, rules, tally, mask)
+        scan(<int64_t *>data, exact, bounds, count, rules, tally, mask)
     else:
         raise TypeError(f"cannot compare {y.dtype} values")
     return tally
@@ -157,11 +175,11 @@ def distance(cnp.ndarray changed, cnp.ndarray expected):
     """|changed − expected|, in place. Both are float64."""
     cdef Py_ssize_t i, count = cnp.PyArray_SIZE(changed)
     cdef double *values = <double *>cnp.PyArray_DATA(changed)
-    cdef const double *due = <double *>cnp.PyArray_DATA(expected)
+    cdef const double *exact = <double *>cnp.PyArray_DATA(expected)
     _check_size(changed, count)
     _check_size(expected, count)
     for i in range(count):
-        values[i] = fabs(values[i] - due[i])
+        values[i] = fabs(values[i] - exact[i])
     return changed
 
 

@@ -1,24 +1,23 @@
 """How far an output lies from the exact result, whether or not that is allowed."""
 
 from ...backends.arithmetic import Arithmetic
-from .alpha import AlphaStrip, channels_last
 from .comparison import compare
-from .derived import closest_copies, copies_values, strip_kind
+from .copies import closest_copies, copies_values
+from .finding import LARGEST_ERROR
 from .fixed import differences
-from .strips import ResizeSample, Strips
+from .sample import ResizeSample
+from .strips import Strips
 
 
-def distance_from_oracle(problem: ResizeSample, allowed: tuple[Arithmetic, ...]) -> float:
-    """The largest, from the clamped result. Nearest may settle its ties either way."""
-    if copies_values(problem):
-        finding = differences(problem.output, closest_copies(problem, allowed))
+def distance_from_oracle(sample: ResizeSample, allowed: tuple[Arithmetic, ...]) -> float:
+    """Return the largest distance from the clamped result. Nearest may settle its ties either way."""
+    if copies_values(sample):
+        finding = differences(sample.output, closest_copies(sample, allowed))
         return finding.error if finding else 0.0
-    kind, largest = strip_kind(problem), 0.0
-    problem = channels_last(problem) if kind is AlphaStrip else problem
-    for strip in Strips(problem, problem.exact_taps(), kind):
-        got, due, slack = strip.judged(strip.resized(strip.taps))
-        due = (
-            due if strip.dtype_range.eps else due.clip(strip.dtype_range.low, strip.dtype_range.high, out=due)
-        )
-        largest = max(largest, compare(got, due, slack, 0.0, 0.0, strip.dtype_range).error)
-    return min(largest, 1e308)
+    largest, dtype_range = 0.0, sample.dtype_range
+    for strip in Strips(sample, sample.exact_taps()):
+        got, expected, _ = strip.compared(strip.resized(strip.taps))
+        if not dtype_range.eps:
+            expected.clip(dtype_range.low, dtype_range.high, out=expected)
+        largest = max(largest, compare(got, expected, None, 0.0, 0.0, dtype_range).error)
+    return min(largest, LARGEST_ERROR)

@@ -1,6 +1,5 @@
-"""Per-value views of the derived policy, for small images: which are wrong, and what would do."""
+"""Per-value views of the derived policy, for small images: which values are wrong, and what would do."""
 
-from collections import deque
 from collections.abc import Iterator
 from functools import reduce
 from itertools import product
@@ -8,80 +7,96 @@ from itertools import product
 import numpy as np
 
 from ...backends.arithmetic import Arithmetic
-from .alpha import channels_last
-from .derived import (
-    closest_copies,
-    copies_values,
-    gathered,
-    largest_drift,
-    strip_kind,
-    tie_options,
-    variants_for,
-)
-from .fixed import same_values
-from .strips import Array, Flags, ResizeSample, Strip
-from .tolerance.borders import both_ways, resolve_crop_border_ties
-from .tolerance.bounds import expected_image, full_tally, growing_bounds
-from .tolerance.ties import cell_taps
+from . import nonfinite
+from .bounds import expected_image, full_tally, whole_bound
+from .copies import closest_copies, copies_values, exact_copies, gathered, same_values
+from .derived import with_stage_ties
+from .sample import Array, Flags, ResizeSample, as_integers
+from .stages import stages_of
+from .strips import Strip
+from .tolerance.ties import cell_taps, tie_options
+from .tolerance.uncertainty import largest_drift
+from .tolerance.variants import variants_for
+
+Limits = tuple[Array, Array]
 
 
-def wrong_flags(problem: ResizeSample, allowed: tuple[Arithmetic, ...]) -> Flags:
-    """Under the variant that comes closest."""
-    problem = resolve_crop_border_ties(problem, largest_drift(allowed))
-    if copies_values(problem):
-        return ~same_values(problem.output, closest_copies(problem, allowed))
-    judged = channels_last(problem) if problem.spec.premultiply_alpha else problem
-    strip, variants = strip_kind(judged)(judged, judged.exact_taps()), variants_for(judged, allowed)
-    fits = np.empty((len(variants), *judged.output.shape), bool)
+def wrong_flags(sample: ResizeSample, allowed: tuple[Arithmetic, ...]) -> Flags:
+    """Flag the values that are wrong under the variant that comes closest."""
+    sample = with_stage_ties(sample, allowed)
+    if copies_values(sample):
+        return ~same_values(sample.output, closest_copies(sample, allowed))
+    broken: dict[str, Flags] = {}
+    if nonfinite.holds_nonfinite(sample):
+        sample, broken = nonfinite.split_off(sample, largest_drift(allowed), strict=False)
+    strip, variants = Strip(sample, sample.exact_taps()), variants_for(sample, allowed)
+    fits = np.empty((len(variants), *sample.output.shape), bool)
     wrong = [full_tally(strip, variant, each)[0].wrong for variant, each in zip(variants, fits, strict=True)]
-    flags: Flags = ~fits[np.argmin(wrong)]
-    return flags if judged is problem else problem.layout.pack(flags)
+    flags: Flags = reduce(np.logical_or, broken.values(), ~fits[np.argmin(wrong)])
+    return flags
 
 
-def envelope(problem: ResizeSample, allowed: tuple[Arithmetic, ...]) -> tuple[Array, Array]:
-    """The lowest and highest output that any variant, with any choice of ties, could give.
+def envelope(sample: ResizeSample, allowed: tuple[Arithmetic, ...]) -> Limits:
+    """Return the lowest and highest output that any variant, with any choice of ties, could give.
 
-    It is looser than the policy, which also wants one explanation for the whole image, and its laws kept.
+    `within` says how limits that are not finite are read. They are looser than the policy, which also
+    wants one explanation for the whole image, and its laws kept.
     """
-    intervals = (
-        each for way in both_ways(problem, largest_drift(allowed)) for each in _intervals(way, allowed)
-    )
-    low, high = reduce(lambda a, b: (np.minimum(a[0], b[0]), np.maximum(a[1], b[1])), intervals)
-    if copies_values(problem):
+    ways = [sample]
+    for stage in stages_of(sample.spec):
+        ways = [each for way in ways for each in stage.tie_extremes(way, largest_drift(allowed))]
+    low, high = reduce(_union, (limits for way in ways for limits in _intervals(way, allowed)))
+    if copies_values(sample):
         return low, high
-    dtype, held = problem.output.dtype, problem.dtype_range
-    if held.eps:
+    if sample.dtype_range.eps:
         with np.errstate(over="ignore"):
-            return problem.rounded(low), problem.rounded(high)  # rounding is monotonic, and comes last
-    return _as_integers(np.ceil(low), dtype), _as_integers(np.floor(high), dtype)
+            return sample.rounded(low), sample.rounded(high)  # rounding is monotonic, and comes last
+    low, high = np.nan_to_num(low, nan=-np.inf), np.nan_to_num(high, nan=np.inf)
+    return as_integers(np.ceil(low), sample.output.dtype), as_integers(np.floor(high), sample.output.dtype)
 
 
-def _as_integers(values: Array, dtype: np.dtype[np.generic]) -> Array:
-    info = np.iinfo(dtype.name)
-    inside = values.clip(info.min, np.nextafter(float(info.max) + 1, 0)).astype(dtype)
-    return np.where(values >= info.max, np.array(info.max, dtype), inside)
+def within(output: Array, low: Array, high: Array) -> Flags:
+    """Flag the values that meet their limits.
+
+    Limits of -inf and inf allow anything, NaN included. Limits of NaN ask for a NaN or an infinity.
+    """
+    is_free = (low == -np.inf) & (high == np.inf)
+    flags: Flags = ((low <= output) & (output <= high)) | is_free | (np.isnan(low) & ~np.isfinite(output))
+    return flags
 
 
-def _intervals(problem: ResizeSample, allowed: tuple[Arithmetic, ...]) -> Iterator[tuple[Array, Array]]:
-    spec, exact = problem.spec, problem.exact_taps()
-    options = tie_options(problem, allowed) if spec.kernel in ("nearest", "box") else None
-    choices = list(product(*([each.chosen(k) for k in range(len(each.start))] for each in options or ())))
-    if copies_values(problem):
-        images = (
-            [gathered(problem, [start for start, _ in cells]) for cells in choices]
-            if options
-            else [closest_copies(problem, allowed)]
-        )
-        yield from zip(images, images, strict=True)
+def _union(one: Limits, other: Limits) -> Limits:
+    low, high = np.minimum(one[0], other[0]), np.maximum(one[1], other[1])
+    if low.dtype.kind == "f":
+        either = np.isnan(one[0]) != np.isnan(other[0])
+        low[either], high[either] = -np.inf, np.inf
+    return low, high
+
+
+def _intervals(sample: ResizeSample, allowed: tuple[Arithmetic, ...]) -> Iterator[Limits]:
+    """Yield limits for each choice of ties and each variant."""
+    options = tie_options(sample, allowed) or []
+    choices = list(product(*([each.chosen(k) for k in range(len(each.start))] for each in options)))
+    if copies_values(sample):
+        for cells in choices:
+            image = gathered(sample, [start for start, _ in cells]) if options else exact_copies(sample)
+            yield image, image
         return
-    if spec.premultiply_alpha:
-        held = problem.dtype_range  # colour's bound depends on the alpha that comes back
-        yield np.full(problem.output.shape, held.low), np.full(problem.output.shape, held.high)
-        return
+    reach = None
+    if nonfinite.holds_nonfinite(sample):
+        reach = nonfinite.reach_of(sample, largest_drift(allowed))
+        sample = nonfinite.with_finite_source(sample)
+    exact = sample.exact_taps()
     for cells in choices:
-        strip = Strip(
-            problem, [cell_taps(c, t, spec) for c, t in zip(cells, exact, strict=True)] if options else exact
-        )
-        for variant in variants_for(problem, allowed):
-            bound = deque(growing_bounds(strip, variant), maxlen=1)[0][0] + variant.rounding
-            yield expected_image(strip, variant) - bound, expected_image(strip, variant) + bound
+        taps = [cell_taps(c, t, sample.spec) for c, t in zip(cells, exact, strict=True)] if options else exact
+        strip = Strip(sample, taps)
+        for variant in variants_for(sample, allowed):
+            expected, bound = expected_image(strip, variant), whole_bound(strip, variant) + variant.rounding
+            low, high = expected - bound, expected + bound
+            for stage in reversed(strip.stages):
+                low, high = stage.limits(sample, strip.source, low, high, strip.spread)
+            if reach:
+                required = reach.required & (low > -np.inf)  # a value that means nothing stays free
+                low[reach.allowed], high[reach.allowed] = -np.inf, np.inf
+                low[required] = high[required] = np.nan
+            yield low, high

@@ -1,83 +1,178 @@
-"""Laws, which catch the faults that fit inside a bound."""
+"""Laws, which catch the faults that fit inside a bound. They hold for any image that can show them."""
 
-from math import sqrt
+from functools import cache
+from math import prod, sqrt
+from typing import NamedTuple
 
 import numpy as np
 
-from .finding import Finding
-from .strips import ErrorTotals, Floats, ResizeSample, Strip, Strips
-from .tolerance.uncertainty import stored_weights
+from ...reference import Layout
+from .bounds import cheap_tally, totals_of
+from .finding import Finding, biased, flat_changed
+from .sample import Floats, ResizeSample
+from .stages import stages_of
+from .strips import ErrorTotals, Strip, Strips
+from .tolerance.uncertainty import EPS, INT16_STEP, drift_of, stored_weights
 from .tolerance.variants import Variant
 
-LEAST_SAMPLE = 1000
-# Correct code shows a mean error this large where ties are common; truncation shows 0.34 and more.
+# The bias law needs this many values in the source and the output, and this many distinct exact results.
+LEAST_VALUES = 1000
+LEAST_DISTINCT = 200
+# More distinct results than this would cost memory, and make the mean no surer.
+ENOUGH_DISTINCT = 1 << 18
+# Exact results that are closer than this many levels or ulps count as one.
+RESOLUTION = 2.0**-12
+# A mean error up to this is never a bias. Truncation shows 0.34 and more.
 BIAS_ALLOWANCE = 0.2
+# The simulation of a declared arithmetic is not exact, so a right resize may be this much further off.
+SIMULATION_ALLOWANCE = 0.1
 STANDARD_ERRORS = 4
 TIE_WIDTH = 1e-7
 
 
-def flatness(problem: ResizeSample) -> Finding | None:
-    """A flat 8-bit image stays exactly flat. The caller knows that each plane of the source is flat."""
-    source, output, spec = problem.source, problem.output, problem.spec
-    if output.itemsize != 1 or source.dtype != output.dtype or spec.premultiply_alpha:
+@cache
+def _corners(layout: Layout) -> tuple[tuple[slice, ...], tuple[int, ...]]:
+    """Return the index of each plane's first value, and that of the first plane's last."""
+    is_spatial = [axis in layout.spatial for axis in range(layout.rank)]
+    first = tuple(slice(1 if each else None) for each in is_spatial)
+    return first, tuple(-1 if each else 0 for each in is_spatial)
+
+
+def flatness(sample: ResizeSample) -> Finding | None:
+    """An 8-bit image whose planes are each flat stays exactly flat."""
+    source, output = sample.source, sample.output
+    if output.itemsize != 1 or source.dtype != output.dtype or sample.spec.edge == "zero":
         return None
-    if spec.edge == "zero" or spec.coords == "tf_crop_and_resize":
+    first, last = _corners(sample.layout)
+    if source.item(0) != source.item(last):
         return None
-    level = source[tuple(slice(1 if axis in problem.layout.spatial else None) for axis in range(source.ndim))]
-    changed = output != level
+    level = source[first]
+    if not (source == level).all() or (output == level).all():
+        return None
+    errors = np.abs(output - level.astype(np.int16))
+    changed = errors > sum(stage.flat_tolerance(sample, level) for stage in stages_of(sample.spec))
     if not changed.any():
         return None
-    index = np.unravel_index(np.argmax(changed), output.shape)
-    due, wrong = np.broadcast_to(level, output.shape)[index], int(np.count_nonzero(changed))
-    message = (
-        f"a flat image of {due} became {output[index]} at {list(map(int, index))} "
-        f"({wrong:,} of {output.size:,} values changed)"
-    )
-    return Finding("flat", message, wrong, float(np.abs(output - level.astype(np.int16)).max()))
+    index = tuple(map(int, np.unravel_index(np.argmax(changed), output.shape)))
+    expected = np.broadcast_to(level, output.shape)[index].item()
+    wrong = int(np.count_nonzero(changed))
+    return flat_changed(index, output[index].item(), expected, wrong, output.size, errors[changed].max())
 
 
-def bias(problem: ResizeSample, strips: Strips, variant: Variant, survey: ErrorTotals) -> Finding | None:
-    """On uniform noise, the mean error is no more than a rule for ties and the stored weights could cause."""
-    count = min(survey.unclamped, problem.source.size)
-    is_half = problem.output.dtype == np.float16 or problem.is_bfloat16
-    if (
-        count < LEAST_SAMPLE
-        or problem.spec.premultiply_alpha
-        or (problem.output.dtype.kind == "f" and not is_half)
-    ):
+class _Errors(NamedTuple):
+    """For each value, in levels or in ulps away from zero: its exact result, and errors from that."""
+
+    exact: Floats
+    measured: Floats
+    # What the declared arithmetic gives if every tie goes one way.
+    from_ties: Floats
+    from_weights: Floats
+    # On a slope, an error in the coordinates is an error of one sign.
+    from_later_coordinates: Floats
+    from_earlier_coordinates: Floats
+
+
+def bias(strips: Strips, variant: Variant, totals: ErrorTotals, on_noise: bool) -> Finding | None:
+    """The mean error is no more than a rule for ties and the declared arithmetic could cause.
+
+    Equal results have equal errors, so each distinct result counts once. Flat areas then hide nothing,
+    and a pattern that repeats proves nothing.
+    """
+    sample, arithmetic = strips.sample, variant.arithmetic
+    if min(sample.output.size, sample.source.size) < LEAST_VALUES or arithmetic.rounding != "nearest":
         return None
-    mean = survey.total / survey.unclamped
-    deviation = sqrt(max(survey.squares / survey.unclamped - mean * mean, 0.0))
-    slack = variant.arithmetic.bias + BIAS_ALLOWANCE + STANDARD_ERRORS * deviation / sqrt(count)
-    if not abs(mean) > slack or variant.arithmetic.rounding != "nearest":
+    is_half = sample.output.dtype == np.float16 or sample.is_bfloat16
+    if sample.dtype_range.eps and not is_half:
         return None
-    limit = (
-        slack
-        + sum(_explained_drift(strip, variant, 1 if mean > 0 else -1) for strip in strips) / survey.unclamped
-    )
-    if abs(mean) <= limit:
+    part = sample
+    for stage in stages_of(sample.spec):
+        part = stage.unbiased_part(part)
+    if part is not sample:
+        strips = Strips(part, strips.taps)
+        totals = totals_of(strips, variant, cheap_tally)
+    if totals.inexact < LEAST_DISTINCT or abs(totals.total) <= BIAS_ALLOWANCE * totals.inexact:
         return None
-    unit = "ulps away from zero" if is_half else "levels"
-    message = f"the mean error on noise is {mean:+.2f} {unit}; rounding to nearest stays within {limit:.2f}"
-    return Finding("bias", message, 0, abs(mean))
+    sign = 1 if totals.total > 0 else -1
+    errors = _distinct_errors(strips, variant, sign)
+    if len(errors.exact) < LEAST_DISTINCT:
+        return None
+    mean, limit = float(errors.measured.mean()), _bias_limit(strips, variant, errors, sign)
+    if not sign * mean > limit:
+        return None
+    wrong = sum(_not_nearest(strip, variant) for strip in strips)
+    return biased(mean, limit, wrong, sample.output.size, in_ulps=is_half, on_noise=on_noise)
 
 
-def _explained_drift(strip: Strip, variant: Variant, sign: int) -> float:
-    """The summed error, toward `sign`, from sending every tie that way and from storing the weights."""
-    held = strip.dtype_range
+def _bias_limit(strips: Strips, variant: Variant, errors: _Errors, sign: int) -> float:
+    def toward(values: Floats) -> float:
+        return max(sign * float(values.mean()), 0.0)
+
+    arithmetic = variant.arithmetic
+    simulated = toward(errors.from_ties) + toward(errors.from_weights)
+    simulated += max(toward(errors.from_later_coordinates), toward(errors.from_earlier_coordinates))
+    # A row of weights may not sum to exactly 1, which moves every result by a share of itself.
+    widths = [taps.weights.shape[1] for taps in strips.taps]
+    terms = prod(widths) if strips.sample.spec.traits.averages_cells else sum(widths)
+    gain_error = terms * EPS["float32" if "float32" in (arithmetic.sums, arithmetic.weights) else "float64"]
+    if arithmetic.weights == "int16":
+        gain_error += len(widths) * INT16_STEP
+    simulated += gain_error * abs(float(errors.exact.mean()))
+    count = min(len(errors.exact), strips.sample.source.size)
+    chance = STANDARD_ERRORS * float(errors.measured.std()) / sqrt(count)
+    return arithmetic.bias + max(BIAS_ALLOWANCE, simulated + SIMULATION_ALLOWANCE) + chance
+
+
+def _unit(strip: Strip, exact: Floats) -> Floats | float:
+    """Return one level, or for floats each value's ulp with its sign."""
+    dtype_range = strip.dtype_range
+    if not dtype_range.eps:
+        return 1.0
+    binade = np.exp2(np.floor(np.log2(np.maximum(np.abs(exact), dtype_range.tiny))))
+    ulp: Floats = np.copysign(binade * dtype_range.eps, exact)
+    return ulp
+
+
+def _distinct_errors(strips: Strips, variant: Variant, sign: int) -> _Errors:
+    found = np.empty((len(_Errors._fields), 0))
+    for strip in strips:
+        found = np.hstack([found, _errors_of(strip, variant, sign)])
+        _, first = np.unique(np.rint(found[0] / RESOLUTION), return_index=True)
+        found = found[:, first]
+        if len(first) >= ENOUGH_DISTINCT:
+            break
+    return _Errors(*found)
+
+
+def _errors_of(strip: Strip, variant: Variant, sign: int) -> Floats:
+    """Return a row for each field of `_Errors`, and a column for each unclamped value."""
+    sample, dtype_range, order = strip.sample, strip.dtype_range, variant.order
 
     def rounded(values: Floats) -> Floats:
         return np.floor(values + (0.5 + sign * TIE_WIDTH))
 
-    exact = strip.resized(strip.taps, variant.order)
-    from_weights = (
-        strip.resized([stored_weights(t, variant.arithmetic) for t in strip.taps], variant.order) - exact
-    )
-    if held.eps:
-        binade = np.exp2(np.floor(np.log2(np.maximum(np.abs(exact), held.tiny))))
-        ulp = np.copysign(binade * held.eps, exact)
-        errors = [rounded(exact / ulp) - exact / ulp, from_weights / ulp]
-    else:
-        from_ties = rounded(strip.resized(strip.taps, variant.order, rounded)) - exact
-        errors = [each[(exact > held.low) & (exact < held.high)] for each in (from_ties, from_weights)]
-    return sum(max(sign * float(each.sum()), 0.0) for each in errors)
+    exact = strip.resized(strip.taps, order)
+    unit = _unit(strip, exact)
+    results = [
+        strip.output,
+        rounded(strip.resized(strip.taps, order, rounded) / unit) * unit,
+        strip.resized([stored_weights(taps, variant.arithmetic) for taps in strip.taps], order),
+    ]
+    drift = drift_of(variant.arithmetic)
+    for direction in (1, -1):
+        moved = exact
+        if (drift.position or drift.step) and not sample.spec.traits.equal_weights:
+            tables = (drift.taps(sample.spec, each, direction) for each in sample.maps)
+            moved = strip.resized([strip.cut(p, taps) for p, taps in enumerate(tables)], order)
+        results.append(moved)
+    counts = (exact > dtype_range.low) & (exact < dtype_range.high) & np.isfinite(strip.output)
+    if strip.ignored is not None:
+        counts &= ~strip.ignored
+    rows = [exact / unit, *((each - exact) / unit for each in results)]
+    return np.array([row[counts] for row in rows])
+
+
+def _not_nearest(strip: Strip, variant: Variant) -> int:
+    """Count the values that are not the exact result, rounded to nearest."""
+    got, exact, _ = strip.compared(strip.resized(strip.taps, variant.order))
+    exact = exact.clip(strip.dtype_range.low, strip.dtype_range.high)
+    return int(np.count_nonzero(np.abs((got - exact) / _unit(strip, exact)) > 0.5 + TIE_WIDTH))

@@ -1,67 +1,99 @@
-"""How far a NaN or an infinity in the input may spread."""
+"""Where a NaN or an infinity in the input must show in the output, and how far it may spread."""
 
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from ...reference import AxisMap, Spec, Taps, kernel_radius
-from .finding import Finding
-from .strips import Array, Flags, Floats, ResizeSample, Strip
-from .tolerance.uncertainty import Drift, coordinates
+from ...reference import AxisMap, Spec, Taps
+from .finding import Finding, misplaced_nonfinite
+from .sample import Flags, ResizeSample
+from .strips import Strip
+from .tolerance.uncertainty import Drift, coordinates, window_radius
 
 # A smaller weight may be zero in the backend's arithmetic.
 LEAST_TELLING_WEIGHT = 2.0**-10
 
 
-def holds_nonfinite(problem: ResizeSample) -> bool:
-    are_floats = problem.source.dtype.kind == problem.output.dtype.kind == "f"
-    return are_floats and not problem.spec.premultiply_alpha and not np.isfinite(problem.source).all()
+class Reach(NamedTuple):
+    """The outputs that the source's NaN and infinite values affect. Each set lies within the next."""
+
+    # These give one a weight that no right arithmetic loses.
+    required: Flags
+    # These give one any weight.
+    weighted: Flags
+    # These have one within the kernel's radius, perhaps with a weight of zero.
+    allowed: Flags
 
 
-def confine(problem: ResizeSample, drift: Drift, strict: bool) -> ResizeSample | Finding:
-    """How the rule was broken, or else the same problem with every such value put out of the way.
+def holds_nonfinite(sample: ResizeSample) -> bool:
+    return sample.source.dtype.kind == "f" and not np.isfinite(sample.source).all()
 
-    The rule is that they reach no further than the kernel's window. If `strict`, they reach exactly the
-    outputs that give them a weight.
+
+def with_finite_source(sample: ResizeSample) -> ResizeSample:
+    """Return the sample with 0 for each NaN or infinity of its source."""
+    return sample._replace(source=np.nan_to_num(sample.source, posinf=0, neginf=0))
+
+
+def reach_of(sample: ResizeSample, drift: Drift) -> Reach:
+    spec, exact = sample.spec, sample.exact_taps()
+    strip = Strip(sample, exact)
+    marks = (~np.isfinite(strip.source)).view(np.uint8)
+    weighted = strip.spread(marks) > 0
+    windows = [_window(spec, each, taps, drift) for each, taps in zip(sample.maps, exact, strict=True)]
+    allowed = weighted | (strip.carried(marks, windows) > 0)
+    # An infinite colour that is wholly transparent has no weight, though premultiplying makes it NaN.
+    telling = (~np.isfinite(sample.source) & ~strip.undefined(sample.source)).view(np.uint8)
+    required = np.abs(strip.carried(telling, exact)) > LEAST_TELLING_WEIGHT
+    if any(drift):
+        for sign in (1, -1):
+            moved = [drift.taps(spec, each, sign) for each in sample.maps]
+            required &= np.abs(strip.carried(telling, moved)) > LEAST_TELLING_WEIGHT
+    return Reach(required, weighted, allowed)
+
+
+def split_off(sample: ResizeSample, drift: Drift, strict: bool) -> tuple[ResizeSample, dict[str, Flags]]:
+    """Return the finite part of the sample, and for each rule on the rest, the outputs that break it.
+
+    If `strict`, an output that gives a NaN or infinity no weight must be finite.
     """
-    spec, output, is_bad = problem.spec, problem.output, ~np.isfinite(problem.source)
-    exact = problem.exact_taps()
-    marks = problem._replace(source=is_bad.astype(np.uint8), spec=replace(spec, extrapolation_value=0))
+    output, reach = sample.output, reach_of(sample, drift)
+    allowed, finite = reach.weighted if strict else reach.allowed, with_finite_source(sample)
+    if not sample.dtype_range.eps:  # converting NaN to an integer may give anything
+        return finite._replace(ignored=allowed), {}
+    strip = Strip(sample, sample.exact_taps())
+    is_finite, is_defined = np.isfinite(output), ~strip.undefined(output)
+    broken = {
+        "weight" if strict else "reach": ~is_finite & ~allowed & is_defined,
+        "lost": is_finite & reach.required & is_defined,
+    }
+    if np.isinf(output).any():
+        broken["sign"] = (
+            np.isinf(output) & (output == -strip.resized(strip.taps)) & reach.required & is_defined
+        )
+    # A stage may make one output depend on another, as colour does on alpha.
+    staged_output = Strip(sample._replace(source=output), sample.exact_taps()).source
+    ignored = ~np.isfinite(staged_output) | reach.weighted
+    rest = finite._replace(output=np.where(is_finite, output, 0), ignored=ignored)
+    return rest, {rule: flags for rule, flags in broken.items() if flags.any()}
 
-    def carried(taps: list[Taps]) -> Floats:
-        return Strip(marks, taps).resized(taps)
 
-    weight = carried([Taps(t.source, t.first, np.abs(t.weights), t.outside) for t in exact])
-    windows = [_window(spec, each, taps, drift) for each, taps in zip(problem.maps, exact, strict=True)]
-    reached, is_spoilt = (weight if strict else weight + carried(windows)) > 0, ~np.isfinite(output)
-    if (stray := is_spoilt & ~reached).any():
-        why = "gives any NaN or infinity a weight" if strict else "reaches any NaN or infinity"
-        return _finding(output, stray, f"though no tap {why}")
-    if strict and (lost := ~is_spoilt & (weight > LEAST_TELLING_WEIGHT)).any():
-        return _finding(output, lost, "though a NaN or infinity has weight there")
-    finite = problem._replace(source=np.where(is_bad, 0, problem.source))
-    due = problem.rounded(Strip(finite, exact).resized(exact))
-    return finite._replace(output=np.where(is_spoilt | (weight > 0), due, output))
+def finding_on(sample: ResizeSample, broken: dict[str, Flags], rest: Finding | None) -> Finding:
+    """Describe the first value that breaks a rule. The count includes the finding on the finite `rest`."""
+    rule, flags = next(iter(broken.items()))
+    index = tuple(np.argwhere(flags)[0].tolist())
+    expected = float(Strip(sample, sample.exact_taps()).exact_output()[index])
+    wrong, error = sum(int(np.count_nonzero(each)) for each in broken.values()), 0.0
+    if rest:
+        wrong += rest.wrong
+        error = rest.error
+    return misplaced_nonfinite(rule, index, sample.output[index].item(), expected, wrong, flags.size, error)
 
 
 def _window(spec: Spec, axis_map: AxisMap, exact: Taps, drift: Drift) -> Taps:
-    """Ones on each pixel within the kernel's radius of the coordinate, or of that clamped to the axis."""
-    cell = max(axis_map.ratio_numerator / axis_map.ratio_denominator, 1.0)
-    if spec.kernel in ("area", "pool"):
-        radius = cell / 2 + 0.5
-    else:
-        radius = kernel_radius(spec) * (cell if spec.antialias else 1.0)
+    """Give a 1 to each pixel within the kernel's radius of the coordinate, clamped to the axis or not."""
     centres = coordinates(axis_map)
-    clamped, reach = (
-        centres.clip(0, axis_map.source - 1),
-        radius + drift.on(spec, axis_map).at(centres) + 1e-9,
-    )
+    clamped = centres.clip(0, axis_map.source - 1)
+    reach = window_radius(spec, axis_map, drift, centres)
     first = np.ceil(np.minimum(centres, clamped) - reach).astype(np.int64)
     counts = np.floor(np.maximum(centres, clamped) + reach).astype(np.int64) - first + 1
     return Taps(exact.source, first, np.arange(counts.max()) < counts[:, None], exact.outside)
-
-
-def _finding(output: Array, flags: Flags, why: str) -> Finding:
-    index, wrong = np.argwhere(flags)[0].tolist(), int(np.count_nonzero(flags))
-    message = f"at {index}: got {output[tuple(index)]:.6g}, {why} ({wrong:,} of {output.size:,} values wrong)"
-    return Finding("non-finite", message, wrong)

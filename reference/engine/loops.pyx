@@ -28,7 +28,7 @@ from libc.math cimport INFINITY, ceil, fabs
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memcmp, memcpy, memset
 
-from ..taps cimport Table
+from ..weights.taps cimport Table
 from .planning.arena cimport CACHE_LINE, Arena, allocate, allocate_zeros, release, round_up
 from .planning.choices cimport *
 from .simd cimport *

@@ -3,7 +3,7 @@ from typing import Any
 
 from numpy.typing import DTypeLike, NDArray
 
-from ..taps import Taps
+from ..weights.taps import Taps
 
 DECISIONS: dict[str, dict[str | int, int]]
 

@@ -14,7 +14,7 @@ cdef class Plan:
     cdef int rank, result_type_number
     cdef cnp.npy_intp[MAX_RANK] result_shape
 
-    cdef Py_ssize_t held_bytes(self) noexcept
+    cdef Py_ssize_t kept_bytes(self) noexcept
     cdef cnp.ndarray run(self, cnp.ndarray x, Py_ssize_t threads)
 
 

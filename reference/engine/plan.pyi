@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..taps import Taps
+from ..weights.taps import Taps
 
 def apply_taps(
     x: NDArray[Any], axes: Sequence[int], taps: Sequence[Taps], threads: int = 1

@@ -6,7 +6,7 @@ from cpython.number cimport PyIndex_Check, PyNumber_AsSsize_t
 from libc.stdint cimport INT32_MAX, int64_t
 from libc.string cimport memcpy, memset
 
-from ..taps cimport Table, Taps, selecting
+from ..weights.taps cimport Table, Taps, selecting
 from .dispatch cimport planner
 from .planning.arena cimport Arena, allocate, release
 from .planning.choices cimport ANY, Costs, Path, allows
@@ -48,10 +48,10 @@ cdef class Plan:
     def __dealloc__(self):
         release(&self.arena)
 
-    cdef Py_ssize_t held_bytes(self) noexcept:
+    cdef Py_ssize_t kept_bytes(self) noexcept:
         cdef Py_ssize_t total = sizeof(Task) + self.arena.total_bytes
         for taps in self.tables:
-            total += (<Taps>taps).held_bytes()
+            total += (<Taps>taps).kept_bytes()
         return total
 
     cdef cnp.ndarray run(self, cnp.ndarray x, Py_ssize_t threads):

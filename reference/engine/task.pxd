@@ -1,6 +1,6 @@
 # What passes between the front of the engine (plan.pyx), the loops and the thread pool.
 
-from ..taps cimport Table
+from ..weights.taps cimport Table
 from .planning.arena cimport Arena
 from .planning.choices cimport Costs, Path
 

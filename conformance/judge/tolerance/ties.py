@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ....reference import AxisMap, Spec, Taps, nearest_indices
-from ..strips import Flags
-from .uncertainty import EPS, Drift, coordinates
+from ....backends.arithmetic import Arithmetic
+from ....reference import AxisMap, Spec, Taps, build_taps, nearest_indices
+from ..sample import Flags, ResizeSample
+from .uncertainty import Drift, coordinates, largest_drift
 
 Indices = NDArray[np.int64]
 Cells = tuple[Indices, Indices]
@@ -43,22 +44,38 @@ def is_computed_exactly(spec: Spec, axis_map: AxisMap) -> bool:
     source, target, slope, _, denominator, p, q, _ = axis_map
     if spec.coords == "half_pixel_symmetric" and source * q != target * p:
         return False
-    if spec.coords == "tf_crop_and_resize" and any(end * 1024 % 1 for end in spec.roi or ()):
+    if any(end * 1024 % 1 for end in spec.roi or ()):
         return False
     return _is_power_of_two(slope, denominator)
 
 
 def _either_side(edges: NDArray[np.float64], centres: NDArray[np.float64], drift: Drift) -> Indices:
-    """floor(edge), from just below and just above. The width also covers the rounding done here."""
-    width = drift._replace(relative=max(drift.relative, 4 * EPS["float64"])).at(centres)
+    """Return floor(edge), from just below and from just above."""
+    width = drift.at_least_float64().at(centres)
     return np.floor([edges - width, edges + width]).astype(np.int64)
 
 
+def tie_options(sample: ResizeSample, allowed: Sequence[Arithmetic]) -> list[Options] | None:
+    """Return the options on each axis, or None if the sample has no tie that may go either way."""
+    spec = sample.spec
+    if not spec.traits.has_ties:
+        return None
+    drift = largest_drift(allowed)
+    options = [options_for(spec, each, drift, build_taps(spec, each)) for each in sample.maps]
+    return options if any(len(each.start) > 1 for each in options) else None
+
+
+def per_position(sample: ResizeSample, flags: Flags) -> Flags:
+    """Flag the spatial positions at which every batch item and channel is flagged."""
+    return np.asarray(flags.all(axis=tuple(a for a in range(flags.ndim) if a not in sample.layout.spatial)))
+
+
 def options_for(spec: Spec, axis_map: AxisMap, drift: Drift, exact: Taps) -> Options:
-    """One option where the arithmetic is exact or the rule is binding, otherwise two or four."""
+    """Return one option where the arithmetic is exact or the rule is binding, otherwise two or four."""
     fixed = not any(drift) or spec.strict_ties or is_computed_exactly(spec, axis_map)
-    centres, drift = coordinates(axis_map), drift.on(spec, axis_map)
-    if spec.kernel == "nearest":
+    centres = coordinates(axis_map)
+    drift = drift.on(spec, axis_map)
+    if spec.traits.copies:
         if fixed:
             start = nearest_indices(spec, axis_map)[None]
         else:
@@ -94,7 +111,7 @@ def _distinct(options: Options) -> Options:
 
 
 def cell_taps(cells: Cells, exact: Taps, spec: Spec) -> Taps:
-    """Equal weights on each cell's pixels."""
+    """Build the table with equal weights on each cell's pixels."""
     start, stop = cells
     if spec.edge == "renormalize":
         start = start.clip(0, exact.source - 1)
@@ -104,7 +121,7 @@ def cell_taps(cells: Cells, exact: Taps, spec: Spec) -> Taps:
 
 
 def settle(options: Sequence[Options], fits: Callable[[list[Cells]], Flags]) -> tuple[list[Cells], bool]:
-    """A choice for every index, and whether it explains the output; if none does, the closest.
+    """Return a choice for every index, and whether it explains the output. If none does, it is the closest.
 
     `fits` says which output positions are right under some cells, with one flag per spatial position.
     """
@@ -137,7 +154,8 @@ def _search(options: Sequence[Options], fitting: Fitting) -> list[Indices] | Non
             return picks
         undecided = [allowed.sum(axis=0) > 1 for allowed in open_options]
         axis = next(axis for axis, flags in enumerate(undecided) if flags.any())
-        index, before = undecided[axis].argmax(), open_options
+        index = undecided[axis].argmax()
+        before = open_options
         for option in np.flatnonzero(before[axis][:, index]):
             trial = [allowed.copy() for allowed in before]
             trial[axis][:, index] = np.arange(len(trial[axis])) == option
@@ -153,7 +171,7 @@ def _unrepeated(options: Options) -> Flags:
 
 
 def _supported(fitting: Fitting, allowed: list[Flags], axis: int, option: int) -> Flags:
-    """The positions that fit with this option on this axis, and some open option on each other axis."""
+    """Flag the positions that fit with this option on this axis, and some open option on each other axis."""
     rank = len(allowed)
     supported: Flags = np.zeros((), bool)
     for combination, flags in fitting.items():
@@ -167,8 +185,9 @@ def _supported(fitting: Fitting, allowed: list[Flags], axis: int, option: int) -
 
 def _narrow(options: Sequence[Options], fitting: Fitting, allowed: list[Flags]) -> list[Flags] | None:
     """Drops the options that cannot be part of an answer, until none is left to drop."""
-    allowed, remaining = [flags.copy() for flags in allowed], -1
-    while remaining != (remaining := sum(int(np.count_nonzero(flags)) for flags in allowed)):
+    allowed = [flags.copy() for flags in allowed]
+    while True:
+        before = sum(map(np.count_nonzero, allowed))
         for axis, (each, flags) in enumerate(zip(options, allowed, strict=True)):
             others = tuple(other for other in range(len(allowed)) if other != axis)
             for option in range(len(flags)):
@@ -179,7 +198,8 @@ def _narrow(options: Sequence[Options], fitting: Fitting, allowed: list[Flags]) 
                 flags[:, 1:] &= (meet & flags[:, None, :-1]).any(axis=0)
             if not flags.any(axis=0).all():
                 return None
-    return allowed
+        if sum(map(np.count_nonzero, allowed)) == before:
+            return allowed
 
 
 def _closest(options: Sequence[Options], fitting: Fitting) -> list[Indices]:

@@ -1,5 +1,6 @@
 """How far each weight and coordinate of a correct resize may be from the exact one."""
 
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from math import ceil, log2
 from typing import NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 from ....backends import bfloat16
 from ....backends.arithmetic import Arithmetic
 from ....reference import AxisMap, Spec, Taps, build_taps, kernel_radius
-from ..strips import Array, Floats
+from ..sample import Array, Floats
 
 EPS = {"exact": 0.0, "float64": 2.0**-52, "float32": 2.0**-23, "float16": 2.0**-10, "bfloat16": bfloat16.EPS}
 HALF_TYPES = ("float16", "bfloat16")
@@ -20,8 +21,13 @@ COORDINATE_EPSILONS = 2
 # The largest weight uses at least 14 of an int16's 15 bits.
 INT16_STEP = 2.0**-14
 CACHED_LENGTH = 32
-# These add an offset that is as uncertain as the axis is long, however small the coordinate comes out.
-OFFSET_BY_LENGTH = ("half_pixel_symmetric", "tf_crop_and_resize")
+# A tap at exactly the kernel's radius must count as inside it, whatever float64 makes of the distance.
+RADIUS_MARGIN = 1e-9
+
+
+def has_offset_by_length(spec: Spec) -> bool:
+    """Whether coordinates have an offset that is as uncertain as the axis is long, however small they are."""
+    return spec.crops or spec.coords == "half_pixel_symmetric"
 
 
 class Drift(NamedTuple):
@@ -33,30 +39,46 @@ class Drift(NamedTuple):
 
     def at(self, centres: Floats) -> Floats:
         widths: Floats = self.relative * (np.abs(centres) + 1) + self.position
-        return widths + self.step * np.arange(1.0, len(centres) + 1)
+        return widths + self.step * np.arange(1.0, len(centres) + 1) if self.step else widths
+
+    def at_least_float64(self) -> "Drift":
+        """Widen the drift to cover the judge's own rounding of a coordinate."""
+        return self._replace(relative=max(self.relative, 4 * EPS["float64"]))
 
     def largest(self, axis_map: AxisMap) -> float:
         return self.relative * axis_map.source + self.position + self.step * axis_map.target
 
     def on(self, spec: Spec, axis_map: AxisMap) -> "Drift":
-        """With the error of that axis's offset: three roundings of half an eps, times half its length."""
-        if spec.coords not in OFFSET_BY_LENGTH or not self.relative:
+        """Add the error of that axis's offset: three roundings of half an eps, times half its length."""
+        if not has_offset_by_length(spec) or not self.relative:
             return self
         whole_axis = 2.0 ** round(log2(self.relative * axis_map.source / COORDINATE_EPSILONS))
         return self._replace(position=max(self.position, whole_axis))
 
     def taps(self, spec: Spec, axis_map: AxisMap, sign: int) -> Taps:
-        """The table with every coordinate as far off as it may be, one way."""
-        self = self.on(spec, axis_map)
-        if self.position or self.step:
-            unit = round(1 / min(filter(None, (self.position, self.step))))
-            position, step = (sign * round(part * unit) * axis_map.denominator for part in self[1:])
+        """Build the table with every coordinate as far off as it may be, one way."""
+        relative, position, step = self.on(spec, axis_map)
+        if position or step:
+            unit = round(1 / min(part for part in (position, step) if part))
+            position_units = sign * round(position * unit) * axis_map.denominator
+            step_units = sign * round(step * unit) * axis_map.denominator
             axis_map = axis_map._replace(
-                slope=axis_map.slope * unit + step,
-                offset=axis_map.offset * unit + position + step,
+                slope=axis_map.slope * unit + step_units,
+                offset=axis_map.offset * unit + position_units + step_units,
                 denominator=axis_map.denominator * unit,
             )
-        return build_taps(spec, axis_map, sign * self.relative)
+        return build_taps(spec, axis_map, sign * relative)
+
+    def weight_changes(self, spec: Spec, axis_map: AxisMap) -> Taps:
+        """Build the table of how far each weight moves, at most, when its coordinate does."""
+        tables = [build_taps(spec, axis_map), self.taps(spec, axis_map, 1), self.taps(spec, axis_map, -1)]
+        first = np.minimum.reduce([taps.first for taps in tables])
+        width = max(int((taps.first - first).max()) + taps.weights.shape[1] for taps in tables)
+        aligned = np.zeros((len(tables), len(first), width))
+        for weights, taps in zip(aligned, tables, strict=True):
+            columns = (taps.first - first)[:, None] + np.arange(taps.weights.shape[1])
+            np.put_along_axis(weights, columns, taps.weights, axis=1)
+        return Taps(axis_map.source, first, np.abs(aligned[1:] - aligned[0]).max(axis=0), tables[0].outside)
 
 
 @cache
@@ -67,13 +89,30 @@ def drift_of(arithmetic: Arithmetic) -> Drift:
     return Drift(COORDINATE_EPSILONS * EPS[arithmetic.coordinates], position, step)
 
 
+def largest_drift(allowed: Sequence[Arithmetic]) -> Drift:
+    return Drift(*map(max, zip(*map(drift_of, allowed), strict=True)))
+
+
+def window_radius(spec: Spec, axis_map: AxisMap, drift: Drift, centres: Floats) -> Floats:
+    """Return how far from each coordinate a right resize may read a pixel."""
+    cell = axis_map.ratio_numerator / axis_map.ratio_denominator
+    if spec.traits.averages_cells:
+        radius = max(cell, 1.0) / 2 + 0.5
+    elif spec.traits.copies:  # it may round a whole pixel down or up
+        radius = 1.0
+    else:
+        radius = kernel_radius(spec) * (max(cell, 1.0) if spec.antialias else 1.0)
+    # The end of a window is a coordinate too, and further out than its centre.
+    return drift.on(spec, axis_map).at(centres) + (radius * (1 + drift.relative) + RADIUS_MARGIN)
+
+
 def coordinates(axis_map: AxisMap, count: int | None = None) -> Floats:
     indices = np.arange(count or axis_map.target, dtype=np.float64)
     return (indices * float(axis_map.slope) + float(axis_map.offset)) / float(axis_map.denominator)
 
 
 def formula_error(arithmetic: Arithmetic) -> float:
-    """A weight's error before it is stored, as a share of its row's largest."""
+    """Return a weight's error before it is stored, as a share of its row's largest."""
     if arithmetic.weights in ("float64", "float32"):
         return WEIGHT_EPSILONS * EPS[arithmetic.weights]
     narrow = "float32" in (arithmetic.coordinates, arithmetic.sums)
@@ -81,7 +120,7 @@ def formula_error(arithmetic: Arithmetic) -> float:
 
 
 def least_relative_error(arithmetic: Arithmetic) -> float:
-    """What one axis's uncertain weights always allow, as a share of the result."""
+    """Return what one axis's uncertain weights always allow, as a share of the result."""
     stored = {
         "fixed": 2.0 ** -(arithmetic.weight_bits + 2),
         "int16": INT16_STEP,
@@ -93,7 +132,7 @@ def least_relative_error(arithmetic: Arithmetic) -> float:
 def uncertain_weights(
     taps: Taps, spec: Spec, axis_map: AxisMap, arithmetic: Arithmetic, terms: int
 ) -> tuple[Taps, Taps, Taps]:
-    """|W|, U and |W| + U, for a sum of `terms` products."""
+    """Return |W|, its uncertainty U and |W| + U, for a sum of `terms` products."""
     is_short = max(axis_map.source, axis_map.target) <= CACHED_LENGTH
     return (_cached_weights if is_short else _uncertain_weights)(taps, spec, axis_map, arithmetic, terms)
 
@@ -106,21 +145,25 @@ def _uncertain_weights(
     magnitude = np.zeros((count, width + 2 * margin))
     np.abs(taps.weights, out=magnitude[:, margin:-margin])
     largest = magnitude.max(axis=1, keepdims=True)
-    relative = terms * EPS[arithmetic.sums] / 2 + (
-        EPS[arithmetic.weights] / 2 if arithmetic.weights in HALF_TYPES else 0
-    )
+    relative = terms * EPS[arithmetic.sums] / 2
+    if arithmetic.weights in HALF_TYPES:
+        relative += EPS[arithmetic.weights] / 2
+    is_read = magnitude > 0
     uncertainty = magnitude * relative + largest * formula_error(arithmetic)
     if arithmetic.weights == "fixed":
-        uncertainty += (magnitude > 0) * 2.0 ** -(arithmetic.weight_bits + 1)
+        uncertainty[is_read] += 2.0 ** -(arithmetic.weight_bits + 1)
     elif arithmetic.weights == "int16":  # a whole step, since the row's sum may have been repaired
-        uncertainty += (magnitude > 0) * max(INT16_STEP * largest.max(), 2.0**-arithmetic.weight_bits)
-    elif arithmetic.weights in HALF_TYPES:
-        uncertainty += (
-            (magnitude > 0) * EPS[arithmetic.weights] / 4
-        )  # a small weight may be 1 less a large one
-    if spec.kernel == "area" and axis_map.ratio_numerator > axis_map.ratio_denominator:
-        uncertainty += _cell_ends(magnitude > 0, axis_map, arithmetic)
-    first, outside = taps.first - margin, taps.outside
+        uncertainty[is_read] += max(INT16_STEP * largest.max(), 2.0**-arithmetic.weight_bits)
+    elif arithmetic.weights in HALF_TYPES:  # a small weight may be 1 less a large one
+        uncertainty[is_read] += EPS[arithmetic.weights] / 4
+    traits, is_shrinking = spec.traits, axis_map.ratio_numerator > axis_map.ratio_denominator
+    if traits.averages_cells and not traits.equal_weights and is_shrinking:
+        uncertainty += _cell_ends(is_read, axis_map, arithmetic)
+    # No right resize gives any weight to a pixel beyond the kernel's radius.
+    first, outside, centres = taps.first - margin, taps.outside, coordinates(axis_map)
+    distances = np.abs((first - centres)[:, None] + np.arange(magnitude.shape[1]))
+    radius = window_radius(spec, axis_map, drift_of(arithmetic), centres)
+    uncertainty[(distances > radius[:, None]) & ~is_read] = 0
     tables = (magnitude, uncertainty, magnitude + uncertainty)
     plain, error, both = (Taps(taps.source, first, weights, outside) for weights in tables)
     return plain, error, both
@@ -130,7 +173,7 @@ _cached_weights = lru_cache(maxsize=2048)(_uncertain_weights)
 
 
 def quantised(taps: Taps, store: int | str | None, repaired: bool = False) -> Taps:
-    """With weights of so many fractional bits, in a float type, or in "int16" scaled to the largest.
+    """Round the weights to so many fractional bits, to a float type, or to "int16" scaled to the largest.
 
     `repaired` gives each row's shortfall to its largest weight.
     """
@@ -148,7 +191,7 @@ def quantised(taps: Taps, store: int | str | None, repaired: bool = False) -> Ta
 
 
 def stored_weights(taps: Taps, arithmetic: Arithmetic) -> Taps:
-    """The weights as the coarse formats hold them."""
+    """Return the weights as the coarse formats hold them."""
     stores: dict[str, int | str] = {name: name for name in HALF_TYPES}
     stores["fixed"] = arithmetic.weight_bits
     return quantised(taps, stores.get(arithmetic.weights))

@@ -20,9 +20,9 @@ cdef class BoundedCache:
             return 0
         self.entries[key] = value
         self.order.append((key, size))
-        self.held_bytes += size
-        while self.held_bytes > self.max_bytes and self.order:
+        self.kept_bytes += size
+        while self.kept_bytes > self.max_bytes and self.order:
             key, size = self.order.popleft()
-            self.held_bytes -= size
+            self.kept_bytes -= size
             self.entries.pop(key, None)
         return 0

@@ -27,7 +27,7 @@ cdef class Taps:
     cdef Table table
 
     cdef int adopt(self, Py_ssize_t source, cnp.ndarray first, cnp.ndarray weights, str outside) except -1
-    cdef Py_ssize_t held_bytes(self) noexcept
+    cdef Py_ssize_t kept_bytes(self) noexcept
     cdef const Table* folded(self) except NULL
 
 

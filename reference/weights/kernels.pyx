@@ -7,7 +7,7 @@ from math import factorial
 
 import numpy as np
 
-from .coordinates import simplest_fraction
+from ..coordinates import simplest_fraction
 
 cnp.import_array()
 

@@ -1,8 +1,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .coordinates import AxisMap
-from .spec import Spec
+from ..coordinates import AxisMap
+from ..spec import Spec
 from .taps import Taps
 
 MAX_TABLE_WEIGHTS: int

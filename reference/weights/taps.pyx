@@ -6,7 +6,7 @@ from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport free, malloc
 
-from .errors import InputError, unknown
+from ..errors import InputError, unknown
 
 cnp.import_array()
 
@@ -54,7 +54,7 @@ cdef class Taps:
         self.source, self.first, self.weights, self.outside = source, first, weights, outside
         return 0
 
-    cdef Py_ssize_t held_bytes(self) noexcept:
+    cdef Py_ssize_t kept_bytes(self) noexcept:
         """About how much memory this takes, once folded."""
         return 20 * cnp.PyArray_SIZE(self.weights) + 12 * self.weights.shape[0] + 1024
 

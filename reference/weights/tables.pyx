@@ -12,7 +12,7 @@ from .taps cimport Taps, selecting
 
 from math import gcd
 
-from .errors import InputError
+from ..errors import InputError
 
 cnp.import_array()
 
@@ -157,8 +157,9 @@ cdef Taps selection(str rounding, axis_map, double shift):
 
 cdef Taps filter_taps(spec, axis_map, double shift, bint may_mirror):
     cdef Kernel kernel = kernel_of(spec)
-    cdef bint area = spec.kernel == "area", cells = area or spec.kernel == "pool"
-    cdef bint closed = spec.kernel == "box", renormalize = spec.edge == "renormalize"
+    traits = spec.traits
+    cdef bint cells = traits.averages_cells, area = cells and not traits.equal_weights
+    cdef bint closed = traits.has_ties, renormalize = spec.edge == "renormalize"
     p, q = axis_map.ratio_numerator, axis_map.ratio_denominator
     if not (cells or (spec.antialias and p > q)):
         p = q = 1
@@ -171,8 +172,10 @@ cdef Taps filter_taps(spec, axis_map, double shift, bint may_mirror):
     # From here on, low[i].whole and high[i].whole are the first and last tap.
     cdef cnp.ndarray first = new_indices(count)
     for i in range(count):
-        low[i].whole += not cells
-        high[i].whole -= high[i].fraction == 0 and not closed
+        if not cells:
+            low[i].whole += 1
+        if high[i].fraction == 0 and not closed:
+            high[i].whole -= 1
         width = max(width, high[i].whole - low[i].whole + 1)
     cdef cnp.ndarray weights = new_weights(count, width)
     cdef double* values = <double*>weights.data
@@ -246,9 +249,9 @@ def build_taps(spec, axis_map, double shift=0.0):
     if taps is None:
         if axis_map.copied:
             taps = selection("floor", axis_map, 0)
-        elif spec.kernel == "nearest":
+        elif spec.traits.copies:
             taps = selection(spec.nearest_rounding, axis_map, shift)
         else:
             taps = filter_taps(spec, axis_map, shift, shift == 0)
-        cache.keep(key, taps, taps.held_bytes())
+        cache.keep(key, taps, taps.kept_bytes())
     return taps

@@ -1,0 +1,55 @@
+"""What a resize that only copies values should give. It is gathered in its own dtype, and so is exact."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...backends.arithmetic import Arithmetic
+from ...reference import nearest_indices
+from .sample import Array, Flags, ResizeSample
+from .stages import stages_of
+from .tolerance.ties import Cells, per_position, settle, tie_options
+
+
+def copies_values(sample: ResizeSample) -> bool:
+    return sample.spec.traits.copies and sample.source.dtype == sample.output.dtype
+
+
+def same_values(got: Array, expected: Array) -> Flags:
+    """Flag the equal values, counting NaN as equal to NaN."""
+    flags: Flags = got == expected
+    return flags | (np.isnan(got) & np.isnan(expected)) if got.dtype.kind == "f" else flags
+
+
+def exact_copies(sample: ResizeSample) -> Array:
+    """Return what nearest gives by the Spec's own rule for ties."""
+    if sample.tables:
+        return gathered(sample, [taps.first for taps in sample.tables])
+    return gathered(sample, [nearest_indices(sample.spec, each) for each in sample.maps])
+
+
+def closest_copies(sample: ResizeSample, allowed: Sequence[Arithmetic]) -> Array:
+    """Return what nearest gives with the ties that best suit the output."""
+    options = tie_options(sample, allowed)
+    if not options:
+        return exact_copies(sample)
+
+    def copied(cells: list[Cells]) -> Array:
+        return gathered(sample, [start for start, _ in cells])
+
+    cells, _ = settle(options, lambda cells: per_position(sample, same_values(sample.output, copied(cells))))
+    return copied(cells)
+
+
+def gathered(sample: ResizeSample, indices: Sequence[Array]) -> Array:
+    """Return the source's values at these indices of each spatial axis."""
+    image = sample.source
+    # Shrinking axes go first, so that no intermediate outgrows both the source and the output.
+    for axis, chosen in sorted(
+        zip(sample.layout.spatial, indices, strict=True),
+        key=lambda pair: len(pair[1]) > image.shape[pair[0]],
+    ):
+        image = image.take(chosen, axis)
+    for stage in stages_of(sample.spec):
+        stage.after(sample, image, None)
+    return image

@@ -1,0 +1,82 @@
+"""What the judge asks of a stage."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from ....reference import Spec
+from ..sample import Array, Flags, Floats, ResizeSample
+from ..tolerance.uncertainty import Drift
+
+# Carries an error in each source value to the outputs, through the magnitudes of the weights.
+Spread = Callable[[Array], Floats]
+
+
+class Compared(NamedTuple):
+    """The values to compare, and any allowance beyond the arithmetic's."""
+
+    got: Array
+    expected: Floats
+    slack: Floats | None = None
+
+
+class Stage(ABC):
+    """A step before or after the tap tables. Each method's default is to change nothing.
+
+    The tables act on *staged* values, such as colour that is premultiplied, and bounds hold for those.
+    """
+
+    @abstractmethod
+    def applies(self, spec: Spec) -> bool: ...
+
+    # Its value.
+
+    def before(self, sample: ResizeSample, values: Array) -> Array:
+        """Return the staged form of some source values."""
+        return values
+
+    def after(self, sample: ResizeSample, image: Array, rows: slice | None) -> None:
+        """Change, in place, these rows of what the tables gave."""
+        return
+
+    def unstaged(self, sample: ResizeSample, image: Floats) -> Floats:
+        """Return the output that a staged result stands for."""
+        return image
+
+    # Its bound.
+
+    def clear_constants(self, sample: ResizeSample, image: Floats, rows: slice | None) -> None:
+        """Set to zero, in place, the values of outputs that depend on no source value."""
+        return
+
+    def compared(self, sample: ResizeSample, source: Array, values: Compared, spread: Spread) -> Compared:
+        """Stage the output, and add this stage's own errors to the slack. `source` is staged."""
+        return values
+
+    def limits(
+        self, sample: ResizeSample, source: Array, low: Floats, high: Floats, spread: Spread
+    ) -> tuple[Floats, Floats]:
+        """Turn limits on the staged result into limits on the output."""
+        return low, high
+
+    def undefined(self, sample: ResizeSample, output: Array) -> Flags | bool:
+        """Flag the values of an output that mean nothing, and so may be anything."""
+        return False
+
+    def settle_ties(self, sample: ResizeSample, drift: Drift) -> ResizeSample:
+        """Return the sample with this stage's ties as the output has them."""
+        return sample
+
+    def tie_extremes(self, sample: ResizeSample, drift: Drift) -> Iterator[ResizeSample]:
+        """Yield samples that between them give each value every result that this stage's ties allow."""
+        yield sample
+
+    # Its laws.
+
+    def flat_tolerance(self, sample: ResizeSample, level: Array) -> Floats | float:
+        """Return how far each plane of a flat 8-bit image may move from its `level`."""
+        return 0.0
+
+    def unbiased_part(self, sample: ResizeSample) -> ResizeSample:
+        """Return the part of the sample whose rounding must have no bias."""
+        return sample

@@ -1,0 +1,60 @@
+"""The kernels' names, and what the rest of the program needs to know about each."""
+
+from typing import Literal, NamedTuple
+
+Kernel = Literal[
+    "nearest",
+    "box",
+    "linear",
+    "cubic",
+    "lanczos",
+    "hamming",
+    "area",
+    "pool",
+    "mitchell",
+    "gaussian",
+    "mks2013",
+    "mks2021",
+]
+
+
+class Traits(NamedTuple):
+    """The properties of a kernel. The judge's bounds rest on them, so a test checks them by the weights."""
+
+    # The field of the Spec that shapes the kernel, if there is one.
+    parameter: str = ""
+    # Each output is one source value, so there is no arithmetic on values.
+    copies: bool = False
+    # It averages the pixels under a cell as wide as the ratio, so `antialias` means nothing.
+    averages_cells: bool = False
+    # All the taps of an output have one weight, so an error in a coordinate can only change which are read.
+    equal_weights: bool = False
+    # Some weights are negative, so a result may leave the range of its inputs.
+    overshoots: bool = False
+    # At a whole coordinate it gives that pixel, so filtering an unchanged axis changes nothing.
+    interpolates: bool = True
+    # A small move of a coordinate can move much of the weight, though the weights are not equal.
+    steep: bool = False
+    # As it is defined, its area is close to 1.
+    normalised: bool = True
+
+    @property
+    def has_ties(self) -> bool:
+        """Whether a pixel can lie exactly between two outputs, so that rounding decides which reads it."""
+        return self.equal_weights and not self.averages_cells
+
+
+KERNELS: dict[Kernel, Traits] = {
+    "nearest": Traits(copies=True, equal_weights=True),
+    "box": Traits(equal_weights=True),
+    "linear": Traits(),
+    "cubic": Traits(parameter="cubic_a", overshoots=True),
+    "lanczos": Traits(parameter="lobes", overshoots=True),
+    "hamming": Traits(normalised=False),
+    "area": Traits(averages_cells=True, steep=True),
+    "pool": Traits(averages_cells=True, equal_weights=True),
+    "mitchell": Traits(overshoots=True, interpolates=False),
+    "gaussian": Traits(parameter="sigma", interpolates=False, steep=True, normalised=False),
+    "mks2013": Traits(overshoots=True, interpolates=False),
+    "mks2021": Traits(overshoots=True, interpolates=False),
+}
