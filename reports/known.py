@@ -1,7 +1,9 @@
 """What every report says of known-failure entries that need their owner's attention."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from ..conformance.known.accepting import Revision
+from ..conformance.known.entries import Entry
 from ..conformance.results.known import KnownRecord, Unbounded
 from ..conformance.results.records import Results
 from .wording import plural
@@ -72,3 +74,28 @@ def _how_to_bound(unbounded: Unbounded) -> str:
         seen = f"{unbounded.most_wrong:,} wrong values and an error of {unbounded.largest_error:.3g}"
         keys[f"`instead`, `max_share`, `max_wrong` or a small `max_error` (the worst had {seen})"] = None
     return f"Give it {', and '.join(keys) or '`kinds`'}, or delete it and accept its failures."
+
+
+def revision_lines(path: str, old: Sequence[Entry], revision: Revision) -> Iterator[str]:
+    """Say what `accept` did to one file."""
+    if revision.added:
+        yield f"Added {plural(revision.added, 'case')} to {path}."
+    if revision.replaced:
+        yield f"Replaced {plural(revision.replaced, 'case')} that failed otherwise in {path}."
+    if revision.bounded:
+        yield f"Bounded {plural(revision.bounded, 'case')} that {path} only listed."
+    if revision.removed:
+        yield f"Removed {plural(revision.removed, 'stale case')} from {path}."
+    for before, after in zip(old, revision.revised, strict=True):
+        if after is None:
+            yield f'Removed the entry "{before.name}" from {path}.'
+    for entry in revision.new:
+        yield f'New entry "{entry.name}" ({plural(len(entry.failures), "case")}): {entry.reason}'
+    for name in revision.spared:
+        yield f'Kept "{name}", which names no `backend`: it may be about one that this run left out.'
+
+
+def accept_summary(lines: Sequence[str], results: Results) -> Iterator[str]:
+    yield from lines or ["That run has no new failures, and shows nothing to be stale."]
+    if results.stopped or results.shard:
+        yield "That run did not take every case, so a whole run may find more."

@@ -78,14 +78,15 @@ class Bounds(Struct, frozen=True, kw_only=True):
                 return failed.output is not None and bool(finding.wrong <= limit * failed.output.size)
         return bool(getattr(finding, key) == limit)
 
-    def bounds(self, failed: FailedCall) -> bool:
+    def bounds(self, failed: FailedCall, is_listed: bool) -> bool:
         """Whether anything here would keep out a far worse failure of this kind."""
         kind = failed.finding.kind
         if self.instead is not None or self.message:
             return True
         keys = [key for key in self._keys() if kind in KINDS_BY_KEY[key]]
         if keys == ["max_error"]:
-            return (self.max_error or 0) < _full_scale(failed) / 2
+            # Beside a list of cases it is the largest error of them all, as the first releases wrote it.
+            return not is_listed and (self.max_error or 0) < _full_scale(failed) / 2
         has_no_key = kind == "memory" or not any(kind in kinds for kinds in KINDS_BY_KEY.values())
         return bool(keys) or (kind in self.kinds and (has_no_key or kind == "not-refused"))
 

@@ -158,7 +158,7 @@ class KnownFailures:
             if not _is_within(entry, failed):
                 continue
             if line is None:
-                is_bounded = entry.bounds(failed)
+                is_bounded = entry.bounds(failed, is_listed=bool(listed))
             else:
                 is_bounded = not seen.says_more_than(parse_symptom(line))
             if line is None and not is_bounded and is_gross(failed, entry.reason, is_listed=bool(listed)):
@@ -170,9 +170,11 @@ class KnownFailures:
 
 
 def _is_as_recorded(entry: Entry, line: str, seen: Observation) -> bool:
-    failed = seen.failed
-    is_same_check = entry.was_recorded_under(failed.check, failed.policy, failed.has_peer)
-    return is_same_check and seen.fits(parse_symptom(line))
+    failed, recorded = seen.failed, parse_symptom(line)
+    # A call that gives no output fails alike under any check.
+    if recorded.fingerprint and not entry.was_recorded_under(failed.check, failed.policy, failed.has_peer):
+        return False
+    return seen.fits(recorded)
 
 
 def _is_within(entry: Entry, failed: FailedCall) -> bool:

@@ -58,7 +58,8 @@ class _Usage:
         profiles = [name for name in every if entry.covers_profile(self._name, name)]
         # Only of one profile can it be said that a case no longer fails, whichever part of a run this is.
         is_listed = bool(entry.ids and entry.backend and len(profiles) == 1)
-        unbounded = _unbounded(entry, matches, can_accept=is_listed and not entry.when)
+        is_own_check = all(failure.check in (entry.checks or ("",)) for failure in matches)
+        unbounded = _unbounded(entry, matches, can_accept=is_listed and is_own_check and not entry.when)
         if not is_listed:
             is_expected = self._is_expected(entry, profiles)
             should_match = is_expected and bool(
