@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
+from math import prod
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -11,8 +12,12 @@ from msgspec.structs import replace
 from ...reference.errors import InputError
 from ..results.known import KnownRecord
 from ..results.records import Failure, Results
+from .bounds import COUNTED
 from .entries import Entry
 from .symptoms import symptom_of
+
+# A profile that passes nothing is not accepted if this share of its outputs is mostly wrong.
+HOPELESS_SHARE = 0.9
 
 
 class Revision(NamedTuple):
@@ -40,20 +45,34 @@ class _Scope(NamedTuple):
 
 
 def check_acceptable(results: Results) -> None:
-    """Refuse a run that is no verdict, and a profile of which nothing is known to work."""
+    """Refuse a run that is no verdict, and a profile of which next to nothing works."""
     if results.error:
         raise InputError(f"that run ended in an error, so it cannot be accepted: {results.error}")
-    # These runs show only a part of what a profile does, or compare it with itself.
+    # These runs show only a part of what a profile does.
     in_part = {each.name for each in results.backends if each.environment or results.stopped}
-    failing = {each.profile for each in results.failures if not each.known and not each.check.startswith("@")}
     for profile in results.profiles:
-        if profile.counts.failed and profile.name in results.without_output:
+        if profile.counts.passed or not profile.counts.failed:
+            continue
+        if profile.name in results.without_output:
             raise InputError(f"no call of {profile.name} gave a result, so its failures cannot be accepted.")
-        if profile.name in failing and not profile.counts.passed and profile.backend not in in_part:
+        failures = [failure for failure in results.failures if failure.profile == profile.name]
+        is_hopeless = sum(map(_is_mostly_wrong, failures)) >= HOPELESS_SHARE * len(failures)
+        if is_hopeless and profile.backend not in in_part:
             raise InputError(
-                f"{profile.name} passed no case, so its failures cannot be accepted. If it means another "
-                "resize, declare that one: `resizecheck identify` finds it."
+                f"{profile.name} passed no case and most of its values are wrong, so its failures cannot be "
+                "accepted. If it means another resize, declare that one: `resizecheck identify` finds it."
             )
+
+
+def _is_mostly_wrong(failure: Failure) -> bool:
+    case, finding = failure.case, failure.finding
+    if failure.check.startswith(
+        "@"
+    ):  # it differs from itself in another environment, and either may be right
+        return False
+    # Results of the first releases have no totals.
+    total = finding.total or case.batch * case.channels * prod(case.size)
+    return finding.kind not in COUNTED or 2 * finding.wrong > total
 
 
 def revise(
