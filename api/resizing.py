@@ -1,21 +1,15 @@
 """The public `resize`, `oracle` and `infer`, which take a Spec or the name of a profile."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from .pictures import is_picture, pixels_of, profile_spec, spec_for
 from .reference import Dimension, Inferred, Scale, Size, Spec, SymbolicSize, Tensor, shapes
 from .reference.resizing import compute
-
-
-@cache
-def _profile_spec(name: str) -> Spec:
-    from .backends.catalog import find_spec
-
-    return find_spec(name)
 
 
 def resize(
@@ -24,7 +18,7 @@ def resize(
     *,
     scale: Scale | None = None,
     spec: Spec | str,
-    layout: str = "HWC",
+    layout: str | None = None,
     out_dtype: DTypeLike | None = None,
     threads: int = 1,
 ) -> NDArray[Any]:
@@ -32,10 +26,12 @@ def resize(
 
     `size` follows the order of the layout's spatial axes, so it is (height, width) for "HWC".
     A profile's name stands for its Spec: the result is more exact than that library's, not the same bytes.
-    Integers are rounded to nearest and saturated.
+    Integers are rounded to nearest and saturated. Without a `layout`, `x` must plainly be "HWC" or "HW".
     """
+    if type(x) is not ndarray and is_picture(x):
+        return compute(pixels_of(x), size, scale, spec_for(x, spec), layout, out_dtype, threads)
     if isinstance(spec, str):
-        spec = _profile_spec(spec)
+        spec = profile_spec(spec)
     return compute(x, size, scale, spec, layout, out_dtype, threads)
 
 
@@ -45,10 +41,10 @@ def oracle(
     *,
     scale: Scale | None = None,
     spec: Spec | str,
-    layout: str = "HWC",
+    layout: str | None = None,
     threads: int = 1,
 ) -> NDArray[np.float64]:
-    """As `resize`, but computed and returned in float64, neither rounded nor clamped."""
+    """Resize `x` as `resize` does, but in float64, and neither round nor clamp the result."""
     return resize(x, size, scale=scale, spec=spec, layout=layout, out_dtype=np.float64, threads=threads)
 
 
@@ -59,14 +55,17 @@ def infer(
     dtype: DTypeLike | None = None,
     scale: Scale | None = None,
     spec: Spec | str = shapes.DEFAULT_SPEC,
-    layout: str = "HWC",
+    layout: str | None = None,
     out_dtype: DTypeLike | None = None,
 ) -> Inferred:
-    """The shape and dtype that `resize` would return, after the same checks, without any data.
+    """Return the shape and dtype that `resize` would, after the same checks, without any data.
 
     `x` is a shape, anything with `shape` and `dtype`, or None if even its rank is unknown.
     A dimension, there or in `size`, is a number, a symbol such as "n", or None if it is unknown.
     """
-    if isinstance(spec, str):
-        spec = _profile_spec(spec)
+    if is_picture(x):
+        spec = spec_for(x, spec)
+        x = pixels_of(x)
+    elif isinstance(spec, str):
+        spec = profile_spec(spec)
     return shapes.infer(x, size, dtype=dtype, scale=scale, spec=spec, layout=layout, out_dtype=out_dtype)

@@ -1,31 +1,83 @@
-"""Moving about among Specs: which fields matter, which Specs are one change away, and how to say so."""
+"""Moving about among Specs: which are one change away from a Spec, and what a change consists of."""
 
 import json
 from collections.abc import Iterator
-from dataclasses import asdict, replace
-from typing import Any, get_args
+from typing import Any
 
 from ..reference import Spec
-from ..reference.spec import Coords, Edge, NearestRounding
-from ..reference.traits import Kernel
+from ..reference.spec import CHOICES, CROP, CROP_FIELDS, FLAGS
+from ..reference.traits import KERNELS
 
-# tf_crop_and_resize needs a region, which a function of array and size cannot be given.
-COORDS = tuple(each for each in get_args(Coords) if each != "tf_crop_and_resize")
+# A crop needs a region, which a function of array and size cannot be given.
+COORDS = tuple(each for each in CHOICES["coords"] if each != CROP)
 USUAL_CUBICS = (-0.5, -0.75, -1.0, -0.6, -2 / 3, 0.0)
-SELDOM_SEEN = ("use_scale", "filter_unchanged")
-PARAMETER = {"cubic": "cubic_a", "lanczos": "lobes", "gaussian": "sigma"}
-_CHOICES: dict[str, tuple[Any, ...]] = {
+# The values to try for each field, with the likelier fields and values first.
+_LIKELY: dict[str, tuple[Any, ...]] = {
     "antialias": (False, True),
-    "edge": get_args(Edge),
+    "edge": CHOICES["edge"],
     "coords": COORDS,
-    "nearest_rounding": get_args(NearestRounding),
+    "nearest_rounding": CHOICES["nearest_rounding"],
     "cubic_a": USUAL_CUBICS,
     "lobes": (2, 3, 4, 5, 6, 8, 1, 7),
     "sigma": (0.5, 0.35, 0.7, 1.0, 1.5),
     "premultiply_alpha": (False, True),
     "filter_unchanged": (False, True),
-    "use_scale": (False, True),
 }
+# The kernel is changed together with its parameter, and the others leave the values of a given size alone.
+NOT_SEARCHED = ("kernel", "strict_ties", "size_rounding", *CROP_FIELDS)
+# Any other flag, or choice among names, is tried last.
+SEARCHED = _LIKELY | {
+    field: values
+    for field, values in (dict.fromkeys(FLAGS, (False, True)) | CHOICES).items()
+    if field not in _LIKELY and field not in NOT_SEARCHED
+}
+# So many values of another kernel's parameter are tried.
+PARAMETER_TRIES = 3
+
+
+def is_usual(spec: Spec) -> bool:
+    """Whether its kernel's parameter, if it has one, is a value that libraries use."""
+    field = spec.traits.parameter
+    return not field or (getattr(spec, field) in SEARCHED[field] and getattr(spec, field) != 0)
+
+
+def neighbours(spec: Spec, scaled: bool = False) -> Iterator[Spec]:
+    """Yield the Specs that are one change away, the likelier first. A kernel's parameter is part of it."""
+    relevant = spec.relevant_fields(scaled=False)
+    if scaled:
+        relevant.append("use_scale")
+    for field, values in SEARCHED.items():
+        if field in relevant:
+            yield from (spec.changed(**{field: value}) for value in values if value != getattr(spec, field))
+    for kernel, traits in KERNELS.items():
+        if kernel == spec.kernel:
+            continue
+        if not traits.parameter:
+            yield spec.changed(kernel=kernel)
+            continue
+        for value in SEARCHED[traits.parameter][:PARAMETER_TRIES]:
+            yield spec.changed(kernel=kernel, **{traits.parameter: value})
+
+
+def changes(old: Spec, new: Spec) -> dict[str, Any]:
+    """Return the fields that matter to `new`'s values and differ, and those of a crop that it drops."""
+    fields = [*new.relevant_fields(scaled=False), "use_scale"]
+    if old.crops and not new.crops:
+        fields += CROP_FIELDS
+    found = {field: getattr(new, field) for field in fields if getattr(new, field) != getattr(old, field)}
+    if "kernel" in found and (parameter := new.traits.parameter):
+        found[parameter] = getattr(new, parameter)
+    return found
+
+
+def literal(value: object) -> str:
+    """Write a field's value as a TOML or JSON file would."""
+    return f"{value:.6g}" if isinstance(value, float) else json.dumps(value)
+
+
+# Moving to reports/spec_text.py and to the Spec.
+SELDOM_SEEN = ("use_scale", "filter_unchanged")
+PARAMETER = {kernel: traits.parameter for kernel, traits in KERNELS.items() if traits.parameter}
 _WORDS = {
     "kernel": "The kernel",
     "cubic_a": "The cubic coefficient",
@@ -41,57 +93,8 @@ _WORDS = {
 }
 
 
-def relevant_fields(spec: Spec) -> list[str]:
-    """The fields that can change a result, given the kernel."""
-    fields = ["kernel", *filter(None, [PARAMETER.get(spec.kernel)])]
-    if spec.kernel == "nearest":
-        return [*fields, "coords", "nearest_rounding", "filter_unchanged"]
-    if spec.kernel == "pool":
-        return [*fields, "premultiply_alpha"]
-    fields += ["coords"] if spec.kernel == "area" else ["coords", "antialias"]
-    return [*fields, "edge", "premultiply_alpha", "filter_unchanged"]
-
-
-def is_usual(spec: Spec) -> bool:
-    """Whether its kernel's parameter, if it has one, is a value that libraries use."""
-    field = PARAMETER.get(spec.kernel)
-    return not field or (getattr(spec, field) in _CHOICES[field] and getattr(spec, field) != 0)
-
-
 def essence(spec: Spec) -> Spec:
-    """With defaults in the fields that do not matter when a size is given."""
-    return Spec(**{field: getattr(spec, field) for field in relevant_fields(spec)})
-
-
-def neighbours(spec: Spec, scaled: bool = False) -> Iterator[Spec]:
-    """The likelier changes come first. A kernel's parameter is part of the change to that kernel."""
-    fields = relevant_fields(spec) + ["use_scale"] * scaled
-    for field, choices in _CHOICES.items():
-        if field in fields:
-            yield from (replace(spec, **{field: value}) for value in choices if value != getattr(spec, field))
-    for kernel in get_args(Kernel):
-        if kernel != spec.kernel:
-            parameter = PARAMETER.get(kernel)
-            for value in _CHOICES[parameter][:3] if parameter else [None]:
-                fitted: dict[str, Any] = {parameter: value} if parameter else {}
-                yield replace(spec, kernel=kernel, **fitted)
-
-
-def changes(old: Spec, new: Spec) -> dict[str, Any]:
-    """The fields of `new` that matter and differ."""
-    fields = [*relevant_fields(new), "use_scale"]
-    found = {
-        field: value
-        for field, value in asdict(new).items()
-        if field in fields and value != getattr(old, field)
-    }
-    if "kernel" in found and (parameter := PARAMETER.get(new.kernel)):
-        found[parameter] = getattr(new, parameter)
-    return found
-
-
-def literal(value: object) -> str:
-    return f"{value:.6g}" if isinstance(value, float) else json.dumps(value)
+    return spec.canonical(scaled=False)
 
 
 def spoken(value: object) -> str:
@@ -106,13 +109,14 @@ def contrast(ours: Spec, theirs: Spec, their_name: str, ignoring: tuple[str, ...
     found, sentences = changes(theirs, ours), list[str]()
     for field in [field for field in found if field not in ignoring] or found:
         other = getattr(theirs, field)
-        applies = field in relevant_fields(theirs) or field == "use_scale"
+        applies = field in theirs.relevant_fields() or field == "use_scale"
         if field in PARAMETER.values() and sentences and "kernel" in found and ours.kernel != theirs.kernel:
             sentences[0] = sentences[0].replace(";", f" ({field} = {literal(found[field])});", 1)
             continue
         verb = "has it" if isinstance(other, bool) else "uses"
         sentences.append(
-            f"{_WORDS[field]} is {spoken(found[field])}" + f"; {their_name} {verb} {spoken(other)}" * applies
+            f"{_WORDS.get(field, field)} is {spoken(found[field])}"
+            + f"; {their_name} {verb} {spoken(other)}" * applies
         )
     return ". ".join(sentences) + "."
 
@@ -123,5 +127,5 @@ def summary(spec: Spec) -> str:
         "premultiply_alpha": spec.premultiply_alpha,
         "filter_unchanged": not spec.traits.interpolates,
     }
-    fields = (field for field in relevant_fields(spec) if shown.get(field, True))
+    fields = (field for field in spec.relevant_fields(scaled=False) if shown.get(field, True))
     return ", ".join(f"{field}={literal(getattr(spec, field))}" for field in fields)

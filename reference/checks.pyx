@@ -17,6 +17,7 @@ from .spec import Spec
 
 MAX_AXIS_LENGTH = 2 ** 24
 MAX_RESULT_VALUES = 2 ** 32
+PICTURE_CHANNELS = 4
 
 
 cpdef tuple dimensions(str what, values, given=None):
@@ -31,7 +32,7 @@ cdef not_whole(str what, given):
 
 
 cpdef tuple spatial_sizes(size, layout):
-    """One dimension for each spatial axis. A lone number or symbol stands for them all."""
+    """Return one dimension for each spatial axis. A lone number or symbol stands for them all."""
     cdef Py_ssize_t rank = len(layout.spatial)
     cdef bint several = isinstance(size, tuple) or (not isinstance(size, str) and np.iterable(size))
     if several and not isinstance(size, tuple) and isinstance(size, (Mapping, Set, bytes)):
@@ -44,7 +45,7 @@ cpdef tuple spatial_sizes(size, layout):
 
 
 cpdef tuple concrete(tuple shape, size):
-    """The shape of an array that is about to be computed, which leaves no room for symbols."""
+    """Check that a shape has no symbols, since an array of it is about to be computed."""
     for length in shape:
         if not isinstance(length, int):
             raise TypeError(f"size must be whole numbers, not {size!r}.")
@@ -66,7 +67,10 @@ cpdef check_value_count(tuple shape):
 
 
 def result_shape(tuple shape, size, scale, spec, text):
-    """Check a resize of `shape`, which is None if its rank is unknown. Also returns the parsed layout."""
+    """Check a resize of `shape`, which is None if its rank is unknown. Also returns the parsed layout.
+
+    `text` names the layout, or is None if the caller gave none.
+    """
     cdef list result
     cdef Py_ssize_t i
     if not isinstance(spec, Spec):
@@ -93,9 +97,23 @@ def result_shape(tuple shape, size, scale, spec, text):
     return shape, layout
 
 
+cdef bint is_plainly_hwc(tuple shape) except -1:
+    """Whether the last axis is as short as a picture's channels, or at most half as long as the others."""
+    height, width, channels = shape
+    if not isinstance(channels, int):
+        return not isinstance(height, int) or height > PICTURE_CHANNELS
+    known = [length for length in (height, width) if isinstance(length, int)]
+    return channels <= PICTURE_CHANNELS or all([2 * channels <= length for length in known])
+
+
 cdef tuple laid_out(tuple shape, text):
-    """The shape, with whatever the layout says about it filled in, and the layout."""
-    layout = parse_layout(text)
+    """Return the shape, with whatever the layout says about it filled in, and the layout."""
+    if text is None and shape is not None and len(shape) == 3 and not is_plainly_hwc(shape):
+        raise InputError(
+            f"shape {shape} is not plainly height, width and channels. "
+            'Say which axis is which, as with layout="CHW" or layout="HWC".'
+        )
+    layout = parse_layout("HWC" if text is None else text)
     cdef list lengths = [None] * layout.rank if shape is None else list(shape)
     if len(lengths) == 2 and layout.name == "HWC":
         return lengths, parse_layout("HW")

@@ -48,7 +48,7 @@ class AxisMap(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def simplest_fraction(value: float) -> tuple[int, int]:
-    """The fraction with the smallest denominator that rounds to `value`: 0.1 gives (1, 10)."""
+    """Return the fraction with the smallest denominator that rounds to `value`: 0.1 gives (1, 10)."""
     if value < 0:
         numerator, denominator = simplest_fraction(-value)
         return -numerator, denominator
@@ -64,7 +64,7 @@ def simplest_fraction(value: float) -> tuple[int, int]:
     while True:
         whole = low // low_unit
         parted = (whole + 1) * high_unit < high
-        term = whole + parted
+        term = whole + 1 if parted else whole
         previous, current = current, (term * current[0] + previous[0], term * current[1] + previous[1])
         if parted:
             return current
@@ -72,7 +72,7 @@ def simplest_fraction(value: float) -> tuple[int, int]:
 
 
 def scales_per_axis(scale: Scale, rank: int) -> tuple[float, ...]:
-    """One positive, finite factor for each of `rank` axes."""
+    """Return one positive, finite factor for each of `rank` axes."""
     try:
         given = list(scale) if getattr(scale, "ndim", isinstance(scale, Sequence)) else [scale] * rank  # type: ignore[arg-type]
         usable = [0 < factor < 2.0**64 for factor in given]  # type: ignore[operator]
@@ -88,7 +88,7 @@ def scales_per_axis(scale: Scale, rank: int) -> tuple[float, ...]:
 
 
 def output_size(spec: Spec, source_sizes: Sequence[int], scale: Scale) -> tuple[int, ...]:
-    """The sizes that `scale` gives: the float64 product, rounded as the Spec says."""
+    """Return the sizes that `scale` gives: the float64 product, rounded as the Spec says."""
     rule = _SIZE_RULES[spec.size_rounding]
     factors = scales_per_axis(scale, len(source_sizes))
     return tuple([rule(int(size) * factor) for size, factor in zip(source_sizes, factors, strict=True)])
@@ -97,7 +97,7 @@ def output_size(spec: Spec, source_sizes: Sequence[int], scale: Scale) -> tuple[
 def axis_maps(
     spec: Spec, source_sizes: Sequence[int], target_sizes: Sequence[int], scales: Scale | None = None
 ) -> tuple[AxisMap, ...]:
-    """The mapping of each spatial axis. `scales` are the factors the caller gave, if any."""
+    """Return the mapping of each spatial axis. `scales` are the factors the caller gave, if any."""
     rank = len(source_sizes)
     if len(target_sizes) != rank:
         raise InputError(f"{len(target_sizes)} sizes were given for {rank} spatial axes.")
@@ -109,9 +109,10 @@ def axis_maps(
         if n < 1 or m < 1:
             raise InputError(f"cannot resize an axis from {n} to {m}: both lengths must be at least 1.")
         q, p = simplest_fraction(factors[axis]) if factors else (m, n)
-        copied = n == m and not spec.filter_unchanged and coords != "tf_crop_and_resize"
+        copied = n == m and not spec.filter_unchanged and not spec.crops
         if copied:
-            line, p, q = (1, 0, 1), 1, 1
+            line = 1, 0, 1
+            p = q = 1
         elif coords == "half_pixel" or (coords == "pytorch_half_pixel" and m > 1):
             line = 2 * p, p - q, 2 * q
         elif coords == "asymmetric":
@@ -120,7 +121,7 @@ def axis_maps(
             line = 2 * p, p - q + n * q - m * p, 2 * q
         elif coords == "tf_half_pixel_for_nn":
             line = 2 * p, p, 2 * q
-        elif coords == "tf_crop_and_resize":
+        elif spec.crops:
             line = _crop_line(crop_region(spec, rank), rank, axis, n, m)
         else:  # aligned corners, and torch's rule for a single output
             line = (n - 1, 0, m - 1) if m > 1 else (0, 0, 1)
@@ -129,8 +130,8 @@ def axis_maps(
 
 
 def crop_region(spec: Spec, rank: int) -> tuple[float, ...]:
-    """A start for each of `rank` axes, then an end for each. Only a crop takes less than the whole."""
-    if spec.roi is None or spec.coords != "tf_crop_and_resize":
+    """Return a start for each of `rank` axes, then an end for each. Only a crop takes less than the whole."""
+    if spec.roi is None:
         return (0.0,) * rank + (1.0,) * rank
     if len(spec.roi) != 2 * rank:
         raise InputError(f"roi has {len(spec.roi)} values, but {rank} spatial axes need {2 * rank}.")

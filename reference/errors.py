@@ -8,7 +8,7 @@ class InputError(ValueError):
 
 
 def unknown(what: str, name: object, valid: Iterable[str]) -> InputError:
-    """The error for a name that is not one of `valid`, pointing at the nearest that is."""
+    """Return the error for a name that is not one of `valid`, pointing at the nearest that is."""
     from difflib import get_close_matches
 
     choices = {choice.lower(): choice for choice in valid}

@@ -46,7 +46,7 @@ def infer_affine_grid(
     dtype: DTypeLike | None = None,
     layout: str | None = None,
 ) -> Inferred:
-    """The shape and dtype of `affine_grid`, for a tensor, a shape, or None if theta's rank is unknown."""
+    """Infer the shape and dtype of `affine_grid`. Theta is a tensor, a shape, or None if unknown."""
     return _infer(theta, size, dtype, layout)[0]
 
 

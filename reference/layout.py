@@ -52,7 +52,7 @@ class Layout:
         return (self.channel_axis, self.rank - 1) if self.name.endswith("c") else (self.channel_axis,)
 
     def shape(self, batch: int, channels: int, spatial_sizes: Sequence[int]) -> tuple[int, ...]:
-        """The shape of the stored array."""
+        """Return the shape of the stored array."""
         if len(spatial_sizes) != len(self.spatial):
             raise InputError(f"layout {self} has {len(self.spatial)} spatial axes, not {len(spatial_sizes)}.")
         if self.batch_axis is None and batch != 1:

@@ -31,7 +31,7 @@ def compute(
     size: Size | None,
     scale: Scale | None,
     spec: Spec,
-    layout: str,
+    layout: str | None,
     out_dtype: DTypeLike | None,
     threads: int,
     /,

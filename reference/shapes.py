@@ -48,7 +48,7 @@ class Geometry(NamedTuple):
 
 
 def native_dtype(dtype: DTypeLike) -> np.dtype[Any]:
-    """A supported dtype in this machine's byte order. Another library's dtype counts by its name."""
+    """Return a supported dtype in this machine's byte order. Another library's dtype counts by its name."""
     try:
         given = np.dtype(dtype)
     except TypeError:
@@ -66,10 +66,10 @@ def infer(
     dtype: DTypeLike | None = None,
     scale: Scale | None = None,
     spec: Spec = DEFAULT_SPEC,
-    layout: str = "HWC",
+    layout: str | None = None,
     out_dtype: DTypeLike | None = None,
 ) -> Inferred:
-    """The shape and dtype of a resize of `x`, which is a tensor, a shape, or None if its rank is unknown."""
+    """Infer the shape and dtype of a resize of `x`: a tensor, a shape, or None if its rank is unknown."""
     shape, source_dtype = described(x, dtype)
     result, _ = result_shape(shape, size, scale, spec, layout)
     return Inferred(result, source_dtype if out_dtype is None else native_dtype(out_dtype))
@@ -81,7 +81,7 @@ def resolve(
     size: Size | None,
     scale: Scale | None,
     spec: Spec,
-    layout: str,
+    layout: str | None,
     out_dtype: DTypeLike | None,
 ) -> Geometry:
     """Check every argument of a resize and work out its geometry."""
@@ -95,10 +95,13 @@ def resolve(
 
 
 def described(x: Any, dtype: DTypeLike | None) -> tuple[Shape | None, np.dtype[Any] | None]:
-    """The shape and dtype of a tensor or a bare shape, where `dtype` overrides the tensor's."""
-    shape = x = np.asarray(x) if hasattr(x, "__array_interface__") else x
+    """Return the shape and dtype of a tensor or a bare shape, where `dtype` overrides the tensor's."""
+    if hasattr(x, "__array_interface__"):
+        x = np.asarray(x)
+    shape = x
     if hasattr(x, "shape") and hasattr(x, "dtype"):
-        shape, dtype = None if x.shape is None else tuple(x.shape), x.dtype if dtype is None else dtype
+        shape = None if x.shape is None else tuple(x.shape)
+        dtype = x.dtype if dtype is None else dtype
     if shape is not None:
         if not isinstance(shape, tuple | list):
             raise TypeError(f"the input must be a tensor, a shape or None, not {reprlib.repr(x)}.")

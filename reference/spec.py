@@ -67,6 +67,9 @@ class Spec:
                 raise InputError(
                     f"roi needs a start for each spatial axis, then an end for each: {self.roi}."
                 )
+        for name in CROP_FIELDS:
+            if not self.crops and getattr(self, name) != DEFAULTS[name]:
+                raise InputError(f'{name} needs coords = "{CROP}", and means nothing with "{self.coords}".')
         # Every cache is keyed by a Spec, so the hash is worked out once.
         state["_hash"] = hash(tuple(self._values().values()))
 
@@ -154,6 +157,16 @@ DEFAULTS: dict[str, Any] = {field.name: field.default for field in fields(Spec)}
 CHOICES = {field.name: get_args(field.type) for field in fields(Spec) if get_origin(field.type) is Literal}
 FLAGS = tuple(field.name for field in fields(Spec) if field.type is bool)
 _REALS = tuple(field.name for field in fields(Spec) if field.type is float)
+
+
+def without_ignored_crop(stored: dict[str, Any]) -> dict[str, Any]:
+    """Reset the crop's fields of a stored Spec that does not crop. Format 1 allowed them, to no effect.
+
+    Any other JSON object is returned as it is, so this can be an `object_hook`.
+    """
+    if stored.get("coords", CROP) == CROP or "kernel" not in stored:
+        return stored
+    return stored | {name: DEFAULTS[name] for name in CROP_FIELDS if name in stored}
 
 
 def _rebuild(values: dict[str, Any]) -> Spec:

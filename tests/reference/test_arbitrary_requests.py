@@ -54,7 +54,7 @@ def draw_array(rng, layout, longest):
 
 
 def draw_spec(rng, rank):
-    return Spec(
+    spec = Spec(
         kernel=rng.choice(get_args(Kernel) + ("linear",) * 3),
         cubic_a=rng.uniform(-1, 0),
         lobes=rng.randint(1, 4),
@@ -64,8 +64,9 @@ def draw_spec(rng, rank):
         edge=rng.choice(get_args(Edge)),
         nearest_rounding=rng.choice(get_args(NearestRounding)),
         filter_unchanged=rng.random() < 0.5,
-        roi=tuple(rng.randint(-2, 12) / 10 for _ in range(2 * rank)),
     )
+    roi = tuple(rng.randint(-2, 12) / 10 for _ in range(2 * rank))
+    return spec.changed(roi=roi) if spec.crops else spec
 
 
 def outcome(function, *arguments, **keywords):

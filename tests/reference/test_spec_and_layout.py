@@ -32,10 +32,10 @@ def test_a_bad_spec_says_what_is_wrong(fields, message):
 
 
 def test_equal_specs_are_one_key_even_from_another_process():
-    program = "import pickle, sys, resizecheck.reference as r; print(pickle.dumps(r.Spec(roi=[0, 1])).hex())"
+    program = "import pickle, sys, resizecheck.reference as r; print(pickle.dumps(r.Spec(lobes=2)).hex())"
     environment = {**os.environ, "PYTHONHASHSEED": "12345"}
     printed = subprocess.check_output([sys.executable, "-c", program], env=environment, text=True)
-    assert len({pickle.loads(bytes.fromhex(printed)), Spec(roi=(0.0, 1.0))}) == 1
+    assert len({pickle.loads(bytes.fromhex(printed)), Spec(lobes=np.int8(2))}) == 1
 
 
 def test_a_spec_prints_as_the_call_that_makes_it():
@@ -116,7 +116,7 @@ def test_shape_and_dtype_are_inferred_without_data():
         ({"layout": "NCHw16"}, InputError, "has 5 axes"),
         ({"layout": "CW4c"}, InputError, "last axis of 4"),
         ({"layout": "HWX"}, InputError, "Did you mean"),
-        ({"layout": None}, TypeError, "must be a string"),
+        ({"layout": 3}, TypeError, "must be a string"),
         ({"out_dtype": "uint32"}, TypeError, "not supported"),
         ({"x": np.zeros((5, 5, 3), bool)}, TypeError, "not supported"),
         ({"x": np.zeros((0, 5, 3))}, InputError, "axis H from 0"),

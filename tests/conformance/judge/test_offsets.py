@@ -25,7 +25,7 @@ def cropped(row, m, roi, kernel, is_outside=lambda c, last: (c < 0) | (c > last)
 def passes(row, result, scale=None, **fields):
     spec = Spec(nearest_rounding="floor", filter_unchanged=True, **fields)
     try:
-        assert_resized(row, result, like=spec, layout="W", scale=scale)
+        assert_resized(row, result, like=spec, layout="W", size=None if scale else len(result), scale=scale)
     except AssertionError:
         return False
     return True

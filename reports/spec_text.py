@@ -1,0 +1,68 @@
+"""Words about Specs: a summary of one, and how it differs from another."""
+
+from ..explain.specs import changes, literal
+from ..reference import Spec
+from ..reference.spec import DEFAULTS
+
+# Two libraries often differ in these, to no effect on the images at hand.
+SELDOM_SEEN = ("use_scale", "filter_unchanged")
+# A summary gives these even at their defaults, wherever they matter.
+_ALWAYS_SHOWN = ("kernel", "coords", "antialias", "edge", "nearest_rounding")
+# How a sentence about each field begins.
+FIELD_WORDS = {
+    "kernel": "The kernel",
+    "cubic_a": "The cubic coefficient",
+    "lobes": "The number of lobes",
+    "sigma": "Sigma",
+    "coords": "The coordinate mapping",
+    "antialias": "Antialiasing",
+    "edge": "The edge rule",
+    "nearest_rounding": "Nearest's rounding",
+    "size_rounding": "The rounding of a scaled size",
+    "use_scale": "Mapping by the given scale",
+    "premultiply_alpha": "Premultiplying by alpha",
+    "filter_unchanged": "Filtering an unchanged axis",
+    "roi": "The region",
+    "extrapolation_value": "The value outside the source",
+}
+
+
+def summary(spec: Spec) -> str:
+    """List the fields that matter when a size is given, less the rarer ones that have their defaults."""
+
+    def is_shown(field: str) -> bool:
+        if field == "filter_unchanged":
+            return not spec.traits.interpolates
+        return field in (*_ALWAYS_SHOWN, spec.traits.parameter) or getattr(spec, field) != DEFAULTS[field]
+
+    shown = filter(is_shown, spec.relevant_fields(scaled=False))
+    return ", ".join(f"{field}={literal(getattr(spec, field))}" for field in shown)
+
+
+def contrast(ours: Spec, theirs: Spec, their_name: str, ignoring: tuple[str, ...] = ()) -> str:
+    """Say how two Specs differ, as in: The edge rule is "clamp"; pillow.bicubic uses "renormalize".
+
+    The fields in `ignoring` are named only if no other differs.
+    """
+    found = {
+        field: value for field, value in changes(theirs, ours).items() if field in ours.relevant_fields()
+    }
+    # A new kernel's parameter goes in the sentence on the kernel.
+    parameter = ours.traits.parameter if "kernel" in found else ""
+    named = [field for field in found if field != parameter]
+    sentences = []
+    for field in [field for field in named if field not in ignoring] or named:
+        sentence = f"{FIELD_WORDS[field]} is {_spoken(found[field])}"
+        if field == "kernel" and parameter:
+            sentence += f" ({parameter} = {literal(found[parameter])})"
+        if field in theirs.relevant_fields():
+            other = getattr(theirs, field)
+            sentence += f"; {their_name} {'has it' if isinstance(other, bool) else 'uses'} {_spoken(other)}"
+        sentences.append(sentence)
+    return ". ".join(sentences) + "."
+
+
+def _spoken(value: object) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return literal(value)
