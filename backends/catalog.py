@@ -198,10 +198,10 @@ def _profile(backend: str, short: str, shared: Declaration, own: ProfileDeclarat
     if not supports:
         raise InputError(f'no supports table lists the profile "{short}" of "{backend}".')
     spec = _changed(meaning.spec, fields, name)
-    if spec.premultiply_alpha:
+    if spec.has_alpha:
         supports = tuple(_with_channel_axes(table, name) for table in supports)
-    if spec.roi:
-        supports = _with_rank(supports, len(spec.roi) // 2, name)
+    if spec.rank:
+        supports = _with_rank(supports, spec.rank, name)
     profile = Profile(
         name=name,
         spec=spec,

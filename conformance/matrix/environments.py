@@ -17,7 +17,7 @@ from .expansion import Expansion, expand
 def expansion_key(family: Family, backend: Backend, profile: Profile, only: str | None) -> tuple[Any, ...]:
     """Return what the expansion depends on, so that profiles with the same key can share one."""
     limits = tuple((name, each.cases_per_family) for name, each in backend.environments.items())
-    own = (backend.name, profile.spec.roi, *profile.refuses) if "form" in family.axes else ()
+    own = (backend.name, profile.spec.rank, *profile.refuses) if "form" in family.axes else ()
     supports = profile.supports
     if not {"scale", "form"} & family.axes.keys():
         supports = tuple(each if each.fixed_scale else replace(each, scale=None) for each in supports)
@@ -65,8 +65,8 @@ def _expand(family: Family, backend: Backend, profile: Profile, environments: li
         layouts = dict.fromkeys(
             n for each in backend.profiles for table in each.supports for n in table.layouts
         )
-        roi = profile.spec.roi
-        suited = tuple(name for name in layouts if not roi or len(roi) == 2 * len(parse_layout(name).spatial))
+        rank = profile.spec.rank
+        suited = tuple(name for name in layouts if rank in (None, len(parse_layout(name).spatial)))
         anything = Supports(dtypes=DTYPES, layouts=suited)
         cases = expand(family, profile.spec, (anything,), environments).cases
         cases = [

@@ -10,7 +10,7 @@ from ..cases.case import Case
 from ..judge.finding import Verdict
 from ..judge.fixed import against_exact
 from ..judge.policies import Policy
-from ..judge.strips import Array, Floats, range_of
+from ..judge.sample import Array, Floats, range_of
 from .protocol import ArrayOperator, Sample
 
 

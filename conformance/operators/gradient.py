@@ -12,12 +12,13 @@ from ...backends.declaration import RESIZE, Profile
 from ...reference import AxisMap, InputError, Spec, Taps, apply_taps, build_taps
 from ..cases.case import Case
 from ..cases.inputs import make_image
-from ..judge.derived import chosen_taps, tie_options
-from ..judge.finding import Finding, Verdict
+from ..judge.derived import chosen_taps
+from ..judge.finding import Finding, Verdict, as_unlike_forward_pass
 from ..judge.fixed import against_exact
 from ..judge.policies import Policy
-from ..judge.strips import Array, Floats, ResizeSample, along
-from ..judge.tolerance.ties import cell_taps, options_for
+from ..judge.sample import Array, Floats, ResizeSample
+from ..judge.stages import stages_of
+from ..judge.tolerance.ties import cell_taps, options_for, tie_options
 from ..judge.tolerance.uncertainty import drift_of, uncertain_weights
 from .bounded import BoundedOperator
 from .protocol import Sample
@@ -53,8 +54,6 @@ class Gradient(BoundedOperator):
 
     def companion(self, profile: Profile, case: Case) -> Case | None:
         """A tie may go either way, but a gradient must take it the way that the forward pass did."""
-        if profile.spec.kernel not in ("nearest", "box"):
-            return None
         geometry = self._sample(profile, case, np.empty(0))
         if not tie_options(geometry, profile.arithmetic[case.dtype]):
             return None
@@ -88,9 +87,7 @@ def _judge_ties(
     """Judge by the tables that the backend's own forward pass has `chosen`, which leave no freedom."""
     expected = _backward(sample, sample.source, list(map(_matrix, chosen)))
     finding = against_exact(sample.output, expected, policy, _largest_bound(sample, allowed, chosen))
-    return finding and replace(
-        finding, kind="tie", message=f"{finding.message}; its forward pass broke a tie otherwise"
-    )
+    return finding and as_unlike_forward_pass(finding)
 
 
 def _largest_bound(
@@ -112,10 +109,9 @@ def _matrix(taps: Taps) -> Floats:
 
 def _backward(sample: ResizeSample, gradient: Array, matrices: Sequence[Floats]) -> Floats:
     axes = sample.layout.spatial
-    if sample.spec.coords == "tf_crop_and_resize":  # what lies outside is a constant
+    for stage in stages_of(sample.spec):  # no gradient flows from an output that is a constant
         gradient = gradient.copy()
-        for axis, lines in zip(axes, sample.filled_lines(), strict=True):
-            gradient[along(axis, lines)] = 0
+        stage.clear_constants(sample, gradient, None)
     tables = [Taps(len(each), np.zeros(each.shape[1], np.int64), each.T, "zero") for each in matrices]
     return apply_taps(gradient, axes, tables)
 
@@ -144,7 +140,7 @@ def _bound(sample: ResizeSample, arithmetic: Arithmetic, chosen: list[Taps] | No
 def _moved(spec: Spec, axis_map: AxisMap, exact: Taps, arithmetic: Arithmetic) -> list[Taps]:
     """The tables that an error in the coordinates may give."""
     drift = drift_of(arithmetic)
-    if spec.kernel in ("nearest", "box"):
+    if spec.traits.has_ties:
         options = options_for(spec, axis_map, drift, exact)
         return [cell_taps(options.chosen(k), exact, spec) for k in range(len(options.start))]
-    return [exact] if spec.kernel == "pool" else [drift.taps(spec, axis_map, sign) for sign in (1, -1)]
+    return [exact] if spec.traits.equal_weights else [drift.taps(spec, axis_map, sign) for sign in (1, -1)]

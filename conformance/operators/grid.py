@@ -10,7 +10,7 @@ from ...backends.declaration import Profile
 from ...reference import Spec, affine_grid, parse_layout
 from ..cases.case import Case
 from ..cases.inputs import make_noise
-from ..judge.strips import Array, Floats, range_of
+from ..judge.sample import Array, Floats, range_of
 from .bounded import BoundedOperator
 
 # A position in -1..1 is a rounded step, a product and an offset; then come a product and a sum for each axis.

@@ -15,7 +15,7 @@ from ..cases.case import Case
 from ..cases.forms import given_size
 from ..judge.finding import Finding, Verdict
 from ..judge.policies import Policy
-from ..judge.strips import Array
+from ..judge.sample import Array
 from .grid import grid_case, theta_shape
 from .protocol import Operator, Sample
 

@@ -16,7 +16,7 @@ from ..cases.forms import given_size, refusal_of
 from ..judge.finding import Finding, Verdict
 from ..judge.fixed import against_output
 from ..judge.policies import Policy
-from ..judge.strips import Array
+from ..judge.sample import Array
 from .simplifying import simpler_cases
 
 

@@ -14,7 +14,7 @@ from ..judge.distance import distance_from_oracle
 from ..judge.envelopes import envelope
 from ..judge.finding import Verdict
 from ..judge.policies import Policy
-from ..judge.strips import Array, Floats, ResizeSample
+from ..judge.sample import Array, Floats, ResizeSample
 from .protocol import ArrayOperator, Sample
 
 

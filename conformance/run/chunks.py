@@ -1,6 +1,5 @@
 """Running chunks in this process: gathering the evidence, judging it, and counting the verdicts."""
 
-import time
 from collections import Counter
 from collections.abc import Iterator
 
@@ -21,7 +20,7 @@ from .executor import Executor
 from .verdicts import Unsupported, verdict_on
 
 # A profile is given up when new crashes and hangs have cost so many seconds, in a row or in all.
-LONGEST_FATAL_STREAK, MOST_FATAL_SECONDS = 20.0, 120.0
+LONGEST_FATAL_STREAK, MOST_FATAL_SECONDS = 20.0, 90.0
 
 
 class ChunkResult(Struct, frozen=True):
@@ -158,7 +157,6 @@ class ChunkRunner:
 
     def _judge_cases(self, chunk: Chunk, tally: _Tally, losses: _Losses, loaded: LoadedCode) -> Stopped:
         excuses = Excuses(self.plan.entries[chunk.backend.name], chunk, loaded.version, self.executor)
-        since = time.monotonic()
         for evidence in self._evidence(chunk):
             new = [
                 failure
@@ -166,14 +164,12 @@ class ChunkRunner:
                 if (failure := _count(chunk, check, evidence, tally, excuses)) and not failure.known
             ]
             tally.reached += 1
-            now = time.monotonic()
             if new and evidence.own.outcome.kind in FATAL:
-                losses.add(now - since)
+                losses.add(evidence.seconds_lost)
                 if losses.are_too_great:
                     return "gave-up"
             elif losses.calls_in_a_row:
                 losses.end_streak()
-            since = now
             # Whether every call is refused cannot be known from the first.
             if new and self._stop_at_first and (tally.passed or new[0].finding.kind != "not-implemented"):
                 return "first-failure"

@@ -1,5 +1,6 @@
 """Making every call that the verdicts on some cases need: the backend's own, its peers', and companions."""
 
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ from ...backends.declaration import Backend, Profile
 from ...reference import parse_layout
 from ..cases.case import Case
 from ..cases.forms import must_raise, valid_twin
-from ..judge.strips import Array
+from ..judge.sample import Array
 from ..operators.registry import operator_of
 from ..plan.chunks import Comparison
 from ..plan.peers import Peer
@@ -34,6 +35,8 @@ class Evidence(NamedTuple):
     own: Trial
     peers: dict[str, Trial]
     companion: Trial | None
+    # If the call was fatal, how long the run waited for that.
+    seconds_lost: float = 0.0
 
 
 def batches(cases: Iterable[Case]) -> Iterator[list[Case]]:
@@ -63,24 +66,24 @@ def gather(
     """Yield the evidence on each case of one batch, in order."""
     peers = {check.peer.label: check.peer for check in checks if check.peer}
     trials = map(Trial, cases, inputs, executor.outcomes(backend, profile, cases, inputs))
-    for group in _split_after_fatal(trials):
+    for group, seconds in _split_after_fatal(trials):
         # A peer that hangs as the backend did would double the wait.
         asked = [each for each in group if each.outcome.kind not in ("hang", "memory")] if peers else []
         theirs = {label: peer_trials(executor, backend, peer, asked) for label, peer in peers.items()}
         for trial in group:
             others = {label: each[trial.case] for label, each in theirs.items() if trial.case in each}
-            yield Evidence(trial, others, _companion(executor, backend, profile, trial))
+            yield Evidence(trial, others, _companion(executor, backend, profile, trial), seconds)
 
 
-def _split_after_fatal(trials: Iterable[Trial]) -> Iterator[list[Trial]]:
-    """Hand a crash or a hang on at once, so that the run can stop before it waits for the next."""
-    group = []
+def _split_after_fatal(trials: Iterable[Trial]) -> Iterator[tuple[list[Trial], float]]:
+    """Hand a crash or a hang on at once, with the time waited, so that the run can stop before the next."""
+    group, start = [], time.monotonic()
     for trial in trials:
         group.append(trial)
         if trial.outcome.kind in FATAL:
-            yield group
-            group = []
-    yield group
+            yield group, time.monotonic() - start
+            group, start = [], time.monotonic()
+    yield group, 0.0
 
 
 def peer_trials(executor: Executor, own: Backend, peer: Peer, trials: Sequence[Trial]) -> dict[Case, Trial]:

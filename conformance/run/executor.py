@@ -8,7 +8,7 @@ from ...backends.caller import Caller, Outcome
 from ...backends.declaration import Backend, Profile
 from ...backends.provenance import LoadedCode
 from ..cases.case import Case
-from ..judge.strips import Array
+from ..judge.sample import Array
 from ..operators.protocol import decoded
 from ..operators.registry import operator_of
 

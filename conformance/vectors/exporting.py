@@ -17,7 +17,7 @@ from ...backends.declaration import RESIZE, OperatorDeclaration, Profile
 from ...backends.supports import Supports
 from ...reference import InputError, Spec
 from ..cases.case import Case
-from ..judge.strips import Array
+from ..judge.sample import Array
 from ..matrix.definition import load_matrix
 from ..operators.protocol import ArrayOperator
 from ..operators.registry import OPERATORS, array_operator_of

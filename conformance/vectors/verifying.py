@@ -17,7 +17,7 @@ from ...backends.typed_files import read_table
 from ...reference import InputError
 from ..cases.case import Case
 from ..judge.policies import parse_policy
-from ..judge.strips import Array
+from ..judge.sample import Array
 from ..matrix.definition import Matrix
 from ..plan.chunks import Chunk, Comparison
 from ..plan.config import load_config

@@ -43,3 +43,13 @@ def test_an_interrupt_keeps_the_failures_of_an_unfinished_chunk(project, jobs):
     run.communicate()
     assert run.returncode == 130
     assert [each["finding"]["kind"] for each in project.results()["failures"]] == ["crash"]
+
+
+def test_hangs_between_right_results_add_up(project, monkeypatch):
+    monkeypatch.setattr(chunks, "MOST_FATAL_SECONDS", 1.5)
+    monkeypatch.chdir(project.path)
+    project.plant("time.sleep(60)", when="size[1] == 3")
+    results = resizecheck.run("my.py:resize", like="pillow.nearest", matrix="tiny.toml", timeout=1, jobs=1)
+    assert results.stopped == "gave-up"
+    assert results.summary.passed
+    assert results.summary.failed <= 2
