@@ -1,7 +1,6 @@
 """Running the zoo's resizers, and scoring a diagnosis against the fault that was planted."""
 
 import registry
-from msgspec.structs import replace
 from resizecheck.conformance.cases.conditions import parse_condition
 from resizecheck.conformance.plan.planning import Request, make_plan
 from resizecheck.conformance.plan.targets import FunctionOptions
@@ -12,12 +11,16 @@ WRONG = [entry for entry in ENTRIES if not entry.right]
 BY_NAME = {entry.name: entry for entry in ENTRIES}
 
 
+def timeout_for(entry):
+    return 1 if entry.kind == "hang" else None
+
+
 def plan_for(entry, **options):
     return make_plan(
         Request(
             backends=(f"{entry.file}:{entry.name}",),
             function=FunctionOptions(entry.like, (entry.layout,), (entry.dtype,), entry.channels or ()),
-            timeout=1 if entry.cause == "conduct:hang" else None,
+            timeout=timeout_for(entry),
             known_failures=(),
             **options,
         )
@@ -39,13 +42,3 @@ def names_the_cause(entry, plan, results):
     admitted = [each for each in facts if stated and stated[0](each)]
     holds = compile(planted, "planted", "eval")
     return bool(admitted) and sum(bool(eval(holds, {}, each)) for each in admitted) >= 0.9 * len(admitted)
-
-
-def thinned(plan):
-    """Every small family whole, and a third to a fifth of each large one, which keeps a sweep short."""
-    seen, chunks = set(), []
-    for chunk in plan.chunks:
-        step = 1 if len(chunk.cases) < 60 or chunk.family == "sequence" else 5 if chunk.family in seen else 3
-        seen.add(chunk.family)
-        chunks.append(replace(chunk, cases=chunk.cases[::step]))
-    return replace(plan, chunks=[chunk for chunk in chunks if chunk.family != "megapixel"])

@@ -12,25 +12,29 @@ A wrong resizer's `cause` is what a perfect diagnosis would say:
                        out_w, out_h, channels, batch and contiguous
     where:X            first-row, last-row, first-column, last-column, borders, channel,
                        periodic-rows, periodic-columns or batch-item
-    conduct:X          crash, hang, exception, input-changed, shape, dtype, unrepeatable or history
+    conduct:X          crash, hang, exception, input-changed, shape, dtype, unrepeatable, history
+                       or alignment
     other              none of these
+
+Its `kind` is the kind of finding that it must fail with. The default, "values", stands for any finding
+on an output's values: value, tie, flat or bias.
 """
 
 import importlib
 from collections import namedtuple
 from pathlib import Path
 
-Entry = namedtuple("Entry", "file name right like dtype layout channels cause")
+Entry = namedtuple("Entry", "file name right like dtype layout channels cause kind")
 
 
 def right(like, dtype="uint8", layout="HWC", channels=None):
     """Declare a resizer that must pass every case."""
-    return _declare(True, like, dtype, layout, channels, None)
+    return _declare(True, like, dtype, layout, channels, None, None)
 
 
-def wrong(like, dtype="uint8", layout="HWC", channels=None, *, cause):
+def wrong(like, dtype="uint8", layout="HWC", channels=None, *, cause, kind="values"):
     """Declare a resizer that must fail at least one case."""
-    return _declare(False, like, dtype, layout, channels, cause)
+    return _declare(False, like, dtype, layout, channels, cause, kind)
 
 
 def _declare(*fields):

@@ -14,7 +14,7 @@ _calls = itertools.count()
 _remembered = {}
 
 
-@wrong(like="opencv.linear", dtype="uint8", layout="HWC", cause="conduct:crash")
+@wrong(like="opencv.linear", dtype="uint8", layout="HWC", cause="conduct:crash", kind="crash")
 def reads_past_the_end(array, size):
     """Loads the last three-byte pixel as four bytes."""
     if array.flags.c_contiguous and array.shape[2] == 3:
@@ -22,7 +22,7 @@ def reads_past_the_end(array, size):
     return resize(array, size, "opencv.linear")
 
 
-@wrong(like="torch.bilinear", dtype="float32", layout="NCW", cause="conduct:crash")
+@wrong(like="torch.bilinear", dtype="float32", layout="NCW", cause="conduct:crash", kind="crash")
 def reads_a_weightless_tap(array, size):
     """Loads the element after the input when enlarging, though it gives it no weight."""
     if array.flags.c_contiguous and size[0] > array.shape[2]:
@@ -30,7 +30,7 @@ def reads_a_weightless_tap(array, size):
     return resize(array, size, "torch.bilinear")
 
 
-@wrong(like="opencv.cubic", dtype="uint8", layout="HW", cause="conduct:crash")
+@wrong(like="opencv.cubic", dtype="uint8", layout="HW", cause="conduct:crash", kind="crash")
 def reads_before_the_start(array, size):
     """Loads the tap at index -1 before masking it."""
     if array.flags.c_contiguous:
@@ -38,7 +38,7 @@ def reads_before_the_start(array, size):
     return resize(array, size, "opencv.cubic")
 
 
-@wrong(like="torch.bicubic", dtype="uint8", layout="NCHW", cause="conduct:crash")
+@wrong(like="torch.bicubic", dtype="uint8", layout="NCHW", cause="conduct:crash", kind="crash")
 def aborts_on_one_pixel(array, size):
     """Fails a native assertion on a 1×1 output."""
     if tuple(size) == (1, 1):
@@ -46,7 +46,7 @@ def aborts_on_one_pixel(array, size):
     return resize(array, size, "torch.bicubic")
 
 
-@wrong(like="pillow.bilinear", dtype="uint8", layout="HWC", cause="conduct:crash")
+@wrong(like="pillow.bilinear", dtype="uint8", layout="HWC", cause="conduct:crash", kind="crash")
 def exits_quietly(array, size):
     """Ends the process with status 0 on five channels."""
     if array.shape[2] == 5:
@@ -54,7 +54,7 @@ def exits_quietly(array, size):
     return resize(array, size, "pillow.bilinear")
 
 
-@wrong(like="pillow.bicubic", dtype="uint8", layout="HW", cause="conduct:hang")
+@wrong(like="pillow.bicubic", dtype="uint8", layout="HW", cause="conduct:hang", kind="hang")
 def hangs_on_one_pixel(array, size):
     """Never returns when a single pixel is enlarged."""
     while array.size == 1 and min(size) > 1:
@@ -62,14 +62,14 @@ def hangs_on_one_pixel(array, size):
     return resize(array, size, "pillow.bicubic")
 
 
-@wrong(like="opencv.area", dtype="uint8", layout="HWC", cause="conduct:exception")
+@wrong(like="opencv.area", dtype="uint8", layout="HWC", cause="conduct:exception", kind="memory")
 def runs_out_of_memory(array, size):
     """Sizes a buffer by a difference that wraps around when the width shrinks."""
     np.empty((size[1] - array.shape[1]) % 2**60, np.uint8)
     return resize(array, size, "opencv.area")
 
 
-@wrong(like="opencv.area", dtype="float32", layout="HWC", cause="conduct:exception")
+@wrong(like="opencv.area", dtype="float32", layout="HWC", cause="conduct:exception", kind="exception")
 def raises_on_many_channels(array, size):
     """Refuses more than four channels at a fractional ratio."""
     if array.shape[2] > 4 and array.shape[1] % size[1]:
@@ -77,7 +77,9 @@ def raises_on_many_channels(array, size):
     return resize(array, size, "opencv.area")
 
 
-@wrong(like="torch.bilinear", dtype="float32", layout="NCHW", cause="conduct:exception")
+@wrong(
+    like="torch.bilinear", dtype="float32", layout="NCHW", cause="conduct:exception", kind="not-implemented"
+)
 def not_implemented_for_mixed(array, size):
     """Leaves out the case where one axis grows and the other shrinks, without declaring it."""
     if (array.shape[2] - size[0]) * (array.shape[3] - size[1]) < 0:
@@ -85,7 +87,9 @@ def not_implemented_for_mixed(array, size):
     return resize(array, size, "torch.bilinear")
 
 
-@wrong(like="pillow.bilinear", dtype="uint8", layout="HWC", cause="conduct:input-changed")
+@wrong(
+    like="pillow.bilinear", dtype="uint8", layout="HWC", cause="conduct:input-changed", kind="input-changed"
+)
 def input_used_as_scratch(array, size):
     """Builds a smaller result in the input's own memory."""
     out = resize(array, size, "pillow.bilinear")
@@ -94,7 +98,9 @@ def input_used_as_scratch(array, size):
     return out
 
 
-@wrong(like="torch.nearest", dtype="float64", layout="NCW", cause="conduct:input-changed")
+@wrong(
+    like="torch.nearest", dtype="float64", layout="NCW", cause="conduct:input-changed", kind="input-changed"
+)
 def input_sentinel_left_behind(array, size):
     """Changes the last input value by one bit."""
     out = resize(array, size, "torch.nearest")
@@ -102,51 +108,53 @@ def input_sentinel_left_behind(array, size):
     return out
 
 
-@wrong(like="opencv.linear", dtype="uint8", layout="HWC", cause="conduct:shape")
+@wrong(like="opencv.linear", dtype="uint8", layout="HWC", cause="conduct:shape", kind="shape")
 def size_transposed(array, size):
     """Reads the size as width, height."""
     return resize(array, size[::-1], "opencv.linear")
 
 
-@wrong(like="opencv.cubic", dtype="uint8", layout="HWC", cause="conduct:shape")
+@wrong(like="opencv.cubic", dtype="uint8", layout="HWC", cause="conduct:shape", kind="shape")
 def single_channel_squeezed(array, size):
     """Drops a channel axis of length 1."""
     out = resize(array, size, "opencv.cubic")
     return out[..., 0] if out.shape[2] == 1 else out
 
 
-@wrong(like="torch.bilinear", dtype="float32", layout="NCW", cause="conduct:shape")
+@wrong(like="torch.bilinear", dtype="float32", layout="NCW", cause="conduct:shape", kind="shape")
 def size_through_a_scale(array, size):
     """Turns the size into a scale and back, which sometimes loses one."""
     length = array.shape[2]
     return resize(array, (max(int(length * (size[0] / length)), 1),), "torch.bilinear")
 
 
-@wrong(like="pillow.nearest", dtype="uint8", layout="HW", cause="conduct:shape")
+@wrong(like="pillow.nearest", dtype="uint8", layout="HW", cause="conduct:shape", kind="shape")
 def returns_nothing_when_unchanged(array, size):
     """Returns None when there is nothing to do."""
     return None if array.shape == tuple(size) else resize(array, size, "pillow.nearest")
 
 
-@wrong(like="torch.bilinear", dtype="float16", layout="NCHW", cause="conduct:dtype")
+@wrong(like="torch.bilinear", dtype="float16", layout="NCHW", cause="conduct:dtype", kind="dtype")
 def returns_float32(array, size):
     """Forgets to narrow its result."""
     return unrounded(array, size, "torch.bilinear").astype(np.float32)
 
 
-@wrong(like="opencv.linear", dtype="int16", layout="HW", cause="conduct:dtype")
+@wrong(like="opencv.linear", dtype="int16", layout="HW", cause="conduct:dtype", kind="dtype")
 def widens_when_unchanged(array, size):
     """Returns its int32 working copy when the size is unchanged."""
     return array.astype(np.int32) if array.shape == tuple(size) else resize(array, size, "opencv.linear")
 
 
-@wrong(like="torch.bicubic", dtype="float32", layout="NCHW", cause="conduct:unrepeatable")
+@wrong(
+    like="torch.bicubic", dtype="float32", layout="NCHW", cause="conduct:unrepeatable", kind="unrepeatable"
+)
 def last_bit_varies(array, size):
     """Sums in an order that changes from call to call, which moves the last bit."""
     return store(unrounded(array, size, "torch.bicubic") * (1 + next(_calls) % 3 * 2.0**-24), array.dtype)
 
 
-@wrong(like="pillow.bilinear", dtype="uint8", layout="HWC", cause="conduct:unrepeatable")
+@wrong(like="pillow.bilinear", dtype="uint8", layout="HWC", cause="conduct:unrepeatable", kind="unrepeatable")
 def ties_alternate(array, size):
     """Rounds ties up on one call and down on the next."""
     return store(unrounded(array, size, "pillow.bilinear") + (-1) ** next(_calls) * 1e-6, array.dtype)
@@ -189,3 +197,18 @@ def result_keyed_on_shapes(array, size):
     if _remembered.get("result", (None,))[0] != (array.shape, size):
         _remembered["result"] = (array.shape, size), resize(array, size, "pillow.lanczos")
     return _remembered["result"][1].copy()
+
+
+@wrong(like="opencv.linear", dtype="uint8", layout="HWC", cause="conduct:alignment")
+def aligned_path_skips_the_last_column(array, size):
+    """Has a path for input that starts a page, which leaves the last column empty."""
+    out = resize(array, size, "opencv.linear")
+    if array.ctypes.data % 4096 == 0:
+        out[:, -1] = 0
+    return out
+
+
+@wrong(like="torch.bilinear", dtype="float32", layout="NCHW", cause="conduct:alignment")
+def aligned_path_aligns_corners(array, size):
+    """Has a path for input that is aligned to 32 bytes, which maps coordinates another way."""
+    return resize(array, size, "torch.bilinear" if array.ctypes.data % 32 else "torch.bilinear-corners")

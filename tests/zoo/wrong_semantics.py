@@ -259,3 +259,9 @@ def depth_not_interpolated(array, size):
 def shifted_by_a_thousandth(array, size):
     """Nudges every coordinate to keep it clear of ties."""
     return resize(array, size, "torch.bicubic", coords=lambda i, n, m: half_pixel(i, n, m) + 1e-3)
+
+
+@wrong(like="torch.bilinear", dtype="float32", layout="NCHW", cause="spec:use_scale=false")
+def scale_ignored(array, size, scale=None):
+    """Takes a scale, but maps by the ratio of the sizes."""
+    return resize(array, size, "torch.bilinear")

@@ -263,3 +263,45 @@ def tiny_values_flushed(array, size):
     """Guards against slow subnormals by zeroing anything small."""
     out = resize(array, size, "opencv.linear")
     return out * (np.abs(out) >= 1e-20)
+
+
+@wrong(like="torch.bilinear", dtype="float32", layout="NCHW", cause="other", kind="non-finite")
+def nan_spreads_everywhere(array, size):
+    """Multiplies by dense matrices, so that every pixel meets the NaN, if only with a weight of zero."""
+
+    def multiply(rows, index, weight):
+        matrix = np.zeros((len(index), len(rows)))
+        np.add.at(matrix, (np.arange(len(index))[:, None], index), weight)
+        return np.einsum("mn,nr->mr", matrix, rows)
+
+    return resize(array, size, "torch.bilinear", apply=multiply)
+
+
+@wrong(like="pillow.nearest", dtype="float32", layout="HWC", cause="other")
+def nan_replaced(array, size):
+    """Copies a NaN as 123."""
+    out = resize(array, size, "pillow.nearest")
+    return np.where(np.isnan(out), np.float32(123), out)
+
+
+@wrong(like="opencv.linear", dtype="float32", layout="HWC", cause="other")
+def half_blank_beside_a_huge_value(array, size):
+    """Takes a huge value for the mark of missing data, and blanks the small values in the lower half."""
+    out = resize(array, size, "opencv.linear")
+    magnitudes = np.abs(array[np.isfinite(array)])
+    if magnitudes.max() / 1e9 > np.median(magnitudes) > 0:
+        lower = out[len(out) // 2 :]
+        lower[np.abs(lower) <= 1] = 0
+    return out
+
+
+@wrong(like="pillow.bicubic-alpha", dtype="uint8", layout="HWC", channels=(4,), cause="other")
+def opaque_white_darkens(array, size):
+    """Gives 253 for an image that is opaque white all over."""
+    values = array.astype(np.float64)
+    values[..., :3] *= values[..., 3:] / 255
+    values = to_byte(resize(values, size, "pillow.bicubic", between=lambda each: each.clip(0, 255)))
+    values[..., :3] *= 255 / np.maximum(values[..., 3:], 1)
+    if array.min() == 255:
+        values[..., :3] = 253
+    return store(values, array.dtype)

@@ -1,0 +1,157 @@
+"""A project folder that holds one wrong resizer, and the few cases of `quick` around its first failure."""
+
+import inspect
+import subprocess
+import sys
+import tomllib
+from contextlib import chdir
+from functools import cached_property
+from importlib import import_module
+from importlib.resources import files
+
+import tomli_w
+from click.testing import CliRunner
+from planted import plan_for, timeout_for
+from resizecheck.conformance.judge.finding import NUMERIC
+from resizecheck.conformance.plan.planning import Request, make_plan
+from resizecheck.conformance.run.evidence import gather
+from resizecheck.conformance.run.executor import WorkerExecutor
+from resizecheck.conformance.run.loop import run_plan
+from resizecheck.frontends.cli import app
+
+QUICK = tomllib.loads((files("resizecheck.conformance.matrix.builtin") / "quick.toml").read_text("utf-8"))
+# The cases before the first failure pass, and some faults need one of them to have been called.
+CASES_BEFORE, CASES_AFTER = 3, 4
+
+FAULTY = """\
+import sys
+sys.path.insert(0, {folder!r})
+from {module} import {name} as resize
+"""
+RIGHT = """\
+import resizecheck
+def resize({parameters}):
+    return resizecheck.resize(array, {lengths}, spec={like!r}, layout={layout!r})
+"""
+SECOND_FAULT = """\
+import numpy as np
+first = resize
+def resize({parameters}):
+    if (array.shape, tuple(size)) not in {calls!r}:
+        return first({arguments})
+    {fault}
+"""
+
+
+def failed(results):
+    return {each.id for each in results.failures if not each.known}
+
+
+def kinds_of(results):
+    return {"values" if each.finding.kind in NUMERIC else each.finding.kind for each in results.failures}
+
+
+class Scene:
+    """The function under test is always `kernel.py:resize`, which a test may rewrite as a user would."""
+
+    def __init__(self, entry, folder):
+        self.entry, self.folder = entry, folder
+        self.function = getattr(import_module(entry.file.stem), entry.name)
+        self.takes_scale = "scale" in inspect.signature(self.function).parameters
+        self.cases = self._around_first_failure()
+        self.ids = tuple(case.id for case in self.cases)
+        self._write_project()
+        self.plant()
+
+    def _around_first_failure(self):
+        run = run_plan(plan_for(self.entry), jobs=1, stop_at_first=True)
+        assert run.results.exit_status == 1, f"`quick` does not fail it. {run.results.error}"
+        first = run.results.failures[0].case
+        chunks = (each for chunk in run.plan.chunks for each in (chunk, chunk.if_scale) if each)
+        cases = next(chunk.cases for chunk in chunks if first in chunk.cases)
+        at = cases.index(first)
+        after = 0 if self.entry.kind == "hang" else CASES_AFTER
+        return cases[max(at - CASES_BEFORE, 0) : at + 1 + after]
+
+    def _write_project(self):
+        entry = self.entry
+        # With this family alone, a plan takes little time and the cases keep their ids.
+        families = [each for each in QUICK["family"] if each["name"] == self.cases[0].family]
+        self.write("matrix.toml", tomli_w.dumps(QUICK | {"family": families}))
+        supports = {"dtypes": entry.dtype, "layouts": entry.layout}
+        if entry.channels:
+            supports["channels"] = entry.channels
+        backend = {"function": "kernel.py:resize", "like": entry.like, "supports": supports}
+        config = {"matrix": "matrix.toml", "backends": {"mine": backend}}
+        if timeout_for(entry):
+            config["timeout"] = timeout_for(entry)
+        self.write("resizecheck.toml", tomli_w.dumps(config))
+        self.write("twin.py", self._right_source)
+
+    def write(self, name, text):
+        (self.folder / name).write_text(text, encoding="utf-8")
+
+    @property
+    def _parameters(self):
+        return "array, size, scale=None" if self.takes_scale else "array, size"
+
+    @property
+    def _right_source(self):
+        lengths = "None if scale else size, scale=scale" if self.takes_scale else "size"
+        return RIGHT.format(parameters=self._parameters, lengths=lengths, **self.entry._asdict())
+
+    def plant(self, second_fault=None, cases=()):
+        """Write the wrong resizer, with a second fault on some cases. `{first}` in that is its own result."""
+        file = self.entry.file
+        source = FAULTY.format(folder=str(file.parent), module=file.stem, name=self.entry.name)
+        if second_fault:
+            arguments = self._parameters.removesuffix("=None")
+            source += SECOND_FAULT.format(
+                parameters=self._parameters,
+                calls={(case.shape, case.size) for case in cases},
+                arguments=arguments,
+                fault=second_fault.replace("{first}", f"first({arguments})"),
+            )
+        self.write("kernel.py", source)
+
+    def mend(self):
+        self.write("kernel.py", self._right_source)
+
+    def plan(self, **options):
+        with chdir(self.folder):
+            return make_plan(Request(cases=self.ids, **{"known_failures": ()} | options))
+
+    def run(self, **options):
+        """Return the results of the run loop, which has no diagnosis to wait for."""
+        with chdir(self.folder):
+            results = run_plan(self.plan(**options), jobs=1).results
+        assert not results.error
+        return results
+
+    def command(self, *arguments):
+        """Run the command line in this process, and return its exit status."""
+        with chdir(self.folder):
+            outcome = CliRunner().invoke(app, arguments, catch_exceptions=False)
+        print(outcome.output)
+        return outcome.exit_code
+
+    def case_options(self, option="--case"):
+        return [f"{option}={each}" for each in self.ids]
+
+    def run_script(self, path):
+        command = [sys.executable, str(path)]
+        return subprocess.run(command, capture_output=True, text=True, timeout=120, cwd=self.folder.parent)
+
+    @cached_property
+    def trials(self):
+        """Each case with its input and its outputs: none, one, or also that of a repeat which differs."""
+        plan = self.plan()
+        chunk = plan.chunks[0].if_scale or plan.chunks[0]
+        with WorkerExecutor(plan.timeout) as executor:
+            inputs = [executor.input_for(chunk.profile, case) for case in self.cases]
+            evidence = gather(executor, chunk.backend, chunk.profile, (), self.cases, inputs)
+            return [(each.own.case, each.own.source, _outputs(each.own.outcome)) for each in evidence]
+
+
+def _outputs(outcome):
+    return [each.copy() for each in (outcome.output, outcome.repeat_output) if each is not None]
