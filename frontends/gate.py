@@ -10,13 +10,18 @@ from msgspec.structs import replace
 from ..conformance.plan.planning import Plan
 from ..conformance.results.records import Results
 from ..conformance.run.chunks import ChunkRunner
-from ..conformance.run.executor import WorkerExecutor
+from ..conformance.run.executor import Executor, WorkerExecutor
 from ..conformance.run.loop import Advance, Run, run_plan
 from ..reference.errors import InputError
 from ..reports import folder
 from ..reports.run import report
 
-LEAST_DIAGNOSIS_SECONDS = 3.5
+# The budget of a diagnosis. It is enough to try every case of `quick` again under another Spec.
+CALLS_FOR_A_RUN = 40_000
+# Under pytest a fault usually fails many items, and each is explained by itself.
+CALLS_FOR_ONE_FAMILY = 4000
+# A slow backend ends the diagnosis after so long for each of those calls, or after as long as the run took.
+SECONDS_PER_CALL = 0.0005
 
 
 def check(
@@ -25,24 +30,38 @@ def check(
     stop_at_first: bool = False,
     advance: Advance = lambda profile, cases: None,
     runner: ChunkRunner | None = None,
+    diagnosis_calls: int = CALLS_FOR_A_RUN,
+    out: Path | None = None,
     diagnosis_seconds: float | None = None,
 ) -> Run:
-    """Run a plan, and add the causes of its failures to the results."""
+    """Run a plan, and add the causes of its failures to the results, which will be saved in `out`."""
     start = time.perf_counter()
+    if diagnosis_seconds:
+        diagnosis_calls = CALLS_FOR_ONE_FAMILY
     run = run_plan(plan, jobs, stop_at_first, advance, runner)
     if not run.results.summary.failed:
         return run
-    from ..explain.diagnose.diagnosis import diagnose  # a passing run need not wait for this import
-
-    seconds = diagnosis_seconds or max(LEAST_DIAGNOSIS_SECONDS, 0.7 * run.results.seconds)
     with WorkerExecutor(plan.timeout) as own:
         executor = runner.executor if runner else own
-        # With no time, as after Ctrl-C, failures are grouped without calling the backend again.
+        # With no calls, as after Ctrl-C, failures are grouped by what the run saw.
+        calls = 0 if run.results.stopped == "interrupted" else diagnosis_calls
         try:
-            results = diagnose(run, executor, 0 if run.results.stopped == "interrupted" else seconds)
+            results = _with_causes(run, executor, calls, out)
         except KeyboardInterrupt:
-            results = diagnose(run, executor, 0)
+            results = _with_causes(run, executor, 0, out)
     return run._replace(results=replace(results, seconds=round(time.perf_counter() - start, 3)))
+
+
+def _with_causes(run: Run, executor: Executor, calls: int, out: Path | None) -> Results:
+    # A passing run need not wait for these imports.
+    from ..explain.diagnose.diagnosis import diagnose
+    from ..explain.probe.budget import Budget
+    from ..reports.run.causes import cause_of
+
+    budget = Budget(calls, max(calls * SECONDS_PER_CALL, run.results.seconds))
+    explanations, failures = diagnose(run, executor, budget, out)
+    causes = [cause_of(each, is_from_files=not executor.is_live) for each in explanations]
+    return replace(run.results, causes=causes, failures=failures)
 
 
 def save(results: Results, out: Path) -> None:

@@ -1,15 +1,12 @@
 """The causes of a run's failures, as its results store them."""
 
-import re
 from collections.abc import Iterable
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-_COUNTS = re.compile(r" \([^()]*such cases[^()]*\)|(?<=, all) [\d,]+(?= )")
 
-
-class Picture(Struct):
+class Picture(Struct, frozen=True):
     """One plane of a failing case, cropped around its worst value. `origin` is the crop's (row, column)."""
 
     case: str
@@ -18,7 +15,7 @@ class Picture(Struct):
     actual: list[list[float | None]]
 
 
-class Cause(Struct, omit_defaults=True):
+class Cause(Struct, frozen=True, omit_defaults=True):
     """Failures of one profile with one explanation, which `labels` give in short, the main one first."""
 
     profile: str
@@ -31,6 +28,8 @@ class Cause(Struct, omit_defaults=True):
     printed: str = ""
     script: str = ""
     picture: Picture | None = None
+    # The headline and the notes for when this cause is joined to others, if they hold counts of its own.
+    without_counts: tuple[str, ...] = ()
 
 
 def join_causes(causes: Iterable[Cause]) -> list[Cause]:
@@ -38,7 +37,7 @@ def join_causes(causes: Iterable[Cause]) -> list[Cause]:
     joined: dict[tuple[str, str], Cause] = {}
     for cause in causes:
         if earlier := joined.get((cause.profile, cause.name)):
-            headline, *notes = (_COUNTS.sub("", each) for each in (earlier.headline, *earlier.notes))
+            headline, *notes = earlier.without_counts or (earlier.headline, *earlier.notes)
             cause = replace(earlier, count=earlier.count + cause.count, headline=headline, notes=tuple(notes))
         joined[cause.profile, cause.name] = cause
     return list(joined.values())

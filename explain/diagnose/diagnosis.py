@@ -1,77 +1,123 @@
-"""Sharing the time for diagnosis among a run's failures, and naming the causes that are found."""
+"""Sharing a budget among a run's failures, and naming the causes that are found."""
 
 import re
-import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator
 from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
 from ...conformance.cases.case import Case
 from ...conformance.judge.finding import NUMERIC, Finding
-from ...conformance.known.entries import KnownFailures
-from ...conformance.results.causes import Cause
-from ...conformance.results.records import Failure, Results
+from ...conformance.results.records import Failure
+from ...conformance.run.excuses import Excuses
 from ...conformance.run.executor import Executor
 from ...conformance.run.loop import Run
 from ...reference import InputError
+from ..probe.budget import Budget
 from ..probe.prober import Prober
-from . import call_faults
-from .grouping import Inquiry
+from .explaining import Explainer
+from .grouping import Grouper
+from .records import Explanation
+from .reproducers.scripts import ScriptOptions
+
+# However many scopes are left, each gets at least one part in so many of what is left of the budget.
+MOST_SHARES = 3
+LONGEST_NAME = 64
 
 
-@np.errstate(all="ignore")  # wrong outputs hold anything
-def diagnose(run: Run, executor: Executor, seconds: float) -> Results:
-    """Return the run's results with causes. `seconds` is the time that it may take."""
-    plan, chunks = run.plan, run.chunks
-    results = replace(run.results, causes=[], failures=[replace(each) for each in run.results.failures])
-    groups: dict[tuple[str, str, str], list[Failure]] = defaultdict(list)
-    for failure in results.failures:
-        groups[failure.profile, failure.check, failure.case.operator].append(failure)
-    groups = {key: failures for key, failures in groups.items() if not all(each.known for each in failures)}
-    versions, end = {record.name: record.version for record in results.backends}, time.monotonic() + seconds
-    explained: dict[tuple[str, Case, Finding], Cause] = {}
-    for number, ((name, check, operator), failures) in enumerate(groups.items()):
-        for failure in failures:  # a call that gives no output fails every check, for one cause
-            failure.cause = ""
-            if not failure.known and (same := explained.get((name, failure.case, failure.finding))):
-                failure.cause, same.count = same.name, same.count + 1
-        own = [chunk for chunk in chunks if chunk.profile.name == name and chunk.operator == operator]
-        backend, profile = own[0].backend, own[0].profile
-        comparison = next(each for chunk in own for each in chunk.comparisons if each.name == check)
-        executor.turn_to(backend)
-        if seconds:  # importing a library can take longer than all of this
-            began = time.monotonic()
-            with suppress(InputError):
-                executor.load(backend, profile, failures[0].case.environment)
-            end += time.monotonic() - began
-        deadline = (
-            time.monotonic() + (end - time.monotonic()) / min(len(groups) - number, 3) if seconds else 0
-        )
-        is_named = any(each.environment for each in plan.targets if each.backend.name == backend.name)
-        prober = Prober(executor, backend, profile, comparison, deadline, is_named)
-        known = KnownFailures(plan.entries[backend.name], backend.name, name, versions[backend.name])
-        cases = [case for chunk in own if comparison in chunk.comparisons for case in chunk.cases]
-        found = list(Inquiry(prober, cases, failures, known).causes())
-        for cause, members in sorted(found, key=lambda pair: -pair[0].count):
-            cause.name = _unique_name(cause, results.causes)
-            cause.notes += tuple(call_faults.shared_defects(profile, members))
-            results.causes.append(cause)
+class Diagnosis(NamedTuple):
+    """The explanations, and the run's failures, each new one with the name of its explanation."""
+
+    explanations: list[Explanation]
+    failures: list[Failure]
+
+
+class _Scope(NamedTuple):
+    """Failures are compared with each other only within one of these."""
+
+    profile: str
+    check: str
+    operator: str
+
+
+@np.errstate(all="ignore")  # a wrong output may hold anything
+def diagnose(run: Run, executor: Executor, budget: Budget, out: Path | None = None) -> Diagnosis:
+    """Explain a run's new failures. Scripts are written to work from the results folder `out`, if given."""
+    by_scope: dict[_Scope, list[Failure]] = defaultdict(list)
+    for failure in run.results.failures:
+        if not failure.known:
+            by_scope[_scope_of(failure)].append(failure)
+    explanations: dict[str, Explanation] = {}
+    names: dict[tuple[_Scope, Case], str] = {}
+    # A call that gives no output fails every check, for one cause.
+    names_of_calls: dict[tuple[str, Case, Finding], str] = {}
+    for number, (scope, failures) in enumerate(by_scope.items()):
+        unexplained = []
+        for failure in failures:
+            if name := names_of_calls.get((scope.profile, failure.case, failure.finding)):
+                names[scope, failure.case] = name
+                explanations[name] = replace(explanations[name], count=explanations[name].count + 1)
+            else:
+                unexplained.append(failure)
+        if not unexplained:
+            continue
+        with budget.share(1 / min(len(by_scope) - number, MOST_SHARES)):
+            found = list(_explain(run, executor, budget, scope, unexplained, out))
+        for explanation, members in sorted(found, key=lambda pair: -pair[0].count):
+            name = _unique_name(explanation, explanations)
+            explanations[name] = replace(explanation, name=name)
             for failure in members:
-                failure.cause = cause.name
+                names[scope, failure.case] = name
                 if failure.finding.kind not in NUMERIC:
-                    explained[name, failure.case, failure.finding] = cause
-    return results
+                    names_of_calls[scope.profile, failure.case, failure.finding] = name
+    named = [
+        replace(each, cause=names.get((_scope_of(each), each.case), "")) for each in run.results.failures
+    ]
+    return Diagnosis(list(explanations.values()), named)
 
 
-def _unique_name(cause: Cause, others: Sequence[Cause]) -> str:
-    profile = re.split(r"[:/\\]", cause.profile)[-1]
-    stem = re.sub(r"[^a-z0-9.]+", "-", f"{profile} {cause.labels[0].partition(':')[2]}".lower())[:64].strip(
-        "-."
+def _scope_of(failure: Failure) -> _Scope:
+    return _Scope(failure.profile, failure.check, failure.case.operator)
+
+
+def _explain(
+    run: Run, executor: Executor, budget: Budget, scope: _Scope, failures: list[Failure], out: Path | None
+) -> Iterator[tuple[Explanation, list[Failure]]]:
+    chunks = [
+        chunk
+        for chunk in run.chunks
+        if (chunk.profile.name, chunk.operator) == (scope.profile, scope.operator)
+        and any(each.name == scope.check for each in chunk.comparisons)
+    ]
+    backend, profile = chunks[0].backend, chunks[0].profile
+    check = next(each for each in chunks[0].comparisons if each.name == scope.check)
+    executor.turn_to(backend)
+    if budget.has_calls:
+        with budget.untimed(), suppress(InputError):  # importing a library can take longer than all the rest
+            executor.load(backend, profile, failures[0].case.environment)
+    names_environment = any(
+        each.environment for each in run.plan.targets if each.backend.name == backend.name
     )
-    taken = {other.name for other in others}
-    return next(
-        name for name in (stem, *(f"{stem}-{n}" for n in range(2, len(taken) + 2))) if name not in taken
-    )
+    prober = Prober(executor, backend, profile, check, budget, names_environment)
+    cases = [case for chunk in chunks for case in chunk.cases]
+    failed = {each.case for each in run.results.failures if _scope_of(each) == scope}
+    version = next(each.version for each in run.results.backends if each.name == backend.name)
+    excuses = Excuses(run.plan.entries[backend.name], chunks[0], version, executor)
+    explainer = Explainer(prober, cases, excuses, ScriptOptions(out, run.plan.timeout))
+    for group in Grouper(prober, failures, [case for case in cases if case not in failed]).groups():
+        yield explainer.explain(group), group.members
+
+
+def _unique_name(explanation: Explanation, taken: Collection[str]) -> str:
+    """Make a name that is safe for a file, from the profile's name and the main label."""
+    profile = re.split(r"[:/\\]", explanation.first.profile)[-1]
+    words = f"{profile} {explanation.labels[0].partition(':')[2]}".lower()
+    stem = re.sub(r"[^a-z0-9.]+", "-", words)[:LONGEST_NAME].strip("-.")
+    if stem not in taken:
+        return stem
+    return next(f"{stem}-{number}" for number in count(2) if f"{stem}-{number}" not in taken)

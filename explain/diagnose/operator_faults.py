@@ -1,110 +1,83 @@
-"""Why a gradient, a grid or a resize of an unusual dtype is wrong."""
+"""Why the values of a call that is no plain resize are wrong. `_SUSPECTS` has each operator's own causes."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace as changed
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
-from msgspec.structs import replace
 
 from ...backends import catalog
-from ...backends.declaration import RESIZE
-from ...conformance.judge.strips import Array, along
+from ...conformance.judge.sample import Array, along
 from ...conformance.operators.gradient import Gradient, exact_gradient
 from ...conformance.operators.grid import AffineGrid
-from ...conformance.operators.registry import operator_of
-from ...conformance.plan.chunks import DERIVED
-from ...reference import InputError, Spec, parse_layout
+from ...conformance.operators.resize import Resize
+from ...conformance.results.records import Failure
+from ...reference import Spec, parse_layout
 from .. import specs
-from ..probe.error_parts import Fault, exact_of
+from ..probe.error_parts import arithmetic_fault, exact_of
 from ..probe.prober import Prober, Sample
-from .spec_mismatch import statement
+from ..probe.statements import Statement
+from .spec_mismatch import Hypothesis, best_hypothesis, retried
 
 # Another fault may account for the rest.
 LEAST_EXPLAINED = 0.7
+Test = Callable[[Prober, Sequence[Sample]], Statement | None]
 
 
-class Reading(NamedTuple):
-    """Another way to understand an output: under another Spec, or rearranged."""
+class _Suspects(NamedTuple):
+    """The causes to try for one operator: some tests, then the conventions, then some more tests."""
 
-    spec: Spec
-    label: str = ""
-    words: str = ""
-    rearranged: Callable[[Sample], Sample] = lambda sample: sample
+    conventions: Callable[[Spec, Sequence[Sample]], Iterator[Hypothesis]]
+    first: tuple[Test, ...] = ()
+    last: tuple[Test, ...] = ()
+    # The cause of failures whose findings are all of one kind.
+    by_kind: Mapping[str, Statement] = MappingProxyType({})
 
 
-def fault_behind(prober: Prober, samples: Sequence[Sample], count: int) -> Fault | None:
-    """From some samples of `count` failures."""
-    if not (failing := [each for each in samples if not _passes(prober, each, Reading(prober.profile.spec))]):
-        return None
-    operator = failing[0].case.operator
-    if operator == RESIZE and (fault := _truncation(prober, failing)):
+def fault_behind(prober: Prober, members: Sequence[Failure], failing: Sequence[Sample]) -> Statement | None:
+    """Name the cause of some failures, from samples of them that the derived policy does not accept."""
+    suspects = _SUSPECTS.get(members[0].case.operator, _Suspects(_other_specs))
+    if not failing:
+        kinds = {each.finding.kind for each in members}
+        return suspects.by_kind.get(kinds.pop()) if len(kinds) == 1 else None
+    if fault := _first_fault(suspects.first, prober, failing):
         return fault
-    return _convention(prober, failing, count) or (
-        _lost_terms(prober, failing) if operator == Gradient.name else None
-    )
+    candidates = suspects.conventions(prober.profile.spec, failing)
+    if best := best_hypothesis(prober, candidates, failing, LEAST_EXPLAINED * len(failing)):
+        hypothesis, passed = best
+        return retried(prober.profile, hypothesis, passed, len(failing), len(members))
+    return _first_fault(suspects.last, prober, failing)
 
 
-def _convention(prober: Prober, failing: Sequence[Sample], count: int) -> Fault | None:
-    own, least, best = prober.profile.spec, LEAST_EXPLAINED * len(failing), None
-    for reading in (
-        _grid_readings(own) if failing[0].case.operator == AffineGrid.name else _other_specs(own, failing)
-    ):
-        passed = len(failing)
-        for sample in failing:
-            if passed < least or not prober.has_time:
-                break
-            passed -= not _passes(prober, sample, reading)
-        else:
-            if passed >= least:
-                least, best = passed + 1, (reading, passed)
-    if not best:
-        return None
-    reading, passed = best
-    label, words, outcome = statement(prober.profile, reading.spec, passed, count)
-    outcome = (
-        outcome
-        if passed == len(failing)
-        else f"That explains {passed} of {len(failing)} that were tried again."
-    )
-    return Fault(reading.label or label, f"{reading.words or words} {outcome}")
+def _first_fault(tests: Sequence[Test], prober: Prober, failing: Sequence[Sample]) -> Statement | None:
+    return next(filter(None, (test(prober, failing) for test in tests)), None)
 
 
-def _passes(prober: Prober, sample: Sample, reading: Reading) -> bool:
-    try:
-        return (
-            not operator_of(sample.case)
-            .judge(replace(prober.profile, spec=reading.spec), DERIVED.policy, reading.rearranged(sample))
-            .finding
-        )
-    except InputError:
-        return False
-
-
-def _other_specs(own: Spec, failing: Sequence[Sample]) -> Iterator[Reading]:
-    """Those one change away, and then every library's."""
+def _other_specs(own: Spec, failing: Sequence[Sample]) -> Iterator[Hypothesis]:
+    """Yield the Specs that are one change away, and then every library's."""
     libraries = (each.spec for each in catalog.library_profiles() if not each.spec.roi)
     others = [*specs.neighbours(own, any(each.case.scale for each in failing))]
-    others += [changed(own, **specs.changes(own, each)) for each in libraries]
-    return (Reading(spec) for spec in dict.fromkeys(others) if spec != own)
+    others += [own.changed(**specs.changes(own, each)) for each in libraries]
+    return (Hypothesis(spec) for spec in dict.fromkeys(others) if spec != own)
 
 
-def _truncation(prober: Prober, failing: Sequence[Sample]) -> Fault | None:
+def truncation(prober: Prober, failing: Sequence[Sample]) -> Statement | None:
+    """Test whether the outputs are the exact ones, rounded toward zero."""
     shortfalls = []
     for sample in failing:
-        exact, eps = np.abs(exact_of(prober, sample)), prober.problem(sample).dtype_range.eps
-        shortfalls.append(
-            ((exact - np.abs(sample.output)) / np.maximum(exact * eps, 1e-30 if eps else 1)).ravel()
-        )
+        exact = np.abs(exact_of(prober, sample))
+        eps = prober.problem(sample).dtype_range.eps
+        unit = np.maximum(exact * eps, 1e-30) if eps else 1
+        shortfalls.append(((exact - np.abs(sample.output)) / unit).ravel())
     ulps = np.concatenate(shortfalls)
     if ulps.clip(-1, 2).mean() > 0.1 and np.mean((ulps > -0.01) & (ulps < 1.01)) > 0.99:
-        return Fault("arithmetic:truncation", "It rounds toward zero. Round to nearest.")
+        return arithmetic_fault("truncation", "truncates")
     return None
 
 
-def _lost_terms(prober: Prober, failing: Sequence[Sample]) -> Fault | None:
+def _lost_terms(prober: Prober, failing: Sequence[Sample]) -> Statement | None:
     if not any(sample.output.any() for sample in failing):
-        return Fault("gradient:zero", "It is all zeros.")
+        return Statement("gradient:zero", "gradient-zero")
     totals, are_on_borders = [], []
     for sample in failing:
         problem = prober.problem(sample)
@@ -112,31 +85,30 @@ def _lost_terms(prober: Prober, failing: Sequence[Sample]) -> Fault | None:
         inside = np.abs(sample.output - exact) > 0.01 * np.abs(exact).max()
         for axis in problem.layout.spatial:
             inside = inside[along(axis, slice(1, -1))]
-        are_on_borders += [not inside.any()] * bool(inside.size)
-        totals += [sample.output.sum(dtype=float) / exact.sum()] * (sample.case.content == "noise")
+        if inside.size:
+            are_on_borders.append(not inside.any())
+        if sample.case.content == "noise":
+            totals.append(float(sample.output.sum(dtype=float) / exact.sum()))
     if len(are_on_borders) > 2 and all(are_on_borders):
-        return Fault(
-            "where:borders", "Only the outermost pixels are wrong, as when taps beyond the edge are left out."
-        )
-    if len(totals) > 2 and max(totals) < 1.001 and (least := min(totals)) < 0.98:
-        words = f"Terms are lost, as when they are assigned: as little as {least:.0%} of the sum arrives."
-        return Fault("gradient:lost-terms", words)
-    if len(totals) > 2 and min(totals) > 0.999 and (most := max(totals)) > 1.02:
-        words = f"Terms are doubled, or not normalised: up to {most:.3g} times the sum arrives."
-        return Fault("gradient:extra-terms", words)
+        return Statement("where:borders", "gradient-borders")
+    if len(totals) > 2 and max(totals) < 1.001 and min(totals) < 0.98:
+        return Statement("gradient:lost-terms", "lost-terms", {"share": min(totals)})
+    if len(totals) > 2 and min(totals) > 0.999 and max(totals) > 1.02:
+        return Statement("gradient:extra-terms", "extra-terms", {"share": max(totals)})
     return None
 
 
-def _grid_readings(own: Spec) -> Iterator[Reading]:
+def _grid_conventions(own: Spec, failing: Sequence[Sample]) -> Iterator[Hypothesis]:
     is_aligned = own.coords == "align_corners"
-    other = changed(own, coords="half_pixel" if is_aligned else "align_corners")
-    yield Reading(other, "grid:alignment", f"It computes the grid for align_corners={not is_aligned}.")
-    words = "It lists each point's coordinates in the opposite order. x is due first."
-    yield Reading(own, "grid:output-order", words, _with_output_reversed)
-    words = "It multiplies theta by the axes in the opposite order. x is due first."
-    yield Reading(own, "grid:input-order", words, _with_theta_reversed)
-    words = "It takes the axes in the opposite order, in theta and in the result. x is due first."
-    yield Reading(own, "grid:order", words, lambda each: _with_output_reversed(_with_theta_reversed(each)))
+    other = own.changed(coords="half_pixel" if is_aligned else "align_corners")
+    yield Hypothesis(other, Statement("grid:alignment", "grid-alignment", {"align_corners": not is_aligned}))
+    yield Hypothesis(own, Statement("grid:output-order", "grid-output-order"), _with_output_reversed)
+    yield Hypothesis(own, Statement("grid:input-order", "grid-input-order"), _with_theta_reversed)
+    yield Hypothesis(own, Statement("grid:order", "grid-order"), _with_both_reversed)
+
+
+def _with_both_reversed(sample: Sample) -> Sample:
+    return _with_output_reversed(_with_theta_reversed(sample))
 
 
 def _with_output_reversed(sample: Sample) -> Sample:
@@ -148,3 +120,12 @@ def _with_output_reversed(sample: Sample) -> Sample:
 def _with_theta_reversed(sample: Sample) -> Sample:
     theta: Array = sample.source
     return sample._replace(source=np.concatenate([theta[..., -2::-1], theta[..., -1:]], axis=-1))
+
+
+_SUSPECTS = {
+    Resize.name: _Suspects(_other_specs, first=(truncation,)),
+    Gradient.name: _Suspects(
+        _other_specs, last=(_lost_terms,), by_kind={"tie": Statement("gradient:ties", "gradient-ties")}
+    ),
+    AffineGrid.name: _Suspects(_grid_conventions),
+}

@@ -1,53 +1,93 @@
 """Whether failures are a matter of convention: another Spec, under which they would pass."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from ...backends.declaration import Profile
-from ...reference import InputError, Spec
+from ...reference import Spec
 from .. import specs
 from ..probe.fitting import Fit, Observation
 from ..probe.prober import Prober, Sample
+from ..probe.statements import Statement
 
+# A Spec is fitted to the samples whose size is nearest to this.
 FITTED_VALUES = 1500
 
 
-def explaining_spec(prober: Prober, failing: Sequence[Sample], passing: Sequence[Sample]) -> Spec | None:
-    """The fewest changes under which most failing samples pass, keeping as many passing ones as can be."""
-    own, enough = prober.profile.spec, max(1, len(failing) * 2 // 5)
+class Hypothesis(NamedTuple):
+    """Another way to understand an output: under another Spec, or rearranged."""
 
-    def explained(spec: Spec, samples: Sequence[Sample], least: int) -> int:
-        misses = 0
+    spec: Spec
+    # What to say if it holds, where naming the changes of Spec would not do.
+    statement: Statement | None = None
+    rearranged: Callable[[Sample], Sample] | None = None
+
+    def explains(self, prober: Prober, sample: Sample) -> bool:
+        spec = self.spec
+        if spec.premultiply_alpha and sample.case.channels not in (2, 4):  # the others have no alpha
+            spec = replace(spec, premultiply_alpha=prober.profile.spec.premultiply_alpha)
+        return prober.passes(self.rearranged(sample) if self.rearranged else sample, spec)
+
+    def count_explained(self, prober: Prober, samples: Sequence[Sample], least: float = 0) -> int:
+        """Count the samples that it explains, or return 0 as soon as they cannot number `least`."""
+        count = len(samples)
         for sample in samples:
-            misses += not _passes(prober, sample, spec)
-            if len(samples) - misses < least:
-                return 0
-        return len(samples) - misses
+            if not self.explains(prober, sample):
+                count -= 1
+                if count < least:
+                    return 0
+        return count
 
-    def best_of(candidates: list[Spec]) -> tuple[int, Spec]:
-        counts, least = {}, enough
-        for spec in candidates:
-            counts[spec] = explained(spec, failing, least) if prober.has_time else 0
-            least = max(least, counts[spec])
-        leaders = [spec for spec in candidates if counts[spec] == least]
-        if not leaders:
-            return 0, own
-        return least, max(leaders, key=lambda spec: explained(spec, passing, 0))
 
-    scaled = any(sample.case.scale for sample in failing)
-    count, single = best_of(list(specs.neighbours(own, scaled)))
-    if (
-        count < len(failing)
-        and prober.has_time
-        and min(each.case.values for each in failing) < 5 * FITTED_VALUES
-    ):
-        fit = Fit(sorted(failing, key=lambda sample: abs(sample.case.values - FITTED_VALUES))[:5])
-        fitted = [replace(own, **specs.changes(own, each)) for each in fit.equals(fit.best([own]))]
-        fitted.sort(key=lambda spec: len(specs.changes(own, spec)))
-        more, several = best_of([single, *fitted[:8]])
-        if more > count:
-            count, single = more, several
-    return single if count and _comes_closer(failing, own, single) else None
+def best_hypothesis(
+    prober: Prober,
+    candidates: Iterable[Hypothesis],
+    failing: Sequence[Sample],
+    least: float,
+    passing: Sequence[Sample] = (),
+) -> tuple[Hypothesis, int] | None:
+    """Return the candidate that explains most failing samples, and how many, if that is at least `least`.
+
+    Among equals, the one that keeps most passing samples wins, and then the first.
+    """
+    leaders: list[Hypothesis] = []
+    most = 0
+    for candidate in candidates:
+        if not prober.budget.has_calls:
+            break
+        count = candidate.count_explained(prober, failing, max(least, most))
+        if count > most:
+            leaders, most = [], count
+        if count and count == most:
+            leaders.append(candidate)
+    if not leaders:
+        return None
+    return max(leaders, key=lambda each: each.count_explained(prober, passing)), most
+
+
+def explaining_spec(
+    prober: Prober, failing: Sequence[Sample], passing: Sequence[Sample]
+) -> Hypothesis | None:
+    """Find the fewest changes to a resize's Spec under which most failing samples pass."""
+    own = prober.profile.spec
+    least = max(1, len(failing) * 2 // 5)
+    neighbours = specs.neighbours(own, any(sample.case.scale for sample in failing))
+    best, count = best_hypothesis(prober, map(Hypothesis, neighbours), failing, least, passing) or (None, 0)
+    can_be_fitted = min(each.case.values for each in failing) < 5 * FITTED_VALUES
+    if count < len(failing) and can_be_fitted and prober.budget.has_calls:
+        fitted = map(Hypothesis, _fitted_specs(own, failing))
+        best, count = best_hypothesis(prober, fitted, failing, max(least, count + 1), passing) or (
+            best,
+            count,
+        )
+    return best if best and _comes_closer(failing, own, best.spec) else None
+
+
+def _fitted_specs(own: Spec, failing: Sequence[Sample]) -> list[Spec]:
+    fit = Fit(sorted(failing, key=lambda sample: abs(sample.case.values - FITTED_VALUES))[:5])
+    fitted = [own.changed(**specs.changes(own, each)) for each in fit.equals(fit.best([own]))]
+    return sorted(fitted, key=lambda spec: len(specs.changes(own, spec)))[:8]
 
 
 def _comes_closer(failing: Sequence[Sample], own: Spec, other: Spec) -> bool:
@@ -56,25 +96,24 @@ def _comes_closer(failing: Sequence[Sample], own: Spec, other: Spec) -> bool:
     return any(each.misfit(other) < each.misfit(own) - 0.1 for each in observations)
 
 
-def _passes(prober: Prober, sample: Sample, spec: Spec) -> bool:
-    if spec.premultiply_alpha and sample.case.channels not in (2, 4):  # the others have no alpha
-        spec = replace(spec, premultiply_alpha=prober.profile.spec.premultiply_alpha)
-    try:
-        return prober.passes(sample, spec)
-    except InputError:
-        return False
-
-
-def passing_ids(prober: Prober, samples: Sequence[Sample], spec: Spec) -> set[str]:
-    return {sample.case.id for sample in samples if _passes(prober, sample, spec)}
-
-
-def statement(profile: Profile, spec: Spec, passed: int, count: int) -> tuple[str, str, str]:
-    """A label, the contrast with the profile, and what came of trying `count` failures again under `spec`."""
+def other_spec(profile: Profile, spec: Spec, is_conditional: bool = False) -> Statement:
+    """State how a Spec differs from the profile's. It `is_conditional` if it holds only for some cases."""
     changes = specs.changes(profile.spec, spec)
     label = ",".join(f"{field}={specs.literal(value)}" for field, value in changes.items()).replace('"', "")
-    is_one = len(set(changes) - {specs.PARAMETER.get(spec.kernel)}) <= 1
-    tried = "" if passed == count else " that were tried again"
-    outcome = f"all {passed:,}{tried} pass" if count > 1 else "it passes"
-    contrast = specs.contrast(spec, profile.spec, profile.like or "its declaration")
-    return f"spec:{label}", contrast, f"With {'that one change' if is_one else 'those changes'}, {outcome}."
+    facts = {"found": spec, "declared": profile.spec, "like": profile.like, "is_conditional": is_conditional}
+    return Statement(f"spec:{label}", "other-spec", facts)
+
+
+def retried(profile: Profile, hypothesis: Hypothesis, passed: int, tried: int, count: int) -> Statement:
+    """State a hypothesis, under which `passed` of the `tried` of `count` failures pass."""
+    statement = hypothesis.statement or other_spec(profile, hypothesis.spec)
+    changes = set(specs.changes(profile.spec, hypothesis.spec))
+    changes.discard(hypothesis.spec.traits.parameter or "")
+    facts = {
+        "hypothesis": statement,
+        "changes": len(changes),
+        "passed": passed,
+        "tried": tried,
+        "count": count,
+    }
+    return Statement(statement.label, "retried", facts)

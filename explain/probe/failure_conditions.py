@@ -1,34 +1,73 @@
-"""What failing cases share and passing ones lack, as a condition and in words."""
+"""What failing cases share and passing ones lack, as a condition."""
 
 from collections.abc import Iterator, Sequence
+from math import floor
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
-from ...conformance.cases.case import AXIS_WORDS, Case
+from ...conformance.cases.case import Case
+from ...conformance.cases.conditions import evaluate
+from .statements import Statement
 
 Flags = NDArray[np.bool_]
 MOST_CLAUSES = 3
-_AXES = {letter.lower(): word for letter, word in AXIS_WORDS.items()}
-_CATEGORIES = {
-    "dtype": "dtype",
-    "layout": "layout",
-    "environment": "environment",
-    "view": "view",
-    "content": "input",
-    "form": "form",
-}
+_AXES = "whd"
+_CATEGORIES = ("dtype", "layout", "environment", "view", "content", "form")
 _MODULI = (2, 4, 8, 16, 32, 64)
+# Tests of one axis: the name, the condition, a factor if it has one, and the cost.
+_AXIS_TESTS = (
+    ("output-is-one", "out_{a} == 1", None, 0.5),
+    ("input-is-one", "in_{a} == 1", None, 0.5),
+    ("shrinks", "out_{a} < in_{a}", None, 0.6),
+    ("grows", "out_{a} > in_{a}", None, 0.6),
+    ("is-unchanged", "out_{a} == in_{a}", None, 0.6),
+    ("changes", "out_{a} != in_{a}", None, 0.8),
+    ("is-divided", "in_{a} % out_{a} == 0", None, 1.5),
+    ("is-multiplied", "out_{a} % in_{a} == 0", None, 1.5),
+    *(("is-divided-by", "in_{a} == {k} * out_{a}", k, 0.8) for k in (2, 3, 4, 8)),
+    *(("is-multiplied-by", "out_{a} == {k} * in_{a}", k, 0.8) for k in (2, 3, 4)),
+)
+_PLANE_TESTS = (
+    ("opposite-directions", "(in_w - out_w) * (in_h - out_h) < 0", 1.0),
+    ("different-ratios", "in_w * out_h != in_h * out_w", 1.5),
+    ("square-output", "out_w == out_h", 1.0),
+    ("square-input", "in_w == in_h", 1.0),
+    ("oblong-input", "in_w != in_h", 1.5),
+)
 
 
-class Clause(NamedTuple):
-    """`cost` is how much simpler clauses are preferred to it."""
+class Clause(Struct, frozen=True):
+    """A `condition` in the language of matrices, and its parts: a `test` of a `quantity` against `values`.
+
+    `axis` is "w", "h", "d", "some" or "every", if the test or the quantity is of an axis.
+    """
 
     condition: str
-    words: str
+    test: str
+    quantity: str = ""
+    axis: str = ""
+    values: tuple[Any, ...] = ()
+
+
+class _Candidate(NamedTuple):
+    """A clause, the cases for which it holds, and how much simpler clauses are preferred to it."""
+
+    clause: Clause
     holds: Flags
-    cost: float = 1.0
+    cost: float
+
+
+class _Quantity(NamedTuple):
+    """A number that every case has."""
+
+    name: str
+    expression: str
+    axis: str = ""
+    is_product: bool = False
+    is_ratio: bool = False
 
 
 class Rule(NamedTuple):
@@ -42,12 +81,14 @@ class Rule(NamedTuple):
     def condition(self) -> str:
         several = len(self.clauses) > 1
         return " and ".join(
-            f"({c.condition})" if several and " or " in c.condition else c.condition for c in self.clauses
+            f"({each.condition})" if several and each.axis == "some" else each.condition
+            for each in self.clauses
         )
 
     @property
-    def words(self) -> str:
-        return ", and ".join(clause.words for clause in self.clauses)
+    def statements(self) -> list[Statement]:
+        """The rule as a statement, if it has any clause."""
+        return [Statement(f"when:{self.condition}", "condition", self._asdict())] if self.clauses else []
 
     @property
     def precision(self) -> float:
@@ -75,37 +116,31 @@ class CaseTable:
         return flags
 
     def shared(self, failing: Flags, passing: Flags) -> Rule:
-        """Greedily, the clauses that all failing cases meet and that most passing ones do not."""
-        candidates = [clause for clause in self._fixed if clause.holds[failing].all()]
+        """Choose greedily the clauses that all failing cases meet and that most passing ones do not."""
+        candidates = [each for each in self._fixed if each.holds[failing].all()]
         candidates += self._fitted_clauses(failing)
         chosen: list[Clause] = []
         count = int(failing.sum())
-        while len(chosen) < MOST_CLAUSES and candidates and (left := int(passing.sum())):
-            # The surprise, in nats, that so many failures would all meet a clause by chance.
-            def surprise(clause: Clause, left: int = left, among: Flags = passing) -> float:
-                kept = np.count_nonzero(clause.holds & among)
-                return float(count * np.log((left + count) / (kept + count))) if kept < 0.85 * left else 0.0
-
-            best = max(
-                candidates, key=lambda clause: surprise(clause) / (1 + 0.08 * clause.cost) - 2 * clause.cost
-            )
-            if surprise(best) < max(4 + 2 * best.cost, 0.1 * count):
+        while len(chosen) < MOST_CLAUSES and candidates and passing.any():
+            scored = [(each, _surprise(count, passing, each.holds)) for each in candidates]
+            best, surprise = max(scored, key=lambda pair: _merit(*pair))
+            if surprise < max(4 + 2 * best.cost, 0.1 * count):
                 break
-            chosen.append(best)
+            chosen.append(best.clause)
             passing = passing & best.holds
         return Rule(tuple(chosen), count, int(passing.sum()))
 
     def split(self, failing: Flags, passing: Flags) -> list[Flags]:
-        """Two groups, where each has a far sharper rule than both together."""
+        """Split the failures in two, if each part has a far sharper rule than both together."""
         whole = self.shared(failing, passing)
         if whole.precision > 0.6:
             return [failing]
         total = int(failing.sum())
-        for clause in sorted(
+        for candidate in sorted(
             self._fixed,
             key=lambda c: np.count_nonzero(c.holds & passing) / (1 + np.count_nonzero(c.holds & failing)),
         )[:8]:
-            inside, outside = failing & clause.holds, failing & ~clause.holds
+            inside, outside = failing & candidate.holds, failing & ~candidate.holds
             if min(inside.sum(), outside.sum()) < max(5, total // 50):
                 continue
             rules = [self.shared(part, passing) for part in (inside, outside)]
@@ -113,126 +148,113 @@ class CaseTable:
                 return [inside, outside]
         return [failing]
 
-    def _holds(self, condition: str) -> Any:
-        return eval(condition, {"__builtins__": {}, "max": lambda *a: np.max(a, axis=0)}, self._facts)
+    def _candidate(self, clause: Clause, cost: float) -> _Candidate:
+        return _Candidate(clause, evaluate(clause.condition, self._facts), cost)
 
-    def _per_axis(self, template: str, words: str, cost: float) -> Iterator[Clause]:
-        """The clause for each axis, for some axis, and for every axis."""
-        each = [(template.format(a=a), self._holds(template.format(a=a))) for a in self._axes]
-        for a, (condition, holds) in zip(self._axes, each, strict=True):
-            yield Clause(condition, words.format(axis=f"the {_AXES[a]}"), holds, cost)
-        if len(each) > 1:
-            conditions, flags = zip(*each, strict=True)
-            yield Clause(
-                " or ".join(conditions), words.format(axis="some axis"), np.any(flags, axis=0), cost + 0.2
-            )
-            yield Clause(
-                " and ".join(conditions), words.format(axis="every axis"), np.all(flags, axis=0), cost + 0.2
-            )
+    def _per_axis(self, test: str, template: str, factor: int | None, cost: float) -> Iterator[_Candidate]:
+        """Yield the clause for each axis, for some axis, and for every axis."""
+        values = (factor,) if factor else ()
+        conditions = [template.format(a=axis, k=factor) for axis in self._axes]
+        flags = [evaluate(condition, self._facts) for condition in conditions]
+        for axis, condition, holds in zip(self._axes, conditions, flags, strict=True):
+            yield _Candidate(Clause(condition, test, "", axis, values), holds, cost)
+        if len(self._axes) > 1:
+            for axis, joint, combine in (("some", " or ", np.any), ("every", " and ", np.all)):
+                clause = Clause(joint.join(conditions), test, "", axis, values)
+                yield _Candidate(clause, np.asarray(combine(flags, axis=0)), cost + 0.2)
 
-    def _fixed_clauses(self) -> Iterator[Clause]:
-        def clause(condition: str, words: str, cost: float = 1.0) -> Clause:
-            return Clause(condition, words, self._holds(condition), cost)
-
-        yield Clause("not contiguous", "the input is not contiguous", ~self._facts["contiguous"], 0.5)
-        yield clause("scaled", "a scale is given")
-        yield clause("batch > 1", "the batch has several images", 0.5)
-        yield clause("channels > 1", "there are several channels", 0.5)
+    def _fixed_clauses(self) -> Iterator[_Candidate]:
+        yield _Candidate(Clause("not contiguous", "is-a-view"), ~self._facts["contiguous"], 0.5)
+        yield self._candidate(Clause("scaled", "has-a-scale"), 1.0)
+        yield self._candidate(Clause("batch > 1", "several-images"), 0.5)
+        yield self._candidate(Clause("channels > 1", "several-channels"), 0.5)
         for name in ("dtype", "layout", "environment", "view", "rank", "channels"):
             for value in np.unique(self._facts[name]).tolist()[:8]:
-                yield clause(f"{name} == {value!r}", f"{name} is {value}", 0.6)
-        for template, words, cost in (
-            ("out_{a} == 1", "{axis} of the output is 1", 0.5),
-            ("in_{a} == 1", "{axis} of the input is 1", 0.5),
-            ("out_{a} < in_{a}", "{axis} shrinks", 0.6),
-            ("out_{a} > in_{a}", "{axis} grows", 0.6),
-            ("out_{a} == in_{a}", "{axis} is unchanged", 0.6),
-            ("out_{a} != in_{a}", "{axis} changes", 0.8),
-            ("in_{a} % out_{a} == 0", "{axis} is divided by a whole number", 1.5),
-            ("out_{a} % in_{a} == 0", "{axis} is multiplied by a whole number", 1.5),
-            *(
-                (f"in_{{a}} == {k} * out_{{a}}", f"{{axis}} is divided by exactly {k}", 0.8)
-                for k in (2, 3, 4, 8)
-            ),
-            *(
-                (f"out_{{a}} == {k} * in_{{a}}", f"{{axis}} is multiplied by exactly {k}", 0.8)
-                for k in (2, 3, 4)
-            ),
-        ):
-            yield from self._per_axis(template, words, cost)
+                clause = Clause(f"{name} == {value!r}", "fact-is", values=(name, value))
+                yield _Candidate(clause, self._facts[name] == value, 0.6)
+        for axis_test in _AXIS_TESTS:
+            yield from self._per_axis(*axis_test)
         if "h" in self._axes:
-            yield clause("(in_w - out_w) * (in_h - out_h) < 0", "one axis grows while the other shrinks")
-            yield clause("in_w * out_h != in_h * out_w", "the two axes have different ratios", 1.5)
-            yield clause("out_w == out_h", "the output is square")
-            yield clause("in_w == in_h", "the input is square")
-            yield clause("in_w != in_h", "the input is not square", 1.5)
+            for test, condition, cost in _PLANE_TESTS:
+                yield self._candidate(Clause(condition, test), cost)
 
-    def _fitted_clauses(self, failing: Flags) -> Iterator[Clause]:
-        """The tightest sets, ranges and remainders around the failing cases."""
-        for name, noun in _CATEGORIES.items():
-            if len(values := np.unique(self._facts[name][failing]).tolist()) <= 3:
-                condition = f"{name} == {values[0]!r}" if len(values) == 1 else f"{name} in {tuple(values)!r}"
-                yield Clause(
-                    condition,
-                    f"the {noun} is {' or '.join(values)}",
-                    np.isin(self._facts[name], values),
-                    2 + len(values),
-                )
-        lengths = {"channels": "the channel count", "batch": "the batch size"}
-        for a in self._axes:
-            lengths |= {f"in_{a}": f"the input {_AXES[a]}", f"out_{a}": f"the output {_AXES[a]}"}
-        lengths |= {
-            "out_w * channels": "the output row's length in values",
-            "in_w * channels": "the input row's length in values",
-        }
-        for name, noun in lengths.items():
-            yield from self._remainders(name, noun, failing)
-        sizes = dict(lengths)
-        for a in self._axes:
-            sizes |= {
-                f"in_{a} / out_{a}": f"the {_AXES[a]}'s reduction",
-                f"out_{a} / in_{a}": f"the {_AXES[a]}'s enlargement",
-            }
-            sizes[f"in_{a} * out_{a}"] = f"the product of the two {_AXES[a]}s"
-        if len(self._axes) > 1:
-            for template, noun in (
-                ("in_{0}", "input axis"),
-                ("out_{0}", "output axis"),
-                ("in_{0} / out_{0}", "reduction"),
-                ("out_{0} / in_{0}", "enlargement"),
-            ):
-                sizes[f"max({', '.join(map(template.format, self._axes))})"] = f"the largest {noun}"
-            sizes |= {"out_w * out_h": "the output's pixel count", "in_w * in_h": "the input's pixel count"}
-        for name, noun in sizes.items():
-            values = self._holds(name)
-            low, high = values[failing].min(), values[failing].max()
-            if "/" in name:
-                low = np.floor(low * 100) / 100
-            elif low == high:
-                yield Clause(f"{name} == {low}", f"{noun} is {low:,}", values == low, 1.5)
-            if "/" not in name:
-                yield Clause(f"{name} <= {high}", f"{noun} is at most {high:,}", values <= high, 2.5)
-            yield Clause(
-                f"{name} >= {low}", f"{noun} is at least {low:,}", values >= low, 2.0 + 0.5 * ("*" in name)
-            )
+    def _fitted_clauses(self, failing: Flags) -> Iterator[_Candidate]:
+        """Yield the tightest sets, remainders and ranges around the failing cases."""
+        for name in _CATEGORIES:
+            values = tuple(np.unique(self._facts[name][failing]).tolist())
+            if len(values) <= 3:
+                condition = f"{name} == {values[0]!r}" if len(values) == 1 else f"{name} in {values!r}"
+                clause = Clause(condition, "is-one-of", name, values=values)
+                yield _Candidate(clause, np.isin(self._facts[name], values), 2 + len(values))
+        lengths = list(self._lengths())
+        for length in lengths:
+            yield from self._remainders(length, failing)
+        for quantity in (*lengths, *self._derived_sizes()):
+            yield from self._ranges(quantity, failing)
 
-    def _remainders(self, name: str, noun: str, failing: Flags) -> Iterator[Clause]:
+    def _lengths(self) -> Iterator[_Quantity]:
+        yield _Quantity("channels", "channels")
+        yield _Quantity("batch", "batch")
+        for a in self._axes:
+            yield _Quantity("input-length", f"in_{a}", a)
+            yield _Quantity("output-length", f"out_{a}", a)
+        yield _Quantity("output-row", "out_w * channels", is_product=True)
+        yield _Quantity("input-row", "in_w * channels", is_product=True)
+
+    def _derived_sizes(self) -> Iterator[_Quantity]:
+        for a in self._axes:
+            yield _Quantity("reduction", f"in_{a} / out_{a}", a, is_ratio=True)
+            yield _Quantity("enlargement", f"out_{a} / in_{a}", a, is_ratio=True)
+            yield _Quantity("length-product", f"in_{a} * out_{a}", a, is_product=True)
+        if len(self._axes) < 2:
+            return
+
+        def largest(template: str) -> str:
+            return f"max({', '.join(template.format(a=axis) for axis in self._axes)})"
+
+        yield _Quantity("largest-input", largest("in_{a}"))
+        yield _Quantity("largest-output", largest("out_{a}"))
+        yield _Quantity("largest-reduction", largest("in_{a} / out_{a}"), is_ratio=True)
+        yield _Quantity("largest-enlargement", largest("out_{a} / in_{a}"), is_ratio=True)
+        yield _Quantity("output-pixels", "out_w * out_h", is_product=True)
+        yield _Quantity("input-pixels", "in_w * in_h", is_product=True)
+
+    def _ranges(self, quantity: _Quantity, failing: Flags) -> Iterator[_Candidate]:
+        values = evaluate(quantity.expression, self._facts)
+        low, high = values[failing].min().item(), values[failing].max().item()
+        if quantity.is_ratio:
+            low = floor(low * 100) / 100
+        else:
+            if low == high:
+                yield _Candidate(_clause_on(quantity, f"== {low}", "equals", low), values == low, 1.5)
+            yield _Candidate(_clause_on(quantity, f"<= {high}", "is-at-most", high), values <= high, 2.5)
+        cost = 2.5 if quantity.is_product else 2.0
+        yield _Candidate(_clause_on(quantity, f">= {low}", "is-at-least", low), values >= low, cost)
+
+    def _remainders(self, quantity: _Quantity, failing: Flags) -> Iterator[_Candidate]:
+        values = evaluate(quantity.expression, self._facts)
+        cost = 1.3 if quantity.is_product else 1.2
         for modulus in _MODULI:
-            remainders = self._holds(name) % modulus
-            seen, cost = np.unique(remainders[failing]), 1.2 + 0.1 * ("*" in name)
-            if len(seen) == 1:
-                words = (
-                    f"is a multiple of {modulus}"
-                    if not seen[0]
-                    else f"is {seen[0]} more than a multiple of {modulus}"
-                )
-                yield Clause(
-                    f"{name} % {modulus} == {seen[0]}", f"{noun} {words}", remainders == seen[0], cost
-                )
-            elif seen[0]:
-                yield Clause(
-                    f"{name} % {modulus} != 0",
-                    f"{noun} is not a multiple of {modulus}",
-                    remainders != 0,
-                    cost,
-                )
+            remainders = values % modulus
+            least, *others = np.unique(remainders[failing]).tolist()
+            if not others:
+                test = "has-remainder" if least else "is-a-multiple"
+                clause = _clause_on(quantity, f"% {modulus} == {least}", test, modulus, least)
+                yield _Candidate(clause, remainders == least, cost)
+            elif least:
+                clause = _clause_on(quantity, f"% {modulus} != 0", "is-no-multiple", modulus)
+                yield _Candidate(clause, remainders != 0, cost)
+
+
+def _clause_on(quantity: _Quantity, comparison: str, test: str, *values: float) -> Clause:
+    return Clause(f"{quantity.expression} {comparison}", test, quantity.name, quantity.axis, values)
+
+
+def _surprise(failures: int, passing: Flags, holds: Flags) -> float:
+    """Return the surprise, in nats, that so many failures would all meet a clause by chance."""
+    left, kept = np.count_nonzero(passing), np.count_nonzero(holds & passing)
+    return float(failures * np.log((left + failures) / (kept + failures))) if kept < 0.85 * left else 0.0
+
+
+def _merit(candidate: _Candidate, surprise: float) -> float:
+    return surprise / (1 + 0.08 * candidate.cost) - 2 * candidate.cost

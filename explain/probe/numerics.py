@@ -7,56 +7,55 @@ import numpy as np
 from msgspec.structs import replace
 
 from ...conformance.cases.case import Case
-from ...conformance.judge.strips import Array, range_of
-from .error_parts import ErrorParts, Fault, exact_of, rms
+from ...conformance.judge.sample import Array, range_of
+from .error_parts import ErrorParts, arithmetic_fault, exact_of, rms
 from .prober import Prober, Sample
+from .statements import Statement
 from .weights import dropped_taps
 
+# A missing tap looks like one of these, until the weights are measured.
+_MIMICKED_BY_DROPPED_TAPS = ("arithmetic:coordinate-precision", "arithmetic:weight-bits")
 
-def numeric_fault(prober: Prober, failing: Sequence[Sample], worst: Sequence[Case]) -> Fault | None:
-    """The kind that the failing samples show, or that most of the `worst` cases do when they are probed."""
-    if (
-        fault := _wraparound(prober, failing)
-        or _narrow_type(prober, failing)
-        or _narrow_share(prober, failing)
-    ):
+
+def numeric_fault(prober: Prober, failing: Sequence[Sample], worst: Sequence[Case]) -> Statement | None:
+    """Name the fault that the failing samples show, or that most of the `worst` cases do when probed."""
+    for test in (_wraparound, _narrow_type, _narrow_share):
+        if fault := test(prober, failing):
+            return fault
+    fault = _majority([ErrorParts(prober, case).fault() for case in worst if prober.budget.has_calls])
+    if fault and fault.label not in _MIMICKED_BY_DROPPED_TAPS:
         return fault
-    found = [ErrorParts(prober, case).fault() for case in worst if prober.has_time]
+    return dropped_taps(prober, failing) or fault
+
+
+def _majority(found: Sequence[Statement | None]) -> Statement | None:
+    """Return the first fault whose label at least half of them have."""
     faults = [fault for fault in found if fault]
-    common = Counter(fault.label for fault in faults).most_common(1)
-    agreed = [
-        each for label, count in common if 2 * count >= len(faults) for each in faults if each.label == label
-    ]
-    # A missing tap looks like a wrong position or a coarse weight, until the weights are measured.
-    if not agreed or agreed[0].label in ("coordinate-precision", "weight-bits"):
-        return dropped_taps(prober, failing) or next(iter(agreed), None)
-    return agreed[0]
+    counts = Counter(fault.label for fault in faults)
+    return next((fault for fault in faults if 2 * counts[fault.label] >= len(faults)), None)
 
 
-def _wraparound(prober: Prober, failing: Sequence[Sample]) -> Fault | None:
-    """Errors of a good part of the range, which go away when the same image has less contrast."""
+def _wraparound(prober: Prober, failing: Sequence[Sample]) -> Statement | None:
+    """Look for errors of a good part of the range, which go away when the same image has less contrast."""
     votes = []
     for sample in failing:
-        held = range_of(sample.output.dtype)
-        if held.eps:
+        limits = range_of(sample.output.dtype)
+        if limits.eps:
             return None
         exact = exact_of(prober, sample)
-        gross = np.abs(sample.output - exact.clip(held.low, held.high)) > (held.high - held.low) / 8
-        beyond = (exact >= held.high) | (exact <= held.low)
-        quiet = sample.source // 16 + sample.source.dtype.type(0 if held.low else 8)
+        gross = np.abs(sample.output - exact.clip(limits.low, limits.high)) > (limits.high - limits.low) / 8
+        beyond = (exact >= limits.high) | (exact <= limits.low)
+        quiet = sample.source // 16 + sample.source.dtype.type(0 if limits.low else 8)
         calm = prober.sample(replace(sample.case, content="wide"), quiet) if gross.any() else None
         if calm and prober.passes(calm):
             votes.append(bool(beyond[gross].all()))
     if not votes or len(votes) < 0.6 * len(failing):
         return None
-    if all(votes):
-        return Fault("wraparound", "Results beyond the type's range wrap around. Saturate them.")
-    words = "An intermediate value overflows: the same images pass with a sixteenth of the contrast."
-    return Fault("wraparound", words)
+    return arithmetic_fault("wraparound", "results-wrap" if all(votes) else "intermediate-overflows")
 
 
-def _narrow_type(prober: Prober, failing: Sequence[Sample]) -> Fault | None:
-    """Nearly right outputs that a narrower type could hold, from inputs that it could not."""
+def _narrow_type(prober: Prober, failing: Sequence[Sample]) -> Statement | None:
+    """Look for nearly right outputs that a narrower type could hold, from inputs that it could not."""
     for narrow in ("float16", "float32", "float64"):
         telling = [sample for sample in failing if not _fits(sample.source, narrow)]
         if len(telling) >= min(3, len(failing)) and all(
@@ -64,12 +63,12 @@ def _narrow_type(prober: Prober, failing: Sequence[Sample]) -> Fault | None:
             and rms(sample.output - exact_of(prober, sample)) < 0.3 * rms(sample.output.astype(float))
             for sample in telling
         ):
-            return Fault("narrow-type", f"Values pass through {narrow}, which is too narrow for them.")
+            return arithmetic_fault("narrow-type", "narrow-type", dtype=narrow)
     return None
 
 
-def _narrow_share(prober: Prober, failing: Sequence[Sample]) -> Fault | None:
-    """A block's sum times a share held in float16, which is easily taken for rounding down."""
+def _narrow_share(prober: Prober, failing: Sequence[Sample]) -> Statement | None:
+    """Look for a block's sum times a share in float16, which is easily taken for rounding down."""
     if prober.profile.spec.kernel != "pool" or any(each.output.dtype != np.float16 for each in failing):
         return None
     for sample in failing:
@@ -77,10 +76,10 @@ def _narrow_share(prober: Prober, failing: Sequence[Sample]) -> Fault | None:
         shares = np.ones(sample.output.shape)
         for axis, taps in zip(problem.layout.spatial, problem.exact_taps(), strict=True):
             shares *= np.expand_dims(taps.weights.max(axis=1), tuple(range(1, shares.ndim - axis)))
-        due = exact_of(prober, sample) / shares * shares.astype(np.float16)
-        if np.mean(due.astype(np.float16) == sample.output) < 0.95:
+        expected = exact_of(prober, sample) / shares * shares.astype(np.float16)
+        if np.mean(expected.astype(np.float16) == sample.output) < 0.95:
             return None
-    return Fault("weight-bits", "Each block's sum is multiplied by 1/count in float16, which is too coarse.")
+    return arithmetic_fault("weight-bits", "narrow-share")
 
 
 def _fits(values: Array, narrow: str) -> bool:

@@ -1,124 +1,159 @@
 """A profile under study: calling it on inputs of our choosing, and judging what comes back."""
 
-import time
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from math import inf
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from ...backends.arithmetic import Arithmetic
 from ...backends.caller import Outcome
 from ...backends.declaration import DEFAULT_ENVIRONMENT, Backend, Profile
+from ...backends.forms import UNSUPPORTED
 from ...backends.provenance import LoadedCode
 from ...conformance.cases.case import Case
-from ...conformance.judge.derived import judge_derived
 from ...conformance.judge.finding import Finding, Verdict
-from ...conformance.judge.strips import Array, ResizeSample
+from ...conformance.judge.sample import Array, ResizeSample
 from ...conformance.operators.protocol import Sample as Sample
+from ...conformance.operators.registry import operator_of
 from ...conformance.operators.resize import resize_sample
 from ...conformance.plan.chunks import DERIVED, Comparison
-from ...conformance.run.evidence import Trial, batches, gather, peer_trials, relaid
+from ...conformance.run.evidence import Evidence, Trial, batches, gather, peer_trials, relaid
 from ...conformance.run.executor import Executor
 from ...conformance.run.verdicts import PeerFailed, call_finding, verdict_on
-from ...reference import Spec
+from ...reference import InputError, Spec
+from .budget import Budget
+
+# Starting a worker takes about as long as so many small calls.
+RESTART_CALLS = 300
+# The budget is consulted after each so many calls.
+CALLS_AT_ONCE = 32
+
+
+class Example(NamedTuple):
+    """A failing call. It has no `evidence` if it is known only from the run, and was not made again."""
+
+    case: Case
+    source: Array
+    finding: Finding
+    evidence: Evidence | None = None
+
+    @property
+    def output(self) -> Array | None:
+        """The output that the finding is about."""
+        if self.evidence is None:
+            return None
+        outcome = self.evidence.own.outcome
+        return outcome.repeat_output if self.finding.in_repeat else outcome.output
+
+    @property
+    def sample(self) -> Sample:
+        return Sample(self.case, self.source, self.output)
+
+
+def finding_under(sample: Sample, spec: Spec, allowed: tuple[Arithmetic, ...]) -> Finding | None:
+    """Judge a sample by the derived policy. The laws that apply follow from its case's `content`."""
+    profile = Profile("", spec, {sample.case.dtype: allowed, sample.case.result_dtype: allowed}, "", {}, ())
+    return operator_of(sample.case).judge(profile, DERIVED.policy, sample).finding
 
 
 class Prober:
+    """Makes calls of one profile, judges them under one check, and charges both to a budget."""
+
     def __init__(
         self,
         executor: Executor,
         backend: Backend,
         profile: Profile,
         check: Comparison = DERIVED,
-        deadline: float = inf,
+        budget: Budget | None = None,
         keeps_environment: bool = False,
     ) -> None:
         """It `keeps_environment` if the user named one: a fault in any other is beside the point."""
         self.executor, self.backend, self.profile, self.check = executor, backend, profile, check
-        self.deadline, self.keeps_environment = deadline, keeps_environment
+        self.budget = budget or Budget()
+        self.keeps_environment = keeps_environment
+        # If true, a sample holds the output of the repeated call, where that differs from the first's.
+        self.samples_repeats = False
         self.last_misconduct: Finding | None = None
-        self.was_hurried = False
-
-    @property
-    def has_time(self) -> bool:
-        has_time = time.monotonic() < self.deadline
-        self.was_hurried |= not has_time
-        return has_time
 
     def load(self) -> LoadedCode:
         return self.executor.load(self.backend, self.profile, DEFAULT_ENVIRONMENT)
 
-    @contextmanager
-    def _until(self, deadline: float) -> Iterator[None]:
-        whole, self.deadline = self.deadline, deadline
-        try:
-            yield
-        finally:
-            self.deadline = whole
-
-    def for_a_share(self, share: float) -> AbstractContextManager[None]:
-        """Of the time that is left, so that one step cannot starve the next."""
-        now = time.monotonic()
-        return self._until(min(self.deadline, now + (self.deadline - now) * share))
-
-    def overtime(self, seconds: float) -> AbstractContextManager[None]:
-        """So many seconds more, unless the deadline is long past."""
-        start = max(self.deadline, min(time.monotonic(), self.deadline + 2 * seconds))
-        return self._until(start + seconds)
+    def restart(self) -> None:
+        """Make the next call in a new process."""
+        self.executor.close()
+        self.budget.spend(RESTART_CALLS)
 
     def takes(self, case: Case) -> bool:
-        return case.table_in(self.profile.supports) is not None
+        """Whether a run could make this call."""
+        is_supported = case.table_in(self.profile.supports) is not None
+        return not is_supported if case.form == UNSUPPORTED else is_supported
 
     def input_for(self, case: Case) -> Array:
         return self.executor.input_for(self.profile, case)
 
     def sample(self, case: Case, source: Array | None = None) -> Sample | None:
-        """None if the backend misbehaves."""
+        """Call the backend once, and return None if it gives no output."""
         source = self.input_for(case) if source is None else source
-        outcome = next(self.executor.outcomes(self.backend, self.profile, [case], [source]))
-        if outcome.output is None:
-            self.last_misconduct = call_finding(outcome)
-            return None
-        return Sample(case, source, outcome.output.copy())
+        return next(iter(self._call([case], [source])), None)
 
     def samples(self, cases: Sequence[Case]) -> Iterator[Sample]:
-        """Those that give an output, for as long as there is time."""
+        """Yield a sample of each case that gives an output, for as long as the budget lasts."""
         for batch in batches(cases):
-            for start in range(0, len(batch), 32):
-                if not self.has_time:
+            for start in range(0, len(batch), CALLS_AT_ONCE):
+                if not self.budget.has_calls:
                     return
-                some = batch[start : start + 32]
-                inputs = [self.input_for(case) for case in some]
-                outcomes = self.executor.outcomes(self.backend, self.profile, some, inputs)
-                calls = zip(some, inputs, outcomes, strict=True)
-                yield from [
-                    Sample(case, x, each.output.copy()) for case, x, each in calls if each.output is not None
-                ]
+                some = batch[start : start + CALLS_AT_ONCE]
+                yield from self._call(some, [self.input_for(case) for case in some])
 
-    def finding(self, case: Case, source: Array) -> Finding | None:
-        """Under the check that is being studied."""
+    def _call(self, cases: Sequence[Case], inputs: Sequence[Array]) -> list[Sample]:
+        samples = []
+        outcomes = self.executor.outcomes(self.backend, self.profile, cases, inputs)
+        for case, source, outcome in zip(cases, inputs, outcomes, strict=True):
+            self.budget.spend(values=case.values)
+            if outcome.output is None:
+                self.last_misconduct = call_finding(outcome)
+            elif self.samples_repeats and outcome.repeat_output is not None:
+                samples.append(Sample(case, source, outcome.repeat_output.copy()))
+            else:
+                samples.append(Sample(case, source, outcome.output.copy()))
+        return samples
+
+    def example(self, case: Case, source: Array | None = None) -> Example | None:
+        """Make the call, and return it if it fails the check that is being studied."""
+        source = self.input_for(case) if source is None else source
+        self.budget.spend(2, 2 * case.values)
         evidence = next(gather(self.executor, self.backend, self.profile, [self.check], [case], [source]))
         try:
             verdict = verdict_on(self.profile, self.check, evidence)
         except PeerFailed:  # on a case of our own making
             return None
-        return verdict.finding if isinstance(verdict, Verdict) else None
+        if not isinstance(verdict, Verdict) or verdict.finding is None:
+            return None
+        outcome = evidence.own.outcome
+        if outcome.output is not None:  # it lies in the worker's memory, which the next call writes over
+            outcome = outcome._replace(output=outcome.output.copy())
+        return Example(case, source, verdict.finding, evidence._replace(own=Trial(case, source, outcome)))
 
     def peer_output(self, case: Case, source: Array) -> Array | None:
         """Return what the check's peer makes of the same input, in the case's layout."""
         if not self.check.peer:
             return None
-        trials = peer_trials(
-            self.executor, self.backend, self.check.peer, [Trial(case, source, Outcome(None))]
-        )
-        if case not in trials or (output := trials[case].outcome.output) is None:
+        self.budget.spend(values=case.values)
+        own = Trial(case, source, Outcome(None))
+        trial = peer_trials(self.executor, self.backend, self.check.peer, [own]).get(case)
+        if trial is None or trial.outcome.output is None:
             return None
-        return relaid(output, trials[case].case, case)
+        return relaid(trial.outcome.output, trial.case, case)
 
     def problem(self, sample: Sample, spec: Spec | None = None) -> ResizeSample:
         return resize_sample(replace(self.profile, spec=spec) if spec else self.profile, *sample)
 
     def passes(self, sample: Sample, spec: Spec | None = None) -> bool:
-        """Under the derived policy, with the profile's Spec or another."""
-        allowed = self.profile.arithmetic[sample.case.dtype]
-        return judge_derived(self.problem(sample, spec), allowed, sample.case.content).finding is None
+        """Whether the derived policy accepts the sample, under the profile's Spec or another."""
+        self.budget.spend(values=sample.case.values)
+        allowed = self.profile.arithmetic[sample.case.result_dtype]
+        try:
+            return finding_under(sample, spec or self.profile.spec, allowed) is None
+        except InputError:  # that Spec cannot describe this case
+            return False

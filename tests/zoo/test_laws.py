@@ -1,6 +1,7 @@
 """No mode of the gate is looser than it says: laws that hold for every wrong resizer."""
 
 import csv
+import re
 from contextlib import chdir
 
 import numpy as np
@@ -23,7 +24,7 @@ KINDS_IN_AN_ARRAY = (*KINDS_IN_VALUES, "shape", "dtype")
 # What a reproducer prints as it fails, by the kind of fault.
 SCRIPT_ERRORS = {
     **dict.fromkeys((*KINDS_IN_AN_ARRAY, "input-changed", "unrepeatable"), "AssertionError"),
-    "crash": "it ended the process",
+    "crash": "Fatal Python error|it ended the process",
     "hang": "Timeout",
     "memory": "MemoryError",
     "exception": "ValueError",
@@ -80,7 +81,7 @@ def test_its_reproducers_fail_until_it_is_mended(scene, results):
     for script in scripts:
         outcome = scene.run_script(script)
         assert outcome.returncode != 0
-        assert SCRIPT_ERRORS[scene.entry.kind] in outcome.stderr
+        assert re.search(SCRIPT_ERRORS[scene.entry.kind], outcome.stderr), outcome.stderr
     scene.mend()
     for script in scripts:
         outcome = scene.run_script(script)

@@ -84,7 +84,7 @@ def test_a_planted_fault_is_caught_and_its_script_fails(gate, fault, matrix, fam
         for each in (script, script.replace(f"'fault': '{fault}'", "'fault': ''"))
     )
     assert "AssertionError" in wrong.stderr
-    assert right.stdout == "ok\n" or "bad dtype" in right.stderr, right.stderr
+    assert right.stdout == "ok\n", right.stderr
 
 
 @pytest.mark.parametrize(
@@ -120,7 +120,7 @@ def test_a_gradient_must_break_ties_as_its_forward_pass_does(tmp_path, fault):
         )
 
 
-def test_a_script_checks_for_the_infinity_that_is_due(tmp_path):
+def test_a_script_checks_for_the_infinity_that_is_expected(tmp_path):
     (file := tmp_path / "my.py").write_text(
         f"import runpy, numpy\nnearest = runpy.run_path({str(FUNCTIONS)!r})['nearest']\n"
     )
@@ -145,11 +145,6 @@ def test_only_the_strict_policy_minds_a_nan_under_a_zero_weight(gate):
     assert resizecheck.run("reference.pillow.bicubic", "reference.torch.bilinear", **strict).failures == []
 
 
-def test_a_gradient_has_no_peer(gate):
-    with pytest.raises(resizecheck.InputError, match="only against the oracle"):
-        gate(matrix="gradients", against="layouts")
-
-
 def test_bfloat16_rounds_as_torch_does():
     torch = pytest.importorskip("torch")
     ties = 1 + np.arange(8, dtype=np.float32) / 256
@@ -162,7 +157,7 @@ def cases_by_environment(name):
     counts = dict.fromkeys(catalog.builtin(name.partition(".")[0]).environments, 0)
     for case in (case for chunk in chunks for case in chunk.cases):
         counts[case.environment] += 1
-    return counts, sum(chunk.unsupported for chunk in chunks)
+    return counts, sum(sum(chunk.unsupported.values()) for chunk in chunks)
 
 
 def test_a_costly_environment_takes_a_few_cases_and_what_is_left_out_is_unsupported():

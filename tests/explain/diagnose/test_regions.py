@@ -2,16 +2,19 @@
 
 import numpy as np
 from resizecheck.explain.diagnose.regions import LARGEST_SHARE, _on_lines
+from resizecheck.reports.run.sentences import sentence
 
 
 def named(columns):
     flags = np.zeros((1, 4096, 1), bool)
     flags[:, columns] = True
-    return [region.words for region in _on_lines([flags], "W") if region.share <= LARGEST_SHARE]
+    return [sentence(region.statement) for region in _on_lines([flags], "W") if region.share <= LARGEST_SHARE]
 
 
 def test_seams_are_named():
-    assert "in columns 0, 127 of every 128" in named(np.r_[127:4096:128, 128:4096:128])
+    assert "The wrong values all lie in columns 0, 127 of every 128." in named(
+        np.r_[127:4096:128, 128:4096:128]
+    )
 
 
 def test_columns_scattered_over_the_whole_period_are_no_region():

@@ -1,0 +1,140 @@
+"""From a group of failures to its explanation, with a smallest case, a script and a picture."""
+
+from collections.abc import Callable, Sequence
+from math import prod
+
+from msgspec.structs import replace
+
+from ...conformance.cases.case import Case
+from ...conformance.judge.finding import NUMERIC
+from ...conformance.results.causes import Picture
+from ...conformance.results.records import Failure
+from ...conformance.run.excuses import Excuses
+from ...reference import InputError
+from ..probe.prober import Example, Prober
+from ..probe.statements import Statement
+from . import call_faults
+from .call_faults import HISTORY, LEAK, OF_VALUES
+from .examples import describe, picture_of
+from .grouping import LARGEST_PROBE, Group, spread
+from .records import Explanation
+from .reproducers.checks import has_sound_check
+from .reproducers.scripts import ScriptOptions, script_for
+from .shared_defects import shared_defects
+from .shrinking import shrink
+
+# A smallest case is worth more than any other finding, so it may overdraw the budget by so many calls.
+SHRINKING_CALLS = 2000
+# Trying these again would take long, or show nothing for certain.
+NOT_CALLED_AGAIN = ("hang", "memory", "unrepeatable")
+MOST_CASES_FOR_A_SHARED_DEFECT = 40
+# A picture is best of an output of about so many pixels, with no side shorter than this.
+PICTURE_PIXELS, LEAST_PICTURE_SIDE = 600, 8
+
+
+class Explainer:
+    """Explains groups of one prober's failures. `cases` are those that ran, in order."""
+
+    def __init__(
+        self, prober: Prober, cases: Sequence[Case], excuses: Excuses, options: ScriptOptions
+    ) -> None:
+        self._prober, self._cases, self._excuses, self._options = prober, cases, excuses, options
+
+    def explain(self, group: Group) -> Explanation:
+        prober, members = self._prober, group.members
+        first = min(members, key=lambda each: (each.finding.kind != "value", each.case.values))
+        example = Example(first.case, prober.input_for(first.case), first.finding)
+        plain = Explanation(
+            statements=tuple(group.statements),
+            first=first,
+            example=describe(prober, example),
+            count=len(members),
+            python=prober.backend.environments[first.case.environment].python,
+        )
+        if group.statements == [LEAK]:
+            facts = {"id": first.id, "message": first.finding.message}
+            return replace(plain, example=Statement("", "runs-alone", facts), blames_case=False)
+        try:
+            return self._elaborated(plain, group, example)
+        except InputError:  # the backend no longer loads
+            return plain
+
+    def _elaborated(self, plain: Explanation, group: Group, original: Example) -> Explanation:
+        prober, statements = self._prober, plain.statements
+        example, before = original, None
+        if prober.budget.allows_calls and original.finding.kind not in NOT_CALLED_AGAIN:
+            with prober.budget.overdraft(SHRINKING_CALLS):
+                smallest = None if HISTORY in statements else self._smallest(group, original)
+                found = None if smallest else call_faults.culprit(prober, self._cases, original.case)
+            if found:
+                before, example = found
+                statements = statements if HISTORY in statements else (HISTORY, *statements)
+            example = smallest or example
+        # A script is given only for a failure that was seen again, unless it was not looked for.
+        is_scripted = example.evidence or original.finding.kind in NOT_CALLED_AGAIN
+        is_scripted = is_scripted or not (prober.budget.allows_calls or original.finding.kind in OF_VALUES)
+        if prober.budget.allows_calls:
+            statements += tuple(shared_defects(prober, spread(group.members, MOST_CASES_FOR_A_SHARED_DEFECT)))
+        return replace(
+            plain,
+            statements=statements,
+            example=describe(prober, example),
+            script=script_for(prober, example, before, self._options)
+            if is_scripted and prober.executor.is_live
+            else "",
+            python=prober.backend.environments[example.case.environment].python,
+            picture=self._picture(group.members),
+        )
+
+    def _smallest(self, group: Group, original: Example) -> Example | None:
+        """Shrink the example. Return None if it does not fail by itself, as a script would call it."""
+        prober = self._prober
+        is_same_fault = self._same_fault_test(group, original)
+        example = shrink(prober, original, is_same_fault)
+        # Outputs that a Spec reproduces owe nothing to earlier calls.
+        if not group.hypothesis and prober.budget.has_calls:
+            prober.restart()
+            again = prober.example(example.case, example.source)
+        else:
+            again = example if example.evidence else prober.example(example.case, example.source)
+        if again is None or has_sound_check(prober, again):
+            return again
+        return self._plainly_wrong(group, is_same_fault) or again
+
+    def _plainly_wrong(self, group: Group, is_same_fault: Callable[[Example], bool]) -> Example | None:
+        """Look among the largest errors for an example that limits or a law can tell from a right output."""
+
+        def is_plainly_wrong(example: Example) -> bool:
+            return is_same_fault(example) and has_sound_check(self._prober, example)
+
+        affordable = [each for each in group.members if each.case.values <= LARGEST_PROBE]
+        for failure in spread(sorted(affordable, key=lambda each: -each.finding.error), 16):
+            example = self._prober.example(failure.case) if self._prober.budget.has_calls else None
+            if example and is_plainly_wrong(example):
+                return shrink(self._prober, example, is_plainly_wrong)
+        return None
+
+    def _same_fault_test(self, group: Group, original: Example) -> Callable[[Example], bool]:
+        prober, symptom = self._prober, call_faults.symptom(original.finding)
+
+        def is_same_fault(other: Example) -> bool:
+            assert other.evidence
+            if call_faults.symptom(other.finding) != symptom:
+                return False
+            if self._excuses.failure(prober.check, other.evidence, other.finding).known:
+                return False
+            return not group.hypothesis or group.hypothesis.explains(prober, other.sample)
+
+        return is_same_fault
+
+    def _picture(self, members: Sequence[Failure]) -> Picture | None:
+        prober, first = self._prober, members[0]
+        if not prober.budget.allows_calls or not first.case.is_plain or first.finding.kind not in NUMERIC:
+            return None
+        example = prober.example(min((each.case for each in members), key=_unfitness_for_a_picture))
+        return picture_of(prober, example.sample) if example and example.output is not None else None
+
+
+def _unfitness_for_a_picture(case: Case) -> int:
+    penalty = PICTURE_PIXELS if min(case.size) < LEAST_PICTURE_SIDE else 0
+    return abs(prod(case.size) - PICTURE_PIXELS) + penalty

@@ -1,0 +1,221 @@
+"""A failing call of any operator as a program.
+
+Everything that comes from a backend or a user goes in as a Python literal, so it stays text.
+"""
+
+import base64
+import textwrap
+import zlib
+from collections.abc import Callable
+from math import isfinite, prod
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ....backends import bfloat16, catalog
+from ....backends.caller import DEFAULT_TIMEOUT, Call
+from ....backends.forms import UNSUPPORTED
+from ....backends.views import place, place_output
+from ....backends.worker import loading
+from ....conformance.cases.case import Case
+from ....conformance.cases.forms import must_raise
+from ....conformance.judge.sample import Array
+from ....conformance.operators.registry import operator_of
+from ....conformance.plan.config import CONFIG_FILE
+from ...probe.prober import Example, Prober, Sample
+from ..call_faults import OF_VALUES
+from . import runtime
+from .checks import peer_result, value_check
+from .embedding import Embedder
+
+MOST_LITERAL_VALUES = 200
+# A case that would not shrink below so many bytes is better repeated with --case.
+LARGEST_SCRIPTED = 8 << 20
+# A result that may vary is asked for so many times.
+VARYING_ROUNDS = 20
+INDENT = "    "
+
+
+class ScriptOptions(NamedTuple):
+    """The results folder in which scripts will lie, if that is known, and the run's limit on one call."""
+
+    out: Path | None = None
+    timeout: float | None = None
+
+
+def script_for(prober: Prober, example: Example, before: Case | None, options: ScriptOptions) -> str:
+    """Write the program, or return "" if the case is too large. `before` is a call that has to come first."""
+    call = operator_of(example.case).call(prober.profile, example.case, example.source)
+    if max(call.array.nbytes, prod(call.output_shape)) > LARGEST_SCRIPTED:
+        return ""
+    return _Writer(prober, example, options).program(before)
+
+
+class _Writer:
+    """Writes one script, and notes which functions of `runtime` it uses."""
+
+    def __init__(self, prober: Prober, example: Example, options: ScriptOptions) -> None:
+        self._prober, self._example, self._options = prober, example, options
+        self._environment = prober.backend.environments[example.case.environment]
+        self._project = Path(prober.backend.folder)
+        self._used: set[str] = set()
+        # The paths that the script gives relative to the project's folder.
+        self._paths: list[Path] = []
+
+    def program(self, before: Case | None) -> str:
+        embedder, environment = Embedder(), ""
+        if self._environment.env:
+            environment = embedder.source(Path(runtime.__file__), ["set_environment"])
+            environment += f"\n\n\nset_environment({self._environment.env!a})"
+        function, loader = self._function(embedder)
+        body = [f"function = {function}", *self._watchdog()]
+        if before:
+            call = operator_of(before).call(self._prober.profile, before, self._prober.input_for(before))
+            body += [*self._guarded_call(call), "call.outputs()  # the fault shows only after this call"]
+        body += self._question() if self._call.is_question else self._array_call()
+        body = [*self._project_line(), *body]
+        run = self._use(runtime.run_in_child, "main") if self._ends_the_process else "main()"
+        parts = [
+            "from __future__ import annotations",
+            environment,
+            "def main():\n" + textwrap.indent("\n".join(body), INDENT),
+            "# What follows loads and calls the function as the gate does.",
+            loader,
+            embedder.source(Path(runtime.__file__), {*self._used, "os", "sys", "np", "Any"}),
+            f'if __name__ == "__main__":\n{INDENT}{run}\n{INDENT}print("ok")',
+        ]
+        return "\n\n\n".join(part.strip("\n") for part in parts if part) + "\n"
+
+    @property
+    def _call(self) -> Call:
+        case = self._example.case
+        return operator_of(case).call(self._prober.profile, case, self._example.source)
+
+    @property
+    def _ends_the_process(self) -> bool:
+        return self._example.finding.kind == "crash" and not self._example.finding.signal
+
+    def _function(self, embedder: Embedder) -> tuple[str, str]:
+        """Return an expression for the function, and the source that it needs."""
+        reference = self._prober.profile.function
+        if catalog.is_adapter(reference):  # it is short, and needs only its library
+            file, _, name = reference.rpartition(":")
+            return name, embedder.source(Path(file), [name])
+        arguments = f"{self._literal(reference)}, {self._literal(str(self._project))}"
+        return f"load_function({arguments})", embedder.source(Path(loading.__file__), ["load_function"])
+
+    def _project_line(self) -> list[str]:
+        """Find the project from the script's own place if that works, so that the two can move together."""
+        if not self._paths:
+            return []
+        module = self._prober.profile.function.partition(":")[0].partition(".")[0]
+        landmarks = [*self._paths, *map(Path, (module, f"{module}.py", f"src/{module}", CONFIG_FILE))]
+        for landmark in landmarks:
+            name = str(landmark).partition(":")[0]
+            if name != "." and not landmark.is_absolute() and self._leads_to_project(name):
+                return [f"project = {self._use(runtime.folder_holding, ascii(name), 'sys.argv[0]')}"]
+        return [f"project = {str(self._project)!a}"]
+
+    def _leads_to_project(self, name: str) -> bool:
+        if self._options.out is None:
+            return False
+        out = self._options.out.resolve()
+        if not out.is_relative_to(self._project) or not (self._project / name).exists():
+            return False
+        return Path(runtime.folder_holding(name, str(out / "script"))) == self._project
+
+    def _watchdog(self) -> list[str]:
+        finding = self._example.finding
+        if finding.kind == "hang":
+            return [self._use(runtime.stop_after, repr(self._options.timeout or DEFAULT_TIMEOUT))]
+        return [self._use(runtime.show_crashes)] if finding.signal else []
+
+    def _keywords(self, call: Call) -> str:
+        profile = self._prober.profile
+        keywords = call.all_keywords(profile, profile.args | self._environment.args)
+        return self._literal(keywords | (call.extra_arrays or {}))
+
+    def _question(self) -> list[str]:
+        prober, (case, source, *_) = self._prober, self._example
+        asked = f"function(**{self._keywords(self._call)})"
+        if must_raise(case):
+            return [self._must_raise(f"lambda: {asked}")]
+        operator = operator_of(case)
+        theirs = peer_result(prober, self._example)
+        shape, dtype = theirs or operator.expected(prober.profile, case, source)
+        arguments = {"shape": None if shape is None else tuple(shape), "dtype": dtype}
+        if shape and not theirs:
+            unknown = Sample(case, source, ((None,) * len(shape), dtype))
+            if not operator.judge(prober.profile, prober.check.policy, unknown).finding:
+                arguments["may_not_know"] = True
+        return [self._use(runtime.check_answer, asked, **arguments)]
+
+    def _array_call(self) -> list[str]:
+        case, kind = self._example.case, self._example.finding.kind
+        lines = self._guarded_call(self._call)
+        if must_raise(case):
+            return [*lines, self._must_raise("call.call")]
+        if case.form == UNSUPPORTED:
+            lines += [f"if {self._use(runtime.is_refused, 'call.call')}:", f"{INDENT}return"]
+        if kind == "unrepeatable":
+            return [*lines, self._use(runtime.check_repeatable, "call")]
+        if kind == "output-reused":
+            return [*lines, self._use(runtime.check_output_is_kept, "call")]
+        if kind == "unwritten":
+            return [*lines, self._use(runtime.check_output_is_not_read, "call")]
+        if kind not in OF_VALUES:
+            return [*lines, "call.outputs()"]
+        outputs = "call.outputs()"
+        if self._call.may_vary:
+            outputs = f"[each for _ in range({VARYING_ROUNDS}) for each in {outputs}]"
+        y = self._use(runtime.widened, "y") if case.result_dtype == bfloat16.NAME else "y"
+        check = value_check(self._prober, self._example)
+        return [*lines, f"for y in {outputs}:", INDENT + self._use(check.function, y, **check.arguments)]
+
+    def _must_raise(self, call: str) -> str:
+        return f'assert {self._use(runtime.is_refused, call)}, "it did not raise"'
+
+    def _guarded_call(self, call: Call) -> list[str]:
+        array, table = call.array, call.supports
+        shape, dtype = call.result or (call.output_shape, array.dtype.name)
+        options: dict[str, Any] = {"result": (shape, dtype)}
+        if call.view != "contiguous":
+            options["view"] = tuple(place(call.view, array.shape, array.itemsize, call.layout))
+        if self._prober.profile.takes_output:
+            options["out_view"] = tuple(place_output(call.view, shape, np.dtype(dtype).itemsize, call.layout))
+        if (table.alignment, table.padding) != (1, 0):
+            options |= {"alignment": table.alignment, "padding": table.padding}
+        made = self._use(
+            runtime.GuardedCall, "function", "x", repr(call.size), self._keywords(call), **options
+        )
+        return [f"x = {self._literal(array)}", f"call = {made}"]
+
+    def _use(self, function: Callable[..., Any], *expressions: str, **values: Any) -> str:
+        """Write a call of a function of `runtime`."""
+        self._used.add(function.__name__)
+        keywords = (f"{name}={self._literal(value)}" for name, value in values.items())
+        return f"{function.__name__}({', '.join([*expressions, *keywords])})"
+
+    def _literal(self, value: Any) -> str:
+        if isinstance(value, np.ndarray):
+            return self._array(value)
+        if isinstance(value, dict):
+            return "{" + ", ".join(f"{key!a}: {self._literal(each)}" for key, each in value.items()) + "}"
+        if isinstance(value, list):
+            return f"[{', '.join(map(self._literal, value))}]"
+        if isinstance(value, float) and not isfinite(value):
+            return f"float('{value}')"
+        if isinstance(value, str) and Path(value).is_relative_to(self._project):
+            path = Path(value).relative_to(self._project)
+            self._paths.append(path)
+            return f"os.path.join(project, {str(path)!a})" if path.parts else "project"
+        return ascii(value)
+
+    def _array(self, array: Array) -> str:
+        if array.size <= MOST_LITERAL_VALUES:
+            return f"np.array({self._literal(array.tolist())}, np.{array.dtype})"
+        if array.min() == array.max():
+            return f"np.full({array.shape}, {self._literal(array.flat[0].item())}, np.{array.dtype})"
+        text = base64.encodebytes(zlib.compress(array.tobytes())).decode()
+        return self._use(runtime.unpacked, repr(array.dtype.name), repr(array.shape), f'"""\n{text}"""')

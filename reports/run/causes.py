@@ -1,0 +1,50 @@
+"""Putting a diagnosis into words, as the causes that a run's results store."""
+
+import textwrap
+
+from ...backends.declaration import RESIZE
+from ...conformance.results.causes import Cause
+from ...conformance.vectors.exporting import INDEX
+from ...explain.diagnose.records import Explanation
+from .sentences import sentence, without_counts
+
+COMMENT_WIDTH = 100
+
+
+def cause_of(explanation: Explanation, is_from_files: bool = False) -> Cause:
+    """`is_from_files` is true of a `verify`, where a case is looked up in the export's index."""
+    first, statements = explanation.first, explanation.statements
+    headline, *notes = _lines(first.case.operator, [sentence(each) for each in statements])
+    uncounted = _lines(first.case.operator, [without_counts(each) for each in statements])
+    example = sentence(explanation.example)
+    if explanation.blames_case:
+        example += f"\nIn {INDEX}: {first.id}" if is_from_files else f"\nIn the matrix: --case {first.id}"
+    return Cause(
+        profile=first.profile,
+        name=explanation.name,
+        labels=explanation.labels,
+        headline=headline,
+        count=explanation.count,
+        example=example,
+        notes=tuple(notes),
+        printed=first.printed if explanation.blames_case else "",
+        script=explanation.script and _heading(explanation, headline) + explanation.script,
+        picture=explanation.picture,
+        without_counts=() if uncounted == [headline, *notes] else tuple(uncounted),
+    )
+
+
+def _lines(operator: str, sentences: list[str]) -> list[str]:
+    headline, *notes = sentences
+    return [headline if operator == RESIZE else f"In {operator}: {headline}", *notes]
+
+
+def _heading(explanation: Explanation, headline: str) -> str:
+    """Say at the top of a script what it shows."""
+    seen = explanation.example.facts["message"].strip().splitlines()[-1:]
+    texts = [*f"{explanation.first.profile}: {headline}".splitlines(), *seen]
+    if explanation.python:
+        texts.append(f"Run this with {explanation.python}")
+    comment = [f"# {line}\n" for text in texts for line in textwrap.wrap(repr(text)[1:-1], COMMENT_WIDTH)]
+    # The comment is not in the first two lines, where a backend's words could declare an encoding.
+    return '"""This program fails until the fault is mended."""\n\n' + "".join(comment) + "\n"
