@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from ..reference import Spec, parse_layout
 from ..reference.errors import InputError, unknown
+from ..reference.spec import without_ignored_crop
 from .arithmetic import CASE_DTYPES, Arithmetic, careful
 from .declaration import (
     DEFAULT_ENVIRONMENT,
@@ -257,4 +258,6 @@ def _changed(spec: Spec, fields: dict[str, object], name: str) -> Spec:
         return spec
     current = asdict(spec)
     changes = {pick(f"{name} spec key", key, current): value for key, value in fields.items()}
+    if "coords" in changes:  # the crop of the profile that it is like may no longer apply
+        current = without_ignored_crop(current | {"coords": changes["coords"]})
     return convert(current | changes, Spec, f"the spec of {name}")

@@ -1,5 +1,6 @@
 """Reading a stored `results.json`."""
 
+import json
 from pathlib import Path
 from typing import TypeVar
 
@@ -7,6 +8,7 @@ import msgspec
 
 from ...backends.typed_files import FORMAT
 from ...reference.errors import InputError
+from ...reference.spec import without_ignored_crop
 from .records import Results
 
 RESULTS_FILE = "results.json"
@@ -25,11 +27,12 @@ def read_results(place: Path) -> Results:
 def read_results_as(kind: type[T], place: Path) -> T:
     path = place / RESULTS_FILE if place.is_dir() else place
     try:
-        data = path.read_bytes()
-        if (found := msgspec.json.decode(data, type=_Stamp).format) != FORMAT:
-            raise InputError(f"{path}: format {found} is not one that this release reads ({FORMAT}).")
-        return msgspec.json.decode(data, type=kind)
+        stored = json.loads(path.read_bytes(), object_hook=without_ignored_crop)
+        found = msgspec.convert(stored, _Stamp).format
+        if found == FORMAT:
+            return msgspec.convert(stored, kind, str_keys=True)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    except msgspec.DecodeError as error:
-        raise InputError(f"{path} is not a results file of this command: {error}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} does not hold the results that are needed here: {error}") from None
+    raise InputError(f"{path}: format {found} is not one that this release reads ({FORMAT}).")

@@ -6,14 +6,12 @@ from collections.abc import Iterator, Sequence
 from math import prod
 from pathlib import Path
 
-import msgspec
 import numpy as np
 from msgspec.structs import replace
 
 from ...backends.caller import Outcome
 from ...backends.declaration import DEFAULT_ENVIRONMENT, Backend, Environment, Profile
 from ...backends.provenance import LoadedCode
-from ...backends.typed_files import read_table
 from ...reference import InputError
 from ..cases.case import Case
 from ..judge.policies import parse_policy
@@ -23,6 +21,7 @@ from ..plan.chunks import Chunk, Comparison
 from ..plan.config import load_config
 from ..plan.planning import Plan, Request, known_entries
 from ..plan.targets import Target
+from ..results.files import read_results_as
 from ..run.executor import Executor
 from .exporting import INPUTS, MANIFEST, NAME, OUTPUTS, Slot, Vectors, digest_of_inputs, slots_of
 
@@ -107,10 +106,7 @@ class StoredExecutor(Executor):
 
 
 def _read_manifest(path: Path) -> Vectors:
-    try:
-        vectors = msgspec.convert(read_table(path), Vectors)
-    except msgspec.ValidationError as error:
-        raise InputError(f"{path}: {error}") from None
+    vectors = read_results_as(Vectors, path)
     if not vectors.cases:
         raise InputError(f"{path} lists no case.")
     return vectors
