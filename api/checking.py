@@ -49,7 +49,7 @@ def run(
         timeout=timeout,
     )
     with gate.results_folder(Path(out)) if out else nullcontext():
-        results = gate.check(make_plan(request), jobs, stop_at_first).results
+        results = gate.check(make_plan(request), jobs, stop_at_first, out=Path(out) if out else None).results
         if out:
             gate.save(results, Path(out))
     if results.stopped == "interrupted":

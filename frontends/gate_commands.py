@@ -49,7 +49,7 @@ def run(known: tuple[Path, ...], exitfirst: bool, jobs: int | None, out: Path, *
     console.claim(out)
     plan = make_plan(Request(known_failures=known or None, **request))
     with console.progress(sum(len(chunk.cases) for chunk in plan.chunks)) as advance:
-        results = gate.check(plan, jobs, exitfirst, advance).results
+        results = gate.check(plan, jobs, exitfirst, advance, out=out).results
     console.conclude_run(results, out)
 
 

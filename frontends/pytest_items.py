@@ -18,9 +18,6 @@ from ..reference.errors import InputError
 from ..reports import wording
 from . import gate
 
-# A fault usually fails many items, and each is explained by itself.
-DIAGNOSIS_SECONDS = 1.0
-
 
 class ConfigFile(pytest.File):
     def collect(self) -> Iterator["FamilyItem"]:
@@ -50,7 +47,10 @@ class FamilyItem(pytest.Item):
 
     def runtest(self) -> None:
         plan = replace(self._runner.plan, chunks=self._chunks)
-        results = gate.check(plan, runner=self._runner, diagnosis_seconds=DIAGNOSIS_SECONDS).results
+        out = self.config.getoption("resizecheck_out")
+        results = gate.check(
+            plan, runner=self._runner, diagnosis_calls=gate.CALLS_FOR_ONE_FAMILY, out=out
+        ).results
         conclude_item(self, results, self._total)
 
     def reportinfo(self) -> tuple[Path, int, str]:

@@ -35,7 +35,7 @@ class Counts(Struct, frozen=True):
         return self.passed + self.failed + self.known
 
 
-class Failure(Struct, omit_defaults=True):
+class Failure(Struct, frozen=True, omit_defaults=True):
     """One check that one case failed."""
 
     profile: str

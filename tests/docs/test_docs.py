@@ -77,9 +77,7 @@ def test_commands_print_what_the_page_shows(beside_examples, page):
         output = outcome.stdout + outcome.stderr
         fails = any(line.startswith(("FAIL", "No Spec fits")) for line in shown)
         assert outcome.returncode in ((0, 1) if "--baseline" in command else (int(fails),)), output
-        # How many cases are tried again, and how far one is shrunk, depend on the machine's speed.
-        steady = [re.split(r"With that|(?<=Smallest case: uint8)", line)[0] for line in shown]
-        assert [line for line in steady if line not in output] == [], output
+        assert [line for line in shown if line not in output] == [], output
 
 
 @pytest.mark.parametrize(
