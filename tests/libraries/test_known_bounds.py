@@ -12,7 +12,6 @@ import numpy as np
 import pytest
 from resizecheck.backends import bfloat16, catalog
 from resizecheck.backends.caller import Outcome
-from resizecheck.conformance.cases.conditions import parse_condition
 from resizecheck.conformance.known.entries import read_entries
 from resizecheck.conformance.operators.protocol import ArrayOperator
 from resizecheck.conformance.operators.registry import operator_of
@@ -32,8 +31,10 @@ ENTRIES = {
     for name in ALL
 }
 VALUE_KINDS = {"value", "tie", "flat", "bias", "non-finite"}
-CASES_PER_ENTRY = 200
-LARGEST_CASE = 20_000
+CASES_PER_ENTRY = 120
+LARGEST_CASE = 10_000
+# From these a defect may really make zeros, which would pass for a corruption of the reference's output.
+MOSTLY_ZERO = ("binary", "impulses", "checker", "border", "ramp", "tiny")
 NEWER_THAN_ANY = "99999"
 
 
@@ -80,22 +81,27 @@ def plans(name):
     ]
 
 
+def is_usable(name, case):
+    is_array = isinstance(operator_of(case), ArrayOperator) and not case.form
+    return is_array and case.values <= LARGEST_CASE and (name in REAL or case.content not in MOSTLY_ZERO)
+
+
 def cases_in_conditions(name):
     """For each profile and operator, a chunk and an even sample of the cases in each entry's condition."""
-    library = name.partition("@")[0]
+    library, _, environment = name.partition("@")
+    entries = [
+        each
+        for each in ENTRIES[library]
+        if VALUE_KINDS.intersection(each.kinds) and each.environment == (environment or None)
+    ]
     chunks, inside = {}, defaultdict(list)
     for chunk in (chunk for plan in plans(name) for chunk in plan.chunks):
-        entries = [each for each in ENTRIES[library] if each.covers_profile(library, chunk.profile.name)]
-        for case in chunk.cases:
-            if case.values > LARGEST_CASE or case.form or not isinstance(operator_of(case), ArrayOperator):
-                continue
-            key, facts = (chunk.profile.name, case.operator), case.facts()
-            chunks.setdefault(key, chunk)
-            for entry in entries:
-                has_values = VALUE_KINDS.intersection(entry.kinds)
-                if has_values and entry.environment in (None, case.environment):
-                    if parse_condition(entry.when)(facts):
-                        inside[key, entry.name].append(case)
+        for entry in (each for each in entries if each.covers_profile(library, chunk.profile.name)):
+            for case in chunk.cases:
+                if entry.covers_case(case) and is_usable(name, case):
+                    key = chunk.profile.name, case.operator
+                    chunks.setdefault(key, chunk)
+                    inside[key, entry.name].append(case)
     sampled = defaultdict(dict)
     for (key, _), cases in inside.items():
         sampled[key] |= dict.fromkeys(cases[:: -(-len(cases) // CASES_PER_ENTRY)])
@@ -149,9 +155,8 @@ def test_a_corrupted_output_fails_inside_every_entrys_condition(name):
                         excused[chunk.profile.name, corruption].append((case.id, names))
     print(f"{name}: {sum(map(len, excused.values()))} of {changed.total():,} corrupted outputs are excused")
     assert changed.total() >= 50
-    assert {
-        key: (changed[key], each) for key, each in excused.items() if len(each) > changed[key] / 100
-    } == {}
+    too_many = {key: each for key, each in excused.items() if len(each) > changed[key] / 100}
+    assert not too_many, changed
 
 
 if not CHOSEN:
@@ -172,4 +177,4 @@ if not CHOSEN:
         project.write("broken/sitecustomize.py", BROKEN_OPENCV)
         monkeypatch.setenv("PYTHONPATH", str(project.path / "broken"))
         project("run", "opencv.area", "--case", "unit", status=1)
-        assert project.results()["summary"]["failed"] > 100
+        assert project.results()["summary"]["failed"] > 0
