@@ -3,8 +3,8 @@
 import json
 import re
 
+import imagecodecs
 import numpy as np
-import png
 import pytest
 import resizecheck
 import tifffile
@@ -93,7 +93,7 @@ def test_diff_reads_every_kind_of_image(project):
         picture.save(folder / f"rgb.{suffix}")
     for mode in ("1", "L", "P", "RGBA"):
         picture.convert(mode).save(folder / f"mode-{mode}.png")
-    png.from_array(deep.reshape(30, -1), "RGB;16").save(folder / "deep.png")
+    (folder / "deep.png").write_bytes(imagecodecs.png_encode(deep))
     tifffile.imwrite(folder / "deep.tif", deep, photometric="rgb", compression="zlib")
     np.save(folder / "floats.npy", deep.astype(np.float32))
     project(

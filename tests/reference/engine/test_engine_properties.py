@@ -43,7 +43,7 @@ def specs(draw, rank):
     def one(options):
         return draw(st.sampled_from(options))
 
-    return Spec(
+    spec = Spec(
         kernel=one(get_args(Kernel)),
         cubic_a=one((-0.5, -0.75)),
         lobes=one((2, 3, 4)),
@@ -55,9 +55,11 @@ def specs(draw, rank):
         size_rounding=one(get_args(SizeRounding)),
         use_scale=draw(st.booleans()),
         filter_unchanged=draw(st.booleans()),
-        roi=tuple(one((0, 0.2, 0.75, 1, 1.1, -0.1)) for _ in range(2 * rank)),
-        extrapolation_value=one((0, 1)),
     )
+    if not spec.crops:
+        return spec
+    roi = tuple(one((0, 0.2, 0.75, 1, 1.1, -0.1)) for _ in range(2 * rank))
+    return spec.changed(roi=roi, extrapolation_value=one((0, 1)))
 
 
 @st.composite
