@@ -7,8 +7,9 @@ from resizecheck.backends import catalog
 from resizecheck.conformance.known.entries import read_entries
 from resizecheck.conformance.known.models import find_model, parse_instead
 from resizecheck.conformance.operators.registry import OPERATORS
-from resizecheck.explain import specs
 from resizecheck.explain.compare.matching import agreement
+from resizecheck.reports.compare.answers import REGIMES
+from resizecheck.reports.spec_text import summary
 
 PAGE = Path(__file__).with_name("libraries.md")
 INTRODUCTION = """\
@@ -86,7 +87,8 @@ def agreeing(profile):
     for other in catalog.library_profiles():
         agreed = other is not profile and agreement(profile.spec, other.spec, ranks=3)
         if agreed:  # at every size, or in one direction
-            found.append(f"`{other.name}`" + f" ({agreed.regime.words})" * bool(agreed.rank))
+            where = f" ({REGIMES[agreed.regime.name]})" if agreed.rank else ""
+            found.append(f"`{other.name}`{where}")
     return ", ".join(found)
 
 
@@ -122,7 +124,7 @@ def section(backend):
     yield "| Profile | Call | Means | Types | Agrees with |\n|---|---|---|---|---|"
     for profile in backend.profiles:
         dtypes = ", ".join(dict.fromkeys(dtype for table in profile.supports for dtype in table.dtypes))
-        meaning = specs.summary(profile.spec).replace('"', "")
+        meaning = summary(profile.spec).replace('"', "")
         yield f"| `{profile.name}` | `{profile.call}` | {meaning} | {dtypes} | {agreeing(profile)} |"
     yield f"\n### Known defects of {backend.name}\n\nEach program fails while its defect is there."
     for entry in (entry for path in backend.known_failures for entry in read_entries(path)):

@@ -14,7 +14,7 @@ def cell_ends_in_float32(claim: Any) -> Iterator[Any]:
     for axis, length in zip(claim.layout.spatial, claim.case.size, strict=True):
         shape = [length if each == axis else 1 for each in range(claim.layout.rank)]
         share = share + FLOAT32_EPS * np.arange(1, length + 1).reshape(shape)
-    yield claim.allowing(share * claim.resized(np.abs(claim.finite_source, dtype=np.float64)))
+    yield claim.allowing(share * claim.resized(np.abs(claim.source, dtype=np.float64)))
 
 
 def padded_spans(claim: Any) -> Iterator[Any]:

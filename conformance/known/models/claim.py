@@ -11,12 +11,13 @@ from msgspec import structs
 from ....backends.arithmetic import Arithmetic
 from ....backends.declaration import Profile
 from ....reference import Layout, Spec, Taps, apply_taps, parse_layout
-from ...cases.case import NONFINITE, Case
+from ...cases.case import Case
 from ...judge.derived import judge_by
 from ...judge.finding import NUMERIC, Finding, Kind
 from ...judge.fixed import same_values
 from ...judge.policies import Policy
-from ...judge.strips import Array, Flags, Floats, ResizeSample, Strip
+from ...judge.sample import Array, Flags, Floats, ResizeSample, as_integers, magnitudes
+from ...judge.strips import Strip
 from ...operators.protocol import Sample
 from ...operators.registry import operator_of
 from ...operators.resize import resize_sample
@@ -77,35 +78,21 @@ class Claim:
 
     @cached_property
     def _sample(self) -> ResizeSample:
-        sample, tables = resize_sample(self.profile, self.case, self.source, self.output), self.tables
-        if tables is None:
-            return sample
-
-        class WithTables(ResizeSample):
-            def exact_taps(self) -> list[Taps]:
-                return list(tables)
-
-        return WithTables(*sample)
+        return resize_sample(self.profile, self.case, self.source, self.output)._replace(tables=self.tables)
 
     @cached_property
     def taps(self) -> list[Taps]:
         """The tap table of each spatial axis."""
         return self._sample.exact_taps()
 
-    @property
-    def finite_source(self) -> Array:
-        """The input, with 0 for each NaN or infinity."""
-        is_float = self.source.dtype.kind == "f"
-        return np.nan_to_num(self.source, posinf=0, neginf=0) if is_float else self.source
-
     @cached_property
     def expected(self) -> Floats:
-        """The exact result for `finite_source`, neither rounded nor clamped."""
-        return self.resized(self.finite_source)
+        """The exact result, neither rounded nor clamped."""
+        return self.resized(self.source)
 
     def resized(self, values: Array) -> Floats:
         """Return the exact result for other values of the input's shape."""
-        return Strip(self._sample._replace(source=values), self.taps).resized(self.taps)
+        return Strip(self._sample._replace(source=values), self.taps).exact_output()
 
     def reach(self, margins: Sequence[int]) -> Flags:
         """Flag the outputs that have a NaN or infinity under their taps, or within so many pixels of them."""
@@ -123,7 +110,7 @@ class Claim:
         return replace(self, case=structs.replace(self.case, **fields))
 
     def with_spec(self, **fields: Any) -> "Claim":
-        return replace(self, profile=structs.replace(self.profile, spec=replace(self.spec, **fields)))
+        return replace(self, profile=structs.replace(self.profile, spec=self.spec.changed(**fields)))
 
     def with_arithmetic(self, **fields: Any) -> "Claim":
         return self._allowed(tuple(structs.replace(each, **fields) for each in self._arithmetic))
@@ -153,7 +140,7 @@ class Claim:
 
     def spreading(self, margins: Sequence[int]) -> "Claim":
         """Let every output within `reach(margins)` be NaN, as a zero weight on NaN or infinity makes it."""
-        if self.case.content not in NONFINITE:
+        if np.isfinite(self.source).all():
             return self
         return self.ignoring(self.reach(margins) & np.isnan(self.output))
 
@@ -166,14 +153,13 @@ class Claim:
         if self.output.dtype.kind != "f":
             slack = np.ceil(slack)
         moved = np.clip(self.expected, self.output - slack, self.output + slack)
-        return np.where(slack > 0, self._stored(moved), self.output)
+        return np.where((slack > 0) & np.isfinite(moved), self._stored(moved), self.output)
 
     def _stored(self, values: Floats) -> Array:
         dtype = self.output.dtype
         if dtype.kind == "f":
             return self._sample.rounded(values).astype(dtype)
-        limits, whole = np.iinfo(dtype), _ROUNDINGS[self._arithmetic[0].rounding](values)
-        return np.where(whole >= limits.max, limits.max, whole.clip(min=limits.min).astype(dtype))
+        return as_integers(_ROUNDINGS[self._arithmetic[0].rounding](values), dtype)
 
     def resized_to(self, values: Floats) -> "Claim":
         """Claim that the axes on which `values` has the output's length are resized, with that result."""
@@ -193,8 +179,7 @@ class Claim:
         if np.array_equal(low, high):
             return rest
         doubt = np.where(low == high, 0, np.abs(high - low) / 2 + error)
-        magnitudes = [Taps(t.source, t.first, np.abs(t.weights), t.outside) for t in rest.taps]
-        return rest.allowing(apply_taps(doubt, self.layout.spatial, magnitudes))
+        return rest.allowing(apply_taps(doubt, self.layout.spatial, [magnitudes(each) for each in rest.taps]))
 
     def overflowing_to_lowest(self) -> "Claim":
         """Take the lowest integer to stand for a result past the highest, as x86 converts it."""
