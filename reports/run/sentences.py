@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ...conformance.cases.case import AXIS_WORDS
-from ...explain import specs
 from ...explain.probe.failure_conditions import Clause
 from ...explain.probe.statements import Statement
 from ...reference import Spec
+from .. import spec_text
 from ..wording import plural
 from . import conditions, examples
 
@@ -116,7 +116,7 @@ def _condition(clauses: Sequence[Clause], failing: int, passing: int) -> str:
 
 
 def _other_spec(found: Spec, declared: Spec, like: str | None, is_conditional: bool = False) -> str:
-    contrast = specs.contrast(found, declared, like or "its declaration")
+    contrast = spec_text.contrast(found, declared, like or "its declaration")
     return f"There, {contrast[:1].lower()}{contrast[1:]}" if is_conditional else contrast
 
 

@@ -14,6 +14,7 @@ from click.testing import CliRunner
 from planted import plan_for, timeout_for
 from resizecheck.conformance.judge.finding import NUMERIC
 from resizecheck.conformance.plan.planning import Request, make_plan
+from resizecheck.conformance.run.chunks import ChunkRunner
 from resizecheck.conformance.run.evidence import gather
 from resizecheck.conformance.run.executor import WorkerExecutor
 from resizecheck.conformance.run.loop import run_plan
@@ -61,13 +62,16 @@ class Scene:
         self.cases = self._around_first_failure()
         self.ids = tuple(case.id for case in self.cases)
         self._write_project()
+        self._plans = {}
+        self._source = None
+        self.executor = WorkerExecutor(timeout_for(entry))
         self.plant()
 
     def _around_first_failure(self):
         run = run_plan(plan_for(self.entry), jobs=1, stop_at_first=True)
         assert run.results.exit_status == 1, f"`quick` does not fail it. {run.results.error}"
         first = run.results.failures[0].case
-        chunks = (each for chunk in run.plan.chunks for each in (chunk, chunk.if_scale) if each)
+        chunks = (each for chunk in run.plan.chunks for each in chunk.either_way)
         cases = next(chunk.cases for chunk in chunks if first in chunk.cases)
         at = cases.index(first)
         after = 0 if self.entry.kind == "hang" else CASES_AFTER
@@ -112,19 +116,30 @@ class Scene:
                 arguments=arguments,
                 fault=second_fault.replace("{first}", f"first({arguments})"),
             )
-        self.write("kernel.py", source)
+        self._write_kernel(source)
 
     def mend(self):
-        self.write("kernel.py", self._right_source)
+        self._write_kernel(self._right_source)
+
+    def _write_kernel(self, source):
+        """Workers are slow to start, so one is kept unless its code has changed or its state matters."""
+        if source != self._source or self.entry.cause == "conduct:history":
+            self.executor.close()
+        self._source = source
+        self.write("kernel.py", source)
 
     def plan(self, **options):
-        with chdir(self.folder):
-            return make_plan(Request(cases=self.ids, **{"known_failures": ()} | options))
+        request = Request(cases=self.ids, **{"known_failures": ()} | options)
+        if request not in self._plans:
+            with chdir(self.folder):
+                self._plans[request] = make_plan(request)
+        return self._plans[request]
 
     def run(self, **options):
         """Return the results of the run loop, which has no diagnosis to wait for."""
+        plan = self.plan(**options)
         with chdir(self.folder):
-            results = run_plan(self.plan(**options), jobs=1).results
+            results = run_plan(plan, runner=ChunkRunner(plan, self.executor)).results
         assert not results.error
         return results
 
@@ -145,12 +160,10 @@ class Scene:
     @cached_property
     def trials(self):
         """Each case with its input and its outputs: none, one, or also that of a repeat which differs."""
-        plan = self.plan()
-        chunk = plan.chunks[0].if_scale or plan.chunks[0]
-        with WorkerExecutor(plan.timeout) as executor:
-            inputs = [executor.input_for(chunk.profile, case) for case in self.cases]
-            evidence = gather(executor, chunk.backend, chunk.profile, (), self.cases, inputs)
-            return [(each.own.case, each.own.source, _outputs(each.own.outcome)) for each in evidence]
+        chunk = self.plan().chunks[0].either_way[-1 if self.takes_scale else 0]
+        inputs = [self.executor.input_for(chunk.profile, case) for case in self.cases]
+        evidence = gather(self.executor, chunk.backend, chunk.profile, (), self.cases, inputs)
+        return [(each.own.case, each.own.source, _outputs(each.own.outcome)) for each in evidence]
 
 
 def _outputs(outcome):

@@ -9,6 +9,7 @@ import pytest
 import resizecheck
 from planted import WRONG
 from resizecheck.conformance.results.files import read_results
+from resizecheck.frontends import gate
 from resizecheck.reference import parse_layout
 from scenes import Scene, failed, kinds_of
 
@@ -36,7 +37,8 @@ SCRIPT_ERRORS = {
 def prepared(request, tmp_path_factory):
     scene = Scene(request.param, tmp_path_factory.mktemp("zoo"))
     assert scene.command("run", *scene.case_options(), "-j1", "--out", "out") == 1
-    return scene, read_results(scene.folder / "out")
+    with scene.executor:
+        yield scene, read_results(scene.folder / "out")
 
 
 @pytest.fixture
@@ -63,32 +65,8 @@ def test_what_fails_like_fails_against_a_right_twin(scene, results):
     assert failed(results) <= failed(scene.run(against="twin.py:resize"))
 
 
-def test_after_accept_it_passes_and_a_second_fault_fails(scene, results):
-    known = scene.folder / "accepted.toml"
-    assert scene.command("accept", "out", "--to", known.name) == 0
-    alone = scene.run(known_failures=(known,))
-    assert (failed(alone), alone.exit_status) == (set(), 0)
-    cases = [each.case for each in results.failures]
-    shapes = {(c.shape, c.size): parse_layout(c.layout).shape(c.batch, c.channels, c.size) for c in cases}
-    for name in ("raises", "blank" if scene.entry.kind in KINDS_IN_VALUES else "blank-for-no-output"):
-        scene.plant(SECOND_FAULTS[name].replace("{shapes}", repr(shapes)), cases)
-        assert failed(scene.run(known_failures=(known,))) & failed(results), name
-
-
-def test_its_reproducers_fail_until_it_is_mended(scene, results):
-    scripts = [scene.folder / "out" / "repro" / f"{cause.name}.py" for cause in results.causes]
-    assert scripts
-    for script in scripts:
-        outcome = scene.run_script(script)
-        assert outcome.returncode != 0
-        assert re.search(SCRIPT_ERRORS[scene.entry.kind], outcome.stderr), outcome.stderr
-    scene.mend()
-    for script in scripts:
-        outcome = scene.run_script(script)
-        assert (outcome.returncode, outcome.stdout) == (0, "ok\n"), outcome.stderr
-
-
 def test_pytest_agrees_with_run(scene, results, monkeypatch):
+    monkeypatch.setattr(gate, "CALLS_FOR_ONE_FAMILY", 0)  # only the verdicts are compared
     monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)
     options = ["-q", "-p", "no:cacheprovider", "--resizecheck-out=pytest-out"]
     with chdir(scene.folder):
@@ -137,3 +115,28 @@ def test_assert_resized_agrees_with_run(scene, results):
             except AssertionError:
                 found.add(case.id)
     assert found == failed(results)
+
+
+def test_after_accept_it_passes_and_a_second_fault_fails(scene, results):
+    known = scene.folder / "accepted.toml"
+    assert scene.command("accept", "out", "--to", known.name) == 0
+    alone = scene.run(known_failures=(known,))
+    assert (failed(alone), alone.exit_status) == (set(), 0)
+    cases = [each.case for each in results.failures]
+    shapes = {(c.shape, c.size): parse_layout(c.layout).shape(c.batch, c.channels, c.size) for c in cases}
+    for name in ("raises", "blank" if scene.entry.kind in KINDS_IN_VALUES else "blank-for-no-output"):
+        scene.plant(SECOND_FAULTS[name].replace("{shapes}", repr(shapes)), cases)
+        assert failed(scene.run(known_failures=(known,))) & failed(results), name
+
+
+def test_its_reproducers_fail_until_it_is_mended(scene, results):
+    scripts = [scene.folder / "out" / "repro" / f"{cause.name}.py" for cause in results.causes]
+    assert scripts
+    for script in scripts:
+        outcome = scene.run_script(script)
+        assert outcome.returncode != 0
+        assert re.search(SCRIPT_ERRORS[scene.entry.kind], outcome.stderr), outcome.stderr
+    scene.mend()
+    for script in scripts:
+        outcome = scene.run_script(script)
+        assert (outcome.returncode, outcome.stdout) == (0, "ok\n"), outcome.stderr
