@@ -32,12 +32,9 @@ def check(
     runner: ChunkRunner | None = None,
     diagnosis_calls: int = CALLS_FOR_A_RUN,
     out: Path | None = None,
-    diagnosis_seconds: float | None = None,
 ) -> Run:
     """Run a plan, and add the causes of its failures to the results, which will be saved in `out`."""
     start = time.perf_counter()
-    if diagnosis_seconds:
-        diagnosis_calls = CALLS_FOR_ONE_FAMILY
     run = run_plan(plan, jobs, stop_at_first, advance, runner)
     if not run.results.summary.failed:
         return run

@@ -20,7 +20,7 @@ from resizecheck.conformance.run.executor import WorkerExecutor
 from resizecheck.conformance.run.loop import run_plan
 from resizecheck.frontends.cli import app
 
-QUICK = tomllib.loads((files("resizecheck.conformance.matrix.builtin") / "quick.toml").read_text("utf-8"))
+QUICK = (files("resizecheck.conformance.matrix.builtin") / "quick.toml").read_text("utf-8")
 # The cases before the first failure pass, and some faults need one of them to have been called.
 CASES_BEFORE, CASES_AFTER = 3, 4
 
@@ -80,8 +80,9 @@ class Scene:
     def _write_project(self):
         entry = self.entry
         # With this family alone, a plan takes little time and the cases keep their ids.
-        families = [each for each in QUICK["family"] if each["name"] == self.cases[0].family]
-        self.write("matrix.toml", tomli_w.dumps(QUICK | {"family": families}))
+        defaults, *families = QUICK.split("[[family]]")
+        family = next(each for each in families if tomllib.loads(each)["name"] == self.cases[0].family)
+        self.write("matrix.toml", f"{defaults}[[family]]{family}")
         supports = {"dtypes": entry.dtype, "layouts": entry.layout}
         if entry.channels:
             supports["channels"] = entry.channels
