@@ -25,9 +25,10 @@ RESOLUTION = 2.0**-12
 # A mean error up to this is never a bias. Truncation shows 0.34 and more.
 BIAS_ALLOWANCE = 0.2
 # The simulation of a declared arithmetic is not exact, so a right resize may be this much further off.
-SIMULATION_ALLOWANCE = 0.1
+SIMULATION_ALLOWANCE = 0.08
 STANDARD_ERRORS = 4
-TIE_WIDTH = 1e-7
+# A result this close to a tie may go either way. On a smooth image, most results may be that close.
+TIE_WIDTH = 1 / 64
 
 
 @cache
@@ -64,9 +65,8 @@ class _Errors(NamedTuple):
 
     exact: Floats
     measured: Floats
-    # What the declared arithmetic gives if every tie goes one way.
-    from_ties: Floats
-    from_weights: Floats
+    # From sending every tie one way, with the weights exact or as they are stored, whichever goes further.
+    from_rounding: Floats
     # On a slope, an error in the coordinates is an error of one sign.
     from_later_coordinates: Floats
     from_earlier_coordinates: Floats
@@ -108,7 +108,7 @@ def _bias_limit(strips: Strips, variant: Variant, errors: _Errors, sign: int) ->
         return max(sign * float(values.mean()), 0.0)
 
     arithmetic = variant.arithmetic
-    simulated = toward(errors.from_ties) + toward(errors.from_weights)
+    simulated = toward(errors.from_rounding)
     simulated += max(toward(errors.from_later_coordinates), toward(errors.from_earlier_coordinates))
     # A row of weights may not sum to exactly 1, which moves every result by a share of itself.
     widths = [taps.weights.shape[1] for taps in strips.taps]
@@ -152,11 +152,9 @@ def _errors_of(strip: Strip, variant: Variant, sign: int) -> Floats:
 
     exact = strip.resized(strip.taps, order)
     unit = _unit(strip, exact)
-    results = [
-        strip.output,
-        rounded(strip.resized(strip.taps, order, rounded) / unit) * unit,
-        strip.resized([stored_weights(taps, variant.arithmetic) for taps in strip.taps], order),
-    ]
+    stored = [stored_weights(taps, variant.arithmetic) for taps in strip.taps]
+    simulated = [rounded(strip.resized(taps, order, rounded) / unit) for taps in (strip.taps, stored)]
+    results = [strip.output, (np.maximum if sign > 0 else np.minimum)(*simulated) * unit]
     drift = drift_of(variant.arithmetic)
     for direction in (1, -1):
         moved = exact
