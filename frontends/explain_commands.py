@@ -9,7 +9,7 @@ import click
 from . import console, options
 
 if TYPE_CHECKING:
-    from ..conformance.plan.targets import FunctionOptions
+    from ..conformance.plan.targets import FunctionOptions, Target
 
 
 @click.command()
@@ -41,24 +41,27 @@ def identify(
     from ..conformance.plan.config import load_config
     from ..conformance.run.executor import WorkerExecutor
     from ..explain.identify import identification
-    from ..explain.probe import images
     from ..explain.probe.prober import Prober
     from ..reports import folder, plots
-    from ..reports.compare import answers
+    from ..reports.compare import identity_text
 
     if backend and not (source or output):
         target = targets.select_one(backend, load_config(config), function, python)
         with WorkerExecutor(timeout) as executor:
             identity = identification.identify(Prober(executor, target.backend, target.profiles[0]))
     elif source and output and not backend:
-        identity = identification.identify_pair(
-            str(output), images.read_image(source), images.read_image(output)
-        )
+        from ..explain.probe.image_files import read_image
+
+        before, after = read_image(source), read_image(output)
+        identity = identification.identify_pair(after.name, before.pixels, after.pixels)
     else:
         raise click.UsageError("name a function or profile, or give both --input and --output.")
     if plot and (spec := identity.spec or identity.nearest):
         folder.write_files({plot: plots.kernel_svg(spec, identity.kernel)})
-    console.print_json(identity) if as_json else click.echo(answers.identity_text(identity))
+    if as_json:
+        console.print_json(identity_text.document(identity))
+    else:
+        console.show(identity_text.text(identity))
     sys.exit(0 if identity.spec else 1)
 
 
@@ -83,25 +86,25 @@ def match(
     from ..conformance.plan import targets
     from ..conformance.plan.config import load_config
     from ..conformance.run.executor import WorkerExecutor
-    from ..explain import specs
     from ..explain.compare import matching
-    from ..explain.compare.resizers import contender
-    from ..reports.compare import answers
+    from ..explain.compare.resizers import resizer_for
+    from ..reports import spec_text
+    from ..reports.compare import match_text
 
     target = targets.select_one(backend, load_config(config), function, python)
     others = [
         name for name in catalog.builtin_names() if name not in (target.backend.name, catalog.REFERENCE)
     ]
     with WorkerExecutor(timeout) as executor:
-        own = contender(executor, target, target.profiles[0])
-        if not own.has_spec:
-            console.complain(f"no Spec fits {backend}. The nearest is {specs.summary(own.profile.spec)}.")
+        own = resizer_for(executor, target, target.profiles[0])
+        if not own.spec:
+            console.complain(f"no Spec fits {backend}. The nearest is {spec_text.summary(own.profile.spec)}.")
             sys.exit(1)
         found = list(matching.matches(own, [catalog.builtin(name) for name in others]))
     if as_json:
-        console.print_json({"spec": own.profile.spec, "matches": found})
+        console.print_json(match_text.document(own.profile.spec, found))
     else:
-        click.echo(answers.matches_text(own.profile.name, own.profile.spec, found))
+        console.show(match_text.text(own, found))
 
 
 @click.command()
@@ -137,45 +140,59 @@ def diff(
 ) -> None:
     """Measure how far apart resizes are on pictures, and say why.
 
-    With none named: every installed profile.
+    With none named: every installed profile. Exit status: 0 all was compared, 2 something was not.
     """
-    from ..backends import catalog
-    from ..conformance.matrix.values import lengths
-    from ..conformance.plan import targets
-    from ..conformance.plan.config import BUILTIN, Config, load_config
     from ..conformance.run.executor import WorkerExecutor
     from ..explain.compare import differences
-    from ..explain.compare.resizers import contenders
-    from ..explain.probe import images
+    from ..explain.probe import image_files, images
     from ..reports import folder
-    from ..reports.compare import report
+    from ..reports.compare import diff_text, report
 
     console.claim(out)
-    sides = lengths(size) * (2 if size.strip().isdigit() else 1)
-    if len(sides) != 2 or sides[0] * sides[1] > images.MOST_PIXELS:
-        raise click.BadParameter(
-            f"give WIDTHxHEIGHT, of at most {images.MOST_PIXELS:,} pixels.", param_hint="--size"
-        )
-    project = load_config(config)
-    chosen = targets.select(
-        backends or [BUILTIN],
-        project if backends else Config(project.folder),
-        function,
-        python,
-        blind=True,
-        apart=True,
-    )
-    if not backends:  # our own profiles would only repeat the libraries'
-        chosen = [each for each in chosen if each.backend.name != catalog.REFERENCE]
-        chosen += (
-            targets.select(list(project.backends), project, function, python) if project.backends else []
-        )
-    files = list(images.image_files(pictures))
-    shown = ((str(path), images.read_image(path)) for path in files) if files else images.generated().items()
-    with WorkerExecutor(timeout) as executor, console.progress(len(files) or 3) as advance:
-        results = differences.diff(list(contenders(chosen, executor)), shown, (sides[0], sides[1]), advance)
+    height_and_width = _output_size(size)
+    chosen = _sides(backends, config, function, python)
+    files = image_files.find_files(pictures)
+    generated = [] if pictures else [images.InputImage(*each) for each in images.generated().items()]
+    with WorkerExecutor(timeout) as executor, console.progress(len(files or generated)) as advance:
+        inputs = generated or image_files.read_files(files)
+        measured = differences.diff(executor, chosen, inputs, height_and_width, advance)
+    results = diff_text.with_sentences(measured)
     if as_json:
         folder.write_results(results, report.files(results), out)
         console.print_json(results)
     else:
         console.save_and_show(results, report.files(results), report.text(results), out)
+    if results.error:
+        console.complain(results.error)
+        sys.exit(2)
+
+
+def _output_size(text: str) -> tuple[int, int]:
+    """Parse WIDTHxHEIGHT, or the side of a square, into (height, width)."""
+    from ..conformance.matrix.values import lengths
+    from ..explain.probe.images import MOST_PIXELS
+
+    size = lengths(f"{text}x{text}" if text.strip().isdigit() else text)
+    if len(size) != 2 or size[0] * size[1] > MOST_PIXELS:
+        raise click.BadParameter(
+            f"give WIDTHxHEIGHT, of at most {MOST_PIXELS:,} pixels.", param_hint="--size"
+        )
+    return size[0], size[1]
+
+
+def _sides(
+    names: tuple[str, ...], config: Path | None, function: "FunctionOptions", python: str | None
+) -> list["Target"]:
+    """Select what was named, or else every library and the config's own backends."""
+    from ..backends.catalog import REFERENCE
+    from ..conformance.plan import targets
+    from ..conformance.plan.config import BUILTIN, Config, load_config
+
+    project = load_config(config)
+    if names:
+        return targets.select(names, project, function, python, blind=True, apart=True)
+    builtin = targets.select([BUILTIN], Config(project.folder), function, python, blind=True, apart=True)
+    chosen = [each for each in builtin if each.backend.name != REFERENCE]  # ours only repeat the libraries'
+    if project.backends:
+        chosen += targets.select(list(project.backends), project, function, python)
+    return chosen

@@ -8,7 +8,7 @@ import jinja2
 
 from ..explain import specs
 from ..reference import Spec
-from . import known, plots, wording
+from . import known, plots, spec_text, wording
 
 MOST_CAUSES = 100
 MOST_PAIRS = 1000
@@ -17,6 +17,7 @@ LONGEST_SCRIPT = 6000
 
 
 def page(template: str, **values: object) -> str:
+    """Render a template, with everything that came from a backend escaped."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=True,
@@ -26,7 +27,7 @@ def page(template: str, **values: object) -> str:
         bytecode_cache=jinja2.FileSystemBytecodeCache(),  # compiling takes as long as a small run
     )
     environment.filters.update(count="{:,}".format, figure="{:.3g}".format)
-    helpers = {"plots": plots, "wording": wording, "specs": specs, "known": known}
+    helpers = {"plots": plots, "wording": wording, "spec_text": spec_text, "specs": specs, "known": known}
     limits = {"causes": MOST_CAUSES, "pairs": MOST_PAIRS, "script": LONGEST_SCRIPT, "trends": MOST_TRENDS}
     return wording.printable(environment.get_template(template).render(**helpers, limits=limits, **values))
 
@@ -35,6 +36,6 @@ def kernels(specs_by_name: Mapping[str, Spec]) -> dict[Spec, list[str]]:
     """List each kernel in use, with the names that use it."""
     users: dict[Spec, list[str]] = defaultdict(list)
     for name, spec in specs_by_name.items():
-        fields = filter(None, ["kernel", specs.PARAMETER.get(spec.kernel)])
+        fields = filter(None, ["kernel", spec.traits.parameter])
         users[Spec(**{field: getattr(spec, field) for field in fields})].append(name)
     return users

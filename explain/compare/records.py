@@ -1,15 +1,64 @@
-"""What a `diff` measured: the content of its `results.json`."""
+"""What a `diff` measured: the content of its `results.json`.
+
+`Output.defect`, `Pair.why` and `DiffResults.error` are sentences, which the reports make from the rest.
+"""
 
 from typing import Literal
 
 from msgspec import Struct
 
+from ...conformance.judge.finding import Finding
 from ...conformance.results.causes import Picture
 from ...conformance.results.records import BackendRecord, Counts
 from ...reference import Spec
+from ..probe.images import ImageKind, UnreadFile
+
+# Where a pair differs for several of these reasons, it is given the last.
+PairKind = Literal["identical", "rounding", "defect", "convention", "unknown"]
 
 
-class Output(Struct):
+class Levels(Struct, frozen=True):
+    """The values of black and white."""
+
+    black: float
+    white: float
+
+    @property
+    def span(self) -> float:
+        return abs(self.white - self.black)
+
+
+class Treatment(Struct, frozen=True, omit_defaults=True):
+    """How a side resized a picture: with which Spec, and through which dtypes."""
+
+    spec: Spec | None
+    picture_dtype: str
+    given_dtype: str
+    returned_dtype: str
+    by_channel: bool = False
+    # The kind of picture for which the backend declares another Spec than the profile's.
+    rule: ImageKind = "plain"
+    # What black and white come back as, if that is not what they went in as.
+    levels: Levels | None = None
+
+
+class Skip(Struct, frozen=True, omit_defaults=True):
+    """A picture that a side gave no result for. It has a `finding` if the call failed."""
+
+    picture: str
+    unsupported: str = ""
+    finding: Finding | None = None
+
+
+class Departure(Struct, frozen=True, omit_defaults=True):
+    """A result that is outside the bound of its Spec. `known` is the reason that a known failure gives."""
+
+    picture: str
+    finding: Finding
+    known: str = ""
+
+
+class Output(Struct, frozen=True):
     """One side of a diff. `error` is its largest distance from its own Spec's exact result."""
 
     name: str
@@ -19,32 +68,70 @@ class Output(Struct):
     defect: str = ""
     thumbnail: bytes = b""
     call: str | None = None
+    backend: str = ""
+    # True for the user's own code, and for a profile that was named: if a call fails, so does the diff.
+    must_answer: bool = False
+    # Why a function has no Spec, if that is because it could not be probed.
+    unprobed: str = ""
+    treatments: tuple[Treatment, ...] = ()
+    skipped: tuple[Skip, ...] = ()
+    departure: Departure | None = None
+
+    @property
+    def failures(self) -> list[Skip]:
+        return [each for each in self.skipped if each.finding]
 
 
-class Pair(Struct):
-    """In levels of 255. `convention` is the largest difference between the two exact results."""
+class Pair(Struct, frozen=True):
+    """How far apart two sides are, in levels of 255, over the pictures that both resized."""
 
     a: str
     b: str
-    kind: Literal["identical", "rounding", "convention", "defect", "unknown"]
+    kind: PairKind
     why: str = ""
     largest: float = 0.0
     mean: float = 0.0
     share: float = 0.0
     psnr: float | None = None
+    # The largest difference between the two exact results.
     convention: float = 0.0
     worst_picture: str = ""
     picture: Picture | None = None
+    # How many values are NaN or infinite on one side only. Each counts as 255 levels.
+    non_finite: int = 0
+    # Those of a and b on the picture that best shows `kind`.
+    treatments: tuple[Treatment, Treatment] | None = None
 
 
-class Diff(Struct):
-    """`size` is (height, width)."""
+class Diff(Struct, frozen=True):
+    """The sides and pairs of a diff that resized `pictures` to `size`, which is (height, width)."""
 
     size: tuple[int, int]
     outputs: list[Output]
     pictures: list[str] = []
     pairs: list[Pair] = []
     has_alpha: bool = False
+    # The value that was taken as white, for each picture whose dtype does not fix one.
+    whites: dict[str, float] = {}
+    unread: list[UnreadFile] = []
+    # The pictures that fewer than two sides resized.
+    uncompared: list[str] = []
+    # The profiles, functions and backends that were named, and resized nothing.
+    idle: list[str] = []
+
+    @property
+    def unread_pictures(self) -> list[UnreadFile]:
+        return [each for each in self.unread if each.must_be_picture]
+
+    @property
+    def failed_outputs(self) -> list[Output]:
+        return [each for each in self.outputs if each.must_answer and each.failures]
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether everything that was asked for was compared."""
+        is_lacking = self.unread_pictures or self.uncompared or self.idle or self.failed_outputs
+        return bool(self.pairs) and not is_lacking
 
 
 class DiffResults(Struct, frozen=True, kw_only=True):
@@ -52,5 +139,6 @@ class DiffResults(Struct, frozen=True, kw_only=True):
 
     format: Literal[1] = 1
     summary: Counts
+    error: str = ""
     backends: list[BackendRecord]
     diff: Diff

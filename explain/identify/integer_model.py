@@ -8,10 +8,12 @@ import numpy as np
 
 from ...backends.arithmetic import Arithmetic
 from ...conformance.cases.case import AXIS_WORDS
-from ...conformance.judge.strips import Floats, ResizeSample, Strip
+from ...conformance.judge.sample import Floats, ResizeSample
+from ...conformance.judge.strips import Strip
 from ...conformance.judge.tolerance.uncertainty import quantised
 from ...reference import Spec, axis_maps, build_taps, parse_layout
 from ..probe.prober import Sample
+from ..probe.probes import spec_for
 
 # So that float64's own error does not decide a tie.
 TIE = 1e-7
@@ -24,95 +26,103 @@ _ROUNDINGS: dict[str, Callable[[Floats], Floats]] = {
     "up": lambda values: np.ceil(values - TIE),
     "toward-zero": lambda values: np.trunc(values + np.copysign(TIE, values)),
 }
-_WEIGHTS: tuple[int | str, ...] = (*range(4, 17), "int16", 20, 22)
+Weights = int | str | None
+_WEIGHTS: tuple[Weights, ...] = (*range(4, 17), "int16", 20, 22)
+# One model may miss this many values fewer than another by chance.
+CHANCE_MISSES = 8
+# One channel of a picture with so many values says as much as all of them.
+LARGE_PICTURE = 50_000
 
 
 class IntegerModel(NamedTuple):
-    """`weights` is fractional bits, "int16" for scaled to the largest, or None for too fine to see."""
+    """How an integer resize computes."""
 
     rounding: str
-    weights: int | str | None
+    # Fractional bits, "int16" for scaled to the largest, or None for too fine to see.
+    weights: Weights
+    # The axes that may come first, if the image is rounded and clamped between passes.
     first_passes: tuple[str, ...]
+    # The share of the values that a simulation of this model gives exactly.
     reproduced: float
 
     def arithmetic(self) -> Arithmetic:
-        fields: dict[str, Any] = {
-            "rounding": "nearest" if self.rounding.startswith("half") else self.rounding
-        }
-        if self.weights:
-            fields |= (
-                {"weights": "int16"}
-                if self.weights == "int16"
-                else {"weights": "fixed", "weight_bits": self.weights}
-            )
-        if self.first_passes:
-            is_fixed = self.first_passes in (("width",), ("height",))
-            fields["intermediate"] = f"{self.first_passes[0]}-first" if is_fixed else "either"
+        rounding = "nearest" if self.rounding.startswith("half") else self.rounding
+        fields: dict[str, Any] = {"rounding": rounding}
+        if self.weights == "int16":
+            fields["weights"] = "int16"
+        elif self.weights:
+            fields |= {"weights": "fixed", "weight_bits": self.weights}
+        if self.first_passes in (("width",), ("height",)):
+            fields["intermediate"] = f"{self.first_passes[0]}-first"
+        elif self.first_passes:
+            fields["intermediate"] = "either"
         return Arithmetic(**fields)
-
-    def words(self) -> str:
-        named: dict[object, str] = {None: "too fine to measure", "int16": "int16, scaled to the largest"}
-        weights = named.get(self.weights, f"of {self.weights} fractional bits")
-        between = "no clamp between passes"
-        if self.first_passes:
-            between = f"rounded and clamped between passes, {' or '.join(self.first_passes)} first"
-        return (
-            f"rounding {self.rounding}; weights {weights}; {between}. "
-            f"That model gives {self.reproduced:.1%} of the values exactly."
-        )
 
 
 class _Simulator:
+    """Computes one sample under a candidate model."""
+
     def __init__(self, sample: Sample, spec: Spec) -> None:
         case, layout = sample.case, parse_layout(sample.case.layout)
+        source, output = sample.source, sample.output
+        if output.size >= LARGE_PICTURE and case.layout == "HWC":
+            source, output = source[..., :1].copy(), output[..., :1].copy()
         maps = axis_maps(spec, case.source, case.size)
-        self.strip = Strip(
-            ResizeSample(sample.source, sample.output, spec, layout, maps),
-            [build_taps(spec, m) for m in maps],
-        )
-        self.orders = list(permutations(range(len(maps)))) if len(maps) > 1 else []
-        self.names = [AXIS_WORDS[name] for name in layout.spatial_names]
+        taps = [build_taps(spec, each) for each in maps]
+        self._strip = Strip(ResizeSample(source, output, spec, layout, maps), taps)
+        self._orders = list(permutations(range(len(maps)))) if len(maps) > 1 else []
+        self.axis_names = [AXIS_WORDS[name] for name in layout.spatial_names]
+        self.values = output.size
 
-    def misses(self, rounding: str, weights: int | str | None, order: tuple[int, ...]) -> int:
-        strip, rounded = self.strip, _ROUNDINGS[rounding]
+    def misses(self, rounding: str, weights: Weights, between_passes: bool) -> int:
+        """Count the values that the model gets wrong, in the order of passes that suits it best."""
+        orders = self._orders if between_passes and self._orders else [()]
+        return min(self._misses(rounding, weights, order) for order in orders)
+
+    def first_axis(self, rounding: str, weights: Weights) -> str | None:
+        """Name the axis that is resized first, if no other comes near to explaining the sample."""
+        counts = sorted(
+            (self._misses(rounding, weights, order), self.axis_names[order[0]]) for order in self._orders
+        )
+        if not counts:
+            return None
+        fewest, first = counts[0]
+        next_fewest = next(count for count, name in counts if name != first)
+        return first if next_fewest > 2 * fewest + CHANCE_MISSES else None
+
+    def _misses(self, rounding: str, weights: Weights, order: tuple[int, ...]) -> int:
+        strip, rounded = self._strip, _ROUNDINGS[rounding]
         result = rounded(strip.resized([quantised(taps, weights) for taps in strip.taps], order, rounded))
-        return int(
-            np.count_nonzero(result.clip(strip.dtype_range.low, strip.dtype_range.high) != strip.output)
-        )
+        clamped = result.clip(strip.dtype_range.low, strip.dtype_range.high)
+        return int(np.count_nonzero(clamped != strip.output))
 
 
-def integer_model(samples: Sequence[Sample], spec: Spec) -> IntegerModel:
-    simulators = [_Simulator(sample, spec) for sample in samples]
+def integer_model(samples: Sequence[Sample], spec: Spec) -> IntegerModel | None:
+    """Fit a model. There is none for floats, for values that are only copied, or with premultiplying."""
+    if not samples or samples[0].case.dtype.startswith("float") or spec.traits.copies:
+        return None
+    if spec_for(spec, samples[0].case).has_alpha:
+        return None
+    simulators = [_Simulator(sample, spec.without_alpha()) for sample in samples]
 
-    def misses(rounding: str, weights: int | str | None, between: bool) -> int:
-        return sum(
-            min(
-                each.misses(rounding, weights, order)
-                for order in (each.orders if between and each.orders else [()])
-            )
-            for each in simulators
-        )
+    def misses(rounding: str, weights: Weights, between_passes: bool) -> int:
+        return sum(each.misses(rounding, weights, between_passes) for each in simulators)
 
-    def best_rounding(weights: int | str | None) -> tuple[str, bool]:
-        choices = [(rounding, between) for between in (False, True) for rounding in _ROUNDINGS]
+    def best_rounding(weights: Weights) -> tuple[str, bool]:
+        choices = [(rounding, between_passes) for between_passes in (False, True) for rounding in _ROUNDINGS]
         return min(choices, key=lambda choice: misses(choice[0], weights, choice[1]))
 
-    rounding, between = best_rounding(None)
-    plain = misses(rounding, None, between)
-    scores = {weights: misses(rounding, weights, between) for weights in _WEIGHTS}
-    weights: int | str | None = min(scores, key=scores.__getitem__)
-    if min(scores.values()) > min(0.8 * plain, plain - 8):  # no more than chance would gain
+    rounding, between_passes = best_rounding(None)
+    with_exact_weights = misses(rounding, None, between_passes)
+    scores = {weights: misses(rounding, weights, between_passes) for weights in _WEIGHTS}
+    weights = min(scores, key=scores.__getitem__)
+    if scores[weights] > min(0.8 * with_exact_weights, with_exact_weights - CHANCE_MISSES):
         weights = None
     else:
-        rounding, between = best_rounding(weights)
-    firsts = set()
-    for each in simulators if between else ():
-        counts = sorted(
-            (each.misses(rounding, weights, order), each.names[order[0]]) for order in each.orders
-        )
-        others = [count for count, name in counts if name != counts[0][1]]
-        if others and others[0] > 2 * counts[0][0] + 8:
-            firsts.add(counts[0][1])
-    total = sum(sample.output.size for sample in samples)
-    first_passes = tuple(sorted(firsts or (simulators[0].names if between else ()), reverse=True))
-    return IntegerModel(rounding, weights, first_passes, 1 - misses(rounding, weights, between) / total)
+        rounding, between_passes = best_rounding(weights)
+    first_passes: Sequence[str] = ()
+    if between_passes:
+        seen = {name for each in simulators if (name := each.first_axis(rounding, weights))}
+        first_passes = sorted(seen or simulators[0].axis_names, reverse=True)
+    missed = misses(rounding, weights, between_passes) / sum(each.values for each in simulators)
+    return IntegerModel(rounding, weights, tuple(first_passes), 1 - missed)

@@ -1,47 +1,126 @@
 """A diff in words and columns."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from textwrap import fill
 
-from ...explain.compare.records import Diff, Pair
+from msgspec.structs import replace
+
+from ...conformance.judge.finding import Finding
+from ...explain.compare.records import Diff, DiffResults, Levels, Output, Pair, Treatment
+from .. import spec_text
 from ..wording import columns, plural, printable
+from .selection import ranked_against_first, shown_pairs
 
 COLUMNS = ["A", "B", "Cause", "Largest", "Mean", "Pixels", "PSNR"]
-MOST_PAIRS = 15
-MOST_RANKED = 8
+MOST_NAMED = 4
+_RULES = {
+    "alpha": "premultiplies a picture that has alpha",
+    "indexed": "takes the nearest pixel of a palette or 1-bit picture",
+}
+
+
+def last_line(finding: Finding) -> str:
+    """Return a finding's message without the frames of a traceback."""
+    return finding.message.strip().rpartition("\n")[2]
+
+
+def _listed(names: Sequence[str]) -> str:
+    if len(names) <= MOST_NAMED:
+        return ", ".join(names)
+    return f"{', '.join(names[:MOST_NAMED])} and {len(names) - MOST_NAMED:,} more"
+
+
+def with_sentences(results: DiffResults) -> DiffResults:
+    """Return the results with the sentences that `results.json` holds."""
+    outputs = {each.name: replace(each, defect=_defect(each)) for each in results.diff.outputs}
+    pairs = [replace(each, why=_why(each, outputs[each.a], outputs[each.b])) for each in results.diff.pairs]
+    diff = replace(results.diff, outputs=list(outputs.values()), pairs=pairs)
+    return replace(results, diff=diff, error=_error(diff))
+
+
+def _defect(output: Output) -> str:
+    if departure := output.departure:
+        return (
+            departure.known
+            or f"It departs from its Spec on {departure.picture}, {departure.finding.message}."
+        )
+    return next(
+        (f"On {each.picture}: {last_line(each.finding)}" for each in output.skipped if each.finding), ""
+    )
+
+
+def _why(pair: Pair, a: Output, b: Output) -> str:
+    if not pair.treatments:
+        return ""
+    ours, theirs = pair.treatments
+    sentences = []
+    if _ranges_differ(ours.levels, theirs.levels):
+        sentences.append("They return different ranges, and their values are compared as they are.")
+    if pair.non_finite:
+        count = plural(pair.non_finite, "value")
+        sentences.append(f"Only one side has NaN or infinity in {count}, each counted as 255 apart.")
+    if not (ours.spec and theirs.spec):
+        side = b if ours.spec else a
+        sentences.append(
+            f"{side.name} could not be probed." if side.unprobed else f"No Spec fits {side.name}."
+        )
+        return " ".join(sentences)
+    if pair.kind == "convention":
+        sentences += _conventions(pair, ours, theirs)
+    elif ours.spec != theirs.spec:
+        sentences.append("Their Specs differ, but not their exact results on these pictures at this size.")
+    elif pair.kind == "rounding":
+        sentences.append("They have the same Spec.")
+    if pair.kind == "rounding":
+        sentences.append("Each is within its own bound.")
+    else:
+        sentences += [f"{each.name}: {each.defect}" for each in (a, b) if each.departure]
+    return " ".join(sentences)
+
+
+def _ranges_differ(a: Levels | None, b: Levels | None) -> bool:
+    return _range(a) != _range(b)
+
+
+def _range(levels: Levels | None) -> str:
+    return f"{levels.black:.3g} to {levels.white:.5g}" if levels else ""
+
+
+def _conventions(pair: Pair, ours: Treatment, theirs: Treatment) -> Iterator[str]:
+    if ours.spec and theirs.spec and ours.spec != theirs.spec:
+        contrast = spec_text.contrast(ours.spec, theirs.spec, pair.b, spec_text.SELDOM_SEEN)
+        yield f"In {pair.a}, {contrast[:1].lower()}{contrast[1:]}"
+    else:
+        yield (
+            f"They have the same Spec, but {pair.a} returns {ours.returned_dtype} and {pair.b} returns "
+            f"{theirs.returned_dtype}, so they do not clamp an overshoot alike."
+        )
+
+
+def _error(diff: Diff) -> str:
+    """Say why the diff is not whole. The notes have the details."""
+    if diff.is_complete:
+        return ""
+    parts = []
+    if diff.unread_pictures:
+        parts.append(f"{_listed([each.name for each in diff.unread_pictures])} could not be read")
+    if not diff.pictures:
+        parts.append("there is no picture to resize")
+    if diff.failed_outputs:
+        parts.append(f"a call of {_listed([each.name for each in diff.failed_outputs])} failed")
+    if diff.idle:
+        parts.append(f"{_listed(diff.idle)} resized nothing (a function may need --dtype or --layout)")
+    if diff.uncompared:
+        parts.append(f"no two sides resized {_listed(diff.uncompared)}")
+    return "; ".join(parts) + "."
 
 
 def heading(diff: Diff) -> str:
-    pictures = ", ".join(diff.pictures) if len(diff.pictures) <= 4 else plural(len(diff.pictures), "picture")
+    count = len(diff.pictures)
+    pictures = ", ".join(diff.pictures) if 0 < count <= MOST_NAMED else plural(count, "picture")
     height, width = diff.size
     return f"{pictures}, resized to width {width}, height {height}. Differences are in levels of 255."
-
-
-def _library(name: str) -> str:
-    return name.split(".")[0]
-
-
-def ranked_against_first(diff: Diff) -> list[Pair]:
-    """If one profile was named first and whole libraries after it: the others, the closest first."""
-    first, *others = (_library(output.name) for output in diff.outputs)
-    if first in others or len(set(others)) == len(others):
-        return []
-    return sorted((pair for pair in diff.pairs if pair.a == diff.outputs[0].name), key=lambda pair: pair.mean)
-
-
-def shown_pairs(diff: Diff) -> list[Pair]:
-    """All of a few; of many, those closest to the first, or each profile's closest in another library."""
-    if len(diff.pairs) <= MOST_PAIRS:
-        return diff.pairs
-    if ranked := ranked_against_first(diff):
-        best = {_library(pair.b): pair for pair in reversed(ranked)}.values()
-        return [pair for place, pair in enumerate(ranked) if place < MOST_RANKED or pair in best]
-    apart = [pair for pair in diff.pairs if _library(pair.a) != _library(pair.b)] or diff.pairs
-    apart = sorted(apart, key=lambda pair: pair.mean)
-    closest = [
-        next((pair for pair in apart if output.name in (pair.a, pair.b)), None) for output in diff.outputs
-    ]
-    return [pair for pair in apart if any(pair is each for each in closest)]
 
 
 def cells(pair: Pair) -> list[str]:
@@ -50,49 +129,102 @@ def cells(pair: Pair) -> list[str]:
 
 
 def explanation(diff: Diff, pair: Pair) -> str:
-    errors = {output.name: output.error for output in diff.outputs}
     if pair.kind in ("identical", "unknown"):
         return pair.why
-    convention = f" Convention accounts for up to {pair.convention:.3g}." * (pair.kind == "convention")
-    return (
-        f"{pair.why}{convention} From their own exact results they stray by up to {errors[pair.a]:.3g} "
-        f"and {errors[pair.b]:.3g}. Worst on {pair.worst_picture}."
+    errors = {output.name: output.error for output in diff.outputs}
+    sentences = [pair.why]
+    if pair.kind == "convention":
+        sentences.append(f"Convention accounts for up to {pair.convention:.3g}.")
+    sentences.append(
+        f"From their own exact results they stray by up to {errors[pair.a]:.3g} and {errors[pair.b]:.3g}."
     )
+    return " ".join([*sentences, f"Worst on {pair.worst_picture}."])
 
 
 def notes(diff: Diff) -> Iterator[str]:
-    for pair in ranked_against_first(diff)[:1]:
-        call = next(output.call for output in diff.outputs if output.name == pair.b)
-        yield f"Closest to {pair.a}: {pair.b}" + f", which is {call}" * bool(call)
+    """Yield what a reader needs besides the figures: defects, conversions, and all that was left out."""
+    if ranked := ranked_against_first(diff):
+        closest = next(output for output in diff.outputs if output.name == ranked[0].b)
+        call = f", which is {closest.call}" if closest.call else ""
+        yield f"Closest to {ranked[0].a}: {closest.name}{call}"
     shown = {name for pair in shown_pairs(diff) for name in (pair.a, pair.b)}
-    for output in filter(lambda each: each.name in shown or not each.pictures, diff.outputs):
-        if output.defect:
+    names_by_remark = defaultdict(list)
+    for output in diff.outputs:
+        if output.departure and output.name in shown:
             yield f"Defect in {output.name}: {output.defect}"
-        if output.pictures < len(diff.pictures):
-            yield f"{output.name} resized only {output.pictures} of {plural(len(diff.pictures), 'picture')}."
+        remarks = list(_skips(output, len(diff.pictures)))
+        if output.name in shown:
+            remarks += [remark for each in output.treatments for remark in _treatment(each)]
+        for remark in dict.fromkeys(remarks):
+            names_by_remark[remark].append(output.name)
+    yield from (f"{_listed(names)}: {remark}" for remark, names in names_by_remark.items())
     if diff.has_alpha:
-        yield "Alpha was resized as a plain channel, except by profiles that premultiply."
+        yield "Alpha was resized as a plain channel, except by the sides that premultiply."
+    yield from _file_notes(diff)
+
+
+def _skips(output: Output, pictures: int) -> Iterator[str]:
+    by_reason = defaultdict(list)
+    for skip in output.skipped:
+        reason = f"unsupported ({skip.unsupported})" if not skip.finding else last_line(skip.finding)
+        by_reason["failed on" if skip.finding else "left out", reason].append(skip.picture)
+    for (verb, reason), names in list(by_reason.items())[:MOST_NAMED]:
+        yield f"{verb} {len(names):,} of {plural(pictures, 'picture')} ({_listed(names)}): {reason}"
+    if len(by_reason) > MOST_NAMED:
+        yield f"gave no result for {len(output.skipped):,} in all. results.json has each reason."
+
+
+def _treatment(treatment: Treatment) -> Iterator[str]:
+    if treatment.rule != "plain":
+        yield f"{_RULES[treatment.rule]}, as the library does."
+    if treatment.given_dtype != treatment.picture_dtype:
+        yield f"was given {treatment.picture_dtype} pictures as {treatment.given_dtype}, unscaled."
+    if treatment.by_channel:
+        yield f"was given {treatment.given_dtype} one channel at a time."
+    if treatment.returned_dtype != treatment.picture_dtype:
+        yield f"returns {treatment.returned_dtype}, which is compared as it is, not rounded or clamped."
+    if treatment.levels:
+        yield f"returns black to white as {_range(treatment.levels)}."
+
+
+def _file_notes(diff: Diff) -> Iterator[str]:
+    names_by_white = defaultdict(list)
+    for name, white in diff.whites.items():
+        names_by_white[white].append(name)
+    for white, names in list(names_by_white.items())[:MOST_NAMED]:
+        yield f"White is taken as {white:g} in {_listed(names)}."
+    names_by_reason = defaultdict(list)
+    for file in diff.unread_pictures:
+        names_by_reason[file.reason].append(file.name)
+    yield from (f"Not read, {_listed(names)}: {reason}." for reason, names in names_by_reason.items())
+    if others := [file.name for file in diff.unread if not file.must_be_picture]:
+        yield f"Left out, as not pictures: {_listed(others)}."
 
 
 def render(diff: Diff) -> str:
     pairs = shown_pairs(diff)
-    lines = [heading(diff), "", *columns([COLUMNS, *map(cells, pairs)], 3)]
-    if len(pairs) < len(diff.pairs):
-        lines += [
-            "",
-            f"These are the closest. The report has all {len(diff.pairs):,} pairs.",
-        ]
+    lines = [heading(diff)]
+    if pairs:
+        lines += ["", *columns([COLUMNS, *map(cells, pairs)], 3)]
+    if selection := selection_note(diff):
+        lines += ["", selection]
     else:
-        for pair in filter(lambda each: each.why, pairs):
-            lines += [
-                "",
-                f"{pair.a} and {pair.b}",
-                fill(
-                    explanation(diff, pair),
-                    100,
-                    initial_indent="  ",
-                    subsequent_indent="  ",
-                    break_on_hyphens=False,
-                ),
-            ]
+        for pair in pairs:
+            if pair.why:
+                lines += ["", f"{pair.a} and {pair.b}", _indented(explanation(diff, pair))]
     return printable("\n".join([*lines, "", *notes(diff)]).rstrip())
+
+
+def selection_note(diff: Diff) -> str:
+    """Say which pairs are shown, if not all are."""
+    if len(shown_pairs(diff)) == len(diff.pairs):
+        return ""
+    if ranked_against_first(diff):
+        which = f"the closest to {diff.outputs[0].name}, and each backend's closest"
+    else:
+        which = "each side's closest, and its closest in another backend"
+    return f"These are {which}. The report has all {len(diff.pairs):,} pairs."
+
+
+def _indented(paragraph: str) -> str:
+    return fill(paragraph, 100, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False)

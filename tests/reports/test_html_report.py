@@ -10,7 +10,7 @@ from playwright.sync_api import sync_playwright
 from resizecheck.conformance.results.files import read_results
 from resizecheck.reports.run import report
 
-HOSTILE = "<img src=x onerror=document.title='spoilt'></pre><script>document.title='spoilt'</script>"
+HOSTILE = "<img src=x onerror=document.title='injected'></pre><script>document.title='injected'</script>"
 
 
 @pytest.fixture(scope="module")
@@ -79,10 +79,20 @@ def test_a_diff(browser, project):
     assert page.locator(".figures .tag:visible").all_text_contents() == ["rounding"]
 
 
+def test_a_diff_that_compared_nothing(browser, project):
+    project.plant(f"raise ValueError({HOSTILE!r})", when="True")
+    project("diff", "pillow.bilinear", "my.py:resize", status=2)
+    page = opened(browser, project.path / "resizecheck-out/report.html", 360)
+    assert page.title() == "resizecheck: diff"
+    assert page.locator("header.failed h1").text_content().startswith("Incomplete")
+    assert HOSTILE in page.locator("header").text_content()
+
+
 def test_its_size_does_not_grow_with_the_cases(failed_run):
     results = read_results(failed_run)
-    results.causes = [replace(results.causes[0], name=str(number)) for number in range(1000)]
-    results.failures = [replace(results.failures[0], cause=str(number % 1000)) for number in range(100_000)]
+    causes = [replace(results.causes[0], name=str(number)) for number in range(1000)]
+    failures = [replace(results.failures[0], cause=str(number % 1000)) for number in range(100_000)]
+    results = replace(results, causes=causes, failures=failures)
     assert len(report.page(results).encode()) < 5_000_000
 
 

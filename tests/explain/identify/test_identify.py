@@ -32,13 +32,13 @@ def identify_box(dtype, **args):
 
 def is_right(identity, fields, dtype):
     """Another Spec is right too if it gives the same results, as clamp and symmetric do for linear."""
-    due, found = Spec(**fields), identity.spec
-    if found is None or abs(found.cubic_a - due.cubic_a) > (0.01 if dtype == "uint8" else 1e-4):
+    expected, found = Spec(**fields), identity.spec
+    if found is None or abs(found.cubic_a - expected.cubic_a) > (0.01 if dtype == "uint8" else 1e-4):
         return False
-    found, x = replace(found, cubic_a=due.cubic_a), np.random.default_rng(0).random((12, 16))
+    found, x = replace(found, cubic_a=expected.cubic_a), np.random.default_rng(0).random((12, 16))
     sizes = [(5, 7), (29, 37), (6, 8), (3, 4), (24, 32), (23, 31), (1, 6), (12, 9)]
     return all(
-        np.allclose(*(resizecheck.oracle(x, size, spec=each) for each in (due, found))) for size in sizes
+        np.allclose(*(resizecheck.oracle(x, size, spec=each) for each in (expected, found))) for size in sizes
     )
 
 
@@ -80,19 +80,19 @@ def test_a_kernel_outside_the_vocabulary_fits_nothing(kernel, dtype):
 
 
 @pytest.mark.parametrize(
-    ("args", "rounding", "due"),
+    ("args", "rounding", "expected"),
     [
         ({"rounding": "floor"}, "down", {"rounding": "down", "intermediate": "none"}),
         ({"rounding": "half_up", "first": 1}, "half-up", {"intermediate": "width-first"}),
         ({"first": 0, "bits": 10}, "half-even", {"intermediate": "height-first", "weight_bits": 10}),
     ],
 )
-def test_integer_arithmetic_is_recovered(args, rounding, due):
+def test_integer_arithmetic_is_recovered(args, rounding, expected):
     identity = identify_box(
         "uint8", kernel="cubic", cubic_a=-0.5, coords="half_pixel", edge="renormalize", **args
     )
-    assert identity.rounding == rounding
-    assert {key: getattr(identity.arithmetic["uint8"], key) for key in due} == due
+    assert identity.model.rounding == rounding
+    assert {key: getattr(identity.arithmetic["uint8"], key) for key in expected} == expected
 
 
 def test_one_saved_pair_is_enough():

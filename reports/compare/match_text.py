@@ -1,0 +1,106 @@
+"""What `match` says, on a terminal and as JSON."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from ...explain.compare.matching import Match
+from ...explain.compare.resizers import ImageResizer
+from ...reference import Spec
+from .. import spec_text
+from ..wording import printable
+from .diff_text import last_line
+from .identity_text import VERBS
+
+REGIMES = {
+    "always": "",
+    "enlarging": "only when enlarging",
+    "shrinking": "only when shrinking",
+    "shrinking-by-whole-factors": "only when shrinking by whole factors",
+    "enlarging-by-whole-factors": "only when enlarging by whole factors",
+    "halving": "only when halving exactly",
+}
+# Phrases for an axis, by its lengths in and out.
+_AXES: dict[str, Callable[[int, int], bool]] = {
+    "keeps its length": lambda n, m: n == m,
+    "shrinks to one pixel": lambda n, m: m == 1,
+    "grows from one pixel": lambda n, m: n == 1,
+}
+
+
+def document(spec: Spec, matches: Sequence[Match]) -> dict[str, object]:
+    """Return what `--json` prints."""
+    entries = [
+        {
+            "library": match.library,
+            "profile": match.profile.name,
+            "call": match.profile.call if match.agreement else None,
+            "condition": _condition(match),
+            "obstacle": _obstacle(spec, match),
+            "largest_difference": match.largest_difference,
+            "dtype": match.dtype,
+            "installed": match.installed,
+        }
+        for match in matches
+    ]
+    return {"spec": spec, "matches": entries}
+
+
+def text(own: ImageResizer, matches: Sequence[Match]) -> str:
+    if own.identity:
+        verb = VERBS[own.identity.verdict]
+    else:
+        verb = "is" if own.prober.backend.is_builtin else "is declared as"
+    lines = [f"{own.profile.name} {verb} {spec_text.summary(own.profile.spec)}"]
+    for match in matches:
+        lines += ["", *_lines(own.profile.spec, match)]
+    return printable("\n".join(lines))
+
+
+def _lines(spec: Spec, match: Match) -> Iterator[str]:
+    profile, condition, obstacle = match.profile, _condition(match), _obstacle(spec, match)
+    if not match.agreement:
+        nearest = f"The nearest {condition}".rstrip()
+        yield f"{match.library}: none. {nearest} is {profile.name}."
+        yield f"  {obstacle}"
+        return
+    is_equal = spec.canonical(scaled=False) == profile.spec.canonical(scaled=False)
+    everywhere = "the same at every size" if is_equal else "the same at every size tried"
+    yield f"{profile.name}: {condition or everywhere}"
+    yield f"  {profile.call}"
+    if obstacle:
+        yield f"  Otherwise: {obstacle}"
+    if match.largest_difference is not None:
+        yield f"  Largest difference measured: {match.largest_difference:.3g} of 255, in {match.dtype}."
+    elif match.failure:
+        name, finding = match.failure
+        yield f"  Not measured: {name} failed: {last_line(finding)}"
+    elif match.installed:
+        yield "  Not measured: they take no picture in common."
+    else:
+        yield "  Not measured: a library is not installed."
+
+
+def _condition(match: Match) -> str:
+    if not match.agreement:
+        return match.direction and f"when {match.direction}"
+    parts = [REGIMES[match.agreement.regime.name]]
+    if match.agreement.margin:
+        parts.append("away from the borders")
+    if match.exceptions:
+        parts.append(_exceptions(match.exceptions))
+    return ", ".join(filter(None, parts))
+
+
+def _exceptions(axes: Sequence[tuple[int, int]]) -> str:
+    phrases = set()
+    for n, m in axes:
+        phrase = next((words for words, holds in _AXES.items() if holds(n, m)), None)
+        if not phrase:
+            return f"except at some sizes, such as {n} to {m}"
+        phrases.add(phrase)
+    return f"except where an axis {' or '.join(sorted(phrases))}"
+
+
+def _obstacle(spec: Spec, match: Match) -> str:
+    if match.agreement and not _condition(match):
+        return ""
+    return spec_text.contrast(spec, match.profile.spec, match.profile.name, spec_text.SELDOM_SEEN)
