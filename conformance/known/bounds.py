@@ -13,6 +13,8 @@ from .symptoms import RAISED
 
 # These come from a mistake in the function, whatever it was given.
 PROGRAMMING_ERRORS = ("NameError", "UnboundLocalError", "ImportError", "ModuleNotFoundError", "SyntaxError")
+# So the first releases began the reason for accepted exceptions. They kept the type nowhere else.
+FIRST_RELEASES_EXCEPTION = "It raises "
 COUNTED = (*NUMERIC, "non-finite")
 # The kinds of failure that each key can say something of.
 KINDS_BY_KEY = {
@@ -75,7 +77,7 @@ class Bounds(Struct, frozen=True, kw_only=True):
             case "max_wrong":
                 return bool(finding.wrong <= limit)
             case "max_share":
-                return failed.output is not None and bool(finding.wrong <= limit * failed.output.size)
+                return bool(finding.wrong <= limit * finding.total)
         return bool(getattr(finding, key) == limit)
 
     def bounds(self, failed: FailedCall, is_listed: bool) -> bool:
@@ -97,7 +99,8 @@ def is_gross(failed: FailedCall, reason: str, is_listed: bool) -> bool:
     A list of cases from the first releases may have been accepted for a blank output, and cannot say so.
     """
     finding, output = failed.finding, failed.output
-    if finding.exception in PROGRAMMING_ERRORS:
+    names_its_exception = is_listed and reason.startswith(FIRST_RELEASES_EXCEPTION)
+    if finding.exception in PROGRAMMING_ERRORS or (finding.exception and names_its_exception):
         return finding.exception not in reason
     if is_listed or not isinstance(output, np.ndarray) or 2 * finding.wrong <= output.size:
         return False

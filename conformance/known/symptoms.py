@@ -1,6 +1,5 @@
 """How one case fails, as the one line that a known-failures file keeps of it."""
 
-import math
 import re
 from functools import cached_property
 from typing import NamedTuple, get_args
@@ -14,6 +13,8 @@ from .evidence import FailedCall
 MARGIN, EXTRA_VALUES = 1.25, 2
 MAX_DETAIL = 100
 RAISED = ("exception", "not-implemented")
+# The first releases' results have no true count or error for these.
+UNMEASURED_AT_FIRST = ("tie", "bias", "non-finite")
 _LINE = re.compile(
     rf"(?P<kind>{'|'.join(get_args(Kind))})"
     r"(?: wrong=(?P<wrong>\d{1,18}))?"
@@ -54,8 +55,7 @@ def parse_symptom(line: str) -> Symptom:
 
 def symptom_of(finding: Finding) -> Symptom:
     """Return all that a finding says without its arrays."""
-    error = min(finding.error, 1e308) if not math.isnan(finding.error) else 1e308
-    return Symptom(finding.kind, finding.wrong, error, detail=_detail(finding))
+    return Symptom(finding.kind, finding.wrong, finding.error, detail=_detail(finding))
 
 
 def _detail(finding: Finding) -> str:
@@ -102,6 +102,8 @@ class Observation:
         is_same_detail |= seen.kind in RAISED and seen.detail.partition(" ")[2] == recorded.detail
         if seen.kind != recorded.kind or not is_same_detail:
             return False
+        if not recorded.fingerprint and seen.kind in UNMEASURED_AT_FIRST:
+            return True
         wrong = self.symptom().wrong if seen.kind == "unrepeatable" else seen.wrong
         if wrong > recorded.wrong * MARGIN + EXTRA_VALUES:
             return False

@@ -1,8 +1,10 @@
 """What became of each known-failure entry in a run: what it matched, and what it should have matched."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from difflib import get_close_matches
 from functools import cached_property
+
+from msgspec.structs import replace
 
 from ...backends import catalog
 from ..cases.case import Case
@@ -60,33 +62,17 @@ class _Usage:
         is_listed = bool(entry.ids and entry.backend and len(profiles) == 1)
         is_own_check = all(failure.check in (entry.checks or ("",)) for failure in matches)
         unbounded = _unbounded(entry, matches, can_accept=is_listed and is_own_check and not entry.when)
-        if not is_listed:
-            is_expected = self._is_expected(entry, profiles)
-            should_match = is_expected and bool(
-                matches or entry.matrix or next(self._judged_cases(entry, profiles), None)
-            )
-            idle = "" if matches or should_match else self._why_idle(entry, is_expected)
-            return KnownRecord(
-                entry.name,
-                self._name,
-                entry.reason,
-                should_match,
-                len(matches),
-                unbounded=unbounded,
-                idle=idle,
-            )
-        passing, changed = self._unmatched(entry, profiles[0], matches)
-        return KnownRecord(
-            entry.name,
-            self._name,
-            entry.reason,
-            False,
-            len(matches),
-            len(entry.ids),
-            passing,
-            changed,
-            unbounded,
-        )
+        record = KnownRecord(entry.name, self._name, entry.reason, False, len(matches), unbounded=unbounded)
+        is_expected = self._is_expected(entry, profiles)
+        if is_listed:
+            passing, changed = self._unmatched(entry, profiles[0], matches)
+            record = replace(record, listed=len(entry.ids), passing=passing, changed=changed)
+            # What accept wrote holds no misspelling, and may well be about another matrix.
+            is_at_work = bool(passing or changed or entry.failures or entry.matrix)
+        else:
+            is_at_work = is_expected and bool(matches or entry.matrix or self._covers_a_case(entry, profiles))
+            record = replace(record, should_match=is_at_work)
+        return record if matches or is_at_work else replace(record, idle=self._why_idle(entry, is_expected))
 
     def _unmatched(
         self, entry: Entry, profile: str, matches: Sequence[Failure]
@@ -122,16 +108,17 @@ class _Usage:
             self._ids[id(chunk)] = {case.id: case for case in chunk.cases}
         return self._ids[id(chunk)]
 
-    def _checks_on(self, case: Case, entry: Entry, chunk: Chunk) -> Iterator[str]:
+    def _checks_on(self, case: Case, entry: Entry, chunk: Chunk) -> list[str]:
         """Name the checks that gave the case a verdict, and under which the entry should have matched it."""
         if not entry.covers_case(case):
-            return
-        for check in chunk.comparisons:
-            has_verdict = check.applies_to(case) and (
-                not check.peer or check.peer.case_for(case, chunk.backend)
-            )
-            if has_verdict and self._is_about(entry, check, is_recorded=case.id in entry.failures):
-                yield check.name
+            return []
+        return [
+            check.name
+            for check in chunk.comparisons
+            if check.applies_to(case)
+            and (not check.peer or check.peer.case_for(case, chunk.backend))
+            and self._is_about(entry, check, is_recorded=case.id in entry.failures)
+        ]
 
     def _is_about(self, entry: Entry, check: Comparison, is_recorded: bool = False) -> bool:
         described = (check.name, check.policy, bool(check.peer))
@@ -158,12 +145,14 @@ class _Usage:
             and (not entry.matrix or any(self._is_about(entry, each) for each in checks))
         )
 
-    def _judged_cases(self, entry: Entry, profiles: Sequence[str]) -> Iterator[Case]:
+    def _covers_a_case(self, entry: Entry, profiles: Sequence[str]) -> bool:
         ids = entry.ids
-        for chunk in self._chunks:
-            for case in chunk.cases if chunk.profile.name in profiles else ():
-                if (not ids or case.id in ids) and any(True for _ in self._checks_on(case, entry, chunk)):
-                    yield case
+        return any(
+            (not ids or case.id in ids) and self._checks_on(case, entry, chunk)
+            for chunk in self._chunks
+            if chunk.profile.name in profiles
+            for case in chunk.cases
+        )
 
     def _why_idle(self, entry: Entry, is_expected: bool) -> Idle:
         """Say why a user's entry could match nothing here, unless it is plainly meant for other runs."""
