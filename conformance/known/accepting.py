@@ -105,7 +105,10 @@ def revise(
             removed += len(passing)
     for entry, failure in to_bound:
         draft.bound(entry, failure)
-    reasons = {(cause.profile, cause.name): cause.headline for cause in results.causes}
+    # A headline's counts depend on how long the diagnosis had, and would soon be out of date.
+    reasons = {
+        (each.profile, each.name): (each.without_counts or [each.headline])[0] for each in results.causes
+    }
     for failure in unrecorded:
         reason = reasons.get((failure.profile, failure.cause)) or f"It fails: {failure.finding.kind}."
         draft.record(failure, re.sub(r"[^\w.]+", "-", failure.cause or failure.profile), reason)

@@ -138,8 +138,8 @@ class Excuses:
 
 
 def _agree(ours: LoadedCode, theirs: LoadedCode) -> bool:
-    """One side may have imported more than the other by now, so only the files of both are compared."""
-    same_files = all(theirs.files.get(name, digest) == digest for name, digest in ours.files.items())
+    """One side may have imported more than the other by now, but not anything in its place."""
+    same_files = ours.files.items() <= theirs.files.items() or theirs.files.items() <= ours.files.items()
     return same_files and ours.version == theirs.version
 
 

@@ -78,20 +78,14 @@ def test_a_built_in_entry_excuses_no_change_of_release(mine):
 
 @pytest.mark.parametrize(("releases", "counts"), [("ab", (3, 0)), ("aa", (0, 3))])
 def test_two_environments_may_differ_in_a_known_way_only_if_they_load_one_release(mine, releases, counts):
-    loader = (
-        "import os, sys\n"
-        "sys.path.insert(0, os.environ['RELEASE'])\n"
-        "import library\n"
-        "def resize(x, size): return library.resize(x, size)\n"
-    )
+    loader = "import os, sys\nsys.path.insert(0, os.environ['RELEASE'])\nfrom library import resize\n"
     mine.project.write("my.py", loader)
     for name in "ab":
-        mine.project.plant(LAST_ROW, "x.shape[2] == 4 and os.getenv('FAST')", name=f"{name}/library.py")
-        with (mine.project.path / name / "library.py").open("a") as file:
-            file.write(f"__version__ = '{ord(name)}'\n")
+        fault = f"{LAST_ROW}  # release {name}"
+        mine.project.plant(fault, "x.shape[2] == 4 and os.getenv('FAST')", name=f"{name}/library.py")
     add_to_config(
         mine,
-        f'library = "library"\nenv.RELEASE = "{releases[0]}"\n'
+        f'env.RELEASE = "{releases[0]}"\n'
         f'environments.fast = {{ env.RELEASE = "{releases[1]}", env.FAST = 1, cases_per_family = 0 }}\n',
     )
     mine.write_entry('when = "channels == 4"\nmax_share = 0.2')
