@@ -113,7 +113,7 @@ def agreement(a: Spec, b: Spec, ranks: int | None = None) -> Agreement | None:
 
 
 @cache
-def _exceptions(a: Spec, b: Spec, agreed: Agreement) -> tuple[tuple[int, int], ...]:
+def exceptions_to(agreed: Agreement, a: Spec, b: Spec) -> tuple[tuple[int, int], ...]:
     """Find where an agreement fails. It rests on a few sizes, and only equal Specs agree for certain."""
     if a.canonical(scaled=False) == b.canonical(scaled=False):
         return ()
@@ -140,7 +140,7 @@ def matches(own: ImageResizer, libraries: Sequence[Backend]) -> Iterator[Match]:
             ranks.add(_WIDE_REGIMES.index(_SHRINKING))
         for profile, agreed in agreeing:
             if agreed.rank in ranks:
-                exceptions = _exceptions(spec, profile.spec, agreed)
+                exceptions = exceptions_to(agreed, spec, profile.spec)
                 match = Match(library=library.name, profile=profile, agreement=agreed, exceptions=exceptions)
                 yield _measured(match, agreed, own, library)
 
