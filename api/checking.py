@@ -10,7 +10,7 @@ from .callables import Backend, name_of
 from .conformance.plan.planning import Request, make_plan
 from .conformance.plan.targets import FunctionOptions
 from .conformance.results.records import Results
-from .frontends import gate
+from .frontends import gate, saving
 from .reference import InputError
 
 
@@ -48,10 +48,10 @@ def run(
         python=python,
         timeout=timeout,
     )
-    with gate.results_folder(Path(out)) if out else nullcontext():
+    with saving.results_folder(Path(out)) if out else nullcontext():
         results = gate.check(make_plan(request), jobs, stop_at_first, out=Path(out) if out else None).results
         if out:
-            gate.save(results, Path(out))
+            saving.save(results, Path(out))
     if results.stopped == "interrupted":
         raise KeyboardInterrupt
     if results.error:

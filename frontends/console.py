@@ -64,9 +64,9 @@ def progress(total: int | None) -> Iterator[Callable[[str, int], None]]:
 
 def claim(out: Path) -> None:
     """Keep the results folder for as long as the command runs, and leave no earlier result in it."""
-    from . import gate
+    from . import saving
 
-    click.get_current_context().meta[CLAIMS].enter_context(gate.results_folder(out))
+    click.get_current_context().meta[CLAIMS].enter_context(saving.results_folder(out))
 
 
 def show(text: str) -> None:
@@ -98,5 +98,6 @@ def conclude(results: "Results", files: Mapping[str, str], text: str, out: Path)
 
 def conclude_run(results: "Results", out: Path) -> NoReturn:
     from ..reports.run import report
+    from . import saving
 
-    conclude(results, report.files(results), report.text(results, f"{out}/", paint), out)
+    conclude(results, saving.report_files(results), report.text(results, f"{out}/", paint), out)

@@ -14,7 +14,7 @@ from ..conformance.results.records import Results
 from ..reference.errors import InputError
 from ..reports import wording
 from ..reports.run import report
-from . import gate
+from . import saving
 
 NO_GATE = (
     "a --resizecheck option was given, but no item of a resizecheck.toml ran. Name the file as an argument."
@@ -40,7 +40,7 @@ class SessionVerdict:
             claims = ExitStack()
             config.add_cleanup(claims.close)
             try:
-                claims.enter_context(gate.results_folder(self._out))
+                claims.enter_context(saving.results_folder(self._out))
             except InputError as error:
                 raise pytest.UsageError(str(error)) from None
 
@@ -79,7 +79,7 @@ class SessionVerdict:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
         if self._out:
             try:
-                gate.save(results, self._out)
+                saving.save(results, self._out)
             except InputError as error:
                 raise pytest.UsageError(str(error)) from None
 

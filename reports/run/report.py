@@ -1,12 +1,12 @@
 """A run's results as text, and as the files of its output folder."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from ...conformance.results.records import Counts, Results
 from .. import html, junit, known, markdown, wording
-from ..compare import agreement
 from ..folder import JUNIT_FILE, REPORT_FILE, SUMMARY_FILE, script_name
+from ..heat_map import SHADES, HeatMap
 from . import terminal
 
 MOST_CAUSES_IN_MARKDOWN = 20
@@ -20,12 +20,12 @@ def text(
     return "\n".join([*lines, terminal.last_line(results, wording.verdict(results), paint)])
 
 
-def files(results: Results) -> dict[str, str]:
+def files(results: Results, spec_gaps: Mapping[tuple[str, str], float] | None = None) -> dict[str, str]:
     verdict = wording.verdict(results)
     return {
         **scripts(results),
         JUNIT_FILE: junit.serialise(junit.tree(results)),
-        REPORT_FILE: page(results),
+        REPORT_FILE: page(results, spec_gaps or {}),
         SUMMARY_FILE: "\n".join([*markdown_opening(results, verdict), *_markdown_profiles(results)]),
     }
 
@@ -34,7 +34,7 @@ def scripts(results: Results) -> dict[str, str]:
     return {script_name(cause.name): cause.script for cause in results.causes if cause.script}
 
 
-def page(results: Results) -> str:
+def page(results: Results, spec_gaps: Mapping[tuple[str, str], float]) -> str:
     has_libraries = len(results.backends) > 1
     shown = [each for each in results.profiles if not (has_libraries and each.name.startswith("reference."))]
     return html.page(
@@ -42,9 +42,9 @@ def page(results: Results) -> str:
         results=results,
         verdict=wording.verdict(results),
         examples=example_ids(results),
-        heat=agreement.of_specs(results),
+        heat=HeatMap(spec_gaps),
         kernels=html.kernels({each.name: each.spec for each in shown}),
-        shades=agreement.SHADES,
+        shades=SHADES,
     )
 
 
