@@ -21,9 +21,10 @@ from ...reference import InputError
 from ..probe.budget import Budget
 from ..probe.prober import Prober
 from .explaining import Explainer
-from .grouping import Grouper
+from .grouping import LARGEST_PROBE, Grouper, spread
 from .records import Explanation
 from .reproducers.scripts import ScriptOptions
+from .spec_mismatch import spec_of_peer
 
 # However many scopes are left, each gets at least one part in so many of what is left of the budget.
 MOST_SHARES = 3
@@ -100,17 +101,26 @@ def _explain(
     if budget.has_calls:
         with budget.untimed(), suppress(InputError):  # importing a library can take longer than all the rest
             executor.load(backend, profile, failures[0].case.environment)
-    names_environment = any(
-        each.environment for each in run.plan.targets if each.backend.name == backend.name
-    )
-    prober = Prober(executor, backend, profile, check, budget, names_environment)
+    target = next(each for each in run.plan.targets if each.backend.name == backend.name)
+    prober = Prober(executor, backend, profile, check, budget, keeps_environment=bool(target.environment))
     cases = [case for chunk in chunks for case in chunk.cases]
+    has_spec = not target.blind or _borrow_spec(prober, failures)
     failed = {each.case for each in run.results.failures if _scope_of(each) == scope}
     version = next(each.version for each in run.results.backends if each.name == backend.name)
     excuses = Excuses(run.plan.entries[backend.name], chunks[0], version, executor)
     explainer = Explainer(prober, cases, excuses, ScriptOptions(out, run.plan.timeout))
-    for group in Grouper(prober, failures, [case for case in cases if case not in failed]).groups():
+    passing = [case for case in cases if case not in failed]
+    for group in Grouper(prober, failures, passing, has_spec).groups():
         yield explainer.explain(group), group.members
+
+
+def _borrow_spec(prober: Prober, failures: list[Failure]) -> bool:
+    """Give a function that declares no Spec that of its peer, and return whether one was found."""
+    cases = [each.case for each in failures if each.finding.kind in NUMERIC and each.case.is_plain]
+    spec = spec_of_peer(prober, spread([case for case in cases if case.values <= LARGEST_PROBE], 24))
+    if spec and prober.check.peer:
+        prober.profile = replace(prober.profile, spec=spec, like=prober.check.peer.label)
+    return spec is not None
 
 
 def _unique_name(explanation: Explanation, taken: Collection[str]) -> str:

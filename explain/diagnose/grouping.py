@@ -45,8 +45,9 @@ def spread(items: Sequence[T], count: int) -> list[T]:
 class Grouper:
     """Sorts failures into groups, by calling the backend again and by contrast with the passing cases."""
 
-    def __init__(self, prober: Prober, failures: list[Failure], passing: list[Case]) -> None:
-        self._prober, self._failures = prober, failures
+    def __init__(self, prober: Prober, failures: list[Failure], passing: list[Case], has_spec: bool) -> None:
+        """Without a Spec, all that is known of a wrong value is that it is not the peer's."""
+        self._prober, self._failures, self._has_spec = prober, failures, has_spec
         self._passing = spread(passing, MOST_PASSING_CASES)
 
     @cached_property
@@ -95,7 +96,13 @@ class Grouper:
 
     def _groups_of(self, members: list[Failure]) -> Iterator[Group]:
         case, finding = members[0].case, members[0].finding
-        if not case.is_plain:
+        peer = self._prober.check.peer
+        if peer and not self._has_spec and finding.kind in NUMERIC:
+            facts = {"peer": peer.label, "error": max(each.finding.error for each in members)}
+            yield Group(
+                members, [Statement("peer:differs", "differs-from-peer", facts), *self._when(members)]
+            )
+        elif not case.is_plain:
             yield self._special_calls(members)
         elif finding.kind in NUMERIC:
             yield from self._wrong_values(members)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ...backends.declaration import Profile
+from ...conformance.cases.case import Case
 from ...reference import Spec
 from .. import specs
 from ..probe.fitting import Fit, Observation
@@ -82,6 +83,22 @@ def explaining_spec(
             count,
         )
     return best if best and _comes_closer(failing, own, best.spec) else None
+
+
+def spec_of_peer(prober: Prober, cases: Sequence[Case]) -> Spec | None:
+    """Find a Spec under which the peer's outputs for all of these cases pass."""
+    samples = []
+    for case in cases:
+        source = prober.input_for(case)
+        output = prober.peer_output(case, source) if prober.budget.has_calls else None
+        if output is not None:
+            samples.append(Sample(case, source, output))
+    failing = [sample for sample in samples if not prober.passes(sample)]
+    found = explaining_spec(prober, failing, samples) if failing else Hypothesis(prober.profile.spec)
+    # The inputs of a Spec with alpha are made otherwise, so the run's failures could not be repeated.
+    if not samples or not found or found.spec.has_alpha:
+        return None
+    return found.spec if found.count_explained(prober, samples) == len(samples) else None
 
 
 def _fitted_specs(own: Spec, failing: Sequence[Sample]) -> list[Spec]:

@@ -48,6 +48,7 @@ TEMPLATES = {
     "beyond-policy": _RIGHT + ": values differ by up to {error:,.6g}.",
     "beyond-peer": _RIGHT
     + " of {peer}: {dtype} values differ by up to {error:,.6g}, by rounding or pass order.",
+    "differs-from-peer": "Its values differ from those of {peer}, by up to {error:,.6g}.",
     "peer-is-wrong": (
         "For {dtype} it is a right resize, and {peer} is not, or means another: "
         "values differ by {error:,.6g}."

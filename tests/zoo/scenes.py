@@ -34,13 +34,12 @@ import resizecheck
 def resize({parameters}):
     return resizecheck.resize(array, {lengths}, spec={like!r}, layout={layout!r})
 """
-SECOND_FAULT = """\
+CHANGE = """\
 import numpy as np
-first = resize
-def resize({parameters}):
+def resize({parameters}, *, before=resize):
     if (array.shape, tuple(size)) not in {calls!r}:
-        return first({arguments})
-    {fault}
+        return before({arguments})
+    {code}
 """
 
 
@@ -105,18 +104,15 @@ class Scene:
         lengths = "None if scale else size, scale=scale" if self.takes_scale else "size"
         return RIGHT.format(parameters=self._parameters, lengths=lengths, **self.entry._asdict())
 
-    def plant(self, second_fault=None, cases=()):
-        """Write the wrong resizer, with a second fault on some cases. `{first}` in that is its own result."""
+    def plant(self, *changes):
+        """Write the wrong resizer. Each change is some code, and the cases on which it runs instead."""
         file = self.entry.file
         source = FAULTY.format(folder=str(file.parent), module=file.stem, name=self.entry.name)
-        if second_fault:
-            arguments = self._parameters.removesuffix("=None")
-            source += SECOND_FAULT.format(
-                parameters=self._parameters,
-                calls={(case.shape, case.size) for case in cases},
-                arguments=arguments,
-                fault=second_fault.replace("{first}", f"first({arguments})"),
-            )
+        arguments = self._parameters.removesuffix("=None")
+        for code, cases in changes:
+            calls = {(case.shape, case.size) for case in cases}
+            code = code.replace("ARGUMENTS", arguments)
+            source += CHANGE.format(parameters=self._parameters, calls=calls, arguments=arguments, code=code)
         self._write_kernel(source)
 
     def mend(self):

@@ -13,12 +13,11 @@ from resizecheck.frontends import gate
 from resizecheck.reference import parse_layout
 from scenes import Scene, failed, kinds_of
 
-# Each takes the place of a call that has been accepted as failing.
-SECOND_FAULTS = {
-    "raises": "raise NameError('oops')",
-    "blank": "y = {first}; return np.zeros_like(y) if y.any() else np.ones_like(y) * 100",
-    "blank-for-no-output": "return np.zeros({shapes}[array.shape, tuple(size)], array.dtype)",
-}
+# Each of these takes the place of the wrong resizer on some calls.
+RIGHT = "import twin; return twin.resize(ARGUMENTS)"
+RAISES = "raise NameError('oops')"
+BLANK = "y = before(ARGUMENTS); return np.zeros_like(y) if y.any() else np.full_like(y, 100)"
+BLANK_FOR_NO_OUTPUT = "return np.zeros({shapes}[array.shape, tuple(size)], array.dtype)"
 # The other kinds show only in how a call behaves, which `verify` and `assert_resized` never see.
 KINDS_IN_VALUES = ("values", "non-finite")
 KINDS_IN_AN_ARRAY = (*KINDS_IN_VALUES, "shape", "dtype")
@@ -118,15 +117,23 @@ def test_assert_resized_agrees_with_run(scene, results):
 
 
 def test_after_accept_it_passes_and_a_second_fault_fails(scene, results):
-    known = scene.folder / "accepted.toml"
-    assert scene.command("accept", "out", "--to", known.name) == 0
+    known, mended = scene.folder / "accepted.toml", []
+    if scene.command("accept", "out", "--to", known.name) != 0:
+        # A function that is right on no case is not accepted, so this one is made right on the first.
+        assert not results.summary.passed
+        assert not known.exists()
+        mended = [(RIGHT, scene.cases[:1])]
+        scene.plant(*mended)
+        assert scene.command("run", *scene.case_options(), "-j1", "--out", "partly") == 1
+        assert scene.command("accept", "partly", "--to", known.name) == 0
     alone = scene.run(known_failures=(known,))
     assert (failed(alone), alone.exit_status) == (set(), 0)
-    cases = [each.case for each in results.failures]
+    cases = [each.case for each in alone.failures]
     shapes = {(c.shape, c.size): parse_layout(c.layout).shape(c.batch, c.channels, c.size) for c in cases}
-    for name in ("raises", "blank" if scene.entry.kind in KINDS_IN_VALUES else "blank-for-no-output"):
-        scene.plant(SECOND_FAULTS[name].replace("{shapes}", repr(shapes)), cases)
-        assert failed(scene.run(known_failures=(known,))) & failed(results), name
+    blank = BLANK if scene.entry.kind in KINDS_IN_VALUES else BLANK_FOR_NO_OUTPUT.format(shapes=shapes)
+    for second_fault in (RAISES, blank):
+        scene.plant(*mended, (second_fault, cases))
+        assert failed(scene.run(known_failures=(known,))) & {case.id for case in cases}, second_fault
 
 
 def test_its_reproducers_fail_until_it_is_mended(scene, results):

@@ -1,0 +1,183 @@
+"""What a diagnosis says, and that its scripts fail until the fault is mended."""
+
+import ast
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import resizecheck
+from resizecheck.backends import catalog
+from resizecheck.backends.worker import loading
+from resizecheck.conformance.results.causes import join_causes
+from resizecheck.explain.diagnose.reproducers import runtime
+from resizecheck.explain.diagnose.reproducers.embedding import Embedder
+from resizecheck.explain.probe.budget import Budget
+
+LINEAR = """
+import resizecheck
+
+def resize(x, size):
+    return resizecheck.resize(x, size, spec="{spec}", layout="HWC")
+"""
+
+
+@pytest.fixture
+def gate(project, monkeypatch):
+    monkeypatch.chdir(project.path)
+
+    def run(function="my.py:resize", like="pillow.nearest", **options):
+        options = {"matrix": "tiny.toml", "jobs": 1, "out": "out"} | options
+        return resizecheck.run(function, like=like, **options)
+
+    return run
+
+
+def script_of(project, results):
+    (cause,) = results.causes
+    return project.path / "out" / "repro" / f"{cause.name}.py"
+
+
+def assert_fails_until_mended(project, script, name="my.py"):
+    assert "AssertionError" in project.python(script).stderr
+    project.plant(name=name)
+    assert project.python(script).stdout == "ok\n"
+
+
+@pytest.mark.parametrize("options", [{}, {"against": "old.py:resize"}], ids=["like", "against"])
+def test_a_fault_on_aligned_input_is_named_as_that(project, gate, options):
+    project.plant(name="old.py")
+    project.plant("y[0] ^= 128", when="x.ctypes.data % 16 == 0")
+    results = gate(**options)
+    assert [cause.labels[0] for cause in results.causes] == ["conduct:alignment"]
+    assert "conduct:history" not in results.causes[0].labels
+    assert_fails_until_mended(project, script_of(project, results))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"policy": "exact"},
+        {"policy": "absolute:2"},
+        {"policy": "share:atol=2,share=10%"},
+        {"against": "old.py:resize", "policy": "relative:rtol=0.01,atol=1"},
+    ],
+    ids=lambda options: options["policy"],
+)
+def test_a_script_states_limits_under_a_fixed_policy(project, gate, options):
+    project.plant(name="old.py")
+    project.plant("y[0] ^= 128", when="size[1] == 3")
+    script = script_of(project, gate(**options))
+    assert "check_limits" in script.read_text()
+    project.plant("y[0] ^= 64", when="size[1] == 3")  # another wrong output is no mend
+    assert_fails_until_mended(project, script)
+
+
+def test_a_script_moves_with_its_project_and_loads_a_package(project, gate, tmp_path):
+    project.write("src/pkg/__init__.py", "")
+    project.write("src/pkg/api.py", "from .impl import resize")
+    project.plant("y[0] ^= 128", name="src/pkg/impl.py")
+    script = script_of(project, gate("src/pkg/api.py:resize")).relative_to(project.path)
+    assert str(tmp_path) not in (project.path / script).read_text()
+    project.path = Path(shutil.copytree(project.path, tmp_path / "moved"))
+    assert_fails_until_mended(project, script, "src/pkg/impl.py")
+
+
+def test_a_script_sets_the_environment_before_python_starts(project):
+    project.plant("y[0] ^= 128", name="lib/impl.py")
+    project.write("my.py", "from impl import resize")
+    project.write(
+        "resizecheck.toml",
+        f"""
+        [backends.mine]
+        function = "my.py:resize"
+        like = "pillow.nearest"
+        env.PYTHONPATH = '{project.path / "lib"}'
+        """,
+    )
+    project("run", "--matrix", "tiny.toml", status=1)
+    (script,) = project.path.glob("resizecheck-out/repro/*.py")
+    assert_fails_until_mended(project, script, "lib/impl.py")
+
+
+def test_an_exception_that_needs_an_earlier_call_has_that_call_in_its_script(project, gate):
+    project.plant("raise KeyError", when="sys.__dict__.setdefault('first', size) != size")
+    results = gate()
+    assert "conduct:history" in results.causes[0].labels
+    assert "KeyError" in project.python(script_of(project, results)).stderr
+
+
+def test_a_function_with_no_spec_is_contrasted_with_its_peer(project, gate):
+    project.write("my.py", LINEAR.format(spec="torch.bicubic"))
+    project.write("old.py", LINEAR.format(spec="torch.bicubic-corners"))
+    (cause,) = gate(like=None, against="old.py:resize").causes
+    assert cause.labels == ("spec:coords=half_pixel",)
+    assert 'old.py:resize uses "align_corners"' in cause.headline
+
+
+def test_nothing_is_guessed_of_a_function_whose_peer_fits_no_spec(project, gate):
+    project.plant("y ^= 85", when="True", name="old.py")
+    project.plant()
+    assert [cause.labels[0] for cause in gate(like=None, against="old.py:resize").causes] == ["peer:differs"]
+
+
+def test_one_command_gives_one_text_however_slow_the_function(project, gate):
+    causes = []
+    for pause in (0, 0.003):
+        project.plant(f"time.sleep({pause}); y[:, -1] //= 2", when="size[1] > 1")
+        causes.append(gate().causes)
+    assert causes[0] == causes[1] != []
+
+
+def test_joined_causes_lose_the_counts_of_one_shard(project, gate):
+    project.write("my.py", LINEAR.format(spec="torch.bilinear-corners"))
+    (cause,) = gate(like="torch.bilinear").causes
+    assert cause.headline.endswith(f"all {cause.count} pass.")
+    (joined,) = join_causes([cause, cause])
+    assert joined.headline.endswith("With that one change, all pass.")
+    assert joined.count == 2 * cause.count
+
+
+def test_a_step_cannot_spend_more_than_its_share_and_an_overdraft_has_an_end():
+    budget = Budget(100)
+    with budget.share(0.25):
+        budget.spend(25)
+        assert not budget.has_calls
+    assert budget.has_calls
+    budget.spend(75)
+    granted = 0
+    for _ in range(10):
+        with budget.overdraft(10):
+            while budget.has_calls:
+                budget.spend()
+                granted += 1
+    assert granted == 30
+
+
+def test_assert_resized_names_the_other_spec():
+    x = np.random.default_rng(0).integers(0, 256, (9, 11, 3), np.uint8)
+    y = resizecheck.resize(x, (14, 17), spec="torch.bilinear-corners", layout="HWC")
+    with pytest.raises(AssertionError, match='The coordinate mapping is "align_corners"'):
+        resizecheck.assert_resized(x, y, "torch.bilinear", "HWC")
+
+
+def defined_in(source):
+    body = ast.parse(source, feature_version=(3, 8)).body
+    names = [node.name for node in body if isinstance(node, ast.FunctionDef | ast.ClassDef)]
+    return names + [
+        target.id for node in body for target in getattr(node, "targets", ()) if hasattr(target, "id")
+    ]
+
+
+@pytest.mark.parametrize(
+    "module",
+    [Path(loading.__file__), *catalog.BUILTIN_FOLDER.parent.glob("*/call_*.py")],
+    ids=lambda path: path.stem,
+)
+def test_the_code_that_a_script_copies_has_no_two_things_of_one_name(module):
+    embedder = Embedder()
+    files = (module, Path(runtime.__file__))
+    copied = "\n".join(embedder.source(file, defined_in(file.read_text("utf-8"))) for file in files)
+    names = [*defined_in(copied), "main"]
+    assert len(names) == len(set(names))
+    assert not any(getattr(node, "level", 0) for node in ast.walk(ast.parse(copied)))
