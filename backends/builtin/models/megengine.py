@@ -23,5 +23,5 @@ def rounded_down(claim: Any) -> Iterator[Any]:
     if claim.case.dtype != "uint8":
         yield claim
         return
-    yield claim.with_arithmetic(rounding="down", extra_error=0.25).on_any_content()
+    yield claim.with_arithmetic(rounding="down", extra_error=0.25).without_laws()
     yield claim.with_arithmetic(extra_error=0.385, bias=0.125)

@@ -54,4 +54,4 @@ def as_bfloat16(claim: Any) -> Iterator[Any]:
         (each.astype(np.uint32) << 16).view(np.float32) for each in (claim.source, claim.output)
     )
     claim = claim.computed_as("float32").with_arithmetic(weights="bfloat16")
-    yield claim.with_case(dtype="bfloat16").but(source=source, output=output).on_any_content()
+    yield claim.with_case(dtype="bfloat16").but(source=source, output=output).without_laws()

@@ -64,7 +64,7 @@ def summed_in_float16(claim: Any) -> Iterator[Any]:
 
 def share_in_16_bits(claim: Any) -> Iterator[Any]:
     """The sum is multiplied by 1/count, where the count and that share are rounded to the tensor's type."""
-    count = prod(_cells(claim)[1]).astype(np.float64)[None, ..., None]
+    count = np.asarray(prod(_cells(claim)[1]), np.float64)[None, ..., None]
     share = bfloat16.rounded(1 / bfloat16.rounded(count, claim.case.dtype), claim.case.dtype)
     expected = claim.layout.unpack(claim.expected)
-    yield claim.allowing(claim.layout.pack(np.abs(expected * (count * share - 1)))).on_any_content()
+    yield claim.allowing(claim.layout.pack(np.abs(expected * (count * share - 1)))).without_laws()

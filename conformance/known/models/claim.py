@@ -13,7 +13,7 @@ from ....backends.declaration import Profile
 from ....reference import Layout, Spec, Taps, apply_taps, parse_layout
 from ...cases.case import Case
 from ...judge.derived import judge_by
-from ...judge.finding import NUMERIC, Finding, Kind
+from ...judge.finding import NUMERIC, Finding
 from ...judge.fixed import same_values
 from ...judge.policies import Policy
 from ...judge.sample import Array, Flags, Floats, ResizeSample, as_integers, magnitudes
@@ -41,11 +41,11 @@ class Claim:
     output: Any
     tables: tuple[Taps, ...] | None = None
     slack: Array | None = None
-    tolerated: tuple[Kind, ...] = ()
     # A test that takes the place of the judge.
     test: Callable[[], bool] | None = None
 
     def holds(self) -> bool:
+        """Judge the claim."""
         if self.test:
             return self.test()
         if not self.has_wrong_values:
@@ -57,7 +57,7 @@ class Claim:
         else:
             sample = Sample(self.case, self.source, self.output)
             finding = operator_of(self.case).judge(self.profile, self.policy, sample).finding
-        return finding is None or finding.kind in self.tolerated
+        return finding is None
 
     @property
     def has_wrong_values(self) -> bool:
@@ -128,8 +128,8 @@ class Claim:
         exact = self.with_arithmetic(coordinates="exact", position_bits=None, step_bits=None)
         return replace(exact, tables=tuple(tables))
 
-    def on_any_content(self) -> "Claim":
-        """Waive the laws of special contents: that flat bytes stay flat, and that noise shows no bias."""
+    def without_laws(self) -> "Claim":
+        """Waive the laws that flat bytes stay flat, and that rounding shows no bias."""
         return self.with_case(content="")
 
     def ignoring(self, where: Flags) -> "Claim":
@@ -164,7 +164,7 @@ class Claim:
     def resized_to(self, values: Floats) -> "Claim":
         """Claim that the axes on which `values` has the output's length are resized, with that result."""
         lengths = tuple(values.shape[axis] for axis in self.layout.spatial)
-        rest = self.with_spec(filter_unchanged=False).with_case(source=lengths).on_any_content()
+        rest = self.with_spec(filter_unchanged=False).with_case(source=lengths).without_laws()
         return replace(rest, source=values)
 
     def after_pass(self, position: int, store: Callable[[Floats], Array], error: float) -> "Claim":

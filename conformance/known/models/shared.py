@@ -16,7 +16,8 @@ def right_result(claim: Claim) -> Iterator[Claim]:
 
 def other_ties(claim: Claim) -> Iterator[Claim]:
     """Every value is right for some choice at each tie, though the choices contradict each other."""
-    yield claim.but(tolerated=("tie",))
+    # The judge gives this kind only after it has found such choices.
+    yield claim.but(test=lambda: claim.finding.kind == "tie")
 
 
 def input_returned(claim: Claim) -> Iterator[Claim]:
@@ -27,7 +28,7 @@ def input_returned(claim: Claim) -> Iterator[Claim]:
 
 def not_flat(claim: Claim) -> Iterator[Claim]:
     """A flat image need not stay flat, but every value is within the ordinary bound."""
-    yield claim.on_any_content()
+    yield claim.without_laws()
 
 
 def overshoot_wraps(claim: Claim) -> Iterator[Claim]:
