@@ -127,7 +127,7 @@ def read_entries(path: str | Path) -> tuple[Entry, ...]:
 
 
 class Match(NamedTuple):
-    """The entries that excuse a failure. It is `unbounded` if one of them would excuse far worse too."""
+    """The entries that excuse a failure, and those of them that would excuse a far worse one too."""
 
     names: tuple[str, ...] = ()
     unbounded: tuple[str, ...] = ()
@@ -146,27 +146,30 @@ class KnownFailures:
     def names_for(self, failed: FailedCall) -> tuple[str, ...]:
         return self.match(Observation(failed)).names
 
-    def match(self, seen: Observation) -> Match:
-        failed, case_id = seen.failed, seen.failed.case.id
-        names, unbounded = [], []
+    def match(self, seen: Observation, repeat: FailedCall | None = None) -> Match:
+        """Find the entries that excuse a call, and its `repeat` too if that gave another wrong output."""
+        case_id, names, unbounded = seen.failed.case.id, [], []
         for entry, listed in self._entries:
-            line = entry.failures.get(case_id)
-            if line is None and (listed or entry.failures) and case_id not in listed:
-                continue
-            if line is not None and not _is_as_recorded(entry, line, seen):
-                continue
-            if not _is_within(entry, failed):
-                continue
-            if line is None:
-                is_bounded = entry.bounds(failed, is_listed=bool(listed))
+            if line := entry.failures.get(case_id):
+                # The line's fingerprint is of both outputs.
+                is_excused = _is_as_recorded(entry, line, seen) and _is_within(entry, seen.failed)
+                is_bounded = is_excused and not seen.says_more_than(parse_symptom(line))
+            elif case_id in listed or not (listed or entry.failures):
+                calls = [seen.failed, repeat] if repeat else [seen.failed]
+                is_excused = all(_is_within(entry, call) and not _is_too_gross(entry, call) for call in calls)
+                is_bounded = is_excused and entry.bounds(seen.failed, is_listed=bool(listed))
             else:
-                is_bounded = not seen.says_more_than(parse_symptom(line))
-            if line is None and not is_bounded and is_gross(failed, entry.reason, is_listed=bool(listed)):
                 continue
-            names.append(entry.name)
-            if not is_bounded:
+            if is_excused:
+                names.append(entry.name)
+            if is_excused and not is_bounded:
                 unbounded.append(entry.name)
         return Match(tuple(names), tuple(unbounded))
+
+
+def _is_too_gross(entry: Entry, failed: FailedCall) -> bool:
+    is_listed = bool(entry.cases)
+    return not entry.bounds(failed, is_listed) and is_gross(failed, entry.reason, is_listed)
 
 
 def _is_as_recorded(entry: Entry, line: str, seen: Observation) -> bool:

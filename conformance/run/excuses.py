@@ -61,7 +61,7 @@ class Excuses:
         own, peer = evidence.own, check.peer
         theirs = evidence.peers.get(peer.label) if peer else None
         seen = self._observe(own, finding, check, theirs)
-        match = self._known.match(seen)
+        match = self._known.match(seen, self._failed_repeat(check, evidence, seen.failed))
         if match.names or not peer:
             return match, seen
         if self._is_same_code(peer, own):
@@ -69,6 +69,19 @@ class Excuses:
         if self._is_no_difference(peer, own, theirs):
             return self._explain_either_side(own), seen
         return match, seen
+
+    def _failed_repeat(self, check: Comparison, evidence: Evidence, first: FailedCall) -> FailedCall | None:
+        """Judge the repeat of a call that failed, which the verdict did not need."""
+        outcome = evidence.own.outcome
+        if outcome.repeat_output is None or first.finding.in_repeat:
+            return None
+        again = evidence.own._replace(
+            outcome=outcome._replace(output=outcome.repeat_output, repeat_output=None)
+        )
+        verdict = verdict_on(self._chunk.profile, check, evidence._replace(own=again))
+        if isinstance(verdict, Verdict) and verdict.finding:
+            return first._replace(finding=verdict.finding, output=outcome.repeat_output, other_output=None)
+        return None
 
     def _observe(
         self, trial: Trial, finding: Finding, check: Comparison, theirs: Trial | None

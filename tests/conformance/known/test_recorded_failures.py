@@ -114,3 +114,14 @@ def test_no_entry_makes_a_pass_of_a_function_that_always_raises(mine):
     mine.write_entry('when = "batch == 1"\nexception = "ValueError"')
     assert mine.run() == (0, 12)
     assert mine.results.exit_status == 2
+
+
+@pytest.mark.parametrize("keys", ["", 'when = "channels == 4"\nmax_share = 0.15'])
+def test_the_repeat_of_a_known_failure_is_checked_too(mine, keys):
+    mine.adopt(LAST_ROW)
+    if keys:
+        mine.write_entry(keys)
+    assert mine.run() == (0, 6)
+    is_repeat = "sys.__dict__.setdefault((x.shape, x.dtype), x.ctypes.data) != x.ctypes.data"
+    mine.plant(f"y[0 if {is_repeat} else -1 :] = 0")
+    assert mine.run() == (6, 0)
