@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from .backends import bfloat16, catalog
+from .backends.arithmetic import Arithmetic
 from .conformance.judge.derived import ANY_IMAGE, judge_by
 from .conformance.judge.policies import parse_policy
 from .conformance.judge.sample import Array, ResizeSample
 from .pictures import is_picture, pixels_of, spec_for
 from .reference import Geometry, Scale, Size, Spec, resolve
+from .reference.coordinates import scales_per_axis
 from .reference.shapes import native_dtype
 
 
@@ -51,7 +53,20 @@ def assert_resized(
     sample = ResizeSample(x, y, spec, geometry.layout, geometry.maps, output_dtype == bfloat16.NAME)
     allowed = catalog.allowed_by_likeness(meaning)[output_dtype]
     if finding := judge_by(chosen_policy, sample, allowed, ANY_IMAGE).finding:
-        raise AssertionError(f"not like {like}: {finding.message}")
+        raise AssertionError(f"not like {like}: {finding.message}{_cause(sample, allowed, like, scale)}")
+
+
+def _cause(
+    sample: ResizeSample, allowed: tuple[Arithmetic, ...], like: str | Spec, scale: Scale | None
+) -> str:
+    """Return a line that names the cause, or nothing if no other rounding or Spec gives the output."""
+    # Only a failure pays for importing these.
+    from .explain.diagnose.pairs import explain_pair
+    from .reports.run.sentences import sentence
+
+    factors = None if scale is None else scales_per_axis(scale, len(sample.maps))
+    statement = explain_pair(sample, allowed, like if isinstance(like, str) else "the Spec", factors)
+    return f"\n{sentence(statement)}" if statement else ""
 
 
 def _is_bfloat16(dtype: object) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..reference import Spec
-from ..reference.spec import CHOICES, CROP, CROP_FIELDS, FLAGS
+from ..reference.spec import CHOICES, CROP, CROP_FIELDS, DEFAULTS, FLAGS
 from ..reference.traits import KERNELS
 
 # A crop needs a region, which a function of array and size cannot be given.
@@ -33,6 +33,8 @@ SEARCHED = _LIKELY | {
 }
 # So many values of another kernel's parameter are tried.
 PARAMETER_TRIES = 3
+# A summary gives these even at their defaults, wherever they matter.
+_ALWAYS_SHOWN = ("kernel", "coords", "antialias", "edge", "nearest_rounding")
 
 
 def is_usual(spec: Spec) -> bool:
@@ -73,6 +75,18 @@ def changes(old: Spec, new: Spec) -> dict[str, Any]:
 def literal(value: object) -> str:
     """Write a field's value as a TOML or JSON file would."""
     return f"{value:.6g}" if isinstance(value, float) else json.dumps(value)
+
+
+def summary(spec: Spec) -> str:
+    """List the fields that matter when a size is given, less the rarer ones that have their defaults."""
+
+    def is_shown(field: str) -> bool:
+        if field == "filter_unchanged":
+            return not spec.traits.interpolates
+        return field in (*_ALWAYS_SHOWN, spec.traits.parameter) or getattr(spec, field) != DEFAULTS[field]
+
+    shown = filter(is_shown, spec.relevant_fields(scaled=False))
+    return ", ".join(f"{field}={literal(getattr(spec, field))}" for field in shown)
 
 
 # Moving to reports/spec_text.py and to the Spec.
@@ -119,13 +133,3 @@ def contrast(ours: Spec, theirs: Spec, their_name: str, ignoring: tuple[str, ...
             + f"; {their_name} {verb} {spoken(other)}" * applies
         )
     return ". ".join(sentences) + "."
-
-
-def summary(spec: Spec) -> str:
-    """The fields that matter, less two flags that seldom do."""
-    shown = {
-        "premultiply_alpha": spec.premultiply_alpha,
-        "filter_unchanged": not spec.traits.interpolates,
-    }
-    fields = (field for field in spec.relevant_fields(scaled=False) if shown.get(field, True))
-    return ", ".join(f"{field}={literal(getattr(spec, field))}" for field in fields)

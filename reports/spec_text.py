@@ -1,13 +1,12 @@
-"""Words about Specs: a summary of one, and how it differs from another."""
+"""Sentences on how one Spec differs from another."""
 
-from ..explain.specs import changes, literal
+from ..explain.specs import changes, literal, summary
 from ..reference import Spec
-from ..reference.spec import DEFAULTS
+
+__all__ = ["SELDOM_SEEN", "contrast", "summary"]
 
 # Two libraries often differ in these, to no effect on the images at hand.
 SELDOM_SEEN = ("use_scale", "filter_unchanged")
-# A summary gives these even at their defaults, wherever they matter.
-_ALWAYS_SHOWN = ("kernel", "coords", "antialias", "edge", "nearest_rounding")
 # How a sentence about each field begins.
 FIELD_WORDS = {
     "kernel": "The kernel",
@@ -25,18 +24,6 @@ FIELD_WORDS = {
     "roi": "The region",
     "extrapolation_value": "The value outside the source",
 }
-
-
-def summary(spec: Spec) -> str:
-    """List the fields that matter when a size is given, less the rarer ones that have their defaults."""
-
-    def is_shown(field: str) -> bool:
-        if field == "filter_unchanged":
-            return not spec.traits.interpolates
-        return field in (*_ALWAYS_SHOWN, spec.traits.parameter) or getattr(spec, field) != DEFAULTS[field]
-
-    shown = filter(is_shown, spec.relevant_fields(scaled=False))
-    return ", ".join(f"{field}={literal(getattr(spec, field))}" for field in shown)
 
 
 def contrast(ours: Spec, theirs: Spec, their_name: str, ignoring: tuple[str, ...] = ()) -> str:

@@ -30,3 +30,13 @@ def compare(
     fits: NDArray[np.bool_] | None = None,
 ) -> Tally: ...
 def distance(changed: NDArray[np.float64], expected: NDArray[np.float64]) -> NDArray[np.float64]: ...
+def weight_errors(
+    weights: NDArray[np.float64],
+    margin: int,
+    centres: NDArray[np.float64],
+    radii: NDArray[np.float64],
+    relative: float,
+    of_largest: float,
+    step: float,
+    at_ends: NDArray[np.float64] | None = None,
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...

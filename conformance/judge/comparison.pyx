@@ -1,5 +1,5 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True
-"""One pass over an output and its expected values."""
+"""The judge's inner loops: over an output and its expected values, and over a table's weights."""
 
 cimport numpy as cnp
 from libc.math cimport INFINITY, fabs, isfinite, isnan
@@ -121,7 +121,7 @@ cdef double nonfinite_error(double y, double e, double allowed, double high) noe
 def compare(
     got, expected, bound, double floor, double relative, Range dtype_range, cnp.ndarray fits=None
 ):
-    """Tallies |got − expected| against floor + relative·|expected| + bound, and half an ulp for floats.
+    """Tally |got − expected| against floor + relative·|expected| + bound, and half an ulp for floats.
 
     `fits`, if given, starts all true and is cleared where a value is out of bounds.
     """
@@ -172,7 +172,7 @@ def compare(
 
 
 def distance(cnp.ndarray changed, cnp.ndarray expected):
-    """|changed − expected|, in place. Both are float64."""
+    """Compute |changed − expected| in place. Both are float64."""
     cdef Py_ssize_t i, count = cnp.PyArray_SIZE(changed)
     cdef double *values = <double *>cnp.PyArray_DATA(changed)
     cdef const double *exact = <double *>cnp.PyArray_DATA(expected)
@@ -181,6 +181,53 @@ def distance(cnp.ndarray changed, cnp.ndarray expected):
     for i in range(count):
         values[i] = fabs(values[i] - exact[i])
     return changed
+
+
+def weight_errors(
+    cnp.ndarray weights, Py_ssize_t margin, cnp.ndarray centres, cnp.ndarray radii,
+    double relative, double of_largest, double step, cnp.ndarray at_ends=None,
+):
+    """Return a table's |W| and its uncertainty, each with `margin` more columns on either side.
+
+    A weight may be off by `relative` of itself, by `of_largest` of its row's largest, and unless it is zero
+    by `step`. `at_ends` adds each row's error where its weights start and stop. `centres` count from a row's
+    first column, and beyond `radii` from them a weight of zero is certain. All arrays are float64.
+    """
+    cdef Py_ssize_t count = weights.shape[0], width = weights.shape[1], i, k
+    cdef cnp.npy_intp[2] shape = [count, width + 2 * margin]
+    cdef cnp.ndarray magnitudes = cnp.PyArray_ZEROS(2, shape, cnp.NPY_DOUBLE, 0)
+    cdef cnp.ndarray errors = cnp.PyArray_ZEROS(2, shape, cnp.NPY_DOUBLE, 0)
+    cdef double *magnitude
+    cdef double *error
+    cdef double largest, centre, radius
+    cdef bint is_read
+    _check_size(weights, count * width)
+    _check_size(centres, count)
+    _check_size(radii, count)
+    if at_ends is not None:
+        _check_size(at_ends, count)
+    for i in range(count):
+        magnitude = <double *>magnitudes.data + i * shape[1]
+        error = <double *>errors.data + i * shape[1]
+        centre, radius = (<double *>centres.data)[i], (<double *>radii.data)[i]
+        largest = 0
+        for k in range(width):
+            magnitude[margin + k] = fabs((<double *>weights.data)[i * width + k])
+            largest = max(largest, magnitude[margin + k])
+        for k in range(shape[1]):
+            is_read = magnitude[k] > 0
+            if not is_read and fabs(k - centre) > radius:
+                continue
+            error[k] = magnitude[k] * relative + largest * of_largest + (step if is_read else 0)
+            if at_ends is not None and is_end(magnitude, k, shape[1]):
+                error[k] += (<double *>at_ends.data)[i]
+    return magnitudes, errors
+
+
+cdef inline bint is_end(const double *row, Py_ssize_t k, Py_ssize_t width) noexcept nogil:
+    """Whether a row's weights start or stop on either side of column k."""
+    cdef bint before = k > 0 and row[k - 1] > 0, after = k + 1 < width and row[k + 1] > 0
+    return (row[k] > 0) != before or (row[k] > 0) != after
 
 
 cdef _check_size(cnp.ndarray array, Py_ssize_t count):

@@ -106,7 +106,8 @@ def _explain(
     unexplained.clear()
     ceiling = Ceiling(sample, taps)
     for totals, variant in candidates:
-        if not totals.wrong_error > ceiling.of(variant) and explains(variant, full_tally):
+        may_fit = totals.is_near_miss() or not totals.wrong_error > ceiling.of(variant)
+        if may_fit and explains(variant, full_tally):
             return Verdict(None, variant.name)
     if biases:
         return Verdict(biases[0])

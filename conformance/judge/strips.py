@@ -16,6 +16,9 @@ __all__ = ["Array", "Flags", "Floats", "ResizeSample", "along", "largest_magnitu
 
 STRIP_OUTPUTS = 1 << 16
 STRIP_INPUTS = 1 << 21
+# A right output often exceeds the least that its bound can be by up to this multiple. These affect only speed.
+NEAR_MISS_INTEGERS = 2
+NEAR_MISS_FLOATS = 1000
 
 
 class Strip:
@@ -153,6 +156,14 @@ class ErrorTotals:
         self.wrong_error = max(self.wrong_error, tally.wrong_error)
         if not self._worst or tally.excess > self._worst[1].excess:
             self._worst = strip, tally, values
+
+    def is_near_miss(self) -> bool:
+        """Whether the worst value is so near its bound that a closer look may well pass it."""
+        assert self._worst
+        strip, tally, _ = self._worst
+        return tally.excess < tally.allowed * (
+            NEAR_MISS_FLOATS if strip.dtype_range.eps else NEAR_MISS_INTEGERS
+        )
 
     def finding(self) -> Finding:
         """Describe the value that is furthest beyond its bound."""

@@ -10,7 +10,8 @@ import numpy as np
 from ....backends import bfloat16
 from ....backends.arithmetic import Arithmetic
 from ....reference import AxisMap, Spec, Taps, build_taps, kernel_radius
-from ..sample import Array, Floats
+from ..comparison import weight_errors
+from ..sample import Floats, largest_magnitude
 
 EPS = {"exact": 0.0, "float64": 2.0**-52, "float32": 2.0**-23, "float16": 2.0**-10, "bfloat16": bfloat16.EPS}
 HALF_TYPES = ("float16", "bfloat16")
@@ -38,7 +39,7 @@ class Drift(NamedTuple):
     step: float = 0.0
 
     def at(self, centres: Floats) -> Floats:
-        widths: Floats = self.relative * (np.abs(centres) + 1) + self.position
+        widths: Floats = self.relative * np.abs(centres) + (self.relative + self.position)
         return widths + self.step * np.arange(1.0, len(centres) + 1) if self.step else widths
 
     def at_least_float64(self) -> "Drift":
@@ -140,32 +141,28 @@ def uncertain_weights(
 def _uncertain_weights(
     taps: Taps, spec: Spec, axis_map: AxisMap, arithmetic: Arithmetic, terms: int
 ) -> tuple[Taps, Taps, Taps]:
-    margin = ceil(kernel_radius(spec)) + 1 if axis_map.copied else 1
-    count, width = taps.weights.shape
-    magnitude = np.zeros((count, width + 2 * margin))
-    np.abs(taps.weights, out=magnitude[:, margin:-margin])
-    largest = magnitude.max(axis=1, keepdims=True)
-    relative = terms * EPS[arithmetic.sums] / 2
-    if arithmetic.weights in HALF_TYPES:
-        relative += EPS[arithmetic.weights] / 2
-    is_read = magnitude > 0
-    uncertainty = magnitude * relative + largest * formula_error(arithmetic)
+    relative, step = terms * EPS[arithmetic.sums] / 2, 0.0
     if arithmetic.weights == "fixed":
-        uncertainty[is_read] += 2.0 ** -(arithmetic.weight_bits + 1)
+        step = 2.0 ** -(arithmetic.weight_bits + 1)
     elif arithmetic.weights == "int16":  # a whole step, since the row's sum may have been repaired
-        uncertainty[is_read] += max(INT16_STEP * largest.max(), 2.0**-arithmetic.weight_bits)
-    elif arithmetic.weights in HALF_TYPES:  # a small weight may be 1 less a large one
-        uncertainty[is_read] += EPS[arithmetic.weights] / 4
-    traits, is_shrinking = spec.traits, axis_map.ratio_numerator > axis_map.ratio_denominator
-    if traits.averages_cells and not traits.equal_weights and is_shrinking:
-        uncertainty += _cell_ends(is_read, axis_map, arithmetic)
-    # No right resize gives any weight to a pixel beyond the kernel's radius.
-    first, outside, centres = taps.first - margin, taps.outside, coordinates(axis_map)
-    distances = np.abs((first - centres)[:, None] + np.arange(magnitude.shape[1]))
-    radius = window_radius(spec, axis_map, drift_of(arithmetic), centres)
-    uncertainty[(distances > radius[:, None]) & ~is_read] = 0
+        step = max(INT16_STEP * largest_magnitude(taps.weights), 2.0**-arithmetic.weight_bits)
+    elif arithmetic.weights in HALF_TYPES:
+        relative += EPS[arithmetic.weights] / 2
+        step = EPS[arithmetic.weights] / 4  # a small weight may be 1 less a large one
+    centres, drift = coordinates(axis_map), drift_of(arithmetic)
+    cell, at_ends = axis_map.ratio_numerator / axis_map.ratio_denominator, None
+    if spec.traits.averages_cells and not spec.traits.equal_weights and cell > 1:
+        # A cell's two ends are computed apart, so they need not move together.
+        at_ends = drift.at(centres + cell) / cell
+    # A library may filter an axis that the Spec copies, with weights that are only nearly zero.
+    margin = ceil(kernel_radius(spec)) + 1 if axis_map.copied else 1
+    first = taps.first - margin
+    radius = window_radius(spec, axis_map, drift, centres)
+    magnitude, uncertainty = weight_errors(
+        taps.weights, margin, centres - first, radius, relative, formula_error(arithmetic), step, at_ends
+    )
     tables = (magnitude, uncertainty, magnitude + uncertainty)
-    plain, error, both = (Taps(taps.source, first, weights, outside) for weights in tables)
+    plain, error, both = (Taps(taps.source, first, weights, taps.outside) for weights in tables)
     return plain, error, both
 
 
@@ -195,12 +192,3 @@ def stored_weights(taps: Taps, arithmetic: Arithmetic) -> Taps:
     stores: dict[str, int | str] = {name: name for name in HALF_TYPES}
     stores["fixed"] = arithmetic.weight_bits
     return quantised(taps, stores.get(arithmetic.weights))
-
-
-def _cell_ends(covered: Array, axis_map: AxisMap, arithmetic: Arithmetic) -> Floats:
-    """A cell's two ends are computed apart, so they need not move together."""
-    ends = (covered != np.roll(covered, 1, axis=1)) | (covered != np.roll(covered, -1, axis=1))
-    cell = axis_map.ratio_numerator / axis_map.ratio_denominator
-    moved = drift_of(arithmetic).at(coordinates(axis_map) + cell) / cell
-    result: Floats = ends * moved[:, None]
-    return result
