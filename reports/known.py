@@ -62,7 +62,7 @@ def _change(entry: KnownRecord, results: Results) -> str:
         if failure.id in entry.changed and failure.profile in profiles and not failure.known:
             was = f'was "{entry.changed[failure.id]}", and ' if entry.changed[failure.id] else ""
             cases = plural(len(entry.changed), "case")
-            return f'lists {cases} that failed otherwise then. {failure.id} {was}is "{failure.symptom}".'
+            return f'no longer fits the failure of {cases}. {failure.id} {was}is "{failure.symptom}".'
     return ""
 
 
@@ -88,7 +88,7 @@ def revision_lines(path: str, old: Sequence[Entry], revision: Revision) -> Itera
         yield f"Removed {plural(revision.removed, 'stale case')} from {path}."
     for before, after in zip(old, revision.revised, strict=True):
         if after is None:
-            yield f'Removed the entry "{before.name}" from {path}.'
+            yield f'Removed the entry "{before.name}" from {path}. Its reason was: {before.reason}'
     for entry in revision.new:
         yield f'New entry "{entry.name}" ({plural(len(entry.failures), "case")}): {entry.reason}'
     for name in revision.spared:
