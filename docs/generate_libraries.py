@@ -1,14 +1,15 @@
 """Writes libraries.md from the built-in declarations: `python docs/generate_libraries.py`."""
 
 import json
+from functools import cache
 from pathlib import Path
 
 from resizecheck.backends import catalog
 from resizecheck.conformance.known.entries import read_entries
 from resizecheck.conformance.known.models import find_model, parse_instead
 from resizecheck.conformance.operators.registry import OPERATORS
-from resizecheck.explain.compare.matching import agreement
-from resizecheck.reports.compare.answers import REGIMES
+from resizecheck.explain.compare.matching import agreement, exceptions_to
+from resizecheck.reports.compare.match_text import REGIMES
 from resizecheck.reports.spec_text import summary
 
 PAGE = Path(__file__).with_name("libraries.md")
@@ -82,11 +83,17 @@ from the model. If its input or output size is fixed, 12 cases of each family ru
 """
 
 
+@cache
+def sure_agreement(ours, theirs):
+    """Return where two Specs agree, if that is at every size or in one direction, with no exception."""
+    agreed = agreement(ours, theirs, ranks=3)
+    return agreed if agreed and not exceptions_to(agreed, ours, theirs) else None
+
+
 def agreeing(profile):
     found = []
     for other in catalog.library_profiles():
-        agreed = other is not profile and agreement(profile.spec, other.spec, ranks=3)
-        if agreed:  # at every size, or in one direction
+        if other is not profile and (agreed := sure_agreement(profile.spec, other.spec)):
             where = f" ({REGIMES[agreed.regime.name]})" if agreed.rank else ""
             found.append(f"`{other.name}`{where}")
     return ", ".join(found)
@@ -103,7 +110,8 @@ def limits(entry):
         for title, changes in (("Spec", instead.spec), ("arithmetic", instead.arithmetic)):
             if changes:
                 fields = quoted(f"{key} = {json.dumps(value)}" for key, value in changes.items())
-                yield f"The result is right for the {title} with {fields}."
+                whose = "Each side's" if entry.checks else "The"
+                yield f"{whose} result is right for the {title} with {fields}."
         for name in instead.models:
             yield " ".join(find_model(name, catalog.BUILTIN_FOLDER).__doc__.split())
     if entry.max_error is not None:

@@ -54,6 +54,7 @@ def passing_run(*names, **options):
     new = [(each.profile, each.id, each.finding.message) for each in results.failures if not each.known]
     assert new[:10] == []
     assert results.summary.passed
+    assert {name for each in results.failures for name in each.unbounded} == set()
     if has_avx2():  # some defects lie in the libraries' vector code
         assert results.stale == []
     return results

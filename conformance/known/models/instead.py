@@ -1,10 +1,10 @@
 """Reading an entry's `instead`, and applying it to a failure."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import fields
-from functools import cache
+from functools import cache, partial
+from inspect import isfunction
 from pathlib import Path
-from typing import Any
+from typing import Any, get_type_hints
 
 import numpy as np
 from msgspec import Struct
@@ -16,7 +16,7 @@ from ..evidence import FailedCall
 from .claim import Claim
 from .shared import SHARED, Model
 
-_SPEC_FIELDS = [field.name for field in fields(Spec)]
+_field_types = cache(partial(get_type_hints, include_extras=True))
 
 
 class Instead(Struct, frozen=True, forbid_unknown_fields=True):
@@ -32,11 +32,16 @@ def parse_instead(given: Any) -> Instead:
     if isinstance(given, str):
         return Instead(models=(given,))
     table = convert(given, Instead, "instead")
-    # A Spec checks its own values, once they stand beside the profile's.
-    spec = {pick("instead.spec key", key, _SPEC_FIELDS): value for key, value in table.spec.items()}
-    converted = convert(table.arithmetic, Arithmetic, "instead.arithmetic")
-    names = (pick("key", key, Arithmetic.__struct_fields__) for key in table.arithmetic)
-    return Instead(spec, {name: getattr(converted, name) for name in names}, table.models)
+    return Instead(_changes(table.spec, Spec), _changes(table.arithmetic, Arithmetic), table.models)
+
+
+def _changes(given: dict[str, Any], kind: type) -> dict[str, Any]:
+    """Check some fields of a class one by one, since what they may be together depends on the profile."""
+    types, changes = _field_types(kind), {}
+    for key, value in given.items():
+        name = pick(f"{kind.__name__} field", key, types)
+        changes[name] = convert(value, types[name], f"instead: {name}")
+    return changes
 
 
 @cache
@@ -46,8 +51,8 @@ def find_model(name: str, folder: Path) -> Model:
     if not file:
         return SHARED[pick("model", name, SHARED)]
     namespace = _run_file(folder / file)
-    model: Model = namespace[pick(f"function of {file}", function, filter(str.isidentifier, namespace))]
-    return model
+    functions: dict[str, Model] = {key: value for key, value in namespace.items() if isfunction(value)}
+    return functions[pick(f"function of {file}", function, functions)]
 
 
 @cache
@@ -62,7 +67,10 @@ def _run_file(path: Path) -> dict[str, Any]:
 
 def check_instead(given: Any, folder: Path) -> None:
     """Raise an InputError if `instead` is malformed, or names a model that is not there."""
-    for name in parse_instead(given).models:
+    instead = parse_instead(given)
+    if instead == Instead():
+        raise InputError("`instead` says nothing. Give it `spec`, `arithmetic` or `models`.")
+    for name in instead.models:
         find_model(name, folder)
 
 

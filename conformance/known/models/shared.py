@@ -10,7 +10,7 @@ Model = Callable[[Claim], Iterable[Claim]]
 
 
 def right_result(claim: Claim) -> Iterator[Claim]:
-    """The result is right, and differs from its peer's only as two right results may."""
+    """Both the result and its peer's are right."""
     yield claim
 
 
