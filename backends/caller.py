@@ -1,29 +1,25 @@
 """Calling a backend in batches, so that whatever it does is a verdict on one call."""
 
-import mmap
 import os
-import tempfile
-import time
 from collections.abc import Iterator, Sequence
-from math import prod
-from typing import Any, Literal, NamedTuple
+from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..reference import Layout, parse_layout
+from ..reference import parse_layout
 from ..reference.errors import InputError
+from .calls import Call, Outcome
 from .declaration import Backend, Environment, Profile
-from .process import Process, describe_exit
+from .foreign.callees import callee_of
 from .provenance import LoadedCode
 from .supports import Supports
-from .views import GAP_BYTE, Placement, place, place_output
+from .transport.arena import Arena
+from .transport.process import Process
+from .transport.workers import LOAD_SECONDS, LibraryMissing, LoadFailed, Worker
+from .worker import messages
 
-DEFAULT_TIMEOUT = 30.0
-VALUES_PER_TIMEOUT = 500_000
-LOAD_TIMEOUT = 300.0
-POLL_SECONDS, MEMORY_POLL_SECONDS = 0.1, 0.5
-PENDING = -1
+__all__ = ["Call", "Caller", "NotInstalled", "Outcome", "WillNotLoad"]
 
 
 class NotInstalled(InputError):
@@ -38,281 +34,135 @@ class WillNotLoad(InputError):
     """Importing the backend failed."""
 
 
-class Call(NamedTuple):
-    """`result` is the shape and dtype that are due, if they are not those of a plain resize.
+class Caller:
+    """Calls one backend under one interpreter and set of environment variables.
 
-    A question passes only its keywords, and has an answer in the place of an output. If a call `may_vary`,
-    a repeat that gives other bytes is judged too, and is no fault in itself.
+    Each function file, shared library, model and command has a process of its own, so that none can get
+    another's modules or libraries. The profiles of a built-in library share one.
     """
 
-    array: NDArray[Any]
-    size: tuple[int, ...]
-    scale: tuple[float, ...] | None
-    layout: Layout
-    view: str
-    supports: Supports
-    keywords: dict[str, Any] | None = None
-    result: tuple[tuple[int, ...], str] | None = None
-    is_question: bool = False
-    may_vary: bool = False
-    # Further arrays, which are passed by keyword.
-    extra_arrays: dict[str, NDArray[Any]] | None = None
-
-    def all_keywords(self, profile: Profile, args: dict[str, Any]) -> dict[str, Any]:
-        keywords = args | {"layout": self.layout.name} if profile.takes_layout else args
-        keywords = keywords | {"scale": self.scale} if self.scale else keywords
-        return keywords | self.keywords if self.keywords else keywords
-
-    @property
-    def output_shape(self) -> tuple[int, ...]:
-        if self.result or self.is_question:
-            return self.result[0] if self.result else (0,)
-        shape = list(self.array.shape)
-        for axis, length in zip(self.layout.spatial, self.size, strict=True):
-            shape[axis] = length
-        return tuple(shape)
-
-
-class Outcome(NamedTuple):
-    """An output, valid until the caller's next batch, or the kind of misconduct and what was seen."""
-
-    output: NDArray[Any] | None
-    kind: str = ""
-    message: str = ""
-    printed: str = ""
-    # The bytes of the repeat, where they may differ and did.
-    repeat_output: NDArray[Any] | None = None
-    answer: Any = None
-    # Of an exception: its type's name, the "file:line" that raised it, and whose doing it was. That is the
-    # backend's, our own adapter's, or that of a signature which does not take the arguments.
-    exception: str = ""
-    place: str = ""
-    origin: Literal["backend", "adapter", "signature"] = "backend"
-    # Of a crash.
-    signal: int = 0
-    # What came back in the place of the expected shape or dtype.
-    returned: str = ""
-
-    @property
-    def result(self) -> Any:
-        """The output, or the answer to a question. None if the call went wrong."""
-        return self.answer if self.output is None else self.output
-
-
-class Caller:
-    """Calls one backend under one interpreter and set of environment variables."""
+    # A run takes one profile after another, and a profile's other operators may lie in a second file.
+    most_processes: float = 2
 
     def __init__(
         self, backend: Backend, environment: Environment, timeout: float | None, repeats: bool
     ) -> None:
         """Unless it `repeats` each call, repeatability is not checked."""
-        self.backend, self._environment, self._repeats = backend, environment, repeats
-        self.version: str | None = None
-        self.python_version = ""
-        self._timeout, self._timeout_is_default = timeout or DEFAULT_TIMEOUT, timeout is None
-        self._slowest, self._weighed_at = 0.0, time.monotonic()
-        self._process: Process | None = None
-        self._loaded: set[str] = set()
-        self._parameters: dict[str, tuple[str, ...]] = {}
-        self._has_crashed = False
-        self._witnesses: Any = {}
-        # The file has no name, so nothing is left behind however the processes end.
-        memfd = getattr(os, "memfd_create", None)
-        self._file = open(memfd("resizecheck"), "rb+") if memfd else tempfile.TemporaryFile()  # noqa: SIM115
-        self._file.truncate(1 << 20)
-        self._arena = mmap.mmap(self._file.fileno(), 0)
+        self.backend, self._environment = backend, environment
+        self._timeout, self._repeats = timeout, repeats
+        self._arena = Arena()
+        # The worker that was used last comes last.
+        self._workers: dict[object, Worker] = {}
+        self._requests: dict[tuple[str, str], tuple[object, messages.Load]] = {}
+        self._load_failures: dict[tuple[object, str], str] = {}
+        self._spare: Process | None = None
 
-    def start(self) -> Process:
-        self._process = self._process or Process(self._environment, self._file.fileno())
-        return self._process
+    def start(self) -> None:
+        """Start a process ahead of the first `load`, so that several callers' can start side by side."""
+        self._spare = self._spare or Process(self._environment, self._arena.descriptor)
 
-    def load(self, profile: Profile) -> Process:
-        process = self.start()
-        key = profile.name if profile.trial else profile.function
-        if key in self._loaded:
-            return process
-        trial = profile.trial and (profile.trial, profile.args)
-        process.send("load", profile.function, self.backend.library, self.backend.folder, trial)
-        deadline = time.monotonic() + max(LOAD_TIMEOUT, self._timeout)
-        while (reply := process.receive(POLL_SECONDS)) is None and time.monotonic() < deadline:
-            pass
-        kind, *details = reply or ("error", "importing it did not end")
-        if kind == "loaded":
-            self.version, self.python_version, self._parameters[profile.function] = details
-            self._loaded.add(key)
-            return process
-        printed = process.printed()
-        self._stop()
-        if kind == "missing":
-            where = self._environment.python or "this interpreter"
-            name = self.backend.name
-            raise NotInstalled(f'{name} is not installed: {where} has no module "{details[0]}".', name)
-        cause = describe_exit(details[0]) if kind == "died" else details[0]
-        raise WillNotLoad(f"{profile.name} will not load:\n{cause.rstrip()}\n{printed}".rstrip())
+    def load(self, profile: Profile) -> None:
+        with self._worker_for(profile) as (worker, request):
+            worker.load(request)
 
     def loaded(self, profile: Profile) -> LoadedCode:
-        self.load(profile)
-        return LoadedCode(self.version, self.python_version, self._parameters[profile.function])
+        """Load the profile's function if need be, and say what its worker has loaded so far."""
+        with self._worker_for(profile) as (worker, request):
+            reply = worker.load(request)
+        files = worker.files.values()
+        return LoadedCode(
+            version=reply.version,
+            python=reply.python,
+            parameters=reply.parameters,
+            files={file.name: file.digest for file in files},
+            prefix=reply.prefix,
+            definition=reply.definition,
+            named_file=reply.named_file,
+            checkout=reply.checkout,
+            own_paths=frozenset(file.path for file in files if not file.is_installed),
+            hidden=frozenset(worker.hidden),
+        )
 
     def call(self, profile: Profile, args: dict[str, Any], calls: Sequence[Call]) -> Iterator[Outcome]:
-        """Each call's outcome, in order. Those before a crash or hang come before the restart."""
-        requests, outputs = self._store(profile, profile.args | args, calls)
-        log_lengths = np.ndarray(len(calls), np.int64, self._arena)
-        log_lengths[:] = PENDING
-        first = 0
-        while first < len(calls):
-            process = self.load(profile)
-            process.clear_log()
-            faults: dict[int, tuple[str, Any]] = {}
-            if not (ending := self._excess_memory(process)):
-                process.send("run", first, requests[first:], self._has_crashed, self._witnesses)
-                faults, ending = self._wait(process, calls, log_lengths)
-            if is_spoilt := ending[0] == "spoilt":
-                self._witnesses = ending[1]
-            printed_to = 0
-            outcomes = []
-            for index, length in enumerate(log_lengths[first:].tolist(), first):
-                if length == PENDING and is_spoilt:
-                    break
-                if length == PENDING:
-                    kind, message = ending[:2] if ending[0] in ("hang", "memory") else _crash(ending[1])
-                    signal = max(-ending[1], 0) if kind == "crash" else 0
-                    outcomes.append(Outcome(None, kind, message, process.printed(printed_to), signal=signal))
-                    self._has_crashed |= kind == "crash"
-                    break
-                printed = process.printed(printed_to, length) if length > printed_to else ""
-                printed_to = length
-                fault = faults.get(index)
-                outcomes.append(
-                    _faulty(calls[index], outputs[index], printed, *fault)
-                    if fault
-                    else Outcome(outputs[index], "", "", printed)
-                )
-            if ending[0] != "ended":
-                self._stop()
-            first += len(outcomes)
-            yield from outcomes
+        """Yield each call's outcome, in order."""
+        with self._worker_for(profile) as (worker, request):
+            yield from worker.call(request, profile, profile.args | args, calls)
 
     def ask(self, profile: Profile, keywords: dict[str, Any]) -> Outcome:
-        question = Call(
-            np.empty(0), (), None, parse_layout("W"), "contiguous", Supports(), keywords, None, True
-        )
-        return next(self.call(profile, {}, [question]))
+        """Call a function that takes only keywords, and returns plain data."""
+        question = Call(np.empty(0), (), None, parse_layout("W"), "contiguous", Supports(), keywords)
+        return next(self.call(profile, {}, [question._replace(is_question=True)]))
 
-    def _store(
-        self, profile: Profile, args: dict[str, Any], calls: Sequence[Call]
-    ) -> tuple[list[tuple[Any, ...]], list[NDArray[Any]]]:
-        """Lays the inputs out in the shared file, with room for each output."""
-        requests, end = [], 8 * len(calls)
-        for call in calls:
-            array, layout, supports = call.array, call.layout, call.supports
-            if call.view == "contiguous":
-                length, strides, offset = Placement(array.nbytes, None, 0)
-            else:
-                length, strides, offset = place(call.view, array.shape, array.itemsize, layout)
-            shape, due = call.output_shape, np.dtype(call.result[1]) if call.result else array.dtype
-            input_at = -(-end // 64) * 64
-            output_at = -(-(input_at + length) // 64) * 64
-            end = output_at + prod(shape) * due.itemsize
-            keywords = call.all_keywords(profile, args)
-            source = (input_at, length, array.shape, strides, offset, supports.alignment, supports.padding)
-            room = (
-                tuple(place_output(call.view, shape, due.itemsize, layout)) if profile.takes_output else None
-            )
-            target = (output_at, shape, room, due.char)
-            size = None if call.is_question else call.size
-            repeat = "" if not self._repeats else "any" if call.may_vary else "same"
-            requests.append((profile.function, size, keywords, array.dtype.char, source, target, repeat))
-        if end > len(self._arena):
-            self._file.truncate(-(-end // mmap.PAGESIZE) * mmap.PAGESIZE)
-            self._arena = mmap.mmap(self._file.fileno(), 0)
-        arena, outputs = self._arena, []
-        for call, (*_, dtype, source, (output_at, shape, _, due_type), _) in zip(
-            calls, requests, strict=True
-        ):
-            input_at, length, _, strides, offset, _, _ = source
-            if length != call.array.nbytes:
-                np.ndarray(length, np.uint8, arena, input_at).fill(GAP_BYTE)
-            np.ndarray(call.array.shape, dtype, arena, input_at + offset, strides)[...] = call.array
-            outputs.append(np.ndarray(shape, due_type, arena, output_at))
-        return requests, outputs
-
-    def _wait(
-        self, process: Process, calls: Sequence[Call], log_lengths: NDArray[np.int64]
-    ) -> tuple[dict[int, tuple[str, Any]], tuple[Any, ...]]:
-        """The faults that the worker reports, and how its work on the batch ended."""
-        faults, verdict = {}, None
-        pending, since = int(np.count_nonzero(log_lengths == PENDING)), time.monotonic()
-        while True:
-            if not verdict and (verdict := self._excess_memory(process)):
-                process.kill()  # it may be amid the batch, so the faults that it has sent are still read
-            reply = process.receive(POLL_SECONDS)
-            if reply and reply[0] == "fault":
-                faults[reply[1]] = reply[2:]
-                continue
-            if reply:
-                return faults, verdict or reply
-            now = time.monotonic()
-            if (still := int(np.count_nonzero(log_lengths == PENDING))) != pending:
-                self._slowest = max(self._slowest, now - since)
-                pending, since = still, now
-            elif now - since > (limit := self._time_limit(calls[-max(pending, 1)])):
-                message = f"no result within {limit:.3g} s"
-                if self._timeout_is_default:  # the run has failed; it need not wait as long each time
-                    self._timeout = min(self._timeout, max(3.0, 20 * self._slowest))
-                return faults, verdict or ("hang", message)
-
-    def _excess_memory(self, process: Process) -> tuple[Any, ...] | None:
-        """Weighs the worker by the clock, since one that leaks may never be slow."""
-        if time.monotonic() - self._weighed_at < MEMORY_POLL_SECONDS:
-            return None
-        used, self._weighed_at = process.memory_bytes(), time.monotonic()
-        return (
-            ("memory", f"it was stopped at {used >> 20:,} MiB of memory") if used > _memory_limit() else None
-        )
-
-    def _time_limit(self, call: Call) -> float:
-        """By default a large case gets longer, since a kernel in plain Python is slow but not wrong."""
-        values = call.array.size + prod(call.output_shape)
-        return self._timeout * max(1, values / VALUES_PER_TIMEOUT if self._timeout_is_default else 1)
+    def fingerprint(self, profile: Profile) -> dict[str, str]:
+        """Describe the function as its worker has loaded it."""
+        with self._worker_for(profile) as (worker, request):
+            worker.load(request)
+            reply = worker.start().request(messages.Fingerprint(profile.function), LOAD_SECONDS)
+            if not isinstance(reply, messages.Fingerprinted):
+                raise LoadFailed(getattr(reply, "message", "its worker stopped."))
+        return reply.parts
 
     def close(self) -> None:
-        self._stop()
-        self._file.close()
+        self.kill()  # so that they end side by side
+        for worker in self._workers.values():
+            worker.stop()
+        if self._spare:
+            self._spare.stop()
+        self._arena.close()
 
     def kill(self) -> None:
-        if self._process:
-            self._process.kill()
+        """End the processes without waiting. A signal handler may call this."""
+        for process in filter(None, [self._spare, *(each.process for each in self._workers.values())]):
+            process.kill()
 
-    def _stop(self) -> None:
-        if self._process:
-            self._process.stop()
-        self._process, self._loaded = None, set()
+    @contextmanager
+    def _worker_for(self, profile: Profile) -> Iterator[tuple[Worker, messages.Load]]:
+        """Give the profile's worker and the request that loads it, and word any failure to load."""
+        if (profile.name, profile.function) not in self._requests:
+            self._requests[profile.name, profile.function] = self._load_request(profile)
+        unit, request = self._requests[profile.name, profile.function]
+        # Several profiles may share a function whose import hangs.
+        if (unit, profile.function) in self._load_failures:
+            raise WillNotLoad(f"{profile.name} will not load:\n{self._load_failures[unit, profile.function]}")
+        try:
+            yield self._running_worker(unit), request
+        except LibraryMissing as missing:
+            where, name = self._environment.python or "this interpreter", self.backend.name
+            if str(missing) == self.backend.library:
+                raise NotInstalled(
+                    f'{name} is not installed: {where} has no module "{missing}".', name
+                ) from None
+            raise WillNotLoad(f'{profile.name} will not load: {where} has no module "{missing}".') from None
+        except LoadFailed as failure:
+            self._load_failures[unit, profile.function] = str(failure)
+            raise WillNotLoad(f"{profile.name} will not load:\n{failure}") from None
 
+    def _running_worker(self, unit: object) -> Worker:
+        worker = self._workers.pop(unit, None)
+        worker = worker or Worker(self._environment, self._arena, self._timeout, self._repeats)
+        self._workers[unit] = worker
+        if not worker.process:
+            running = [each for each in self._workers.values() if each.process]
+            if len(running) >= self.most_processes:
+                running[0].stop()
+            worker.start(self._spare)
+            self._spare = None
+        return worker
 
-def _memory_limit() -> int:
-    """Two workers at this limit still leave the machine room."""
-    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 3
-
-
-def _crash(code: int) -> tuple[str, str]:
-    return "crash", describe_exit(code)
-
-
-def _faulty(
-    call: Call, output: NDArray[Any], printed: str, kind: str, detail: Any, fields: Any = None
-) -> Outcome:
-    if kind == "answer":
-        return Outcome(None, kind, "", printed, answer=detail)
-    if kind == "moved":
-        return Outcome(output, "", "", printed, np.frombuffer(detail, output.dtype).reshape(output.shape))
-    if kind == "shape" and isinstance(detail, tuple):
-        hint = ""
-        if not call.result and detail == call._replace(size=call.size[::-1]).output_shape:
-            hint = f". The result is transposed: size comes as ({', '.join(call.layout.spatial_names)})"
-        elif detail == tuple(
-            n for axis, n in enumerate(output.shape) if (axis, n) != (call.layout.channel_axis, 1)
-        ):
-            hint = ". The channel axis of length 1 was dropped"
-        detail = f"it returned shape {detail}, expected {output.shape} as {call.layout.name}{hint}"
-    return Outcome(None, kind, detail, printed, **(fields or {}))
+    def _load_request(self, profile: Profile) -> tuple[object, messages.Load]:
+        """Return what decides the profile's process, and the request that loads its function there."""
+        callee, environment = callee_of(profile, self.backend.folder), self._environment
+        request = messages.Load(
+            function=profile.function,
+            project=self.backend.folder,
+            library=self.backend.library,
+            has_own_environment=bool(environment.python or "PYTHONPATH" in environment.env),
+            is_adapter=callee is not None,
+            callee_files=callee.files if callee else (),
+            callee_folder=callee.folder if callee else "",
+            load_check=profile.trial,
+            args=profile.args if profile.trial else {},
+        )
+        if callee:
+            return (callee.files, repr(request.args)), request
+        return os.path.normpath(profile.function.rpartition(":")[0]), request

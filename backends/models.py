@@ -45,7 +45,7 @@ def _described(caller: Caller, profile: Profile) -> Profile:
             if len(parse_layout(name).channel_axes) > 1:
                 raise InputError(f"{profile.name}: a model cannot be given the blocked layout {name}.")
             outcome = caller.ask(asked, {"layout": name})
-            if outcome.kind != "answer":
+            if outcome.answer is None:
                 cause = " ".join(line for line in outcome.message.splitlines() if not line.startswith("  "))
                 raise InputError(f"{profile.name} will not load: {cause.removeprefix('RuntimeError: ')}")
             found = convert(outcome.answer | {"layouts": name}, Supports, profile.name)

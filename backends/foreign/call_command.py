@@ -51,8 +51,9 @@ def read(path: str, shape: tuple[int, ...], dtype: Any) -> Any:
     if path.endswith(".npy"):
         return np.load(path)
     if path.endswith(".raw"):
-        if (length := os.path.getsize(path)) != (due := int(np.prod(shape)) * dtype.itemsize):
-            raise RuntimeError(f"it wrote {length:,} bytes, but {due:,} are due")
+        length, expected = os.path.getsize(path), int(np.prod(shape)) * dtype.itemsize
+        if length != expected:
+            raise RuntimeError(f"it wrote {length:,} bytes, but {expected:,} were expected")
         return np.fromfile(path, dtype).reshape(shape)
     if is_wide_tiff(path, dtype):
         import tifffile
@@ -80,6 +81,17 @@ def read_picture(path: str, channels: int, dtype: Any) -> Any:
     return pixels if dtype == np.uint8 else pixels * np.uint16(257)
 
 
+def scratch_folder_and_environment() -> tuple[str | None, dict[str, str] | None]:
+    """Return the folder that a worker's supervisor removes, if there is one, and the command's variables."""
+    scratch = os.environ.get("RESIZECHECK_SCRATCH")
+    if not scratch:
+        return None, None
+    os.makedirs(scratch, mode=0o700, exist_ok=True)
+    # A command in Python gets a new cache of bytecode, so it can neither meet stale files nor leave any.
+    fresh_cache = {"PYTHONPYCACHEPREFIX": os.path.join(scratch, "bytecode"), "PYTHONDONTWRITEBYTECODE": ""}
+    return scratch, {**os.environ, **fresh_cache}
+
+
 def resize(
     array: Any,
     size: Any,
@@ -88,7 +100,8 @@ def resize(
     folder: str,
     timed: Any = lambda call: call(),
 ) -> Any:
-    files = tempfile.TemporaryDirectory(prefix="resizecheck-")
+    scratch, environment = scratch_folder_and_environment()
+    files = tempfile.TemporaryDirectory(prefix="resizecheck-", dir=scratch)
     values: dict[str, Any] = {name: os.path.join(files.name, name) for name in ("input", "output")}
     values.update(zip(("height", "width", "input_height", "input_width"), (*size, *array.shape)))
     values.update(channels=(*array.shape, 1)[2], dtype=array.dtype.name)
@@ -96,7 +109,7 @@ def resize(
     write(array, values["input"] + suffixes[0])
 
     def call(keep_alive: Any = files) -> None:
-        if status := subprocess.call(command, cwd=folder):
+        if status := subprocess.call(command, cwd=folder, env=environment):
             raise RuntimeError(
                 f"{words[0]} " + (f"exited with {status}" if status > 0 else f"died of signal {-status}")
             )

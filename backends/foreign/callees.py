@@ -3,7 +3,10 @@
 import os
 import re
 import shlex
+import shutil
+from itertools import takewhile
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -21,6 +24,33 @@ SOURCES = (".c", ".cc", ".cpp", ".cu", ".rs")
 ANY_ARRAY, ANY_DTYPE = (".npy", ".raw"), (".tif", ".tiff")
 FORMATS = (*ANY_ARRAY, *ANY_DTYPE, ".png", ".pgm", ".ppm", ".pnm", ".bmp", ".tga")
 PLACEHOLDERS = ("input", "output", "width", "height", "input_width", "input_height", "channels", "dtype")
+
+
+class Callee(NamedTuple):
+    """The files that one of our adapters runs, and a folder in their checkout. A library has neither."""
+
+    files: tuple[str, ...] = ()
+    folder: str = ""
+
+
+def callee_of(profile: Profile, project: str) -> Callee | None:
+    """Return what the profile's adapter calls, or None if its function is no adapter of ours."""
+    if not Path(profile.function).is_relative_to(FOLDER.parent):
+        return None
+    if file := profile.args.get("library") or profile.args.get("model"):
+        return Callee((file,), os.path.dirname(os.path.realpath(file)))
+    if "words" not in profile.args:
+        return Callee()
+    name, *arguments = profile.args["words"]
+    program = shutil.which(os.path.join(project, name) if os.sep in name else name)
+    # A later word may name a file that the command writes.
+    leading = (
+        os.path.join(project, word) for word in takewhile(lambda word: not is_command(word), arguments)
+    )
+    script = next(filter(os.path.isfile, leading), None)
+    named = script or (program if os.sep in name else None)
+    folder = os.path.dirname(os.path.realpath(named)) if named else project
+    return Callee(tuple(filter(None, (program, script))), folder)
 
 
 def is_command(name: str) -> bool:
@@ -43,7 +73,7 @@ def library_for(declaration: Declaration) -> str | None:
 
 
 def bind_function(profile: Profile, callee: ProfileDeclaration, folder: Path) -> Profile:
-    """The profile, made to call what `callee` names. Paths are relative to `folder`."""
+    """Return the profile, made to call what `callee` names. Paths are relative to `folder`."""
     if callee.command:
         return _command(profile, callee.command, folder)
     assert callee.function
@@ -114,13 +144,13 @@ def _command(profile: Profile, template: str, folder: Path) -> Profile:
     args: dict[str, object] = {"words": words, "suffixes": suffixes, "folder": str(folder)}
     adapted = _adapted(profile, "call_command.py", args, ("contiguous",))
     if pictures := [suffix for suffix in suffixes if suffix not in ANY_ARRAY]:
-        tables = tuple(each for table in adapted.supports for each in _held_by(pictures, table, profile))
+        tables = tuple(each for table in adapted.supports for each in _storable_in(pictures, table, profile))
         return replace(adapted, supports=tables)
     return adapted
 
 
-def _held_by(pictures: list[str], table: Supports, profile: Profile) -> list[Supports]:
-    """The part of the table that files of these formats can hold."""
+def _storable_in(pictures: list[str], table: Supports, profile: Profile) -> list[Supports]:
+    """Return the part of the table that files of these formats can hold."""
     # In an image file a second or fourth channel is alpha, which changes what a resize means.
     table = replace(table, channels=table.channels or ((2, 4) if profile.spec.premultiply_alpha else (1, 3)))
     narrow = [suffix for suffix in pictures if suffix not in ANY_DTYPE]

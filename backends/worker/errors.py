@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import inspect
 import os
-import sysconfig
 import traceback
 from typing import Any
+
+from .messages import ArrayCall, CallFailed, Question
 
 WORKER_FOLDER = os.path.dirname(__file__)
 FOREIGN_FOLDER = os.path.join(os.path.dirname(WORKER_FOLDER), "foreign")
@@ -20,22 +21,32 @@ def describe(error: BaseException) -> str:
     return "".join(frames + traceback.format_exception_only(type(error), error))
 
 
-def place_of(error: BaseException) -> str:
-    """Return the "file:line" that raised, without the folder, which differs between machines."""
+def failure_from(
+    error: BaseException, index: int = 0, function: Any = None, call: ArrayCall | Question | None = None
+) -> CallFailed:
+    kind = "exception"
+    if isinstance(error, MemoryError):
+        kind = "memory"
+    elif isinstance(error, NotImplementedError):
+        kind = "not-implemented"
+    origin = "adapter" if _is_from_adapter(error) else "backend"
+    if isinstance(error, TypeError) and call is not None and not _accepts(function, call):
+        origin = "signature"
     frames = _backend_frames(error)
-    return f"{os.path.basename(frames[-1].filename)}:{frames[-1].lineno}" if frames else ""
+    # The folder is left out, since it differs between machines.
+    place = f"{os.path.basename(frames[-1].filename)}:{frames[-1].lineno}" if frames else ""
+    return CallFailed(index, kind, describe(error), type(error).__name__, place, origin)
 
 
-def origin_of(error: BaseException, function: Any, positional: int, keywords: list[str]) -> str:
-    """Say whose doing an exception was: "signature", "adapter" or "backend"."""
-    if isinstance(error, TypeError) and not _accepts(function, positional, keywords):
-        return "signature"
-    return "adapter" if _is_from_adapter(error) else "backend"
-
-
-def _accepts(function: Any, positional: int, keywords: list[str]) -> bool:
+def _accepts(function: Any, call: ArrayCall | Question) -> bool:
+    positional, keywords = [], dict(call.keywords)
+    if isinstance(call, ArrayCall):
+        positional = [call.input, call.size]
+        keywords.update(call.extra_inputs)
+        if call.out_placement:
+            keywords["out"] = call.output
     try:
-        inspect.signature(function).bind(*range(positional), **dict.fromkeys(keywords))
+        inspect.signature(function).bind(*positional, **keywords)
     except TypeError:
         return False
     except ValueError:  # a compiled function need not state its signature
@@ -54,7 +65,7 @@ def _is_from_adapter(error: BaseException) -> bool:
 
 
 def _is_in_library(frame: traceback.FrameSummary) -> bool:
-    if _folder(frame) in (*ADAPTER_FOLDERS, sysconfig.get_path("stdlib")):
+    if _folder(frame) in (*ADAPTER_FOLDERS, os.path.dirname(os.__file__)):
         return False
     return "numpy" not in frame.filename.split(os.sep)
 

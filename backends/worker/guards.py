@@ -10,20 +10,29 @@ LIBC = ctypes.CDLL(None)
 LIBC.mprotect.argtypes = (ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int)
 LIBC.memcmp.argtypes = (ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t)
 GUARD_BYTES = 1 << 20  # wide enough to catch a read one whole row too far
+# So many bytes on each side of an output are checked for stray writes.
+MARGIN_BYTES = 4096
 # An output buffer holds one of these before a call and the other before its repeat. No value is both.
 POISONS = (0xFD, 0x02)
 
 
-class Misconduct(Exception):
-    """Its arguments are a failure's kind and message."""
+class CallFault(Exception):
+    """A call returned, but it broke a rule. `details` are further fields of the failure."""
+
+    def __init__(self, kind: str, message: str, output: Any = None, **details: Any) -> None:
+        super().__init__(message)
+        self.kind, self.message, self.output, self.details = kind, message, output, details
 
 
-def address_of(memory: mmap.mmap) -> int:
+def address_of(memory: mmap.mmap | bytearray) -> int:
     return ctypes.addressof(ctypes.c_char.from_buffer(memory))
 
 
 class GuardedBuffer:
-    """Private memory with unreadable pages on both sides."""
+    """Private memory with unreadable pages on both sides.
+
+    On side 0 an array touches the guard after it, and on side 1 the guard before it.
+    """
 
     def __init__(self, least: int) -> None:
         self.capacity = (least // GUARD_BYTES + 1) * GUARD_BYTES
@@ -34,11 +43,12 @@ class GuardedBuffer:
                 raise OSError("cannot protect the guard pages")
 
     def placements(self, length: int, alignment: int, padding: int) -> tuple[int, int]:
-        """The offsets at which `length` bytes touch the last guard, and the first."""
+        """Return the offset of `length` bytes on each side."""
         last = (GUARD_BYTES + self.capacity - padding - length) // alignment * alignment
         return last, -(-(GUARD_BYTES + padding) // alignment) * alignment
 
-    def holding(self, length: int, alignment: int, padding: int) -> GuardedBuffer:
+    def with_room_for(self, length: int, alignment: int, padding: int) -> GuardedBuffer:
+        """Return this buffer, or a larger one if need be."""
         needed = length + 2 * (alignment + padding)
         return self if needed <= self.capacity else GuardedBuffer(needed)
 
@@ -46,17 +56,18 @@ class GuardedBuffer:
 class PoisonedOutput:
     """A buffer for the function to fill, which shows what it left out and what it wrote besides."""
 
-    def __init__(self, numpy: Any, guarded: GuardedBuffer, due: Any, room: tuple[Any, ...]) -> None:
-        length, strides, offset, alignment, padding = room
+    def __init__(self, numpy: Any, guarded: GuardedBuffer, like: Any, placement: tuple[Any, ...]) -> None:
+        length, strides, offset, alignment, padding = placement
         self.numpy, self.sides = numpy, []
         for at in guarded.placements(length, alignment, padding):
-            start, stop = max(at - 4096, GUARD_BYTES), min(at + length + 4096, GUARD_BYTES + guarded.capacity)
+            start = max(at - MARGIN_BYTES, GUARD_BYTES)
+            stop = min(at + length + MARGIN_BYTES, GUARD_BYTES + guarded.capacity)
             surroundings = numpy.ndarray(stop - start, "B", guarded.memory, start)
-            array = numpy.ndarray(due.shape, due.dtype, guarded.memory, at + offset, strides)
+            array = numpy.ndarray(like.shape, like.dtype, guarded.memory, at + offset, strides)
             self.sides.append((array, surroundings, at + offset - start))
 
     def fresh(self, side: int, swapped: bool = False) -> Any:
-        """If `swapped`, the output itself holds the other side's poison."""
+        """Poison the output and its surroundings, and return it. If `swapped`, it gets the other poison."""
         array, surroundings, _ = self.sides[side]
         surroundings.fill(POISONS[side])
         if swapped:
@@ -64,12 +75,16 @@ class PoisonedOutput:
         return array
 
     def taken(self, side: int) -> Any:
+        """Return a copy of the output, after checking its surroundings."""
         array, surroundings, first = self.sides[side]
         result = array.copy()
         array[...] = self.poison(side)
-        if (touched := self.numpy.flatnonzero(surroundings != POISONS[side])).size:
+        touched = self.numpy.flatnonzero(surroundings != POISONS[side])
+        if touched.size:
             place = f"the first at byte {touched[0] - first:,} from its start"
-            raise Misconduct("overrun", f"it changed {touched.size:,} bytes outside its output, {place}")
+            raise CallFault(
+                "overrun", f"it changed {touched.size:,} bytes outside its output, {place}", result
+            )
         return result
 
     def poison(self, side: int) -> Any:
@@ -77,10 +92,14 @@ class PoisonedOutput:
         return self.numpy.full(dtype.itemsize, POISONS[side], "B").view(dtype)
 
     def check_written(self, *results: Any) -> None:
+        """Raise if a value still holds the poison in the results of both sides."""
         bits = f"u{results[0].itemsize}"
         first, second = (each.view(bits) == self.poison(side).view(bits) for side, each in enumerate(results))
-        if (places := self.numpy.argwhere(first & second)).size:
+        places = self.numpy.argwhere(first & second)
+        if places.size:
             count = f"{len(places):,} of {first.size:,}"
-            raise Misconduct(
-                "unwritten", f"it left {count} values unwritten, the first at {places[0].tolist()}"
+            raise CallFault(
+                "unwritten",
+                f"it left {count} values unwritten, the first at {places[0].tolist()}",
+                results[0],
             )

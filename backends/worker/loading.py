@@ -1,42 +1,167 @@
-"""Importing a backend's function, and showing where it raised."""
+"""Importing a function from its own checkout, and from source."""
 
 from __future__ import annotations
 
+import glob
 import importlib
-import importlib.util
-import inspect
 import os
 import sys
 from functools import reduce
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.util import spec_from_file_location
 from typing import Any
 
+from .checkouts import Location, is_in_package_folder, is_inside, locate
 
-def load_function(reference: str, project: str) -> Any:
-    where, _, attribute = reference.rpartition(":")
-    if where.endswith(".py"):
-        folder, name = os.path.split(where[:-3])
-        sys.path[:] = [folder, *sys.path, project]
-        module = sys.modules.get(where)
-        if module is None:
-            spec: Any = importlib.util.spec_from_file_location(f"backend_{name}", where)
-            module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-            spec.loader.exec_module(module)
-            sys.modules[where] = module
-    else:
-        sys.path.insert(0, project)
-        module = importlib.import_module(where)
+# A file that has the name of a module in use, such as `types.py`, is imported under this prefix.
+ALIAS_PREFIX = "backend_"
+
+
+class Importer:
+    """An import hook that prefers one checkout's modules, and compiles all uninstalled code from source.
+
+    The other folders of the current checkout give way where the user has plainly chosen another copy of a
+    package: to a backend's own interpreter or PYTHONPATH, and to an installed build of unbuilt sources.
+    """
+
+    def __init__(self, location: Location, project: str, has_own_environment: bool = False) -> None:
+        self.location = location
+        self._is_current = is_inside(os.getcwd(), location.checkout)
+        self._first = location.search_path
+        if not location.named_folders or (has_own_environment and self._is_current):
+            self._first = location.named_folders
+        self._usual_path = [entry for entry in sys.path if entry not in self._first]
+        self._search_path = [*self._first, *self._usual_path, *location.search_path, project]
+        self._standard_library = os.path.dirname(os.__file__)
+        # `pip install --target` makes folders of installed packages under any name.
+        self._target_folders = [
+            entry
+            for entry in self._usual_path
+            if not is_in_package_folder(entry)
+            and not any(is_inside(own, entry) for own in location.search_path)
+            if glob.glob(os.path.join(glob.escape(entry), "*.dist-info"))
+        ]
+        self._named_files = _files_by_module(location)
+        self._preferred: set[str] = set()
+        # The module's name and the text of each file that was compiled, by path.
+        self.sources: dict[str, tuple[str, bytes]] = {}
+        # The files that would have been imported, if the checkout had no module of the same name.
+        self.hidden: set[str] = set()
+
+    def install(self) -> None:
+        sys.path[:] = dict.fromkeys(self._search_path)
+        sys.meta_path.insert(0, self)
+        from_bytecode = SourceFileLoader.get_code
+
+        # Bytecode counts as fresh if the source's size and second match, which a quick edit leaves alone.
+        def get_code(loader: Any, name: str) -> Any:
+            if loader.path != self.location.file and self.is_installed(name, loader.path):
+                return from_bytecode(loader, name)
+            source = loader.get_data(loader.path)
+            self.sources[loader.path] = (name, source)
+            return loader.source_to_code(source, loader.path)
+
+        SourceFileLoader.get_code = get_code  # type: ignore[assignment,method-assign]
+
+    def is_installed(self, module: str, path: str) -> bool:
+        """Whether a file belongs to a library, and not to the user's own code."""
+        if is_in_package_folder(path) or module.partition(".")[0] in ("resizecheck", "resizecheck_worker"):
+            return True
+        if is_inside(path, self._standard_library):
+            return True
+        return any(is_inside(path, each) for each in self._target_folders)
+
+    def import_module(self) -> Any:
+        name = self.location.module
+        top = sys.modules.get(name.partition(".")[0])
+        top_file = self._named_files.get(name.partition(".")[0])
+        if self.location.file and top and getattr(top, "__file__", None) != top_file:
+            name = ALIAS_PREFIX + name
+        return importlib.import_module(name)
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name in self._named_files:
+            own = spec_from_file_location(name, self._named_files[name])
+        elif path is None:
+            own = PathFinder.find_spec(name, self._first)
+        else:
+            # The hook of an editable install may answer for a package's modules too.
+            return PathFinder.find_spec(name, path) if name.partition(".")[0] in self._preferred else None
+        if path is not None:
+            return own
+        if not own or not own.origin:  # for a package without `__init__.py`, the order of sys.path is enough
+            return None
+        usual = self._usual_spec(name)
+        if usual and usual.origin:
+            if os.path.realpath(usual.origin) == os.path.realpath(own.origin):
+                return own if name in self._named_files else usual
+            if name not in self._named_files and self._gives_way(own, usual):
+                return usual
+            self.hidden.add(usual.origin)
+        self._preferred.add(name)
+        return own
+
+    def _usual_spec(self, name: str) -> ModuleSpec | None:
+        for finder in sys.meta_path:
+            if finder is PathFinder:
+                spec = PathFinder.find_spec(name, self._usual_path)
+            elif hasattr(finder, "find_spec") and not isinstance(finder, Importer):
+                spec = finder.find_spec(name, None)
+            else:
+                continue
+            if spec:
+                return spec
+        return None
+
+    def _gives_way(self, own: ModuleSpec, usual: ModuleSpec) -> bool:
+        origin = usual.origin or ""
+        if not usual.has_location:  # it is built into the interpreter
+            return True
+        if PathFinder.find_spec(own.name, self.location.named_folders):
+            return False
+        if not is_in_package_folder(origin):
+            return is_inside(origin, self._standard_library)
+        if own.submodule_search_locations is None and _is_in_package(own):
+            return True
+        return self._is_current and _has_extensions(usual) and not _has_extensions(own)
+
+
+def _files_by_module(location: Location) -> dict[str, str]:
+    """Map the named module and each package around it to its file, under its own name and under the alias."""
+    if not location.file:
+        return {}
+    name, files = location.module, {location.module: location.file}
+    folder = os.path.dirname(location.file)
+    if os.path.basename(location.file) == "__init__.py":
+        folder = os.path.dirname(folder)
+    while "." in name:
+        name = name.rpartition(".")[0]
+        if os.path.isfile(os.path.join(folder, "__init__.py")):
+            files[name] = os.path.join(folder, "__init__.py")
+        folder = os.path.dirname(folder)
+    return {prefix + name: file for name, file in files.items() for prefix in ("", ALIAS_PREFIX)}
+
+
+def _is_in_package(spec: ModuleSpec) -> bool:
+    return os.path.isfile(os.path.join(os.path.dirname(spec.origin or ""), "__init__.py"))
+
+
+def _has_extensions(spec: ModuleSpec) -> bool:
+    folders = spec.submodule_search_locations or ()
+    names = (name for folder in folders for _, _, files in os.walk(folder) for name in files)
+    return (spec.origin or "").endswith(".so") or any(name.endswith((".so", ".dylib")) for name in names)
+
+
+def function_in(module: Any, attribute: str) -> Any:
     function = reduce(getattr, attribute.split("."), module)
     if not callable(function):
         raise TypeError(f"{attribute} is not a function")
     return function
 
 
-def parameters_of(function: Any) -> tuple[str, ...]:
-    """Return the names that the function takes by keyword."""
-    try:
-        parameters = inspect.signature(function).parameters.values()
-    except (TypeError, ValueError):  # a compiled function need not state its signature
-        return ()
-    return tuple(
-        each.name for each in parameters if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)
-    )
+def load_function(reference: str, project: str) -> Any:
+    """Import FILE.py:NAME or module:NAME as a worker does."""
+    where, _, attribute = reference.rpartition(":")
+    importer = Importer(locate(where, project), project)
+    importer.install()
+    return function_in(importer.import_module(), attribute)

@@ -1,241 +1,207 @@
-"""Making the calls that the run asks for.
-
-Requests and replies are pickles on what were standard input and output. Arrays lie in a shared
-file, whose first words say how long the log was when each call of the batch ended.
-"""
+"""Answering a run's requests, which `messages.py` lists."""
 
 from __future__ import annotations
 
-import ctypes
 import importlib
 import importlib.util
+import inspect
 import json
-import math
 import mmap
 import os
-import pickle
 import signal
 import sys
-from typing import Any, Callable
+from contextlib import suppress
+from typing import IO, Any
 
-from .errors import describe, origin_of, place_of
-from .guards import LIBC, GuardedBuffer, Misconduct, PoisonedOutput, address_of
-from .loading import load_function, parameters_of
+from . import messages
+from .checkouts import Location, checkout_of, locate
+from .errors import describe, failure_from
+from .guards import LIBC
+from .inventory import Inventory, memory_status
+from .loading import Importer, function_in
 
-GREETING = b"\nresizecheck worker\n"
-LARGEST_WITNESS = 1 << 16
+PR_SET_PDEATHSIG = 1
+# It tells the processes that a backend spawns how its function was imported.
+IMPORT_VARIABLE = "RESIZECHECK_IMPORT"
+
+
+def serve(arena_descriptor: int, requests: IO[bytes], replies: IO[bytes]) -> None:
+    end_with_parent(signal.SIGKILL)
+    # If memory runs out, the kernel should take the worker rather than the run.
+    with suppress(OSError), open("/proc/self/oom_score_adj", "w") as file:
+        file.write("1000")
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    server = Server(arena_descriptor, replies)
+    while header := requests.read(messages.LENGTH_BYTES):
+        server.handle(messages.decode(requests.read(messages.length_of(header))))
 
 
 def end_with_parent(signal_number: int) -> None:
     if sys.platform == "linux":
-        pr_set_pdeathsig = 1
-        LIBC.prctl(pr_set_pdeathsig, signal_number)
+        LIBC.prctl(PR_SET_PDEATHSIG, signal_number)
+
+
+def wait_for_exit(child: int) -> int:
+    """Return a child's exit code, or the negative of the signal that ended it."""
+    status = os.waitpid(child, 0)[1]
+    return -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
+
+
+def import_as_the_worker_does() -> None:
+    fields, *options = json.loads(os.environ[IMPORT_VARIABLE])
+    Importer(Location(*fields), *options).install()
 
 
 class Server:
-    def __init__(self, arena_descriptor: int, reply: Callable[[object], None]) -> None:
-        self.arena_descriptor = arena_descriptor
-        self.reply = reply
-        self.functions: dict[str, Any] = {}
-        self.guarded, self.guarded_output = GuardedBuffer(0), GuardedBuffer(0)
-        self.arena = mmap.mmap(arena_descriptor, 0)
-        # For each function, a small call that has worked, with its input.
-        self.witnesses: dict[str, tuple[tuple[Any, ...], bytes]] = {}
+    """Holds the functions of one file, or our adapters for one library, model or command."""
 
-    def load(self, reference: str, library: str | None, folder: str, trial: Any) -> None:
-        """`trial` is a function and its arguments, which raises if what an adapter calls will not load."""
-        try:
-            if library and importlib.util.find_spec(library) is None:
-                return self.reply(("missing", library))
-            self.numpy = importlib.import_module("numpy")
-            self.functions[reference] = load_function(reference, folder)
+    def __init__(self, arena_descriptor: int, replies: IO[bytes]) -> None:
+        self._arena_descriptor, self._replies = arena_descriptor, replies
+        self._arena = mmap.mmap(arena_descriptor, 0)
+        self._functions: dict[str, Any] = {}
+        self._adapters: dict[str, Any] = {}
+        self._is_prepared = False
+
+    def handle(self, request: Any) -> None:
+        if isinstance(request, messages.RunBatch):
+            self._run(request)
+        elif isinstance(request, messages.Time):
+            self._reply(self._time(request))
+        elif isinstance(request, messages.Forget):
+            self._stopwatch.forget()
+            self._reply(messages.Forgotten())
+        else:
             try:
-                if trial:
-                    load_function(trial[0], folder)(**trial[1])
+                self._reply(
+                    self._load(request) if isinstance(request, messages.Load) else self._describe(request)
+                )
+            except BaseException as error:
+                self._reply(messages.LoadFailed(describe(error)))
+
+    def _reply(self, message: object) -> None:
+        messages.send(self._replies, message)
+
+    def _load(self, request: messages.Load) -> object:
+        for library in filter(None, (request.library, "numpy")):
+            if importlib.util.find_spec(library) is None:
+                return messages.LibraryMissing(library)
+        if not self._is_prepared:
+            self._prepare(request)
+        where, _, attribute = request.function.rpartition(":")
+        module = self._adapter(where) if request.is_adapter else self._importer.import_module()
+        function = self._functions[request.function] = function_in(module, attribute)
+        if request.load_check:
+            try:
+                function_in(module, request.load_check.rpartition(":")[2])(**request.args)
             except (OSError, AttributeError) as error:
-                return self.reply(("error", str(error)))
-            version = getattr(importlib.import_module(library), "__version__", None) if library else None
-        except BaseException as error:
-            return self.reply(("error", describe(error)))
-        return self.reply(
-            (
-                "loaded",
-                version and str(version),
-                sys.version.split()[0],
-                parameters_of(self.functions[reference]),
-            )
+                return messages.LoadFailed(str(error))
+        version = request.library and getattr(importlib.import_module(request.library), "__version__", None)
+        files = [self._inventory.record(path) for path in request.callee_files]
+        named_file = files[-1].path if files else _real_file(module)
+        return messages.Loaded(
+            pid=os.getpid(),
+            version=str(version) if version else None,
+            python=sys.version.split()[0],
+            prefix=os.path.realpath(sys.prefix),
+            parameters=_parameters_of(function),
+            definition=_definition_of(function, module, attribute),
+            named_file=named_file,
+            checkout=self._importer.location.checkout,
+            files=files + self._inventory.new_files(memory_status().get(b"VmLib", 0)),
+            hidden=tuple(self._importer.hidden),
         )
 
-    def ask(self, reference: str, loaded: str, arguments: tuple[Any, ...]) -> None:
-        """Replies with what one loaded function makes of another."""
+    def _prepare(self, request: messages.Load) -> None:
+        # These import NumPy, which has to come before any file of the user's can hide a module.
+        from . import batches, stopwatch
+
+        self._batches, self._stopwatch = batches, stopwatch
+        if request.is_adapter:
+            checkout = request.callee_folder and checkout_of(request.callee_folder, request.project)
+            location = Location("", "", checkout, [], [])
+        else:
+            location = locate(request.function.rpartition(":")[0], request.project)
+        options = (request.project, request.has_own_environment)
+        os.environ[IMPORT_VARIABLE] = json.dumps([location, *options])
+        self._importer = Importer(location, *options)
+        self._importer.install()
+        self._inventory = Inventory(self._importer)
+        self._is_prepared = True
+
+    def _adapter(self, path: str) -> Any:
+        """Import one of our own files, under a name which shows that it is no file of the user's."""
+        if path not in self._adapters:
+            name = f"{__package__}.{os.path.basename(path)[: -len('.py')]}"
+            spec: Any = importlib.util.spec_from_file_location(name, path)
+            sys.modules[name] = importlib.util.module_from_spec(spec)
+            spec.loader.exec_module(sys.modules[name])
+            self._adapters[path] = sys.modules[name]
+        return self._adapters[path]
+
+    def _describe(self, request: messages.Fingerprint) -> messages.Fingerprinted:
+        from .fingerprints import fingerprint
+
+        return messages.Fingerprinted(fingerprint(self._functions[request.function]))
+
+    def _time(self, request: messages.Time) -> object:
         try:
-            answer = self.functions[reference](self.functions[loaded], *arguments)
+            return self._stopwatch.time(request)
         except BaseException as error:
-            return self.reply(("error", describe(error)))
-        return self.reply(("answer", answer))
+            return failure_from(error)
 
-    def run(self, first: int, calls: list[tuple[Any, ...]], expendable: bool, witnesses: Any) -> None:
-        self.witnesses.update(witnesses)
-        if self.arena.size() != len(self.arena):
-            self.arena = mmap.mmap(self.arena_descriptor, 0)
-        # Once a backend has crashed, a copy of this process takes the risk: loading again is slow.
-        # A copy would lack the threads that a library has started, so then there is none.
-        if expendable and os.path.isdir("/proc/self/task") and len(os.listdir("/proc/self/task")) == 1:
-            child = os.fork()
-            if child:
-                status = os.waitpid(child, 0)[1]
-                code = -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
-                return self.reply(("ended", code))
-            end_with_parent(signal.SIGKILL)
-            self.call_each(first, calls)
-            os._exit(0)
-        self.call_each(first, calls)
-        return self.reply(("ended", 0))
-
-    def call_each(self, first: int, calls: list[tuple[Any, ...]]) -> None:
-        log_lengths = memoryview(self.arena).cast("q")
-        base = address_of(self.arena)
-        for index, call in enumerate(calls, first):
-            has_raised = False
-            try:
-                self.call_and_repeat(base, *call)
-                if call[0] not in self.witnesses:
-                    self.keep_as_witness(call)
-            except Misconduct as fault:
-                self.reply(("fault", index, *fault.args))
-            except BaseException as error:
-                kind = "memory" if isinstance(error, MemoryError) else "exception"
-                kind = "not-implemented" if isinstance(error, NotImplementedError) else kind
-                keywords = [*call[2], "out"] if call[5][2] else list(call[2])
-                origin = origin_of(error, self.functions[call[0]], 0 if call[1] is None else 2, keywords)
-                fields = {"exception": type(error).__name__, "place": place_of(error), "origin": origin}
-                self.reply(("fault", index, kind, describe(error), fields))
-                has_raised = kind == "exception"
-            log_lengths[index] = os.lseek(2, 0, os.SEEK_CUR)
-            if has_raised and self.is_spoilt(call[0]):
-                return self.reply(("spoilt", self.witnesses))
-        return None
-
-    def keep_as_witness(self, call: tuple[Any, ...]) -> None:
-        reference, _, _, _, (stored_at, length, *_), (_, output_shape, *_), repeat = call
-        if repeat and length + math.prod(output_shape) <= LARGEST_WITNESS:
-            self.witnesses[reference] = (*call[:-1], "discard"), self.arena[stored_at : stored_at + length]
-
-    def is_spoilt(self, reference: str) -> bool:
-        """Whether a call that has worked now raises, as all do after one bad access on a GPU."""
-        if reference not in self.witnesses:
-            return False
-        (call, source), logged = self.witnesses[reference], os.lseek(2, 0, os.SEEK_CUR)
-        kept = self.numpy.frombuffer(source, "B")
-        try:
-            self.call_and_repeat(kept.ctypes.data - call[4][0], *call)
-        except BaseException:
-            return True
-        finally:  # what it prints belongs to no case
-            os.ftruncate(2, os.lseek(2, logged, os.SEEK_SET))
-        return False
-
-    def call_and_repeat(
-        self,
-        base: int,
-        reference: str,
-        size: tuple[int, ...] | None,
-        keywords: dict[str, Any],
-        dtype: str,
-        source: tuple[Any, ...],
-        target: tuple[Any, ...],
-        repeat: str,
-    ) -> None:
-        """`repeat` is "same" or "any", for what a second call may give; "" for none; or "discard"."""
-        numpy, function = self.numpy, self.functions[reference]
-        if size is None:  # a question. Through JSON, the answer holds none of the library's own types
-            raise Misconduct("answer", json.loads(json.dumps(function(**keywords), default=self.plain)))
-        stored_at, length, shape, strides, offset, alignment, padding = source
-        guarded = self.guarded = self.guarded.holding(length, alignment, padding)
-        places = guarded.placements(length, alignment, padding)
-        output_at, output_shape, room, output_dtype = target
-        output, given = numpy.ndarray(output_shape, output_dtype, self.arena, output_at), None
-        if room:
-            self.guarded_output = self.guarded_output.holding(room[0], alignment, padding)
-            given = PoisonedOutput(numpy, self.guarded_output, output, (*room, alignment, padding))
-
-        def call(side: int, swapped: bool = False) -> Any:
-            """On side 0 the arrays touch the guard after them, and on side 1 the guard before."""
-            ctypes.memmove(guarded.address + places[side], base + stored_at, length)
-            array = numpy.ndarray(shape, dtype, guarded.memory, places[side] + offset, strides)
-            if given:
-                function(array, size, out=given.fresh(side, swapped), **keywords)
-                result = given.taken(side)
-            else:
-                result = self.checked(function(array, size, **keywords), output)
-            if LIBC.memcmp(guarded.address + places[side], base + stored_at, length):
-                raise Misconduct("input-changed", "it wrote to its input")
-            return result
-
-        def same(result: Any, earlier: Any) -> bool:
-            result = numpy.ascontiguousarray(result)
-            address = base + output_at if earlier is output else earlier.ctypes.data  # `ctypes` is slow
-            return not LIBC.memcmp(result.ctypes.data, address, output.nbytes)
-
-        if repeat == "discard":
-            call(0)
+    def _run(self, request: messages.RunBatch) -> None:
+        if self._arena.size() != len(self._arena):
+            self._arena = mmap.mmap(self._arena_descriptor, 0)
+        if not (request.in_copy and _has_one_thread()):
+            self._run_here(request)
             return
-        output[...] = call(0)
-        if not repeat or same(moved := call(1), output):
+        with mmap.mmap(-1, 1) as has_replied:
+            copy = os.fork()
+            if not copy:
+                end_with_parent(signal.SIGKILL)
+                self._run_here(request)
+                has_replied[0] = 1
+                os._exit(0)
+            code = wait_for_exit(copy)
+            if not has_replied[0]:
+                self._reply(messages.Died(code, was_copy=True))
+
+    def _run_here(self, request: messages.RunBatch) -> None:
+        if not self._batches.Batch(
+            request, self._functions[request.function], self._arena, self._reply
+        ).run():
+            self._reply(messages.WorkerBroken())
             return
-        if given:
-            given.check_written(output, moved)
-            if repeat == "same" and not same(call(1, True), moved) and same(call(1), moved):
-                raise Misconduct("unwritten", "its result depends on what the output held before the call")
-        if repeat == "any":
-            raise Misconduct("moved", moved.tobytes())
-        # Rounding may follow the input's alignment, so only calls at one address have to agree.
-        moved = numpy.array(call(1), order="C")
-        if same(moved, output) or not (
-            same(call(1), moved) and same(call(0), output) and same(call(0), output)
-        ):
-            raise Misconduct("unrepeatable", "the same call, repeated at once, gave other bytes")
-        raise Misconduct("moved", moved.tobytes())
-
-    def plain(self, value: Any) -> Any:
-        """NumPy's integers, shapes and dtypes, as JSON holds them."""
-        if isinstance(value, (self.numpy.ndarray, self.numpy.integer)):
-            return value.tolist()
-        return self.numpy.dtype(value).name if isinstance(value, (self.numpy.dtype, type)) else repr(value)
-
-    def checked(self, result: Any, due: Any) -> Any:
-        if type(result) is not self.numpy.ndarray:
-            if not any(hasattr(result, name) for name in ("__array__", "__array_interface__")):
-                raise Misconduct(
-                    "shape",
-                    f"it returned {type(result).__name__}, not an array",
-                    {"returned": type(result).__name__},
-                )
-            result = self.numpy.asarray(result.detach().cpu() if hasattr(result, "detach") else result)
-        if result.shape != due.shape:
-            raise Misconduct("shape", result.shape, {"returned": f"shape {result.shape}"})
-        if result.dtype != due.dtype:
-            raise Misconduct(
-                "dtype", f"it returned {result.dtype}, expected {due.dtype}", {"returned": str(result.dtype)}
-            )
-        return result
+        memory = memory_status()
+        files = self._inventory.new_files(memory.get(b"VmLib", 0))
+        self._reply(messages.BatchEnded(memory.get(b"VmRSS", 0), files, tuple(self._importer.hidden)))
 
 
-def main() -> None:
-    end_with_parent(signal.SIGKILL)
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    arena_descriptor = int(sys.argv.pop())
+def _has_one_thread() -> bool:
+    """Whether a fork would be a true copy. It would lack the threads that a library has started."""
+    return os.path.isdir("/proc/self/task") and len(os.listdir("/proc/self/task")) == 1
 
-    def reply(message: object) -> None:
-        data = pickle.dumps(message, protocol=4)
-        replies.write(len(data).to_bytes(8, "little") + data)
-        replies.flush()
 
-    replies.write(GREETING)
-    server = Server(arena_descriptor, reply)
-    while requests.peek(1):
-        name, *arguments = pickle.load(requests)
-        getattr(server, name)(*arguments)
-    os._exit(0)
+def _parameters_of(function: Any) -> tuple[str, ...]:
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):  # a compiled function need not state its signature
+        return ()
+    return tuple(
+        each.name for each in parameters if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)
+    )
+
+
+def _definition_of(function: Any, module: Any, attribute: str) -> str:
+    """Return one FILE:NAME for a function, by whichever alias or re-export it was reached."""
+    home = sys.modules.get(getattr(function, "__module__", None) or "")
+    for holder in (home, module):
+        names = [name for name, value in getattr(holder, "__dict__", {}).items() if value is function]
+        if names:
+            return f"{_real_file(holder)}:{min(names)}"
+    return f"{_real_file(module)}:{attribute}"
+
+
+def _real_file(module: Any) -> str:
+    file = getattr(module, "__file__", None)
+    return os.path.realpath(file) if file else str(module.__name__)

@@ -10,7 +10,7 @@ import numpy
 import psutil
 import pytest
 import resizecheck
-from resizecheck.backends import caller
+from resizecheck.backends.transport import memory
 
 FAULTS = {
     "import ctypes; ctypes.string_at(0)": "crash",
@@ -58,7 +58,7 @@ def test_an_ordinary_exception_does_not_cost_a_new_worker(project):
 
 def test_a_worker_that_keeps_taking_memory_is_stopped(project, monkeypatch):
     project.plant("hoard = np.ones(400 << 20, np.uint8); time.sleep(600)")
-    monkeypatch.setattr(caller, "_memory_limit", lambda: 300 << 20)
+    monkeypatch.setattr(memory, "budget_bytes", lambda: 300 << 20)
     monkeypatch.chdir(project.path)
     results = resizecheck.run("my.py:resize", like="pillow.nearest", matrix="tiny.toml")
     assert (results.summary.passed, [each.finding.kind for each in results.failures]) == (29, ["memory"])
@@ -71,7 +71,7 @@ def test_a_worker_that_keeps_taking_memory_is_stopped(project, monkeypatch):
 def test_a_leak_is_not_blamed_on_the_case_that_was_running(project, monkeypatch, mebibytes, seconds, when):
     project.plant(f"kept.append(np.ones({mebibytes} << 20, np.uint8)); time.sleep({seconds})", when=when)
     project.write("my.py", "kept = []\n" + (project.path / "my.py").read_text())
-    monkeypatch.setattr(caller, "_memory_limit", lambda: 300 << 20)
+    monkeypatch.setattr(memory, "budget_bytes", lambda: 300 << 20)
     monkeypatch.chdir(project.path)
     results = resizecheck.run("my.py:resize", like="pillow.nearest", matrix="tiny.toml")
     assert [cause.labels for cause in results.causes] == [("conduct:leak",)]

@@ -1,0 +1,109 @@
+"""The file that holds a batch's arrays, which the run and its workers all map."""
+
+import mmap
+import os
+import tempfile
+from collections.abc import Sequence
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..calls import Call
+from ..declaration import Profile
+from ..views import GAP_BYTE, place, place_output
+from ..worker.messages import PENDING, ArrayCall, Question, StoredArray
+
+ALIGNMENT = 64
+FIRST_BYTES = 1 << 20
+
+
+class Arena:
+    """It holds one word of progress for each call, and then each call's inputs and room for its output."""
+
+    def __init__(self) -> None:
+        # The file has no name, so nothing is left behind however the processes end.
+        memfd = getattr(os, "memfd_create", None)
+        self._file = open(memfd("resizecheck"), "rb+") if memfd else tempfile.TemporaryFile()  # noqa: SIM115
+        self.descriptor = self._file.fileno()
+        self._end = 0
+        self._grow(FIRST_BYTES)
+
+    def close(self) -> None:
+        self._file.close()
+
+    def store(
+        self, profile: Profile, args: dict[str, Any], calls: Sequence[Call]
+    ) -> tuple[list[ArrayCall | Question], NDArray[np.int64]]:
+        """Write a batch's inputs. Return the calls as a worker takes them, and their words of progress."""
+        self._end = np.dtype(np.int64).itemsize * len(calls)
+        requests = [self._lay_out(profile, args, call) for call in calls]
+        if self._end > len(self._memory):
+            self._grow(self._end)
+        for call, request in zip(calls, requests, strict=True):
+            if isinstance(request, ArrayCall):
+                self._write(request.input, call.array)
+                for name, array in (call.extra_arrays or {}).items():
+                    self._write(request.extra_inputs[name], array)
+        log_lengths = np.ndarray(len(calls), np.int64, self._memory)
+        log_lengths[:] = PENDING
+        return requests, log_lengths
+
+    def view(self, stored: StoredArray) -> NDArray[Any]:
+        return np.ndarray(stored.shape, stored.dtype, self._memory, stored.at + stored.offset, stored.strides)
+
+    def _grow(self, least: int) -> None:
+        self._file.truncate(-(-least // mmap.PAGESIZE) * mmap.PAGESIZE)
+        self._memory = mmap.mmap(self.descriptor, 0)
+
+    def _lay_out(self, profile: Profile, args: dict[str, Any], call: Call) -> ArrayCall | Question:
+        keywords = call.all_keywords(profile, args)
+        if call.is_question:
+            return Question(keywords)
+        array = call.array
+        if call.view == "contiguous":
+            stored = self._reserve(array.nbytes, array.shape, array.dtype)
+        else:
+            length, strides, offset = place(call.view, array.shape, array.itemsize, call.layout)
+            stored = self._reserve(length, array.shape, array.dtype, strides, offset)
+        extras = {}
+        for name, extra in (call.extra_arrays or {}).items():
+            extras[name] = self._reserve(extra.nbytes, extra.shape, extra.dtype)
+        shape = call.output_shape
+        dtype = np.dtype(call.result[1]) if call.result else array.dtype
+        output = self._reserve(prod(shape) * dtype.itemsize, shape, dtype)
+        out = (
+            tuple(place_output(call.view, shape, dtype.itemsize, call.layout))
+            if profile.takes_output
+            else None
+        )
+        supports = call.supports
+        return ArrayCall(
+            stored,
+            call.size,
+            keywords,
+            extras,
+            output,
+            out,
+            supports.alignment,
+            supports.padding,
+            call.may_vary,
+        )
+
+    def _reserve(
+        self,
+        length: int,
+        shape: tuple[int, ...],
+        dtype: np.dtype[Any],
+        strides: tuple[int, ...] | None = None,
+        offset: int = 0,
+    ) -> StoredArray:
+        at = -(-self._end // ALIGNMENT) * ALIGNMENT
+        self._end = at + length
+        return StoredArray(at, length, shape, dtype.char, strides, offset)
+
+    def _write(self, stored: StoredArray, array: NDArray[Any]) -> None:
+        if stored.length != array.nbytes:
+            np.ndarray(stored.length, np.uint8, self._memory, stored.at).fill(GAP_BYTE)
+        self.view(stored)[...] = array

@@ -1,0 +1,157 @@
+"""Making one call under guard, and repeating it."""
+
+from __future__ import annotations
+
+import json
+from collections import defaultdict
+from ctypes import memmove
+from typing import Any, Callable
+
+import numpy as np
+
+from .guards import LIBC, CallFault, GuardedBuffer, PoisonedOutput
+from .messages import ArrayCall, Question
+
+# Up to this size, copying two arrays' bytes to compare them is quicker than asking for their addresses.
+SMALL_BYTES = 1 << 15
+INPUT, OUTPUT = "", "out"
+# Each argument's buffer, by keyword. They are kept, since mapping memory costs more than most calls.
+_buffers: dict[str, GuardedBuffer] = defaultdict(lambda: GuardedBuffer(0))
+
+
+class GuardedCall:
+    """One call, which can be made with its arrays against the guard on either side."""
+
+    def __init__(self, function: Callable[..., Any], call: ArrayCall, arena_address: int) -> None:
+        self._function, self._call = function, call
+        alignment, padding = call.alignment, call.padding
+        self._inputs = []
+        for name, stored in ((INPUT, call.input), *call.extra_inputs.items()):
+            buffer = _buffers[name] = _buffers[name].with_room_for(stored.length, alignment, padding)
+            places = buffer.placements(stored.length, alignment, padding)
+            self._inputs.append((name, stored, arena_address + stored.at, buffer, places))
+        self._out: PoisonedOutput | None = None
+        if call.out_placement:
+            _buffers[OUTPUT] = _buffers[OUTPUT].with_room_for(call.out_placement[0], alignment, padding)
+            like = np.broadcast_to(np.zeros((), call.output.dtype), call.output.shape)
+            self._out = PoisonedOutput(np, _buffers[OUTPUT], like, (*call.out_placement, alignment, padding))
+
+    def make(self, side: int, swaps_poison: bool = False) -> Any:
+        """Make the call, check its conduct, and return its result."""
+        arrays = self._arrays(side)
+        if self._out:
+            out = self._out.fresh(side, swaps_poison)
+            self._function(arrays.pop(INPUT), self._call.size, out=out, **self._call.keywords, **arrays)
+            result = self._out.taken(side)
+        else:
+            result = self._function(arrays.pop(INPUT), self._call.size, **self._call.keywords, **arrays)
+            result = _as_array(result)
+            self._check_type(result)
+        for name, stored, original, buffer, places in self._inputs:
+            if LIBC.memcmp(buffer.address + places[side], original, stored.length):
+                raise CallFault("input-changed", f"it wrote to its input {name}".rstrip(), result)
+        return result
+
+    def repeat(self, first: Any, output: Any) -> Any:
+        """Repeat a call that returned `first`, of which `output` is a copy, on the other side.
+
+        Return None if that gives the same bytes, or else the other result if it is to be judged too.
+        Rounding may follow an array's alignment, so only calls at one address have to agree:
+
+        | The repeat                                    | Verdict                     |
+        |-----------------------------------------------|-----------------------------|
+        | lies in the memory of the first result        | see `_check_result_is_kept` |
+        | gives the same bytes                          | None                        |
+        | leaves the poison in `out`, or depends on it  | "unwritten"                 |
+        | differs, in a call that may vary              | both are judged             |
+        | differs, but each side agrees with itself     | both are judged             |
+        | differs otherwise                             | "unrepeatable"              |
+        """
+        second = self.make(1)
+        if _same_bytes(second, output):
+            if np.may_share_memory(first, second):
+                self._check_result_is_kept(first, output)
+            return None
+        second = second.copy()
+        if self._out:
+            self._out.check_written(output, second)
+            if not self._call.may_vary and self._depends_on_poison(second):
+                raise CallFault(
+                    "unwritten", "its result depends on what the output held before the call", output
+                )
+        if self._call.may_vary:
+            return second
+        # A race may give the same bytes by chance, so each side has to do so twice.
+        for side, earlier in ((1, second), (1, second), (0, output), (0, output)):
+            if not _same_bytes(self.make(side), earlier):
+                raise CallFault("unrepeatable", "the same call, repeated at once, gave other bytes", output)
+        return second
+
+    def _arrays(self, side: int) -> dict[str, Any]:
+        arrays = {}
+        for name, stored, original, buffer, places in self._inputs:
+            memmove(buffer.address + places[side], original, stored.length)
+            start = places[side] + stored.offset
+            arrays[name] = np.ndarray(stored.shape, stored.dtype, buffer.memory, start, stored.strides)
+        return arrays
+
+    def _check_type(self, result: Any) -> None:
+        expected = self._call.output
+        if result.shape != expected.shape:
+            returned = f"shape {result.shape}"
+            raise CallFault(
+                "shape", f"it returned {returned}", result, returned=returned, returned_shape=result.shape
+            )
+        if result.dtype != expected.dtype:
+            message = f"it returned {result.dtype}, expected {np.dtype(expected.dtype)}"
+            raise CallFault("dtype", message, result, returned=str(result.dtype))
+
+    def _depends_on_poison(self, second: Any) -> bool:
+        return not _same_bytes(self.make(1, swaps_poison=True), second) and _same_bytes(self.make(1), second)
+
+    def _check_result_is_kept(self, first: Any, output: Any) -> None:
+        """Raise if a call with other values overwrites the first result.
+
+        A function may rightly return a view of its input, or a result that it has cached.
+        """
+        if any(np.may_share_memory(first, np.frombuffer(each.memory, "B")) for each in _buffers.values()):
+            return
+        arrays = self._arrays(0)
+        other = arrays.pop(INPUT)
+        other[...] = not other.any()
+        try:
+            self._function(other, self._call.size, **self._call.keywords, **arrays)
+        except Exception:  # these values are no case of the run, and it may refuse them
+            return
+        if not _same_bytes(first, output):
+            raise CallFault("output-reused", "a later call overwrote the array that it had returned", output)
+
+
+def answer_to(function: Callable[..., Any], question: Question) -> Any:
+    """Return the function's answer. It goes through JSON, so that it holds none of a library's own types."""
+    answer = function(**question.keywords)
+    if answer is None:
+        raise CallFault("shape", "it returned None", returned="NoneType")
+    return json.loads(json.dumps(answer, default=_plain))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, (np.ndarray, np.generic)):
+        return value.tolist()
+    return np.dtype(value).name if isinstance(value, (np.dtype, type)) else repr(value)
+
+
+def _as_array(result: Any) -> Any:
+    if type(result) is np.ndarray:
+        return result
+    if not any(hasattr(result, name) for name in ("__array__", "__array_interface__")):
+        name = type(result).__name__
+        raise CallFault("shape", f"it returned {name}, not an array", returned=name)
+    return np.asarray(result.detach().cpu() if hasattr(result, "detach") else result)
+
+
+def _same_bytes(result: Any, contiguous: Any) -> bool:
+    if contiguous.nbytes <= SMALL_BYTES:
+        return bool(result.tobytes() == contiguous.tobytes())
+    result = np.ascontiguousarray(result)
+    return not LIBC.memcmp(result.ctypes.data, contiguous.ctypes.data, contiguous.nbytes)
