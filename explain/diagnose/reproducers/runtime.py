@@ -1,7 +1,5 @@
 """The functions that scripts use. Their source is copied into them, so it keeps to Python 3.8 and NumPy."""
 
-# ruff: noqa: UP033, B905
-
 from __future__ import annotations
 
 import faulthandler
