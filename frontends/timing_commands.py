@@ -40,7 +40,7 @@ history_folder = click.option(
     "--budget",
     type=click.FloatRange(0, min_open=True),
     metavar="SECONDS",
-    help="How long to go on.  [default: 27 for each profile compared]",
+    help="How long to go on, unless it looks slower.  [default: 27 for each profile compared]",
 )
 @click.option("--threads", type=click.IntRange(1), metavar="N", help="Threads, and cores.  [default: 1]")
 @options.python
@@ -59,26 +59,31 @@ def bench(known: tuple[Path, ...], store: Path | None, no_history: bool, out: Pa
 
     from ..conformance.plan.config import load_config
     from ..conformance.plan.planning import Request
+    from ..reference.errors import InputError
     from ..reports import folder
     from ..reports.bench import report
-    from ..timing import bench as benches
-    from ..timing import history as runs
-    from ..timing.trends import trends_of
+    from ..reports.bench.causes import with_timing_causes
+    from ..timing.bench import run_bench
+    from ..timing.history import entry_for, read_history
+    from ..timing.planning import BenchOptions, plan_bench
     from . import gate
 
     console.claim(out)
-    chosen = benches.BenchOptions(**{key: given.pop(key) for key in benches.BenchOptions.__struct_fields__})
+    if store and no_history:
+        raise InputError("--history has no effect with --no-history.")
+    chosen = BenchOptions(**{key: given.pop(key) for key in BenchOptions.__struct_fields__})
     project = load_config(given["config"])
-    prepared = benches.prepare(Request(known_failures=known or None, **given), project, chosen)
+    planned = plan_bench(Request(known_failures=known or None, **given), project, chosen)
     store = store or project.folder / project.settings.bench.history
     if not no_history:
         folder.prepare(store)
     with console.progress(None) as advance:
-        results = benches.run_bench(prepared, gate.check(prepared.plan), lambda label: advance(label, 1))
+        run = gate.check(planned.plan, out=out)
+        results = with_timing_causes(run_bench(planned, run, lambda label: advance(label, 1)))
     if not no_history:
-        folder.write_files(runs.entry_for(results, store))
+        folder.write_files(entry_for(results, store))
         timed = {(each.profile, each.id) for each in results.timing.measurements}
-        trends = trends_of(runs.read_history(store, RUNS_IN_A_REPORT, []))
+        trends = read_history(store, RUNS_IN_A_REPORT).trends
         trends = [each for each in trends if len(each.points) > 1 and (each.profile, each.id) in timed]
         results = replace(results, trends=trends)
     console.conclude(results, report.files(results), report.text(results, f"{out}/", console.paint), out)
@@ -98,35 +103,26 @@ def history(
 ) -> None:
     """Plot how the speed has changed, and name the commits at which it stepped."""
     from ..conformance.plan.config import load_config
-    from ..reference.errors import InputError, unknown
+    from ..reference.errors import InputError
     from ..reports import folder, wording
-    from ..reports.bench import report, timing_text
-    from ..timing.history import read_history
-    from ..timing.trends import trends_of
+    from ..reports.bench import history_report
+    from ..timing.history import only_profiles, read_history
 
-    project, complaints = load_config(config), list[str]()
-    store = store or project.folder / project.settings.bench.history
-    trends = trends_of(read_history(store, last, complaints))
-    for complaint in complaints:
-        click.echo(f"Left out: {wording.printable(complaint)}", err=True)
-    if not trends:
-        raise InputError(
-            f"{store} holds no timings. `resizecheck bench` adds them; --history names another folder."
-        )
-    for name in profiles:
-        if not any(f"{each.profile}.".startswith(f"{name}.") for each in trends):
-            raise unknown("profile in the history", name, [each.profile for each in trends])
-    trends = [
-        each for each in trends if f"{each.profile}.".startswith(tuple(f"{n}." for n in profiles) or "")
-    ]
+    page = out / folder.HISTORY_FILE
     with folder.claimed(out):
-        folder.write_files({out / folder.HISTORY_FILE: report.history_page(trends)})
+        page.unlink(missing_ok=True)  # if this fails, an older page must not stand in
+        project = load_config(config)
+        store = store or project.folder / project.settings.bench.history
+        found = read_history(store, last)
+        for reason in found.damaged:
+            click.echo(f"Left out: {wording.printable(reason)}", err=True)
+        if not found.trends:
+            raise InputError(
+                f"{store} holds no timings. `resizecheck bench` adds them; --history names another folder."
+            )
+        found = only_profiles(found, profiles)
+        folder.write_files({page: history_report.page(found)})
     if as_json:
-        console.print_json(trends)
-        return
-    steps = timing_text.step_lines(trends)
-    runs = wording.plural(len({point.time for each in trends for point in each.points}), "run")
-    count = (
-        f"{wording.plural(len(steps), 'step')} in {runs}, over {wording.plural(len(trends), 'timed case')}."
-    )
-    click.echo(wording.printable("\n".join([*steps, count, f"Report: {out / folder.HISTORY_FILE}"])))
+        console.print_json(found.trends)
+    else:
+        console.show(wording.printable(f"{history_report.text(found)}\nReport: {page}"))

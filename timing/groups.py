@@ -1,93 +1,118 @@
-"""Heats: the profiles that do one job with one Spec, and so can take turns and be ranked."""
+"""Timing groups: the profiles that do one job with one Spec, and so can take turns and be ranked."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
-from dataclasses import replace as changed
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from ..backends import catalog
-from ..backends.declaration import DEFAULT_ENVIRONMENT, Backend, Profile
-from ..backends.supports import Supports
+from ..backends.declaration import DEFAULT_ENVIRONMENT
 from ..conformance.cases.case import Case
-from ..conformance.plan.chunks import DERIVED, Comparison
-from ..conformance.plan.planning import Plan
-from ..explain import specs
-from ..reference import InputError, Spec
-from .records import BASELINE, Role
+from ..conformance.judge.finding import NUMERIC
+from ..conformance.known.entries import Entry
+from ..conformance.operators.registry import operator_of
+from ..conformance.plan.chunks import DERIVED, Chunk
+from ..conformance.results.records import Failure
+from ..conformance.run.excuses import Excuses
+from ..conformance.run.executor import WorkerExecutor
+from ..conformance.run.loop import Run
+from ..reference import Spec
+from .estimates import Turns
+from .records import BASELINE, BASELINE_PREFIX, NAMED, REFERENCE, Obstacle, Role
 
 
 @dataclass(eq=False)
-class Entrant:
-    """One profile on one case, and what has been measured of it."""
+class TimedCall:
+    """One profile on one case, and what has been measured of it so far."""
 
-    backend: Backend
-    profile: Profile
+    chunk: Chunk
     case: Case
     role: Role
-    checks: tuple[Comparison, ...]
+    excuses: Excuses
+    # Why it is not timed, if it is not.
+    obstacle: Obstacle | None = None
     is_known_wrong: bool = False
-    samples: list[list[float]] = field(default_factory=list)
-    first_seconds: list[float] = field(default_factory=list)
+    # By the round's number.
+    rounds: dict[int, Turns] = field(default_factory=dict)
     peak_bytes: int | None = None
     error: float | None = None
 
+    @property
+    def name(self) -> str:
+        return self.chunk.profile.name
 
-class Heat(NamedTuple):
+
+class TimingGroup(NamedTuple):
     spec: Spec
-    entrants: list[Entrant]
+    calls: list[TimedCall]
 
-    def of(self, role: Role) -> list[Entrant]:
-        return [each for each in self.entrants if each.role == role]
-
-
-def meaning_of(spec: Spec, case: Case | None = None) -> Spec:
-    """The Spec, less what cannot matter on this case."""
-    if spec.roi or (case and case.scale):
-        return changed(spec, strict_ties=False)
-    keeps_an_axis = case and any(n == m for n, m in zip(case.source, case.size, strict=True))
-    return specs.essence(spec if keeps_an_axis else changed(spec, filter_unchanged=False))
+    def timed(self, *roles: Role) -> list[TimedCall]:
+        """Return the calls of these roles that nothing keeps from being timed."""
+        return [each for each in self.calls if each.role in roles and not each.obstacle]
 
 
-def job_of(case: Case) -> Case:
-    return replace(case, layout=case.layout.removeprefix("N"), environment=DEFAULT_ENVIRONMENT)
+def role_of(chunk: Chunk) -> Role:
+    return BASELINE if chunk.backend.name.startswith(BASELINE_PREFIX) else NAMED
 
 
-def is_gate(plan: Plan) -> bool:
-    return any(target.backend.name.startswith(BASELINE) for target in plan.targets)
+def group_key(chunk: Chunk, case: Case, is_comparison: bool = False) -> tuple[Spec, Case]:
+    """Return the Spec and the job, less whatever does not keep two calls from being compared."""
+    job = replace(case, layout=case.layout.removeprefix("N"), environment=DEFAULT_ENVIRONMENT)
+    if is_comparison:  # one side may take factors, and the other the sizes that they give
+        job = replace(job, scale=None)
+    keeps_an_axis = any(n == m for n, m in zip(case.source, case.size, strict=True))
+    return chunk.profile.spec.canonical(scaled=bool(job.scale), keeps_an_axis=keeps_an_axis), job
 
 
-def heats_of(plan: Plan, failed: set[tuple[str, str]], known: set[tuple[str, str]]) -> Iterator[Heat]:
-    """`failed` and `known` hold (profile, id) pairs. Every heat has a yardstick: our own `resize`."""
-    heats: dict[tuple[Spec, Case], Heat] = {}
-    for chunk in plan.chunks:
-        role: Role = "baseline" if chunk.backend.name.startswith(BASELINE) else "subject"
-        checks = tuple(check for check in chunk.comparisons if not check.peer and not check.when)
+def judged_calls(run: Run) -> Iterator[TimedCall]:
+    """Yield every call that a run judged. A wrong result is timed only if its values are known to be so."""
+    failures: dict[tuple[str, Case], list[Failure]] = defaultdict(list)
+    for failure in run.results.failures:
+        failures[failure.profile, failure.case].append(failure)
+    versions = {record.name: record.version for record in run.results.backends}
+    for chunk in run.chunks:
+        name = chunk.backend.name
+        excuses = _excuses(run.plan.entries[name], chunk, versions[name])
         for case in chunk.cases:
-            if not case.is_plain:
-                raise InputError(f"only plain resizes of NumPy's dtypes are timed, and {case.id} is not one.")
-            if (key := (chunk.profile.name, case.id)) not in failed:
-                spec = meaning_of(chunk.profile.spec, case)
-                entrant = Entrant(chunk.backend, chunk.profile, case, role, checks, key in known)
-                heats.setdefault((spec, job_of(case)), Heat(spec, [])).entrants.append(entrant)
-    reference = catalog.builtin(catalog.REFERENCE)
-    for heat in heats.values():
-        if is_gate(plan) or not any(each.backend.name == reference.name for each in heat.entrants):
-            heat.entrants.append(_yardstick(reference, heat))
-        yield heat
+            own = failures[chunk.profile.name, case]
+            yield TimedCall(chunk, case, role_of(chunk), excuses, _obstacle(own), is_known_wrong=bool(own))
 
 
-def without_yardstick(heat: Heat) -> Heat:
-    return Heat(heat.spec, [each for each in heat.entrants if each.role != "yardstick"])
+def _excuses(entries: Sequence[Entry], chunk: Chunk, version: str | None) -> Excuses:
+    # Only a peer would make the executor start a worker, and a timed call is judged without one.
+    return Excuses(entries, chunk, version, WorkerExecutor())
 
 
-def _yardstick(reference: Backend, heat: Heat) -> Entrant:
-    case: Any = replace(heat.entrants[0].case, environment=DEFAULT_ENVIRONMENT)
-    supports = (Supports(dtypes=(case.dtype,), layouts=(case.layout,), scale=True),)
-    args = {"spec": asdict(heat.spec)}
-    profile = replace(
-        reference.profiles[0], name=reference.name, spec=heat.spec, args=args, supports=supports
-    )
-    # It has a worker to itself, so that neither side of a comparison shares one with it.
-    return Entrant(replace(reference, name="yardstick"), profile, case, "yardstick", (DERIVED,))
+def _obstacle(failures: Sequence[Failure]) -> Obstacle | None:
+    if not all(each.known for each in failures):
+        return "fails"
+    return None if all(each.finding.kind in NUMERIC for each in failures) else "known-failure"
+
+
+def groups_of(run: Run, is_comparison: bool) -> list[TimingGroup]:
+    """Group a run's calls, and add `reference` to each group whose job it can do."""
+    groups: dict[tuple[Spec, Case], TimingGroup] = {}
+    for call in judged_calls(run):
+        spec, job = group_key(call.chunk, call.case, is_comparison)
+        groups.setdefault((spec, job), TimingGroup(spec, [])).calls.append(call)
+    for group in groups.values():
+        is_named = any(each.chunk.backend.name == catalog.REFERENCE for each in group.calls)
+        if (is_comparison or not is_named) and (reference := _reference_for(group.calls[0])):
+            group.calls.append(reference)
+    return list(groups.values())
+
+
+def _reference_for(other: TimedCall) -> TimedCall | None:
+    backend, spec = catalog.builtin(catalog.REFERENCE), other.chunk.profile.spec
+    case = replace(other.case, environment=DEFAULT_ENVIRONMENT)
+    profile = operator_of(case).profile_of(backend.profiles[0])
+    supports = tuple(replace(table, layouts=(case.layout,)) for table in profile.supports)  # it takes any
+    if not case.table_in(supports):
+        return None
+    profile = replace(profile, name=backend.name, spec=spec, args={"spec": asdict(spec)}, supports=supports)
+    # Under another name it has a worker to itself, which neither side of a comparison shares.
+    backend = replace(backend, name=REFERENCE)
+    chunk = Chunk(backend, profile, case.family, (DERIVED,), [case], operator=case.operator)
+    return TimedCall(chunk, case, REFERENCE, _excuses((), chunk, None))

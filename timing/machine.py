@@ -35,7 +35,7 @@ def commit_of(folder: Path) -> str:
 
 
 def usable_cores() -> list[int]:
-    """The core that we are on comes first, since the scheduler has found it free. Empty if we cannot pin."""
+    """List the cores to pin to, if that can be done. Ours comes first: the scheduler has found it free."""
     import psutil
 
     if not hasattr(os, "sched_getaffinity"):

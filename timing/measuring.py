@@ -1,86 +1,124 @@
-"""From the entrants' samples to the records of a bench."""
+"""From the samples of the timed calls to the records of a bench."""
 
-from collections.abc import Iterator, Sequence
-from math import prod
-from statistics import median
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from math import log, prod
+from statistics import fmean, geometric_mean, median
 
-import numpy as np
-
-from ..backends.catalog import REFERENCE
-from ..conformance.judge.strips import Floats
+from ..backends import catalog
 from ..explain import specs
 from . import verdicts
-from .groups import Entrant, Heat
-from .records import BASELINE, Change, Gate, Measurement
+from .estimates import Estimate, estimate, median_ratio
+from .groups import TimedCall, TimingGroup
+from .pairs import Pair, compared_pairs, omissions
+from .records import BASELINE, BASELINE_PREFIX, NAMED, REFERENCE, Change, Measurement, SpeedCheck, Summary
 
-Pairs = dict[tuple[str, str], list[tuple[Entrant, Entrant]]]
+# What starting and judging add to any budget.
+STARTING_SECONDS = 5
 
 
-def measurements(heats: Sequence[Heat]) -> Iterator[Measurement]:
-    for number, heat in enumerate(heats):
-        ours = heat.of("yardstick") or [each for each in heat.entrants if each.backend.name == REFERENCE]
-        logs = {each: verdicts.medians(each.samples) for each in heat.entrants}
-        yardstick = (ours or heat.entrants)[0]
+def measurements(groups: Sequence[TimingGroup]) -> Iterator[Measurement]:
+    measured = ((group, [c for c in group.timed(NAMED, BASELINE, REFERENCE) if c.rounds]) for group in groups)
+    kept = [(group, calls) for group, calls in measured if any(each.role == NAMED for each in calls)]
+    for number, (group, calls) in enumerate(kept):
+        reference = next(
+            (c for c in reversed(calls) if c.role == REFERENCE or c.chunk.backend.name == catalog.REFERENCE),
+            None,
+        )
         # Within a round all met the same machine, so ratios order them better than times do.
-        ratios = {
-            each: verdicts.estimate(
-                logs[each][: len(logs[yardstick])] - logs[yardstick]
-                if list(map(len, each.samples)) != list(map(len, yardstick.samples))
-                else verdicts.paired(each.samples, yardstick.samples)
-            )
-            for each in logs
-        }
-        order = sorted(heat.entrants, key=lambda each: (each.is_known_wrong, ratios[each].mean))
-        for rank, entrant in enumerate(order, 1):
-            case, seconds = entrant.case, verdicts.estimate(logs[entrant]).interval()
+        ratios = {each: _ratio(each, reference or calls[0]) for each in calls}
+        order = sorted(calls, key=lambda each: (each.is_known_wrong, ratios[each].mean))
+        for rank, call in enumerate(order, 1):
+            case, seconds = call.case, _median_time(call).interval()
             pixels = case.batch * max(prod(case.source), prod(case.size))
             yield Measurement(
-                profile=entrant.profile.name,
-                role=entrant.role,
-                heat=number,
-                meaning=specs.summary(heat.spec),
+                profile=call.name,
+                role=call.role,
+                group=number,
+                meaning=specs.summary(group.spec),
                 id=case.id,
                 case=case,
                 seconds=seconds,
-                first_seconds=median(entrant.first_seconds),
+                mean_seconds=_mean_seconds(call),
+                first_seconds=median(each.first_seconds for each in call.rounds.values()),
                 megapixels_per_second=pixels / seconds.value / 1e6,
-                ratio=ratios[entrant].interval() if ours else None,
-                peak_bytes=entrant.peak_bytes,
-                error=entrant.error or 0.0,
-                rank=None if entrant.is_known_wrong else rank,
-                samples=entrant.samples,
+                ratio=ratios[call].interval() if reference else None,
+                peak_bytes=call.peak_bytes,
+                error=call.error or 0.0,
+                rank=None if call.is_known_wrong else rank,
+                samples=[each.seconds for each in call.rounds.values()],
             )
 
 
-def pairs_of(heats: Sequence[Heat]) -> Pairs:
-    """Each new entrant with its baseline: the profile of the same name, or else the first with its Spec."""
-    pairs: Pairs = {}
-    for heat in heats:
-        old = {_short(each): each for each in heat.of("baseline")}
-        for new in heat.of("subject") if old else ():
-            other = old.get(_short(new), heat.of("baseline")[0])
-            names = new.profile.name, other.profile.name.removeprefix(BASELINE)
-            pairs.setdefault(names, []).append((new, other))
-    return pairs
+def _ratio(call: TimedCall, other: TimedCall) -> Estimate:
+    theirs = other.rounds
+    return estimate([median_ratio(turns, theirs[n]) for n, turns in call.rounds.items() if n in theirs])
 
 
-def _short(entrant: Entrant) -> str:
-    return entrant.profile.name.removeprefix(entrant.backend.name)
+def _median_time(call: TimedCall) -> Estimate:
+    return estimate([log(median(each.seconds)) for each in call.rounds.values()])
 
 
-def tables_of(pairs: Pairs) -> list[Floats]:
-    return [np.array([verdicts.paired(a.samples, b.samples) for a, b in each]) for each in pairs.values()]
+def _mean_seconds(call: TimedCall) -> float:
+    rounds = call.rounds.values()
+    return fmean([fmean(each.with_warm_up) for each in rounds], [each.calls for each in rounds])
 
 
-def gate_of(pairs: Pairs, threshold: float, strict: bool, seconds: float) -> Gate:
-    tables = tables_of(pairs)
-    decisions = verdicts.decide(tables, threshold)
-    changes = [
-        Change(*names, case_id, decision.ratio, decision.verdict)
-        for (names, listed), decided in zip(pairs.items(), decisions, strict=True)
-        for case_id, decision in zip(["", *(new.case.id for new, _ in listed)], decided, strict=True)
-    ]
-    gate = Gate(verdict=verdicts.overall(decisions), threshold=threshold, strict=strict, changes=changes)
-    if gate.verdict == "inconclusive" and (times := verdicts.more_needed(tables, threshold)):
-        gate.budget_needed = float(f"{times * seconds + 5:.2g}")
-    return gate
+def summaries(measured: Sequence[Measurement], key: Callable[[Measurement], str]) -> dict[str, list[Summary]]:
+    """Sum up each profile's right results, apart for each value of `key`."""
+    parts: dict[str, dict[str, list[Measurement]]] = defaultdict(lambda: defaultdict(list))
+    for each in measured:
+        if each.rank:
+            parts[key(each)][each.profile].append(each)
+    return {
+        name: sorted(map(_summary, profiles.values()), key=lambda each: (each.ratio or 0, -each.fastest))
+        for name, profiles in parts.items()
+    }
+
+
+def _summary(measured: Sequence[Measurement]) -> Summary:
+    ratios = [each.ratio.value for each in measured if each.ratio]
+    return Summary(
+        profile=measured[0].profile,
+        cases=len(measured),
+        fastest=sum(each.rank == 1 for each in measured),
+        ratio=geometric_mean(ratios) if ratios else None,
+        worst_ratio=max(ratios, default=None),
+        error=max(each.error for each in measured),
+        uint8_error=max((each.error for each in measured if each.case.dtype == "uint8"), default=None),
+    )
+
+
+def speed_check(
+    groups: Sequence[TimingGroup], threshold: float, strict: bool, seconds: float
+) -> SpeedCheck | None:
+    """Compare the two sides, if any case has been timed on both. `seconds` is how long that took."""
+    pairs = compared_pairs(groups)
+    if not pairs:
+        return None
+    profiles = [[pair.rounds() for pair in listed] for listed in pairs]
+    decided = verdicts.decide(profiles, threshold)
+    changes = []
+    for listed, (whole, cases) in zip(pairs, decided, strict=True):
+        names = listed[0].new.name, listed[0].old.name.removeprefix(BASELINE_PREFIX)
+        changes.append(Change(*names, "", whole.ratio, whole.verdict, whole.statistic))
+        for pair, case in zip(listed, cases, strict=True):
+            times = _times(pair, case)
+            changes.append(Change(*names, pair.new.case.id, case.ratio, case.verdict, case.statistic, *times))
+    verdict = verdicts.overall(decided)
+    times_as_long = verdicts.more_needed(profiles, threshold) if verdict == "inconclusive" else None
+    return SpeedCheck(
+        verdict=verdict,
+        threshold=threshold,
+        strict=strict,
+        changes=changes,
+        not_compared=list(omissions(groups)),
+        fewest_calls=min(max(each.calls for each in rounds) for cases in profiles for rounds in cases),
+        budget_needed=float(f"{times_as_long * seconds + STARTING_SECONDS:.2g}") if times_as_long else None,
+    )
+
+
+def _times(pair: Pair, decision: verdicts.Decision) -> tuple[float, float]:
+    if decision.statistic == "mean":
+        return _mean_seconds(pair.new), _mean_seconds(pair.old)
+    return _median_time(pair.new).interval().value, _median_time(pair.old).interval().value

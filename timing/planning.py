@@ -1,157 +1,256 @@
-"""Who is timed on what: the plan that judges them first."""
+"""Who is timed on what: the plan that judges them first, and the settings of the timing."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from math import isfinite
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ..backends import catalog
 from ..backends.declaration import DEFAULT_ENVIRONMENT, Profile
+from ..conformance.cases.case import NONFINITE, Case
 from ..conformance.known.entries import Entry
-from ..conformance.matrix.definition import Matrix, builtin_matrices, load_matrix
-from ..conformance.plan.config import Config, load_config
+from ..conformance.matrix.definition import Family, Matrix, builtin_matrices, load_matrix
+from ..conformance.operators.registry import array_operator_of
+from ..conformance.plan.chunks import Adaptation, Chunk
+from ..conformance.plan.config import BUILTIN, Config, default_names, load_config, per_cent
 from ..conformance.plan.planning import Plan, Request, known_entries, plan_for
-from ..conformance.plan.targets import FunctionOptions, Target, find, is_function, select
+from ..conformance.plan.targets import FunctionOptions, Target, is_function, like_of, select
 from ..explain import specs
-from ..reference import InputError, unknown
-from .groups import job_of, meaning_of
-from .records import BASELINE
+from ..reference import InputError, parse_layout
+from .groups import group_key, role_of
+from .machine import usable_cores
+from .records import BASELINE, BASELINE_PREFIX, NAMED
 
 DEFAULT_MATRIX = "timing"
-MOST_ENTRANTS = 20_000
+MOST_CASES = 20_000
 
 
-def timing_plan(request: Request, config: Config, baseline: str | None, baseline_python: str | None) -> Plan:
-    names = request.backends or config.settings.run or tuple(config.backends)
+class BenchOptions(Struct, frozen=True, kw_only=True):
+    """A bench as a front end asks for it. What is left out comes from the config."""
+
+    baseline: str | None = None
+    baseline_python: str | None = None
+    budget: float | None = None
+    # In per cent.
+    threshold: float | str | None = None
+    threads: int | None = None
+    strict: bool = False
+    commit: str | None = None
+
+    @property
+    def is_comparison(self) -> bool:
+        return self.baseline is not None or self.baseline_python is not None
+
+
+class BenchPlan(Struct, frozen=True, kw_only=True):
+    """The cases to judge and then to time, and how to time them."""
+
+    plan: Plan
+    config: Config
+    is_comparison: bool
+    # As a share.
+    threshold: float
+    strict: bool
+    budget: float | None
+    threads: int
+    commit: str | None
+
+
+def plan_bench(request: Request, config: Config, options: BenchOptions) -> BenchPlan:
+    settings = config.settings.bench
+    threshold = per_cent(settings.threshold if options.threshold is None else options.threshold) / 100
+    threads, budget = options.threads or settings.threads, options.budget or settings.budget
+    _check_options(options, threads, budget)
+    request = replace(request, policy=request.policy or config.settings.policy)
     folder = Path() if request.matrix else config.folder
-    matrix = load_matrix(request.matrix or config.settings.bench.matrix or DEFAULT_MATRIX, folder)
-    request = replace(request, policy=request.policy or config.settings.policy, cases=())
-    if baseline or baseline_python:
-        if len(names) != 1:
-            raise InputError("name the one backend, profile or function to compare with the baseline.")
-        new, old = _rivals(names[0], baseline or names[0], request, config, baseline_python)
-        # The baseline goes by another name, but has the same known failures.
-        entries = known_entries(request, config, [old])[old.backend.name]
-        old = old.renamed(BASELINE + old.backend.name)
-        plan = _plan(request, config, [new, old], matrix)
-        chunks = [replace(each, may_decline=each.backend.name == old.backend.name) for each in plan.chunks]
-        return replace(
-            plan, chunks=chunks, entries=plan.entries | {old.backend.name: tuple(map(_for_baseline, entries))}
-        )
-    listed = names or catalog.builtin_names()
-    # Beside others, `reference` is timed anyway, as the yardstick of each Spec.
-    listed = tuple(name for name in listed if name != catalog.REFERENCE) or listed
-    targets = _targets(listed, config, request.function, request.python, None)
-    return _plan(request, config, [replace(target, named=bool(names)) for target in targets], matrix)
-
-
-def _plan(request: Request, config: Config, targets: list[Target], matrix: Matrix) -> Plan:
-    plans = [
-        plan_for(
-            replace(request, function=FunctionOptions()),
-            config,
-            [replace(target, profiles=(each,), named=False, named_profiles=())],
-            _suited(matrix, each, request.function),
-        )
-        for target in targets
-        for each in target.profiles
-    ]
-    entries = {name: listed for plan in plans for name, listed in plan.entries.items()}
-    chunks = [chunk for plan in plans for chunk in plan.chunks]
-    chunks = [replace(chunk, if_scale=None) for chunk in chunks]
-    return replace(plans[0], matrix=matrix, targets=targets, chunks=chunks, entries=entries)
-
-
-def _rivals(
-    new: str, old: str, request: Request, config: Config, old_python: str | None
-) -> tuple[Target, Target]:
-    """Each side, with the profiles whose Spec the other has too."""
-    old_config = config
-    if old.lower().endswith(".toml"):
-        old, old_config = new, load_config(Path(old))
-    options = (
-        request.function if request.function.like else _like_the_other(new, old, config, request.function)
+    matrix = load_matrix(request.matrix or settings.matrix or DEFAULT_MATRIX, folder)
+    if options.is_comparison:
+        plan = _comparison_plan(request, config, matrix, options)
+    else:
+        plan = _plan(request, config, matrix, _named_sides(request, config))
+    _check_cases(plan, options.is_comparison)
+    return BenchPlan(
+        plan=plan,
+        config=config,
+        is_comparison=options.is_comparison,
+        threshold=threshold,
+        strict=options.strict or settings.strict,
+        budget=budget,
+        threads=threads,
+        commit=options.commit,
     )
-    sides = [
-        *_targets([new], config, options, request.python, old),
-        *_targets([old], old_config, options, old_python or request.python, new),
-    ]
-    common = set.intersection(*({meaning_of(each.spec) for each in side.profiles} for side in sides))
-    if not common:
-        first, second = (f"{t.profiles[0].name} is {specs.summary(t.profiles[0].spec)}" for t in sides)
-        raise InputError(f"only resizes with the same Spec are compared: {first}, but {second}.")
-    ours, theirs = (
-        replace(t, profiles=tuple(p for p in t.profiles if meaning_of(p.spec) in common)) for t in sides
-    )
-    return ours, theirs
 
 
-def only(plan: Plan, wanted: Sequence[str]) -> Plan:
-    """The cases named by id or by family, with the same job in other layouts."""
-    cases = [case for chunk in plan.chunks for case in chunk.cases]
-    for name in wanted:
-        if not any(name in (case.id, case.family) for case in cases):
-            raise unknown(f"case of {plan.matrix.name}", name, [n for c in cases for n in (c.family, c.id)])
-    jobs = {job_of(case) for case in cases if not wanted or case.id in wanted or case.family in wanted}
-    chunks = [replace(chunk, cases=[c for c in chunk.cases if job_of(c) in jobs]) for chunk in plan.chunks]
-    if (count := sum(len(chunk.cases) for chunk in chunks)) > MOST_ENTRANTS:
-        raise InputError(f"{count:,} cases are past the limit of {MOST_ENTRANTS:,} that one bench can time.")
-    return replace(plan, chunks=[chunk for chunk in chunks if chunk.cases or not wanted])
+def _check_options(options: BenchOptions, threads: int, budget: float | None) -> None:
+    if not options.is_comparison and (options.strict or options.threshold is not None):
+        given = "--strict" if options.strict else "--threshold"
+        raise InputError(f"{given} has no effect without --baseline or --baseline-python.")
+    if budget and not isfinite(budget):
+        raise InputError(f"the budget must be a number of seconds, not {budget}.")
+    cores = len(usable_cores())
+    if cores and threads > cores:
+        raise InputError(f"{threads} threads cannot be timed on {cores} {'core' if cores == 1 else 'cores'}.")
 
 
-def _like_the_other(new: str, old: str, config: Config, options: FunctionOptions) -> FunctionOptions:
-    """A function that is compared with one profile is meant to be like it."""
-    for function, other in ((new, old), (old, new)):
-        if is_function(function) and not is_function(other):
-            profiles = find(other, config, blind=True).profiles
-            if len(profiles) == 1 and other.partition(".")[0] in catalog.builtin_names():
-                return replace(options, like=profiles[0].name)
-            if len(profiles) == 1:
-                return replace(options, like=profiles[0].like)
-    return options
+def _check_cases(plan: Plan, is_comparison: bool) -> None:
+    count = sum(len(chunk.cases) for chunk in plan.chunks)
+    if count > MOST_CASES:
+        raise InputError(f"{count:,} cases are past the limit of {MOST_CASES:,} that one bench can time.")
+    jobs: dict[str, set[object]] = {NAMED: set(), BASELINE: set()}
+    for chunk in (each for planned in plan.chunks for each in planned.either_way):
+        for case in chunk.cases:
+            array_operator_of(case)
+            if case.form or case.content in NONFINITE:
+                raise InputError(f"only ordinary calls on finite values are timed, and {case.id} is not one.")
+            jobs[role_of(chunk)].add(group_key(chunk, case, is_comparison))
+    if is_comparison and jobs[NAMED].isdisjoint(jobs[BASELINE]):
+        raise InputError(
+            f"the two sides have no case of {plan.matrix.name} in common. Choose with --layout and --dtype."
+        )
 
 
-def _targets(
-    names: Sequence[str], config: Config, options: FunctionOptions, python: str | None, other: str | None
-) -> list[Target]:
-    """Each in one environment: its default, or the one after an @. One backend may appear in several."""
-    groups: dict[str, list[str]] = {}
+class _Side(NamedTuple):
+    """A target under its name in this bench, and the name by which known failures speak of it."""
+
+    target: Target
+    declared_name: str
+
+
+def _plan(request: Request, config: Config, matrix: Matrix, sides: Sequence[_Side]) -> Plan:
+    targets = [side.target for side in sides]
+    plan = plan_for(request, config, targets, matrix, _TimingAdaptation(matrix, request.function, targets))
+    entries = {
+        side.target.backend.name: tuple(_renamed(e, side) for e in plan.entries[side.target.backend.name])
+        for side in sides
+    }
+    return replace(plan, entries=entries)
+
+
+def _renamed(entry: Entry, side: _Side) -> Entry:
+    """Return the known failure as it applies to a backend that goes by another name."""
+    old, new = side.declared_name, side.target.backend.name
+    if old == new or not entry.covers_backend(old):
+        return entry
+    profiles = (new + name[len(old) :] for name in entry.profiles if name.lower().startswith(old.lower()))
+    return replace(entry, backend=entry.backend and new, profiles=(*entry.profiles, *profiles))
+
+
+def _named_sides(request: Request, config: Config) -> list[_Side]:
+    names = request.backends or default_names(config)
+    sides = _sides(names, config, request.function, request.python)
+    if not request.backends:
+        sides = [side._replace(target=replace(side.target, is_from_config=True)) for side in sides]
+    # Beside others, `reference` is timed anyway, with each of their Specs.
+    others = [s for s in sides if s.target.backend.name != catalog.REFERENCE or s.target.named_profiles]
+    return others or sides
+
+
+def _sides(names: Sequence[str], config: Config, options: FunctionOptions, python: str | None) -> list[_Side]:
+    """Select each in one environment: its default, or the one after an @. A backend may be in several."""
+    by_environment: dict[str, list[str]] = {}
     for name in names:
-        groups.setdefault("" if is_function(name) else name.partition("@")[2], []).append(name)
-    targets = []
-    for group in groups.values():
-        if not any(map(is_function, group)) and any(map(is_function, [*names, other or ""])):
-            found = select(group, config, replace(options, like=None), python)
-        else:
-            found = select(group, config, options, python)
-        targets += [
-            each.renamed(f"{each.backend.name}@{each.environment}")
-            if each.environment
-            else replace(each, environment=DEFAULT_ENVIRONMENT)
-            for each in found
-        ]
-    return targets
+        by_environment.setdefault("" if is_function(name) else name.partition("@")[2], []).append(name)
+    sides = []
+    for listed in by_environment.values():
+        is_like_for_others = any(map(is_function, names)) and not any(map(is_function, listed))
+        for target in select(
+            listed, config, replace(options, like=None) if is_like_for_others else options, python
+        ):
+            name = target.backend.name
+            if target.environment:
+                sides.append(_Side(target.renamed(f"{name}@{target.environment}"), name))
+            else:
+                sides.append(_Side(replace(target, environment=DEFAULT_ENVIRONMENT), name))
+    return sides
 
 
-def _for_baseline(entry: Entry) -> Entry:
-    profiles = (*entry.profiles, *(BASELINE + name for name in entry.profiles))
-    return replace(entry, backend=entry.backend and BASELINE + entry.backend, profiles=profiles)
+def _comparison_plan(request: Request, config: Config, matrix: Matrix, options: BenchOptions) -> Plan:
+    names = request.backends or default_names(config)
+    if len(names) != 1 or names == (BUILTIN,):
+        raise InputError("name the one backend, profile or function to compare with the baseline.")
+    new_name, old_name, old_config = names[0], options.baseline or names[0], config
+    if old_name.lower().endswith(".toml"):
+        old_name, old_config = new_name, load_config(Path(old_name))
+    like = request.function.like
+    if not like and is_function(new_name) != is_function(old_name):
+        like = like_of(old_name if is_function(new_name) else new_name, config)
+
+    def side(name: str, its_config: Config, python: str | None) -> _Side:
+        is_like_for_other = not is_function(name) and (is_function(new_name) or is_function(old_name))
+        function = replace(request.function, like=None if is_like_for_other else like)
+        return _sides([name], its_config, function, python)[0]
+
+    new = side(new_name, config, request.python)
+    old = side(old_name, old_config, options.baseline_python or request.python)
+    old = old._replace(target=old.target.renamed(BASELINE_PREFIX + old.target.backend.name))
+    sides, unmatched = _with_common_specs(new, old)
+    plan = _plan(request, config, matrix, sides)
+    name, entries = old.target.backend.name, plan.entries
+    if old_config is not config:  # the new code may have mended what the baseline's own file lists
+        own = [_renamed(each, old) for each in known_entries(Request(), old_config, [old.target])[name]]
+        entries = entries | {name: (*own, *(each for each in entries[name] if each not in own))}
+    chunks = [_declining(chunk) if role_of(chunk) == BASELINE else chunk for chunk in plan.chunks]
+    return replace(plan, chunks=chunks, entries=entries, not_run=plan.not_run | unmatched)
 
 
-def _suited(matrix: Matrix, profile: Profile, options: FunctionOptions) -> Matrix:
-    """In a built-in timing matrix, the options and the backend overrule the usual dtype and channels."""
-    if not (
-        matrix.name.startswith(DEFAULT_MATRIX) and matrix.name in builtin_matrices() and profile.supports
-    ):
-        return matrix
-    taken = list(dict.fromkeys(dtype for table in profile.supports for dtype in table.dtypes))
-    families = []
-    for family in matrix.families:
+def _declining(chunk: Chunk) -> Chunk:
+    return replace(chunk, may_decline=True, if_scale=chunk.if_scale and _declining(chunk.if_scale))
+
+
+def _with_common_specs(*sides: _Side) -> tuple[list[_Side], dict[str, str]]:
+    """Keep the profiles whose Spec both sides have. Also return the others' names, each with that reason."""
+    common = set.intersection(
+        *({p.spec.canonical(scaled=False) for p in each.target.profiles} for each in sides)
+    )
+    if not common:
+        firsts = (each.target.profiles[0] for each in sides)
+        new, old = (f"{profile.name} is {specs.summary(profile.spec)}" for profile in firsts)
+        raise InputError(f"only resizes with the same Spec are compared: {new}, but {old}.")
+    kept, unmatched = [], {}
+    for side in sides:
+        profiles = tuple(each for each in side.target.profiles if each.spec.canonical(scaled=False) in common)
+        kept.append(side._replace(target=replace(side.target, profiles=profiles)))
+        for profile in side.target.profiles:
+            if profile not in profiles:
+                unmatched[profile.name] = "not compared, since the other side has no profile with its Spec"
+    return kept, unmatched
+
+
+class _TimingAdaptation(Adaptation):
+    """Fits a built-in timing matrix to each backend, and lets one id select a job for all of them."""
+
+    def __init__(self, matrix: Matrix, options: FunctionOptions, targets: Sequence[Target]) -> None:
+        self._is_builtin = matrix.name.startswith(DEFAULT_MATRIX) and matrix.name in builtin_matrices()
+        self._options = options
+        self._environments = {target.environment or DEFAULT_ENVIRONMENT for target in targets}
+
+    def family_for(self, family: Family, profile: Profile) -> Family:
+        """The options and the backend overrule the job's usual dtype, layout and channels."""
+        if not self._is_builtin:
+            return family
+        options = self._options
         axes: dict[str, Any] = dict(family.axes)
-        usual = [dtype for dtype in axes["dtype"] if dtype in taken]
-        axes["dtype"] = taken if options.dtypes else usual or ["float32" if "float32" in taken else taken[0]]
+        dtypes = list(dict.fromkeys(dtype for table in profile.supports for dtype in table.dtypes))
+        if not options.dtypes:
+            usual = [dtype for dtype in axes["dtype"] if dtype in dtypes]
+            dtypes = usual or ["float32" if "float32" in dtypes else dtypes[0]]
+        axes["dtype"] = dtypes
         if options.channels:
             axes["channels"] = [n for n in axes["channels"] if n in options.channels] or options.channels[:1]
-        families.append(replace(family, axes=axes))
-    return replace(matrix, families=tuple(families))
+        ranks = {len(parse_layout(name).spatial) for name in axes["layout"]}
+        layouts = [parse_layout(name) for name in options.layouts]
+        if fitting := [layout.name for layout in layouts if len(layout.spatial) in ranks]:
+            axes["layout"] = fitting
+            family = replace(family, spread=tuple(key for key in family.spread if key != "layout"))
+        return replace(family, axes=axes)
+
+    def ids_of(self, case: Case) -> Collection[str]:
+        plain = case.layout.removeprefix("N")
+        return [
+            replace(case, layout=layout, environment=environment).id
+            for layout in (plain, f"N{plain}")
+            for environment in self._environments
+        ]

@@ -1,6 +1,6 @@
-"""What a `bench` measured: the `timing` part of its results."""
+"""What a `bench` measured: the `timing` and `trends` parts of its results."""
 
-from typing import Literal
+from typing import Final, Literal
 
 from msgspec import Struct, field
 
@@ -8,13 +8,25 @@ from ..conformance.cases.case import Case
 from ..conformance.results.records import Results
 
 # What the names of the baseline's backend and profiles begin with.
-BASELINE = "baseline "
+BASELINE_PREFIX = "baseline "
+# The name of the cause of a failure that showed only while its call was being timed.
+WHILE_TIMED = "while-timed"
+
+# Why a call was timed: the user named it, it is the baseline, or it is `reference`, timed beside them.
 Role = Literal["subject", "baseline", "yardstick"]
-Outcome = Literal["faster", "same", "slower", "inconclusive"]
+NAMED: Final = "subject"
+BASELINE: Final = "baseline"
+REFERENCE: Final = "yardstick"
+
+SpeedVerdict = Literal["faster", "same", "slower", "inconclusive"]
+Statistic = Literal["median", "mean"]
+Side = Literal["new", "baseline"]
+# Why one side has no time for a case. "stopped" means that an earlier case had decided the run.
+Obstacle = Literal["lacks", "refuses", "fails", "known-failure", "stopped"]
 
 
 class Machine(Struct, frozen=True):
-    """Machines that agree in all of this are alike."""
+    """A kind of machine. Two that agree in all of this count as alike."""
 
     processor: str
     instruction_set: str
@@ -23,27 +35,30 @@ class Machine(Struct, frozen=True):
 
 
 class Interval(Struct, frozen=True):
-    """With one round there are no limits."""
+    """An estimate with its 95 % limits, which take at least two rounds."""
 
     value: float
     low: float | None = None
     high: float | None = None
 
 
-class Measurement(Struct, kw_only=True):
-    """One profile on one case. Those of one `heat` did the same job with the same Spec, and took turns."""
+class Measurement(Struct, frozen=True, kw_only=True):
+    """The time of one profile on one case."""
 
     profile: str
     role: Role
-    heat: int
+    # Those of one group did the same job with the same Spec, and took turns.
+    group: int = field(name="heat")
     meaning: str
     id: str
     case: Case
+    # The median time of a call, and the mean, in which stalls count.
     seconds: Interval
+    mean_seconds: float | None = None
     first_seconds: float
     # Of the input or the output, whichever is larger.
     megapixels_per_second: float
-    # Its time over that of `reference`.
+    # Its time over that of `reference`, if that has the operator.
     ratio: Interval | None
     peak_bytes: int | None
     error: float
@@ -53,38 +68,89 @@ class Measurement(Struct, kw_only=True):
     samples: list[list[float]] = []
 
 
-class Change(Struct):
-    """The new time over the baseline's, on one case or, with no `id`, in geometric mean over all."""
+class Summary(Struct, frozen=True, kw_only=True):
+    """One profile over its right results of one Spec, or of one dtype."""
+
+    profile: str
+    cases: int
+    # On how many of them it ranks first.
+    fastest: int
+    # Its time over that of `reference`, in geometric mean and at worst.
+    ratio: float | None
+    worst_ratio: float | None
+    error: float
+    uint8_error: float | None
+
+
+class Change(Struct, frozen=True):
+    """The new time over the baseline's, on one case or, with no `id`, in geometric mean over all compared."""
 
     profile: str
     baseline: str
     id: str
     ratio: Interval
-    verdict: Outcome
+    verdict: SpeedVerdict
+    # It is the mean where stalls make that the worse of the two.
+    statistic: Statistic = "median"
+    # Each side's time, by that statistic.
+    seconds: float | None = None
+    baseline_seconds: float | None = None
 
 
-class Gate(Struct, kw_only=True):
-    """`budget_needed` is about how many seconds would settle an inconclusive verdict, if any would."""
+class Omission(Struct, frozen=True):
+    """A case of one side that was not compared, and which side was the obstacle."""
 
-    verdict: Outcome
+    profile: str
+    id: str
+    side: Side
+    obstacle: Obstacle
+
+
+class SpeedCheck(Struct, frozen=True, kw_only=True):
+    """The comparison with a baseline. `threshold` is a share, such as 0.05."""
+
+    verdict: SpeedVerdict
     threshold: float
     strict: bool
     changes: list[Change]
+    not_compared: list[Omission] = []
+    # Every case was called at least so many times in one process. A rarer stall may have been missed.
+    fewest_calls: int | None = None
+    # About how many seconds would settle an inconclusive verdict, if any would.
     budget_needed: float | None = None
 
     @property
+    def compared(self) -> int:
+        return sum(bool(each.id) for each in self.changes)
+
+    @property
+    def is_unsettled(self) -> bool:
+        """Whether a slowdown over the threshold was estimated, and neither proven nor ruled out."""
+        return self.verdict == "inconclusive" and any(map(self.is_over_threshold, self.changes))
+
+    @property
     def fails(self) -> bool:
-        return self.verdict == "slower" or (self.strict and self.verdict == "inconclusive")
+        return any(map(self.fails_on, self.changes)) or any(map(self.fails_on, self.not_compared))
+
+    def is_over_threshold(self, change: Change) -> bool:
+        return change.ratio.value > 1 + self.threshold
+
+    def fails_on(self, part: Change | Omission) -> bool:
+        if isinstance(part, Omission):  # the other obstacles are declared, or are failures already
+            return self.strict and part.obstacle == "refuses"
+        if part.verdict == "inconclusive":
+            return self.strict or self.is_over_threshold(part)
+        return part.verdict == "slower"
 
 
-class Step(Struct):
-    """From the point at `index` on, a series is `ratio` times as slow."""
+class Step(Struct, frozen=True):
+    """A lasting change: from the point at `index` on, a series is `ratio` times as slow."""
 
     index: int
     ratio: float
 
 
-class Point(Struct):
+class Point(Struct, frozen=True):
     """One run. `level` is its place in the series, where 1 is the start and unlike machines are aligned."""
 
     time: str
@@ -95,16 +161,39 @@ class Point(Struct):
     level: float
 
 
-class Trend(Struct):
+class Trend(Struct, frozen=True):
+    """One profile's speed on one case, through the history."""
+
     profile: str
     id: str
     threads: int
     points: list[Point]
     steps: list[Step]
+    # If the newest run is out of line with those before it, how many times as slow it is.
+    outlier: float | None = None
+    # True if a step could not have been seen: there are too few runs, or the newest is the first of its kind.
+    has_too_few_runs: bool = False
 
 
-class Timing(Struct, kw_only=True):
-    """`time` is in UTC. `commit` ends in "+" if tracked files had changed since."""
+class History(Struct, frozen=True):
+    """What a history folder shows, and why any of its files could not be read."""
+
+    trends: list[Trend]
+    damaged: list[str] = []
+
+    @property
+    def runs(self) -> int:
+        return len({point.time for trend in self.trends for point in trend.points})
+
+    @property
+    def is_steady(self) -> bool:
+        """Whether there was enough to see a change in, and none was seen."""
+        doubts = (each.steps or each.outlier or each.has_too_few_runs for each in self.trends)
+        return not self.damaged and not any(doubts)
+
+
+class Timing(Struct, frozen=True, kw_only=True):
+    """The timings of one run. `time` is in UTC. `commit` ends in "+" if tracked files had changed since."""
 
     time: str
     commit: str
@@ -113,7 +202,10 @@ class Timing(Struct, kw_only=True):
     threads: int
     rounds: int
     measurements: list[Measurement]
-    gate: Gate | None = None
+    # The profiles of each Spec and of each dtype, the fastest first.
+    by_meaning: dict[str, list[Summary]] = {}
+    by_dtype: dict[str, list[Summary]] = {}
+    speed_check: SpeedCheck | None = field(default=None, name="gate")
 
 
 class BenchResults(Results, frozen=True, kw_only=True):
@@ -124,5 +216,5 @@ class BenchResults(Results, frozen=True, kw_only=True):
 
     @property
     def exit_status(self) -> int:
-        status = super().exit_status
-        return 1 if not status and self.timing.gate and self.timing.gate.fails else status
+        check = self.timing.speed_check
+        return super().exit_status or (1 if check and check.fails else 0)

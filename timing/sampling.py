@@ -1,140 +1,133 @@
-"""One round: fresh workers, pinned to the same cores, taking turns at each heat. Only one runs at a time."""
+"""One round: the calls of each timing group take turns."""
 
 import random
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from math import ceil
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from ..backends.caller import Call
-from ..backends.timer import Misbehaved, Timer
-from ..conformance.judge.finding import Finding
-from ..conformance.operators.protocol import Sample
-from ..conformance.operators.registry import array_operator_of
-from .groups import Entrant, Heat
-from .machine import usable_cores
+from ..backends.provenance import Side
+from .estimates import Turns, paired_round
+from .groups import TimedCall, TimingGroup
+from .pairs import pairs_in
+from .records import BASELINE, NAMED, REFERENCE
+from .schedule import SHORT, Length
+from .workers import CallFailed, Turn, WorkerSet
 
-# A turn is short, so that its neighbour meets the same load, and most turns escape interruption.
-TURN_SECONDS = 0.0005
-# A longer call outlasts whatever another process left in the caches.
-LONGEST_WARMED = 0.002
 LEAST_TURNS = 2
-YARDSTICK_SECONDS = 0.005
+# Beside a comparison, `reference` is no part of the verdict.
+REFERENCE_LENGTH = Length(0.005)
 
 
-class Disqualified(Exception):
-    """An entrant went wrong while it was being timed."""
+class RoundPlan(NamedTuple):
+    groups: list[tuple[TimingGroup, Length]]
+    # The seconds that its long turns may take beyond those of a short round.
+    long_seconds: float = 0.0
+    with_reference: bool = True
 
-    def __init__(self, entrant: Entrant, finding: Finding) -> None:
-        super().__init__(finding.message)
-        self.entrant, self.finding = entrant, finding
 
+class Round:
+    """Times a planned round. The calls get their samples only if it is not cut short by an error."""
 
-class Track:
-    """The workers of one round."""
+    def __init__(self, number: int, plan: RoundPlan) -> None:
+        self._number, self._plan = number, plan
+        self._measured: dict[TimedCall, Turns] = {}
+        self._long_groups = sum(bool(length.calls) for _, length in plan.groups)
+        self._long_seconds = 0.0
+        # By its name, the code that each profile had loaded when the round ended.
+        self.loaded: dict[str, Side] = {}
 
-    def __init__(self, entrants: Sequence[Entrant], timeout: float | None, threads: int) -> None:
-        self._entrants, self._threads = _shuffled(entrants), threads
-        self._timers = {
-            name: Timer(each.backend, each.backend.environments[each.case.environment], timeout, threads)
-            for name, each in {each.backend.name: each for each in self._entrants}.items()
-        }
-        self._paces: dict[Entrant, float] = {}
+    def run(self, timeout: float | None, threads: int) -> float:
+        """Return the seconds that it took, less those of its long turns."""
+        plan, start, is_decided = self._plan, time.perf_counter(), False
+        calls = [each for group, _ in plan.groups for each in self._calls_of(group)]
+        with WorkerSet(calls, timeout, threads) as workers:
+            for group, length in plan.groups:
+                self._time_group(workers, group, SHORT if is_decided else length)
+                is_decided = is_decided or self._is_far_slower(group)
+                if is_decided and time.perf_counter() - start > plan.long_seconds:
+                    break
+            one_of_each = {call.name: call for call in self._measured if call.role != REFERENCE}
+            self.loaded = {name: workers.loaded(call) for name, call in one_of_each.items()}
+        for call, turns in self._measured.items():
+            call.rounds[self._number] = turns
+        return time.perf_counter() - start - self._long_seconds
 
-    def __enter__(self) -> "Track":
-        try:
-            for timer in self._timers.values():
-                timer.start()
-            for entrant in self._entrants:
-                self._timers[entrant.backend.name].load(entrant.profile)
-            cores = usable_cores()[: self._threads]
-            for timer in self._timers.values():
-                timer.pin(cores)
-        except BaseException:
-            self.__exit__()
-            raise
-        return self
+    def _calls_of(self, group: TimingGroup) -> list[TimedCall]:
+        if not group.timed(NAMED):
+            return []
+        return group.timed(NAMED, BASELINE) + (group.timed(REFERENCE) if self._plan.with_reference else [])
 
-    def __exit__(self, *_: object) -> None:
-        for timer in self._timers.values():
-            timer.close()
+    def _is_far_slower(self, group: TimingGroup) -> bool:
+        measured = self._measured
+        return any(
+            paired_round(0, measured[new], measured[old]).is_far_slower for new, old in pairs_in(group)
+        )
 
-    @contextmanager
-    def _timer(self, entrant: Entrant) -> Iterator[Timer]:
-        try:
-            yield self._timers[entrant.backend.name]
-        except Misbehaved as fault:
-            raise Disqualified(entrant, Finding(fault.args[0], fault.args[1].rstrip())) from None
+    def _time_group(self, workers: WorkerSet, group: TimingGroup, length: Length) -> None:
+        calls = self._calls_of(group)
+        if group.timed(BASELINE):  # the two sides have the caches to themselves
+            self._time(workers, [each for each in calls if each.role != REFERENCE], length)
+            self._time(workers, [each for each in calls if each.role == REFERENCE], REFERENCE_LENGTH)
+        else:
+            self._time(workers, calls, length)
+        for call in self._calls_of(group):
+            if call.error is None:
+                workers.inspect(call)
+        for call in calls:
+            workers.forget(call)
 
-    def stage(self, entrant: Entrant) -> float:
-        """The seconds of its first call."""
-        with self._timer(entrant) as timer:
-            first = timer.stage(entrant.profile, _call(entrant)).seconds
-            pace = entrant.samples[-1][-1] if entrant.samples else timer.time(entrant.profile, 1, False)
-        self._paces[entrant] = pace
-        return first
+    def _time(self, workers: WorkerSet, calls: Sequence[TimedCall], length: Length) -> None:
+        firsts = {}
+        for call in random.sample(calls, len(calls)):
+            try:
+                firsts[call] = workers.stage(call)
+            except CallFailed as failure:
+                # The run counted these as unsupported, and kept no list of them.
+                may_decline = call.chunk.may_decline or call.chunk.backend.is_builtin
+                if call.rounds or not (may_decline and failure.finding.kind == "not-implemented"):
+                    raise
+                call.obstacle = "refuses"
+                length = SHORT
+        if not firsts:
+            return
+        for call, turns in self._take_turns(workers, list(firsts), length).items():
+            self._measured[call] = Turns(
+                firsts[call],
+                seconds=[each.seconds for each in turns],
+                with_warm_up=[each.with_warm_up for each in turns],
+                calls=sum(each.calls for each in turns),
+                is_follow_up=length.is_follow_up,
+            )
 
-    def turn(self, entrant: Entrant, pace: float | None = None) -> float:
-        pace = pace or self._paces[entrant]
-        with self._timer(entrant) as timer:
-            return timer.time(entrant.profile, ceil(TURN_SECONDS / max(pace, 1e-7)), pace < LONGEST_WARMED)
-
-    def take_turns(self, entrants: Sequence[Entrant], seconds: float) -> dict[Entrant, list[float]]:
-        order, end = _shuffled(entrants), time.perf_counter() + seconds
-        turns: dict[Entrant, list[float]] = {each: [] for each in order}
-        paces = [self._paces[each] for each in order]
+    def _take_turns(
+        self, workers: WorkerSet, order: list[TimedCall], length: Length
+    ) -> dict[TimedCall, list[Turn]]:
+        paces = {each: workers.pace(each) for each in order}
         # Near rivals make as many calls as each other, lest the count itself favour one.
-        pace = max(paces) if max(paces) < 2 * min(paces) else None
-        while len(turns[order[0]]) < LEAST_TURNS or time.perf_counter() < end:
-            for entrant in order:
-                turns[entrant].append(float(f"{self.turn(entrant, pace):.5g}"))
+        if max(paces.values()) < 2 * min(paces.values()):
+            paces = dict.fromkeys(order, max(paces.values()))
+        turns: dict[TimedCall, list[Turn]] = {each: [] for each in order}
+        calls_made = dict.fromkeys(order, 0)
+
+        def take_one_each() -> None:
+            for call in order:
+                turns[call].append(workers.turn(call, paces[call]))
+                calls_made[call] += turns[call][-1].calls
             if len(order) > 2:  # of two, each already always follows the other
                 random.shuffle(order)
+
+        start = time.perf_counter()
+        short_end = start + min(length.seconds, SHORT.seconds) * len(order)
+        while len(turns[order[0]]) < LEAST_TURNS or time.perf_counter() < short_end:
+            take_one_each()
+        if length.calls:
+            long_start, long_end = time.perf_counter(), start + length.seconds * len(order)
+            # What one group leaves of its share goes to those after it.
+            deadline = long_start + (self._plan.long_seconds - self._long_seconds) / self._long_groups
+            while time.perf_counter() < deadline:
+                if time.perf_counter() > long_end and min(calls_made.values()) >= length.calls:
+                    break
+                take_one_each()
+            self._long_seconds += time.perf_counter() - long_start
+            self._long_groups -= 1
         return turns
-
-    def inspect(self, entrant: Entrant) -> None:
-        """After many calls it must still be right. This call also gives its memory and its error."""
-        call, profile, case = _call(entrant), entrant.profile, entrant.case
-        with self._timer(entrant) as timer:
-            output, _, entrant.peak_bytes = timer.stage(profile, call, weigh=True)
-        operator, sample = array_operator_of(case), Sample(case, call.array, output)
-        for check in () if entrant.is_known_wrong else entrant.checks:
-            if finding := operator.judge(profile, check.policy, sample).finding:
-                raise Disqualified(entrant, finding)
-        entrant.error = operator.distance(profile, sample)
-
-    def forget(self, entrant: Entrant) -> None:
-        with self._timer(entrant) as timer:
-            timer.forget(entrant.profile)
-
-
-def _shuffled(entrants: Sequence[Entrant]) -> list[Entrant]:
-    return random.sample(entrants, len(entrants))
-
-
-def _call(entrant: Entrant) -> Call:
-    operator = array_operator_of(entrant.case)
-    return operator.call(entrant.profile, entrant.case, operator.input(entrant.case, entrant.profile.spec))
-
-
-def run_round(heats: Sequence[Heat], seconds_each: float, timeout: float | None, threads: int) -> None:
-    """Adds a round to every entrant's samples or, if it is cut short, to none."""
-    firsts: dict[Entrant, float] = {}
-    turns: dict[Entrant, list[float]] = {}
-    with Track([each for heat in heats for each in heat.entrants], timeout, threads) as track:
-        for heat in heats:
-            # Two rivals have the caches to themselves; the yardstick follows them.
-            apart = heat.of("yardstick") if heat.of("baseline") else []
-            together = [each for each in heat.entrants if each not in apart]
-            for group, seconds in ((together, seconds_each * len(together)), (apart, YARDSTICK_SECONDS)):
-                if group:
-                    firsts |= {each: track.stage(each) for each in _shuffled(group)}
-                    turns |= track.take_turns(group, seconds)
-            for entrant in heat.entrants:
-                if entrant.error is None:
-                    track.inspect(entrant)
-            for entrant in heat.entrants:
-                track.forget(entrant)
-    for entrant, first in firsts.items():
-        entrant.first_seconds.append(first)
-        entrant.samples.append(turns[entrant])

@@ -3,20 +3,25 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
-from math import log, log1p, sqrt
+from math import exp, log, log1p, sqrt
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from ..backends.catalog import REFERENCE
-from ..conformance.judge.strips import Floats
-from .records import BenchResults, Point, Step, Trend
+from ..conformance.judge.sample import Floats
+from .records import NAMED, BenchResults, Measurement, Point, Step, Trend
 
 LEAST_STEP = log1p(0.04)
 # In standard errors. A long history of many cases offers noise a great many places to look like a step.
 LEAST_SIGNIFICANCE = 5.0
 # A single slow run is an accident until the next one agrees.
 LEAST_RUNS = 2
+# The newest run alone is out of line at so many standard deviations, or at this much however noisy it is.
+OUTLIER_SIGNIFICANCE, ALWAYS_AN_OUTLIER = 4.0, log(1.3)
+LEAST_NOISE = 0.002
+# The median absolute deviation of a normal distribution, in standard deviations.
 NORMAL_MAD = 0.6745
 
 
@@ -30,44 +35,64 @@ class _Reading(NamedTuple):
 
 def trends_of(runs: Iterable[BenchResults]) -> list[Trend]:
     series: dict[tuple[str, str, int], list[_Reading]] = defaultdict(list)
-    for results in runs:
-        timing = results.timing
-        assert timing
-        backends = {record.name: record.backend for record in results.profiles}
-        versions = {record.name: record.version for record in results.backends}
-        machine = (
-            f"{timing.machine.processor}, {timing.machine.instruction_set}, {timing.machine.cores} cores"
-        )
-        for each in timing.measurements:
-            if each.role != "subject":
-                continue
-            # Load on a shared machine cancels in the ratio to `reference`, which itself has only its time.
-            is_ours = backends[each.profile] == REFERENCE or not each.ratio
-            value = each.ratio if each.ratio and not is_ours else each.seconds
-            noise = log(value.high / value.value) / 3 if value.high else 0.0
-            point = Point(
-                timing.time, timing.commit, machine, versions[backends[each.profile]], each.seconds.value, 1
-            )
-            kind = (timing.machine, is_ours or timing.resizecheck)
-            series[each.profile, each.id, timing.threads].append(
-                _Reading(point, kind, log(value.value), noise)
-            )
-    return [
-        _trend(*key, sorted(listed, key=lambda r: r.point.time)) for key, listed in sorted(series.items())
-    ]
+    for results in sorted(runs, key=lambda each: each.timing.time):
+        for each in results.timing.measurements:
+            if each.role == NAMED:
+                series[each.profile, each.id, results.timing.threads].append(_reading(results, each))
+    return [_trend(*key, series[key]) for key in sorted(series)]
+
+
+def _reading(results: BenchResults, measured: Measurement) -> _Reading:
+    timing, machine = results.timing, results.timing.machine
+    backend = next((each.backend for each in results.profiles if each.name == measured.profile), None)
+    version = next((each.version for each in results.backends if each.name == backend), None)
+    # Load on a shared machine cancels in the ratio to `reference`, which itself has only its time.
+    if measured.ratio and backend != REFERENCE:
+        value, reference_version = measured.ratio, timing.resizecheck
+    else:
+        value, reference_version = measured.seconds, None
+    label = f"{machine.processor}, {machine.instruction_set}, {machine.cores} cores"
+    return _Reading(
+        Point(timing.time, timing.commit, label, version, measured.seconds.value, level=1),
+        kind=(machine, reference_version),
+        log=log(value.value),
+        noise=log(value.high / value.value) / 3 if value.high else 0.0,
+    )
 
 
 def _trend(profile: str, case_id: str, threads: int, readings: Sequence[_Reading]) -> Trend:
-    levels = aligned(np.array([each.log for each in readings]), [each.kind for each in readings])
-    for reading, level in zip(readings, np.exp(levels - np.median(levels[:3])), strict=True):
-        reading.point.level = float(level)
-    steps = steps_in(levels, float(np.median([each.noise for each in readings])))
-    return Trend(profile, case_id, threads, [each.point for each in readings], steps)
+    kinds = [each.kind for each in readings]
+    levels = aligned(np.array([each.log for each in readings]), kinds)
+    shown = np.exp(levels - np.median(levels[:3]))
+    points = [replace(each.point, level=float(level)) for each, level in zip(readings, shown, strict=True)]
+    noise = float(np.median([each.noise for each in readings]))
+    steps = steps_in(levels, noise)
+    # The first run of a kind is aligned with the one before it, whatever its speed.
+    has_too_few_runs = len(levels) < 2 * LEAST_RUNS or kinds[-1] not in kinds[:-1]
+    outlier = newest_outlier(levels[steps[-1].index if steps else 0 :], noise)
+    return Trend(profile, case_id, threads, points, steps, outlier, has_too_few_runs)
+
+
+def newest_outlier(levels: Floats, least_noise: float) -> float | None:
+    """If the last level is out of line with those before it, return how many times as slow it is."""
+    earlier = levels[:-1]
+    if not earlier.size:
+        return None
+    change = float(levels[-1] - np.median(earlier))
+    allowed = np.clip(OUTLIER_SIGNIFICANCE * _noise(earlier, least_noise), LEAST_STEP, ALWAYS_AN_OUTLIER)
+    return exp(change) if abs(change) > allowed else None
+
+
+def _noise(levels: Floats, least: float) -> float:
+    """Estimate one run's standard deviation from the differences of neighbours, which steps hardly move."""
+    typical = float(np.median(np.abs(np.diff(levels)))) if len(levels) > 1 else 0.0
+    return max(typical / NORMAL_MAD / sqrt(2), least, LEAST_NOISE)
 
 
 def aligned(logs: Floats, kinds: Sequence[object]) -> Floats:
-    """Less each kind of machine's own offset, so that a change of machine is never taken for a step."""
-    levels, placed = logs.copy(), np.zeros(len(logs), bool)
+    """Subtract each kind of machine's own offset, so that a change of machine is never taken for a step."""
+    levels = logs.copy()
+    placed = np.zeros(len(logs), bool)
     for kind in dict.fromkeys(kinds):
         own = np.array([each == kind for each in kinds])
         others, places = np.flatnonzero(placed), np.flatnonzero(own)
@@ -83,11 +108,10 @@ def aligned(logs: Floats, kinds: Sequence[object]) -> Floats:
 def steps_in(levels: Floats, least_noise: float) -> list[Step]:
     if len(levels) < 2 * LEAST_RUNS:
         return []
-    noise = max(float(np.median(np.abs(np.diff(levels)))) / NORMAL_MAD / sqrt(2), least_noise, 0.002)
     # A running median of three removes lone accidents, and leaves a step where it is.
     padded = np.pad(levels, 1, "reflect")
     calm = np.median([padded[:-2], padded[1:-1], padded[2:]], axis=0)
-    cuts = sorted(_cuts(calm, 0, noise))
+    cuts = sorted(_cuts(calm, 0, _noise(levels, least_noise)))
     while True:  # a first cut can fall between two real steps
         heights = [float(np.median(levels[a:b])) for a, b in pairwise([0, *cuts, len(levels)])]
         rises = np.diff(heights)
@@ -97,8 +121,9 @@ def steps_in(levels: Floats, least_noise: float) -> list[Step]:
 
 
 def _cuts(levels: Floats, start: int, noise: float) -> Iterator[int]:
-    """The ends of the stretch that differs most from the rest; then the same within each part."""
-    count, sums = len(levels), np.concatenate([[0], np.cumsum(levels - levels.mean())])
+    """Yield the ends of the stretch that differs most from the rest, and then the same within each part."""
+    count = len(levels)
+    sums = np.concatenate([[0], np.cumsum(levels - levels.mean())])
     best, ends = LEAST_SIGNIFICANCE * noise, None
     for first in (0, *range(LEAST_RUNS, count - 2 * LEAST_RUNS + 1)):
         lasts = np.arange(first + LEAST_RUNS, count - LEAST_RUNS + 1)

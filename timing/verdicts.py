@@ -1,20 +1,22 @@
-"""From samples to intervals and verdicts.
+"""From the rounds of a comparison to its verdicts.
 
-Two processes that run the same code differ by a steady few per cent, however long they are sampled.
-So the unit of evidence is the round, which has fresh processes, and never the sample.
+A case is judged by its median ratio, which other programs hardly disturb. Stalls do not move a median, so
+where the mean is over the threshold and clearly worse than the median, the case is judged by its mean.
 """
 
 from collections.abc import Sequence
 from math import exp, inf, log, log1p
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
-from ..conformance.judge.strips import Floats
-from .records import Interval, Outcome
+from .estimates import Estimate, PairedRound, estimate
+from .records import Interval, SpeedVerdict, Statistic
 
-Rounds = Sequence[Sequence[float]]
+# The rounds of one case, and those of each case of one profile.
+CaseRounds = Sequence[PairedRound]
+ProfileRounds = Sequence[CaseRounds]
 
 # The chance, at each look, of calling identical code slower. A run looks after every round.
 FALSE_ALARM = 0.001
@@ -23,103 +25,150 @@ FALSE_CALM = 0.005
 LEAST_ROUNDS = 5
 # One case is noisier than the mean of all, so it is the same once this many thresholds are ruled out.
 CASE_SLACK = 3
-TRIMMED = 0.15
-
-
-class Estimate(NamedTuple):
-    """A trimmed mean of logarithms, and its standard error after Tukey and McLaughlin."""
-
-    mean: float
-    error: float
-    freedom: int
-
-    def reach(self, chance: float) -> float:
-        return float(stdtrit(self.freedom, 1 - chance)) * self.error if self.freedom else inf
-
-    def interval(self, chance: float = 0.025) -> Interval:
-        if not self.freedom:
-            return Interval(exp(self.mean))
-        reach = min(self.reach(chance), 100)
-        return Interval(exp(self.mean), exp(self.mean - reach), exp(self.mean + reach))
-
-
-def estimate(logs: Floats) -> Estimate:
-    """Of one row of rounds, or of the mean of several, each trimmed by itself: an accident hits one case."""
-    table = np.atleast_2d(logs)
-    rounds, cut = table.shape[1], int(TRIMMED * table.shape[1])
-    kept, count = np.sort(table)[:, cut : rounds - cut], rounds - 2 * cut
-    if count < 2:
-        return Estimate(float(kept.mean()), inf, 0)
-    spread = table.clip(kept[:, :1], kept[:, -1:]).mean(axis=0).var() * rounds / (count * (count - 1))
-    return Estimate(float(kept.mean()), float(np.sqrt(spread)), count - 1)
-
-
-def medians(samples: Rounds) -> Floats:
-    """Each round's logarithm."""
-    return np.log([np.median(turns) for turns in samples])
-
-
-def paired(new: Rounds, old: Rounds) -> Floats:
-    """Each round's logarithm of the ratio. Neighbouring turns met the same load on the machine."""
-    return np.array([np.median(np.log(np.divide(a, b))) for a, b in zip(new, old, strict=True)])
+# To count as stalling, the mean must be worse than the median by so many times the baseline's own scatter.
+# The bar is low for a closer look, and rises with each follow-up, so that noise does not stay over it.
+LEAST_SCATTERS, SCATTERS_PER_FOLLOW_UP, MOST_SCATTERS = 1.0, 0.25, 3.0
 
 
 class Decision(NamedTuple):
+    """The verdict on one case, or on all of a profile's cases together."""
+
     ratio: Interval
-    verdict: Outcome
+    verdict: SpeedVerdict
     # Whether more rounds could still show it to be far slower.
-    is_open: bool
+    is_open: bool = False
+    # Whether it will be called slower if more rounds bear the estimate out.
+    is_suspect: bool = False
+    statistic: Statistic = "median"
 
 
-def _decide(logs: Floats, tests: int, least: float, proven: float, most: float) -> Decision:
-    """A change must be estimated above `least` and proven above `proven`; sameness must rule out `most`."""
-    found = estimate(logs)
-    size, reach = abs(found.mean), found.reach(FALSE_ALARM / tests)
-    if size > least and size - reach > proven:
-        return Decision(found.interval(), "slower" if found.mean > 0 else "faster", False)
-    is_open = size + found.reach(FALSE_CALM) >= most
-    return Decision(found.interval(), "inconclusive" if is_open or size > least else "same", is_open)
+class ProfileDecisions(NamedTuple):
+    whole: Decision
+    cases: list[Decision]
 
 
-def decide(profiles: Sequence[Floats], threshold: float) -> list[list[Decision]]:
-    """For each profile's (case, round) table of `paired` values: the whole, and then each case."""
-    limit, cases = log1p(threshold), sum(map(len, profiles))
+class _Limits(NamedTuple):
+    """A change must be estimated above `estimated` and proven above `proven`. Sameness rules out `most`."""
+
+    estimated: float
+    proven: float
+    most: float
+
+
+def decide(profiles: Sequence[ProfileRounds], threshold: float) -> list[ProfileDecisions]:
+    cases = [rounds for profile in profiles for rounds in profile]
+    followed_up = sum(any(each.is_follow_up for each in rounds) for rounds in cases)
+    decided = []
+    for profile in profiles:
+        whole, medians = _by_medians(profile, threshold, len(profiles), len(cases))
+        decisions = [
+            _by_mean(rounds, median, threshold, followed_up) or median
+            for rounds, median in zip(profile, medians, strict=True)
+        ]
+        decided.append(ProfileDecisions(_with_stalls(whole, decisions, threshold), decisions))
+    return decided
+
+
+def _decide(found: Estimate, tests: int, limits: _Limits) -> Decision:
+    size = abs(found.mean)
+    if size > limits.estimated and size - found.margin(FALSE_ALARM / tests) > limits.proven:
+        return Decision(found.interval(), "slower" if found.mean > 0 else "faster")
+    is_open = size + found.margin(FALSE_CALM) >= limits.most
+    verdict: SpeedVerdict = "inconclusive" if is_open or size > limits.estimated else "same"
+    return Decision(found.interval(), verdict, is_open, is_suspect=found.mean > limits.estimated)
+
+
+def _case_limits(threshold: float) -> _Limits:
+    return _Limits(log1p(threshold), log1p(threshold) / 5, log1p(CASE_SLACK * threshold))
+
+
+def _by_medians(profile: ProfileRounds, threshold: float, profiles: int, cases: int) -> ProfileDecisions:
+    common = set.intersection(*({each.number for each in rounds} for rounds in profile))
+    table = np.array([[each.median for each in rounds if each.number in common] for rounds in profile])
+    whole = _decide(estimate(table), profiles, _Limits(log1p(threshold) / 2, 0, log1p(threshold)))
     decisions = []
-    for table in profiles:
-        whole = _decide(table, len(profiles), limit / 2, 0, limit)
-        each = [_decide(row, cases, limit, limit / 5, log1p(CASE_SLACK * threshold)) for row in table]
-        if whole.verdict in ("slower", "faster"):  # naming the cases that share in it raises no new alarm
-            each = [_sharing(decision, whole, threshold) for decision in each]
-        decisions.append([whole, *each] if len(table) > 1 else [whole, whole])
-    return decisions
+    for rounds in profile:
+        if len(profile) == 1:
+            decision = whole
+        else:
+            decision = _decide(estimate([each.median for each in rounds]), cases, _case_limits(threshold))
+            decision = _as_part_of(whole, decision, threshold)
+        if any(each.is_far_slower for each in rounds):
+            decision = Decision(decision.ratio, "slower")
+        decisions.append(decision)
+    if all(each.verdict == "slower" for each in decisions):
+        whole = Decision(whole.ratio, "slower")
+    return ProfileDecisions(whole, decisions)
 
 
-def _sharing(case: Decision, whole: Decision, threshold: float) -> Decision:
+def _as_part_of(whole: Decision, case: Decision, threshold: float) -> Decision:
+    """Once the whole has changed, name the cases that changed with it. That raises no new alarm."""
     value, low, high = case.ratio.value, case.ratio.low or 0, case.ratio.high or inf
-    if abs(log(value)) <= log1p(threshold) / 2 or (value > 1) != (whole.verdict == "slower"):
+    direction = "slower" if value > 1 else "faster"
+    if direction != whole.verdict or abs(log(value)) <= log1p(threshold) / 2:
         return case
-    return case._replace(verdict=whole.verdict if not low <= 1 <= high else "inconclusive")
+    if low <= 1 <= high:
+        return case._replace(verdict="inconclusive")
+    return case._replace(verdict=whole.verdict, is_suspect=False)
 
 
-def overall(decisions: Sequence[Sequence[Decision]]) -> Outcome:
-    verdicts = {each.verdict for profile in decisions for each in profile}
-    if "slower" in verdicts or "inconclusive" in verdicts:
-        return "slower" if "slower" in verdicts else "inconclusive"
-    return "faster" if any(profile[0].verdict == "faster" for profile in decisions) else "same"
+def _by_mean(rounds: CaseRounds, median: Decision, threshold: float, tests: int) -> Decision | None:
+    """Judge a case by its mean, if it stalls.
+
+    One long call may be another program's doing. So the rounds that raise a suspicion prove nothing, and
+    only the follow-up rounds after them can.
+    """
+    follow_ups = [each for each in rounds if each.is_follow_up]
+    evidence = follow_ups or rounds
+    weights = np.array([each.calls for each in evidence]) / sum(each.calls for each in evidence)
+    excess = log(weights @ np.exp([each.mean - each.median for each in evidence]))
+    scatter = float(np.linalg.norm(weights * [each.scatter for each in evidence]))
+    scatters = min(LEAST_SCATTERS + SCATTERS_PER_FOLLOW_UP * len(follow_ups), MOST_SCATTERS)
+    limits = _case_limits(threshold)
+    if median.verdict == "slower" or excess <= max(limits.estimated / 2, scatters * scatter):
+        return None
+    if follow_ups:
+        found = estimate([each.mean for each in follow_ups])
+    else:
+        found = Estimate(log(median.ratio.value) + excess, inf, 0)
+    if found.mean <= limits.estimated:
+        return None
+    return _decide(found, max(tests, 1), limits)._replace(statistic="mean", is_open=False)
 
 
-def is_clear(profiles: Sequence[Floats], threshold: float) -> bool:
-    """Even when something is slower, sampling goes on until the worst cases can be named."""
-    if profiles[0].shape[1] < LEAST_ROUNDS:
+def _with_stalls(whole: Decision, cases: Sequence[Decision], threshold: float) -> Decision:
+    """Let the stalls of the cases count in the whole, which would otherwise claim too much."""
+    stalling = [each for each in cases if each.statistic == "mean"]
+    if not stalling or whole.verdict == "slower":
+        return whole
+    if len(cases) == 1:
+        return cases[0]
+    change = fmean(log(each.ratio.value) for each in cases)
+    is_slower = change > log1p(threshold) and any(each.verdict == "slower" for each in stalling)
+    verdict: SpeedVerdict = "slower" if is_slower else "inconclusive"
+    return whole._replace(ratio=Interval(exp(change)), verdict=verdict, statistic="mean")
+
+
+def overall(decided: Sequence[ProfileDecisions]) -> SpeedVerdict:
+    verdicts = {each.verdict for whole, cases in decided for each in (whole, *cases)}
+    if "slower" in verdicts:
+        return "slower"
+    if "inconclusive" in verdicts:
+        return "inconclusive"
+    return "faster" if any(each.whole.verdict == "faster" for each in decided) else "same"
+
+
+def is_clear(profiles: Sequence[ProfileRounds], decided: Sequence[ProfileDecisions]) -> bool:
+    """Whether to stop. Even when something is slower, sampling goes on until the worst cases can be named."""
+    if min(len(rounds) for profile in profiles for rounds in profile) < LEAST_ROUNDS:
         return False
-    decisions = decide(profiles, threshold)
-    unnamed = any(each.is_open for profile in decisions for each in profile[1:])
-    return overall(decisions) != "inconclusive" and not unnamed
+    return overall(decided) != "inconclusive" and not any(each.is_open for p in decided for each in p.cases)
 
 
-def more_needed(profiles: Sequence[Floats], threshold: float) -> int | None:
-    """How many times as many rounds would settle it, if they came out like these."""
+def more_needed(profiles: Sequence[ProfileRounds], threshold: float) -> int | None:
+    """Return how many times as many rounds would settle it, if they came out like these."""
     for times in (2, 3, 4, 6, 10, 20):
-        if is_clear([np.tile(table, times) for table in profiles], threshold):
+        longer = [[list(rounds) * times for rounds in profile] for profile in profiles]
+        if is_clear(longer, decide(longer, threshold)):
             return times
     return None

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from math import ceil, floor, log, log10
-from statistics import geometric_mean
 from typing import NamedTuple
 
 from ...timing.records import BenchResults, Interval
@@ -20,12 +19,13 @@ _STEPS = (
 
 
 class LogAxis:
-    """From values to pixels, with a little room at each end."""
+    """Maps values to pixels, with a little room at each end."""
 
     def __init__(self, values: Iterable[float], start: float, end: float) -> None:
         logs = [log(value) for value in values]
         room = max(0.08 * (max(logs) - min(logs)), 0.07)
-        self._low, self._high, self._start, self._end = min(logs) - room, max(logs) + room, start, end
+        self._low, self._high = min(logs) - room, max(logs) + room
+        self._start, self._end = start, end
 
     def __call__(self, value: float) -> float:
         return round(
@@ -47,6 +47,8 @@ class LogAxis:
 
 
 class Dot(NamedTuple):
+    """One profile in a chart of speed against error."""
+
     profile: str
     colour: int
     ratio: float
@@ -56,48 +58,41 @@ class Dot(NamedTuple):
 
 
 def colours(results: BenchResults) -> dict[str, int]:
-    """For each profile, its backend's; our own comes first."""
+    """Give each profile the colour of its backend. That of `reference` is the first."""
     backends = list(dict.fromkeys(["reference", *(each.backend for each in results.profiles)]))
     return defaultdict(int, {each.name: backends.index(each.backend) % COLOURS for each in results.profiles})
 
 
 def speed_against_error(results: BenchResults) -> dict[str, list[Dot]]:
-    """For each dtype, each profile's mean time beside `reference`, and its largest error."""
-    measured: dict[str, dict[str, list[tuple[float, float]]]] = defaultdict(lambda: defaultdict(list))
-    for each in results.timing.measurements:
-        if each.ratio and each.rank:
-            measured[each.case.dtype][each.profile].append((each.ratio.value, each.error))
+    """Place a dot for each profile that was timed beside `reference`, in a chart for each dtype."""
     dots, colour = {}, colours(results)
-    for dtype, profiles in measured.items():
-        errors = {name: max(error for _, error in pairs) for name, pairs in profiles.items()}
-        least = 10 ** floor(log10(min(filter(None, errors.values()), default=1)) - 0.3)
+    for dtype, summaries in results.timing.by_dtype.items():
+        smallest = min((each.error for each in summaries if each.error), default=1)
+        for_zero = 10 ** floor(log10(smallest) - 0.3)
         dots[dtype] = [
-            Dot(
-                name,
-                colour[name],
-                geometric_mean([ratio for ratio, _ in pairs]),
-                errors[name],
-                errors[name] or least,
-            )
-            for name, pairs in profiles.items()
+            Dot(each.profile, colour[each.profile], each.ratio, each.error, each.error or for_zero)
+            for each in summaries
+            if each.ratio
         ]
-    return dots
+    return {dtype: listed for dtype, listed in dots.items() if listed}
 
 
 def with_sides_for_names(dots: Sequence[Dot], x: LogAxis, y: LogAxis) -> Iterator[tuple[Dot, int]]:
-    """1 for a name on the right, -1 on the left, and 0 where either would cover something."""
+    """Yield each dot with its name's side: 1 for right, -1 for left, 0 if either would cover something."""
     taken = [(x(dot.ratio) - 4, x(dot.ratio) + 4, y(dot.height)) for dot in dots]
     for dot in dots:
-        width, height, chosen = LETTER_WIDTH * min(len(dot.profile), 30), y(dot.height), 0
+        width, height = LETTER_WIDTH * min(len(dot.profile), 30), y(dot.height)
+        chosen = 0
         for side, left in ((1, x(dot.ratio) + 7), (-1, x(dot.ratio) - 7 - width)):
             covers = any(a < left + width and b > left and abs(top - height) < 9 for a, b, top in taken)
-            if not (chosen or covers) and x.holds(left) and x.holds(left + width):
+            if not covers and x.holds(left) and x.holds(left + width):
                 chosen = side
                 taken.append((left, left + width, height))
+                break
         yield dot, chosen
 
 
 def about_middle(ratio: Interval, reach: float) -> list[float]:
-    """The value and its limits as per cent of a bar's width, with no change in the middle."""
+    """Return the value and its limits as per cent of a bar's width, with no change in the middle."""
     values = ratio.value, ratio.low or ratio.value, ratio.high or ratio.value
     return [round(min(max(50 + 50 * (value - 1) / reach, 0), 100), 1) for value in values]
