@@ -1,8 +1,6 @@
-"""The gate as every front end runs it: the run loop, then diagnosis, and saving the results."""
+"""The gate as every front end runs it: the run loop, and then the diagnosis of its failures."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,9 +10,6 @@ from ..conformance.results.records import Results
 from ..conformance.run.chunks import ChunkRunner
 from ..conformance.run.executor import Executor, WorkerExecutor
 from ..conformance.run.loop import Advance, Run, run_plan
-from ..reference.errors import InputError
-from ..reports import folder
-from ..reports.run import report
 
 # The budget of a diagnosis. It is enough to try every case of `quick` again under another Spec.
 CALLS_FOR_A_RUN = 40_000
@@ -59,20 +54,3 @@ def _with_causes(run: Run, executor: Executor, calls: int, out: Path | None) -> 
     explanations, failures = diagnose(run, executor, budget, out)
     causes = [cause_of(each, is_from_files=not executor.is_live) for each in explanations]
     return replace(run.results, causes=causes, failures=failures)
-
-
-def save(results: Results, out: Path) -> None:
-    folder.write_results(results, report.files(results), out)
-
-
-@contextmanager
-def results_folder(out: Path) -> Iterator[None]:
-    """Claim the folder and put its earlier results aside. If the command ends in an error, save that."""
-    with folder.claimed(out):
-        folder.put_results_aside(out)
-        try:
-            yield
-        except InputError as error:
-            if not (out / folder.RESULTS_FILE).exists():
-                save(Results(matrix="", aborted=str(error)), out)
-            raise
