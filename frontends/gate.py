@@ -12,11 +12,11 @@ from ..conformance.run.executor import Executor, WorkerExecutor
 from ..conformance.run.loop import Advance, Run, run_plan
 
 # The budget of a diagnosis. It is enough to try every case of `quick` again under another Spec.
-CALLS_FOR_A_RUN = 40_000
+CALLS_FOR_A_RUN = 25_000
 # Under pytest a fault usually fails many items, and each is explained by itself.
 CALLS_FOR_ONE_FAMILY = 4000
-# A slow backend ends the diagnosis after so long for each of those calls, or after as long as the run took.
-SECONDS_PER_CALL = 0.0005
+# Only a slow backend meets this limit, in seconds. After a longer run, the run's own time is the limit.
+LONGEST_DIAGNOSIS = 20.0
 
 
 def check(
@@ -50,7 +50,7 @@ def _with_causes(run: Run, executor: Executor, calls: int, out: Path | None) -> 
     from ..explain.probe.budget import Budget
     from ..reports.run.causes import cause_of
 
-    budget = Budget(calls, max(calls * SECONDS_PER_CALL, run.results.seconds))
+    budget = Budget(calls, max(LONGEST_DIAGNOSIS, run.results.seconds))
     explanations, failures = diagnose(run, executor, budget, out)
     causes = [cause_of(each, is_from_files=not executor.is_live) for each in explanations]
     return replace(run.results, causes=causes, failures=failures)

@@ -61,42 +61,49 @@ class Explainer:
 
     def _elaborated(self, plain: Explanation, group: Group, original: Example) -> Explanation:
         prober, statements = self._prober, plain.statements
-        example, before = original, None
-        if prober.budget.allows_calls and original.finding.kind not in NOT_CALLED_AGAIN:
-            with prober.budget.overdraft(SHRINKING_CALLS):
-                smallest = None if HISTORY in statements else self._smallest(group, original)
-                found = None if smallest else call_faults.culprit(prober, self._cases, original.case)
-            if found:
-                before, example = found
-                statements = statements if HISTORY in statements else (HISTORY, *statements)
-            example = smallest or example
-        # A script is given only for a failure that was seen again, unless it was not looked for.
-        is_scripted = example.evidence or original.finding.kind in NOT_CALLED_AGAIN
-        is_scripted = is_scripted or not (prober.budget.allows_calls or original.finding.kind in OF_VALUES)
-        if prober.budget.allows_calls:
-            statements += tuple(shared_defects(prober, spread(group.members, MOST_CASES_FOR_A_SHARED_DEFECT)))
+        if not prober.budget.allows_calls:
+            has_script = original.finding.kind not in OF_VALUES  # limits need the output
+            return replace(plain, script=self._script(original) if has_script else "")
+        with prober.budget.overdraft(SHRINKING_CALLS):
+            before, example = self._reproduced(group, original)
+        if before and HISTORY not in statements:
+            statements = (HISTORY, *statements)
+        some = spread(group.members, MOST_CASES_FOR_A_SHARED_DEFECT)
         return replace(
             plain,
-            statements=statements,
-            example=describe(prober, example),
-            script=script_for(prober, example, before, self._options)
-            if is_scripted and prober.executor.is_live
-            else "",
-            python=prober.backend.environments[example.case.environment].python,
+            statements=(*statements, *shared_defects(prober, some)),
+            example=describe(prober, example or original),
+            script=self._script(example, before) if example else "",
+            python=prober.backend.environments[(example or original).case.environment].python,
             picture=self._picture(group.members),
         )
+
+    def _script(self, example: Example, before: Case | None = None) -> str:
+        return (
+            script_for(self._prober, example, before, self._options) if self._prober.executor.is_live else ""
+        )
+
+    def _reproduced(self, group: Group, original: Example) -> tuple[Case | None, Example | None]:
+        """Return a call that has to come first, if any, and the example, unless it cannot be made to fail."""
+        if original.finding.kind in NOT_CALLED_AGAIN:
+            return None, original
+        if HISTORY not in group.statements and (smallest := self._smallest(group, original)):
+            return None, smallest
+        return call_faults.culprit(self._prober, self._cases, original.case) or (None, None)
 
     def _smallest(self, group: Group, original: Example) -> Example | None:
         """Shrink the example. Return None if it does not fail by itself, as a script would call it."""
         prober = self._prober
         is_same_fault = self._same_fault_test(group, original)
         example = shrink(prober, original, is_same_fault)
-        # Outputs that a Spec reproduces owe nothing to earlier calls.
-        if not group.hypothesis and prober.budget.has_calls:
+        # Earlier calls are not to blame if a Spec reproduces the outputs, or if even the first call failed.
+        may_be_history = not group.hypothesis and len(group.members) < len(self._cases)
+        again: Example | None = example
+        if may_be_history and prober.budget.has_calls:
             prober.restart()
             again = prober.example(example.case, example.source)
-        else:
-            again = example if example.evidence else prober.example(example.case, example.source)
+        elif not example.evidence:
+            again = prober.example(example.case, example.source)
         if again is None or has_sound_check(prober, again):
             return again
         return self._plainly_wrong(group, is_same_fault) or again
