@@ -14,8 +14,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ....backends import bfloat16, catalog
-from ....backends.caller import DEFAULT_TIMEOUT, Call
+from ....backends.calls import Call
 from ....backends.forms import UNSUPPORTED
+from ....backends.transport.recovery import DEFAULT_TIMEOUT
 from ....backends.views import place, place_output
 from ....backends.worker import loading
 from ....conformance.cases.case import Case
