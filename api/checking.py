@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
 
-from .backends.process import IN_WORKER
+from .backends.transport.process import IN_WORKER
 from .callables import Backend, name_of
 from .conformance.plan.planning import Request, make_plan
 from .conformance.plan.targets import FunctionOptions

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...backends import bfloat16
-from ...backends.caller import Call
+from ...backends.calls import Call
 from ...backends.declaration import Profile
 from ...backends.forms import UNKNOWN
 from ...reference import Inferred, Spec, infer, infer_affine_grid, parse_layout

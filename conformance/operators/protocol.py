@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from ...backends import bfloat16
-from ...backends.caller import Call, Outcome
+from ...backends.calls import Call, Outcome
 from ...backends.declaration import Profile
 from ...backends.forms import FITS
 from ...reference import Spec, parse_layout

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...backends import bfloat16
-from ...backends.caller import Call
+from ...backends.calls import Call
 from ...backends.declaration import RESIZE, Profile
 from ...backends.forms import BAD_SIZES
 from ...reference import Spec, axis_maps, oracle, parse_layout

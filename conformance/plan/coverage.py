@@ -111,7 +111,7 @@ def _why_idle(profile: Profile, chunks: Sequence[Chunk], matrix: Matrix, is_sele
         commonest = "; ".join(name for name, _ in reasons.most_common(3))
         return f"all {reasons.total():,} are unsupported ({commonest})"
     if any(chunk.cases for chunk in chunks):
-        return "no check applies to its cases, or it has nothing to be compared with"
+        return "no check applies to its cases, or it has nothing to be compared with but itself"
     if not profile.every_table:
         return "it supports none of the dtypes, layouts and channels that were asked for"
     if is_selection:

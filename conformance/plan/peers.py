@@ -87,7 +87,9 @@ def peers_for(
     elif against.startswith("@"):
         yield Peer(against, backend, profile if against[1:] in backend.environments else None, against[1:])
     else:
-        yield _other_backend(against, target, profile, operator, config)
+        peer = _other_backend(against, target, profile, operator, config)
+        if peer.backend is not backend or peer.label != profile.name:  # a profile is not its own peer
+            yield peer
 
 
 def _other_backend(

@@ -17,7 +17,7 @@ from . import coverage
 from .chunks import AS_WRITTEN, Adaptation, Chunk, Expander
 from .config import Config, load_config
 from .peers import OTHER_ENVIRONMENTS, OTHER_LAYOUTS
-from .targets import NO_OPTIONS, FunctionOptions, Target, is_function, like_of, relative_to, select
+from .targets import NO_OPTIONS, FunctionOptions, Target, find, is_function, like_of, relative_to, select
 
 
 class Request(Struct, frozen=True, kw_only=True):
@@ -61,6 +61,8 @@ def make_plan(request: Request) -> Plan:
     if against and _is_backend(against) and not options.like and any(map(is_function, request.backends)):
         options = replace(options, like=like_of(against, config))
     targets = select(request.backends, config, options, request.python, blind=against not in (None, ORACLE))
+    if against and _is_backend(against) and not request.backends and not request.python:
+        targets = _without_peer(targets, find(against, config, blind=True))
     folder = Path() if request.matrix else config.folder
     matrix = load_matrix(request.matrix or settings.matrix or "quick", folder)
     return plan_for(replace(request, against=against, policy=policy), config, targets, matrix)
@@ -101,6 +103,20 @@ def plan_for(
     backends = [target.backend for target in targets]
     check_entries([entry for own in entries.values() for entry in own], backends, config.backends, matrix)
     return Plan(matrix, targets, chunks, entries, timeout, request, f"{crc32(planned):08x}", not_run)
+
+
+def _without_peer(targets: list[Target], peer: Target) -> list[Target]:
+    """Leave the peer out of the config's backends, so that it is not compared with itself."""
+    kept = []
+    for target in targets:
+        if (target.backend.name, target.environment) == (peer.backend.name, peer.environment):
+            names = {profile.name for profile in peer.profiles}
+            target = replace(
+                target, profiles=tuple(each for each in target.profiles if each.name not in names)
+            )
+        if target.profiles:
+            kept.append(target)
+    return kept or targets
 
 
 def _declared(target: Target) -> list[Any]:

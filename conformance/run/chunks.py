@@ -8,10 +8,11 @@ from msgspec.structs import replace
 
 from ...backends.caller import NotInstalled, WillNotLoad
 from ...backends.declaration import DEFAULT_ENVIRONMENT
-from ...backends.provenance import LoadedCode
+from ...backends.provenance import LoadedCode, Side, refuse_same_code
 from ...reference.errors import InputError
 from ..judge.finding import Verdict
 from ..plan.chunks import Chunk, Comparison
+from ..plan.peers import Peer
 from ..plan.planning import Plan
 from ..results.records import BackendRecord, Counts, Failure, ProfileRecord, Stopped
 from .evidence import FATAL, Evidence, batches, gather
@@ -115,17 +116,20 @@ class ChunkRunner:
             planned.if_scale if planned.if_scale and self._takes_scale(planned.if_scale, loaded) else planned
         )
         backend, tally = replace(backend, version=loaded.version, python=loaded.python), _Tally(chunk)
+        peer_files: dict[str, str] = {}
         try:
+            peer_files = self._peer_files(chunk, loaded)
             stopped = self._judge_cases(chunk, tally, losses, loaded)
             if not stopped:  # a function may import more as it is called
                 loaded = self._load(chunk)
+                peer_files = self._peer_files(chunk, loaded)
         except KeyboardInterrupt:
             stopped = "interrupted"
         except (NotInstalled, WillNotLoad):
             raise
         except InputError as refusal:
             stopped, error = "first-failure", str(refusal)
-        record = tally.record(loaded.files)
+        record = tally.record(loaded.files | peer_files)
         return ChunkResult(
             backend, record, tally.failures, tally.reached, chunk is not planned, stopped, error
         )
@@ -133,20 +137,32 @@ class ChunkRunner:
     def _load(self, chunk: Chunk) -> LoadedCode:
         return self.executor.load(chunk.backend, chunk.profile, _first_environment(chunk))
 
+    def _other_sides(self, chunk: Chunk) -> Iterator[tuple[Peer, Side]]:
+        """Load each peer that is not the backend itself."""
+        for peer in (check.peer for check in chunk.comparisons):
+            if peer and peer.profile and not peer.is_same_backend:
+                name = peer.environment_for(_first_environment(chunk), chunk.backend)
+                theirs = self.executor.load(peer.backend, peer.profile, name, as_peer=True)
+                yield peer, Side(peer.profile, peer.backend.environments[name], theirs)
+
+    def _peer_files(self, chunk: Chunk, loaded: LoadedCode) -> dict[str, str]:
+        """Return the digests of the peers' files. Raise if a peer runs the very code that is under test."""
+        ours = Side(chunk.profile, chunk.backend.environments[_first_environment(chunk)], loaded)
+        files: dict[str, str] = {}
+        for peer, theirs in self._other_sides(chunk):
+            refuse_same_code(ours, theirs, "peer")
+            files |= {f"{peer.label}: {name}": digest for name, digest in theirs.code.files.items()}
+        return files
+
     def _takes_scale(self, chunk: Chunk, loaded: LoadedCode) -> bool:
         """Whether the function has a `scale` parameter, and every peer can be given factors too."""
         if "scale" not in loaded.parameters:
             return False
-        for peer in (check.peer for check in chunk.comparisons):
-            if not peer or not peer.profile or peer.is_same_backend:
-                continue
-            if not any(table.scale for table in peer.profile.supports):
+        for peer, theirs in self._other_sides(chunk):
+            if not any(table.scale for table in theirs.profile.supports):
                 return False
-            environment = peer.environment_for(_first_environment(chunk), chunk.backend)
-            if peer.must_answer:
-                theirs = self.executor.load(peer.backend, peer.profile, environment, as_peer=True)
-                if "scale" not in theirs.parameters:
-                    return False
+            if peer.must_answer and "scale" not in theirs.code.parameters:
+                return False
         return True
 
     def _evidence(self, chunk: Chunk) -> Iterator[Evidence]:

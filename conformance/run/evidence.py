@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from ...backends.caller import Outcome
+from ...backends.calls import Outcome
 from ...backends.declaration import Backend, Profile
 from ...reference import parse_layout
 from ..cases.case import Case

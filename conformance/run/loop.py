@@ -1,11 +1,11 @@
 """The one loop that every command runs: chunks go to an executor, and their results to a collector."""
 
-import os
 import time
 from collections.abc import Callable, Generator
 from contextlib import closing
 from typing import NamedTuple
 
+from ...backends.limits import processor_count
 from ..plan.chunks import Chunk
 from ..plan.planning import Plan
 from ..results.records import Results
@@ -26,8 +26,7 @@ class Run(NamedTuple):
 
 
 def default_jobs() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores, MOST_JOBS_BY_DEFAULT)
+    return min(processor_count(), MOST_JOBS_BY_DEFAULT)
 
 
 def run_plan(

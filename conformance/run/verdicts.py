@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from ...backends.caller import Outcome
+from ...backends.calls import Outcome
 from ...backends.declaration import Profile
 from ...backends.forms import UNSUPPORTED
 from ...reference.errors import InputError
@@ -107,7 +107,7 @@ def _refusal(evidence: Evidence) -> Verdict | Unsupported | None:
 
 
 def _not_refused(outcome: Outcome) -> Finding:
-    if outcome.kind == "answer":
+    if outcome.answer is not None:
         seen, returned = f"inferred {outcome.answer}", inferred_shape(outcome.answer)
     else:
         seen = f"returned {outcome.returned or 'a result'}"

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
-from ...backends.caller import Outcome
+from ...backends.calls import Outcome
 from ...backends.declaration import DEFAULT_ENVIRONMENT, Backend, Environment, Profile
 from ...backends.provenance import LoadedCode
 from ...reference import InputError

@@ -105,3 +105,13 @@ def test_not_every_exception_is_a_refusal(project, body, status, message):
         file.write(f"\ndef resize(x, size):\n    {body}\n")
     arguments = ("--like", "pillow.nearest", "--matrix", "shape-contracts", "--case", "must-raise")
     assert message in project("run", "my.py:resize", *arguments, status=status)
+
+
+def test_code_is_not_compared_with_itself(project):
+    project.plant()
+    project.plant(name="old.py")
+    project("run", "my.py:resize", "--against", "./my.py:resize", "--matrix", "tiny.toml", status=2)
+    backend = '[backends.{0}]\nfunction = "{0}.py:resize"\nlike = "pillow.nearest"\n'
+    project.write("resizecheck.toml", 'against = "old"\n' + backend.format("my") + backend.format("old"))
+    assert "PASS: 30 passed" in project("run", "--matrix", "tiny.toml")
+    assert set(project.results()["profiles"][0]["code"]) == {"my.py", "old: old.py"}

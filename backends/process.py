@@ -1,1 +1,0 @@
-from .transport.process import IN_WORKER as IN_WORKER
