@@ -113,10 +113,10 @@ def single_positions_at_1(claim: Any) -> Iterator[Any]:
 def only_sizes_inferred(claim: Any) -> Iterator[Any]:
     """The sizes are inferred, unless they are symbols or below 1. Other symbols become unknown."""
     case = claim.case
-    if case.form.startswith("symbolic"):
-        known = (
-            dict(zip(claim.layout.spatial, case.size, strict=True)) if case.form == "symbolic-input" else {}
-        )
-        yield claim.returning([known.get(axis) for axis in range(claim.layout.rank)])
+    if case.form == "symbolic-input":
+        sizes = dict(zip(claim.layout.spatial, case.size, strict=True))
+        yield claim.returning([sizes.get(axis) for axis in range(claim.layout.rank)])
+    elif case.form == "symbolic-size":
+        yield claim.returning([None] * claim.layout.rank)
     else:
         yield claim.returning_size([*case.size[:-1], None])

@@ -17,10 +17,8 @@ def read_as_float32(claim: Any) -> Iterator[Any]:
         fits = narrow < 2.0 ** (limits.bits - 1)
         for end in (limits.min, limits.max):
             yield claim.but(source=np.where(fits, np.where(fits, narrow, 0).astype(dtype), end))
-    elif np.isfinite(narrow).all() or claim.spec.kernel == "nearest":
+    else:
         yield claim.but(source=narrow)
-    else:  # a zero weight, or the difference of two infinities, makes NaN of an infinite result
-        yield claim.equal_to(np.where(np.isnan(claim.output), np.nan, claim.resized(narrow)))
 
 
 def depth_clamped(claim: Any) -> Iterator[Any]:
@@ -69,9 +67,8 @@ def depth_by_width_weights(claim: Any) -> Iterator[Any]:
     unknown = unknown | (may_be_spoilt & ~np.isfinite(output))
     if (np.isnan(output) | unknown)[:, :, :, total[:, 0] == 0].all():
         result = claim.resized_to(pack(np.where(total == 0, 0, values)))
-        yield result.ignoring(pack(unknown | (total == 0))).allowing(
-            pack(np.broadcast_to(slack, values.shape))
-        )
+        result = result.ignoring(pack(unknown | (total == 0)))
+        yield result.allowing(pack(np.broadcast_to(slack, values.shape)))
 
 
 def input_dtype_kept(claim: Any) -> Iterator[Any]:
