@@ -10,6 +10,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ...reference.errors import InputError
+from ..results.causes import Cause
 from ..results.known import KnownRecord
 from ..results.records import Failure, Results
 from .bounds import COUNTED
@@ -66,9 +67,8 @@ def check_acceptable(results: Results) -> None:
 
 def _is_mostly_wrong(failure: Failure) -> bool:
     case, finding = failure.case, failure.finding
-    if failure.check.startswith(
-        "@"
-    ):  # it differs from itself in another environment, and either may be right
+    # It differs from itself in another environment, and either may be right.
+    if failure.check.startswith("@"):
         return False
     # Results of the first releases have no totals.
     total = finding.total or case.batch * case.channels * prod(case.size)
@@ -93,28 +93,30 @@ def revise(
                 draft.remove(entry)
             else:
                 spared.append(entry.name)
-        for record in (each for each in records if each.listed and entry.covers_backend(each.backend)):
-            changed = {
-                each for each in entry.ids & record.changed.keys() if (_scope(entry), each) not in current
-            }
-            passing = entry.ids.intersection(record.passing)
-            loose = list(_loosely_excused(entry, record, results))
-            draft.drop(entry, {*changed, *passing, *(failure.id for failure in loose)})
-            outdated |= {(record.backend, each) for each in changed}
-            to_bound += [(entry, failure) for failure in loose]
-            removed += len(passing)
+        record = next((each for each in records if each.listed and entry.covers_backend(each.backend)), None)
+        if record is None:
+            continue
+        passing, scope = entry.ids.intersection(record.passing), _scope(entry)
+        changed = {each for each in entry.ids.intersection(record.changed) if (scope, each) not in current}
+        loose = list(_loosely_excused(entry, record, results))
+        draft.drop(entry, {*changed, *passing, *(failure.id for failure in loose)})
+        outdated |= {(record.backend, each) for each in changed}
+        to_bound += [(entry, failure) for failure in loose]
+        removed += len(passing)
     for entry, failure in to_bound:
         draft.bound(entry, failure)
-    # A headline's counts depend on how long the diagnosis had, and would soon be out of date.
-    reasons = {
-        (each.profile, each.name): (each.without_counts or [each.headline])[0] for each in results.causes
-    }
+    reasons = {(cause.profile, cause.name): _reason(cause) for cause in results.causes}
     for failure in unrecorded:
         reason = reasons.get((failure.profile, failure.cause)) or f"It fails: {failure.finding.kind}."
         draft.record(failure, re.sub(r"[^\w.]+", "-", failure.cause or failure.profile), reason)
     replaced = sum((draft.backends[failure.profile], failure.id) in outdated for failure in unrecorded)
     removed += max(len(outdated) - replaced, 0)
     return Revision(*draft.finish(), len(unrecorded) - replaced, replaced, len(to_bound), removed, spared)
+
+
+def _reason(cause: Cause) -> str:
+    """A headline's counts depend on how long the diagnosis had, and would soon be out of date."""
+    return cause.without_counts[0] if cause.without_counts else cause.headline
 
 
 def _is_stale_condition(entry: Entry, records: Sequence[KnownRecord], results: Results) -> bool:

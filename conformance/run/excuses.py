@@ -60,8 +60,7 @@ class Excuses:
     def _match(self, check: Comparison, evidence: Evidence, finding: Finding) -> tuple[Match, Observation]:
         own, peer = evidence.own, check.peer
         theirs = evidence.peers.get(peer.label) if peer else None
-        seen = self._observe(own, finding, check, theirs)
-        match = self._known.match(seen, self._failed_repeat(check, evidence, seen.failed))
+        match, seen = self._match_entries(check, evidence, finding)
         if match.names or not peer:
             return match, seen
         if self._is_same_code(peer, own):
@@ -70,41 +69,43 @@ class Excuses:
             return self._explain_either_side(own), seen
         return match, seen
 
+    def _match_entries(self, check: Comparison, evidence: Evidence, finding: Finding) -> tuple[Match, Observation]:
+        failed = self._failed_call(check, evidence, finding)
+        seen = Observation(failed)
+        return self._known.match(seen, self._failed_repeat(check, evidence, failed)), seen
+
     def _failed_repeat(self, check: Comparison, evidence: Evidence, first: FailedCall) -> FailedCall | None:
         """Judge the repeat of a call that failed, which the verdict did not need."""
         outcome = evidence.own.outcome
         if outcome.repeat_output is None or first.finding.in_repeat:
             return None
-        again = evidence.own._replace(
-            outcome=outcome._replace(output=outcome.repeat_output, repeat_output=None)
-        )
+        repeated = outcome._replace(output=outcome.repeat_output, repeat_output=None)
+        again = evidence.own._replace(outcome=repeated)
         verdict = verdict_on(self._chunk.profile, check, evidence._replace(own=again))
         if isinstance(verdict, Verdict) and verdict.finding:
             return first._replace(finding=verdict.finding, output=outcome.repeat_output, other_output=None)
         return None
 
-    def _observe(
-        self, trial: Trial, finding: Finding, check: Comparison, theirs: Trial | None
-    ) -> Observation:
-        outcome, peer_output = trial.outcome, None
+    def _failed_call(self, check: Comparison, evidence: Evidence, finding: Finding) -> FailedCall:
+        case, source, outcome = evidence.own
         output, other = outcome.output, outcome.repeat_output
         if finding.in_repeat:
             output, other = other, output
+        theirs = evidence.peers.get(check.peer.label) if check.peer else None
+        peer_output = None
         if theirs and theirs.outcome.output is not None:
-            peer_output = relaid(theirs.outcome.output, theirs.case, trial.case)
-        return Observation(
-            FailedCall(
-                self._chunk.profile,
-                trial.case,
-                finding,
-                trial.source,
-                output,
-                check.name,
-                has_peer=bool(check.peer),
-                policy=check.policy,
-                peer_output=peer_output,
-                other_output=getattr(outcome, "stray_output", None) if output is None else other,
-            )
+            peer_output = relaid(theirs.outcome.output, theirs.case, case)
+        return FailedCall(
+            self._chunk.profile,
+            case,
+            finding,
+            source,
+            output,
+            check.name,
+            has_peer=bool(check.peer),
+            policy=check.policy,
+            peer_output=peer_output,
+            other_output=getattr(outcome, "stray_output", None) if output is None else other,
         )
 
     def _is_same_code(self, peer: Peer, own: Trial) -> bool:
@@ -119,9 +120,8 @@ class Excuses:
         """Whether two environments look for their code in the same places, and found the same there."""
         backend, profile = self._chunk.backend, self._chunk.profile
         ours, theirs = backend.environments[our_name], backend.environments[their_name]
-        if ours.python != theirs.python or any(
-            ours.env.get(k) != theirs.env.get(k) for k in LOADER_VARIABLES
-        ):
+        has_same_paths = all(ours.env.get(name) == theirs.env.get(name) for name in LOADER_VARIABLES)
+        if ours.python != theirs.python or not has_same_paths:
             return False
         return _agree(
             self._executor.load(backend, profile, our_name),
@@ -140,9 +140,10 @@ class Excuses:
         names: dict[str, None] = {}
         unbounded: dict[str, None] = {}
         for trial in filter(None, sides):
-            verdict = verdict_on(self._chunk.profile, DERIVED, Evidence(trial, {}, None))
+            alone = Evidence(trial, {}, None)
+            verdict = verdict_on(self._chunk.profile, DERIVED, alone)
             if isinstance(verdict, Verdict) and verdict.finding:
-                match = self._known.match(self._observe(trial, verdict.finding, DERIVED, None))
+                match, _ = self._match_entries(DERIVED, alone, verdict.finding)
                 if not match.names:
                     return match
                 names |= dict.fromkeys(match.names)

@@ -1,7 +1,6 @@
 """What became of each known-failure entry in a run: what it matched, and what it should have matched."""
 
 from collections.abc import Sequence
-from difflib import get_close_matches
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -161,10 +160,16 @@ class _Usage:
         if entry.versions and not self._version:
             return "versions"
         is_other_matrix = entry.matrix not in (None, self._plan.matrix.name, *builtin_matrices())
-        if is_other_matrix and get_close_matches(entry.matrix or "", [self._plan.matrix.name]):
+        if is_other_matrix and _is_like(entry.matrix or "", self._plan.matrix.name):
             return "matrix"
         is_unknown_environment = entry.environment not in (None, *self._target.backend.environments)
         return "cases" if (is_expected and not self._plan.request.policy) or is_unknown_environment else ""
+
+
+def _is_like(name: str, other: str) -> bool:
+    from difflib import get_close_matches  # few runs need it
+
+    return bool(get_close_matches(name, [other]))
 
 
 def _unbounded(entry: Entry, matches: Sequence[Failure], can_accept: bool) -> Unbounded | None:
