@@ -69,7 +69,9 @@ class Excuses:
             return self._explain_either_side(own), seen
         return match, seen
 
-    def _match_entries(self, check: Comparison, evidence: Evidence, finding: Finding) -> tuple[Match, Observation]:
+    def _match_entries(
+        self, check: Comparison, evidence: Evidence, finding: Finding
+    ) -> tuple[Match, Observation]:
         failed = self._failed_call(check, evidence, finding)
         seen = Observation(failed)
         return self._known.match(seen, self._failed_repeat(check, evidence, failed)), seen
@@ -105,7 +107,7 @@ class Excuses:
             has_peer=bool(check.peer),
             policy=check.policy,
             peer_output=peer_output,
-            other_output=getattr(outcome, "stray_output", None) if output is None else other,
+            other_output=outcome.stray_output if output is None else other,
         )
 
     def _is_same_code(self, peer: Peer, own: Trial) -> bool:
@@ -165,7 +167,7 @@ def _are_alike(ours: Outcome, theirs: Outcome) -> bool:
     pairs = (
         (ours.output, theirs.output),
         (ours.repeat_output, None),
-        (getattr(ours, "stray_output", None), getattr(theirs, "stray_output", None)),
+        (ours.stray_output, theirs.stray_output),
     )
     return all(a is b if a is None or b is None else np.array_equal(a, b, equal_nan=True) for a, b in pairs)
 

@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 from resizecheck.conformance.plan.planning import Request, make_plan
 from resizecheck.conformance.run.loop import run_plan
-from resizecheck.frontends import gate
+from resizecheck.frontends import saving
 from resizecheck.frontends.known_commands import accept
 from resizecheck.reports.run import report
 
@@ -40,7 +40,7 @@ class Gate:
     def run(self, *backends, out="resizecheck-out", **request):
         self.results = run_plan(make_plan(Request(backends=backends, **request)), jobs=1).results
         self.text = report.text(self.results)
-        gate.save(self.results, self.project.path / out)
+        saving.save(self.results, self.project.path / out)
         return self.results.summary.failed, self.results.summary.known
 
     def accept(self, *arguments):

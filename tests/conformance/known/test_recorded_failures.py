@@ -125,3 +125,19 @@ def test_the_repeat_of_a_known_failure_is_checked_too(mine, keys):
     is_repeat = "sys.__dict__.setdefault((x.shape, x.dtype), x.ctypes.data) != x.ctypes.data"
     mine.plant(f"y[0 if {is_repeat} else -1 :] = 0")
     assert mine.run() == (6, 0)
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        "ctypes.memset(x.ctypes.data, 7, 2)",
+        "y = y[1:]",
+        "y = y.astype(np.float64)",
+        "y[0, 0, 0] = sys.__dict__['calls'] = getattr(sys, 'calls', 0) ^ 1",
+    ],
+)
+def test_the_values_of_a_call_that_breaks_a_rule_are_checked_too(mine, first):
+    mine.adopt(f"import ctypes; {first}")
+    assert mine.run() == (0, 6)
+    mine.plant(f"import ctypes; y[:] = 0; {first}")
+    assert mine.run() == (6, 0)
