@@ -53,7 +53,7 @@ def identify(
         from ..explain.probe.image_files import read_image
 
         before, after = read_image(source), read_image(output)
-        identity = identification.identify_pair(after.name, before.pixels, after.pixels)
+        identity = identification.identify_pair(after.name, before.stored_pixels, after.stored_pixels)
     else:
         raise click.UsageError("name a function or profile, or give both --input and --output.")
     if plot and (spec := identity.spec or identity.nearest):

@@ -28,6 +28,7 @@ class _Comparison:
         self.a, self.b, self._keeps_crop = a, b, keeps_crop
         self.gap = Gap()
         self._convention = 0.0
+        self._ranges_differ = False
         self._worst_picture = ""
         self._crop: Picture | None = None
         self._kind: PairKind = "identical"
@@ -47,6 +48,7 @@ class _Comparison:
             if self._keeps_crop:
                 self._crop = crop_pair(exact.image.name, a.output[None], b.output[None])
         self._convention = max(self._convention, convention)
+        self._ranges_differ |= a.levels.differ_from(b.levels)
         self.gap = self.gap.joined(gap)
 
     def record(self) -> Pair:
@@ -63,6 +65,7 @@ class _Comparison:
             worst_picture=self._worst_picture,
             picture=self._crop,
             non_finite=gap.non_finite,
+            ranges_differ=self._ranges_differ,
             treatments=self._treatments,
         )
 
@@ -100,7 +103,7 @@ def diff(
         else:
             exact = ExactResults(image, size)
             pictures.append(image.name)
-            has_alpha |= image.kind == "alpha"
+            has_alpha |= image.kind in ("alpha", "keyed")
             if not has_fixed_levels(image.pixels.dtype):
                 whites[image.name] = exact.levels.white
             if not _compare(sides, comparisons, exact):

@@ -15,6 +15,9 @@ from ..probe.images import ImageKind, UnreadFile
 
 # Where a pair differs for several of these reasons, it is given the last.
 PairKind = Literal["identical", "rounding", "defect", "convention", "unknown"]
+# Two ranges are the same if their ends are within this share. What is left over is an error of a side's,
+# and must not be scaled away.
+SAME_RANGE = 0.1
 
 
 class Levels(Struct, frozen=True):
@@ -26,6 +29,10 @@ class Levels(Struct, frozen=True):
     @property
     def span(self) -> float:
         return abs(self.white - self.black)
+
+    def differ_from(self, other: "Levels") -> bool:
+        moved = max(abs(self.black - other.black), abs(self.white - other.white))
+        return moved > SAME_RANGE * max(self.span, other.span)
 
 
 class Treatment(Struct, frozen=True, omit_defaults=True):
@@ -99,6 +106,8 @@ class Pair(Struct, frozen=True):
     picture: Picture | None = None
     # How many values are NaN or infinite on one side only. Each counts as 255 levels.
     non_finite: int = 0
+    # Whether black and white come back as other values on one side than on the other.
+    ranges_differ: bool = False
     # Those of a and b on the picture that best shows `kind`.
     treatments: tuple[Treatment, Treatment] | None = None
 

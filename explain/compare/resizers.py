@@ -26,10 +26,6 @@ from ..probe.prober import Prober, Sample
 from ..probe.probes import spec_for
 from .records import Levels, Treatment
 
-# A side whose white comes back within this share of the range has the picture's range. What is left over
-# is an error of the side's, and must not be scaled away.
-SAME_RANGE = 0.1
-
 
 class Resized(NamedTuple):
     """A picture's result in HWC, and the profile that it was resized under."""
@@ -152,8 +148,8 @@ class ImageResizer:
         if key not in self._returned_levels:
             black, white = (self._flat_result(profile, sample, each) for each in (levels.black, levels.white))
             returned = Levels(black, white)
-            is_moved = max(abs(black - levels.black), abs(white - levels.white)) > SAME_RANGE * levels.span
-            self._returned_levels[key] = returned if is_moved and 0 < returned.span < np.inf else None
+            is_a_range = 0 < returned.span < np.inf
+            self._returned_levels[key] = returned if is_a_range and returned.differ_from(levels) else None
         return self._returned_levels[key]
 
     def _flat_result(self, profile: Profile, sample: Sample, value: float) -> float:
@@ -169,8 +165,9 @@ class ImageResizer:
 
 def _profile_for(profile: Profile, kind: ImageKind) -> Profile:
     """Apply what the backend declares that it does to this kind of picture."""
-    if kind == "plain" or not (rule := profile.pictures.get(kind)):
+    if kind not in profile.pictures:
         return profile
+    rule = profile.pictures[kind]
     return replace(profile, args=profile.args | rule.args, spec=profile.spec.changed(**rule.spec))
 
 

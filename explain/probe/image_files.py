@@ -143,7 +143,7 @@ def _decode(path: Path) -> tuple[Array, ImageKind]:
         pixels = _decode_exactly(path, start)
         if pixels is None or pixels.dtype == np.uint8:
             return _from_pillow(image)
-        return _upright(pixels, image.getexif().get(_ORIENTATION_TAG)), _kind_by_channels(pixels)
+        return _upright(pixels, image.getexif().get(_ORIENTATION_TAG)), _kind_of(image)
 
 
 def _decode_exactly(path: Path, start: bytes) -> Array | None:
@@ -218,7 +218,11 @@ def _from_pillow(image: Image.Image) -> tuple[Array, ImageKind]:
     else:
         mode = "RGBA" if image.has_transparency_data else "RGB"
     pixels = np.asarray(image if mode == image.mode else image.convert(mode))
-    return _upright(pixels, image.getexif().get(_ORIENTATION_TAG)), _KINDS_BY_MODE.get(image.mode, "plain")
+    return _upright(pixels, image.getexif().get(_ORIENTATION_TAG)), _kind_of(image)
+
+
+def _kind_of(image: Image.Image) -> ImageKind:
+    return _KINDS_BY_MODE.get(image.mode, "keyed" if "transparency" in image.info else "plain")
 
 
 def _upright(pixels: Array, orientation: int | None) -> Array:

@@ -13,8 +13,8 @@ from ...reference import Spec, resize
 MOST_PIXELS = 178_000_000
 
 # How a file stores its picture, where a library may resize it differently for that. "alpha" has an alpha
-# channel of its own, and "indexed" is a palette or 1-bit picture.
-ImageKind = Literal["plain", "alpha", "indexed"]
+# channel of its own, "keyed" was given one for its colour key, and "indexed" is a palette or 1-bit picture.
+ImageKind = Literal["plain", "alpha", "keyed", "indexed"]
 
 
 class InputImage(NamedTuple):
@@ -23,6 +23,11 @@ class InputImage(NamedTuple):
     name: str
     pixels: Array
     kind: ImageKind = "plain"
+
+    @property
+    def stored_pixels(self) -> Array:
+        """The pixels without the alpha that was made of a colour key."""
+        return self.pixels[..., :-1] if self.kind == "keyed" else self.pixels
 
 
 class UnreadFile(Struct, frozen=True):

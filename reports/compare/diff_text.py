@@ -7,7 +7,7 @@ from textwrap import fill
 from msgspec.structs import replace
 
 from ...conformance.judge.finding import Finding
-from ...explain.compare.records import Diff, DiffResults, Levels, Output, Pair, Treatment
+from ...explain.compare.records import Diff, DiffResults, Output, Pair, Treatment
 from .. import spec_text
 from ..wording import columns, plural, printable
 from .selection import ranked_against_first, shown_pairs
@@ -55,16 +55,13 @@ def _why(pair: Pair, a: Output, b: Output) -> str:
         return ""
     ours, theirs = pair.treatments
     sentences = []
-    if _ranges_differ(ours.levels, theirs.levels):
+    if pair.ranges_differ:
         sentences.append("They return different ranges, and their values are compared as they are.")
     if pair.non_finite:
         count = plural(pair.non_finite, "value")
         sentences.append(f"Only one side has NaN or infinity in {count}, each counted as 255 apart.")
     if not (ours.spec and theirs.spec):
-        side = b if ours.spec else a
-        sentences.append(
-            f"{side.name} could not be probed." if side.unprobed else f"No Spec fits {side.name}."
-        )
+        sentences.append(_why_no_spec(b, theirs) if ours.spec else _why_no_spec(a, ours))
         return " ".join(sentences)
     if pair.kind == "convention":
         sentences += _conventions(pair, ours, theirs)
@@ -79,12 +76,12 @@ def _why(pair: Pair, a: Output, b: Output) -> str:
     return " ".join(sentences)
 
 
-def _ranges_differ(a: Levels | None, b: Levels | None) -> bool:
-    return _range(a) != _range(b)
-
-
-def _range(levels: Levels | None) -> str:
-    return f"{levels.black:.3g} to {levels.white:.5g}" if levels else ""
+def _why_no_spec(side: Output, treatment: Treatment) -> str:
+    if not side.unprobed:
+        return f"No Spec fits {side.name}."
+    if treatment.returned_dtype != treatment.given_dtype:
+        return f"No Spec was fitted to {side.name}, since it returns another dtype than it takes."
+    return f"{side.name} could not be probed for its Spec."
 
 
 def _conventions(pair: Pair, ours: Treatment, theirs: Treatment) -> Iterator[str]:
@@ -166,8 +163,10 @@ def notes(diff: Diff) -> Iterator[str]:
 def _skips(output: Output, pictures: int) -> Iterator[str]:
     by_reason = defaultdict(list)
     for skip in output.skipped:
-        reason = f"unsupported ({skip.unsupported})" if not skip.finding else last_line(skip.finding)
-        by_reason["failed on" if skip.finding else "left out", reason].append(skip.picture)
+        if skip.finding:
+            by_reason["failed on", last_line(skip.finding)].append(skip.picture)
+        else:
+            by_reason["left out", f"unsupported ({skip.unsupported})"].append(skip.picture)
     for (verb, reason), names in list(by_reason.items())[:MOST_NAMED]:
         yield f"{verb} {len(names):,} of {plural(pictures, 'picture')} ({_listed(names)}): {reason}"
     if len(by_reason) > MOST_NAMED:
@@ -184,7 +183,7 @@ def _treatment(treatment: Treatment) -> Iterator[str]:
     if treatment.returned_dtype != treatment.picture_dtype:
         yield f"returns {treatment.returned_dtype}, which is compared as it is, not rounded or clamped."
     if treatment.levels:
-        yield f"returns black to white as {_range(treatment.levels)}."
+        yield f"returns black to white as {treatment.levels.black:g} to {treatment.levels.white:g}."
 
 
 def _file_notes(diff: Diff) -> Iterator[str]:

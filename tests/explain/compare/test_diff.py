@@ -270,6 +270,14 @@ def test_a_side_that_crashes_on_one_picture_is_an_error(project):
     assert pairs["opencv.linear", "f.py:crashes_on_grey"]["kind"] == "identical"
 
 
+def test_a_side_that_hangs_is_not_called_again(project):
+    project.plant("time.sleep(600)", when="True")
+    arguments = "pillow.nearest", "my.py:resize", "--like", "pillow.nearest", "--timeout", "1"
+    project("diff", *arguments, status=2)
+    skipped = project.results()["diff"]["outputs"][1]["skipped"]
+    assert [each.get("finding", {}).get("kind") for each in skipped] == ["hang", None, None]
+
+
 def test_a_named_profile_that_resizes_nothing_is_an_error(project):
     output, _ = diff(project, "pillow.box", "pillow.bicubic-alpha", "opencv.linear", status=2)
     assert "pillow.bicubic-alpha resized nothing" in output

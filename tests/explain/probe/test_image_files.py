@@ -162,9 +162,9 @@ def test_palettes_are_expanded(tmp_path):
 def test_a_colour_key_becomes_alpha(tmp_path, pixels):
     key = pixels[3, 4].tolist()
     Image.fromarray(pixels.squeeze()).save(tmp_path / "a.png", transparency=tuple(key) if key[1:] else key[0])
-    read = pixels_of(tmp_path / "a.png")
-    assert_same(read[..., :-1], pixels)
-    assert np.array_equal(read[..., -1] == 0, (pixels == key).all(axis=-1))
+    read = read_image(tmp_path / "a.png")
+    assert_same(read.stored_pixels, pixels)
+    assert np.array_equal(read.pixels[..., -1] == 0, (pixels == key).all(axis=-1))
 
 
 @pytest.mark.parametrize(
