@@ -190,9 +190,22 @@ def _sides(
 
     project = load_config(config)
     if names:
-        return targets.select(names, project, function, python, blind=True, apart=True)
+        chosen = targets.select(names, project, function, python, blind=True, apart=True)
+        # The options then describe the function, and a library must still get each picture as it is.
+        has_function = any(map(targets.is_function, names))
+        return [_unnarrowed(each) for each in chosen] if has_function else chosen
     builtin = targets.select([BUILTIN], Config(project.folder), function, python, blind=True, apart=True)
     chosen = [each for each in builtin if each.backend.name != REFERENCE]  # ours only repeat the libraries'
     if project.backends:
         chosen += targets.select(list(project.backends), project, function, python)
     return chosen
+
+
+def _unnarrowed(target: "Target") -> "Target":
+    """Give a built-in backend back all that it supports, of which --dtype and --layout picked some."""
+    from msgspec.structs import replace
+
+    if not target.backend.is_builtin:
+        return target
+    whole = {profile.name: profile for profile in target.backend.profiles}
+    return replace(target, profiles=tuple(whole[profile.name] for profile in target.profiles))

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import jinja2
 
-from ..explain import specs
 from ..reference import Spec
 from . import known, plots, spec_text, wording
 
@@ -27,7 +26,7 @@ def page(template: str, **values: object) -> str:
         bytecode_cache=jinja2.FileSystemBytecodeCache(),  # compiling takes as long as a small run
     )
     environment.filters.update(count="{:,}".format, figure="{:.3g}".format)
-    helpers = {"plots": plots, "wording": wording, "spec_text": spec_text, "specs": specs, "known": known}
+    helpers = {"plots": plots, "wording": wording, "spec_text": spec_text, "known": known}
     limits = {"causes": MOST_CAUSES, "pairs": MOST_PAIRS, "script": LONGEST_SCRIPT, "trends": MOST_TRENDS}
     return wording.printable(environment.get_template(template).render(**helpers, limits=limits, **values))
 

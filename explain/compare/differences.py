@@ -75,7 +75,7 @@ def _cause(a: Result, b: Result, convention: float) -> PairKind:
     if not (a.treatment.spec and b.treatment.spec):
         return "unknown"
     if convention:
-        return "convention"
+        return "unknown" if a.refutes_spec or b.refutes_spec else "convention"
     return "defect" if a.departure or b.departure else "rounding"
 
 
@@ -119,7 +119,7 @@ def diff(
         whites,
         unread,
         uncompared,
-        idle=list(_idle(targets, outputs)) if pictures else [],
+        idle=list(dict.fromkeys(_idle(targets, outputs))) if pictures else [],
     )
     summary = sum((side.counts() for side in sides), Counts())
     return DiffResults(summary=summary, backends=_backend_records(sides), diff=found)

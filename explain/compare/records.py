@@ -78,6 +78,8 @@ class Output(Struct, frozen=True):
     backend: str = ""
     # True for the user's own code, and for a profile that was named: if a call fails, so does the diff.
     must_answer: bool = False
+    # True if `spec` was found by probing, and not declared.
+    spec_is_fitted: bool = False
     # Why a function has no Spec, if that is because it could not be probed.
     unprobed: str = ""
     treatments: tuple[Treatment, ...] = ()

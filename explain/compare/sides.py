@@ -33,7 +33,7 @@ class ExactResults:
     def __init__(self, image: InputImage, size: tuple[int, int]) -> None:
         self.image, self.size, self.levels = image, size, levels_of(image.pixels)
         is_fixed = has_fixed_levels(image.pixels.dtype)
-        self._magnitude = self.levels.span if is_fixed else largest_ordinary(image.pixels)
+        self._tolerance = SAME * (self.levels.span if is_fixed else largest_ordinary(image.pixels))
         self._results: dict[tuple[Spec | None, str], Array] = {}
         self._gaps: dict[tuple[Spec | None, str, Spec | None, str], float] = {}
 
@@ -54,7 +54,7 @@ class ExactResults:
         if key not in self._gaps:
             ours, theirs = self.result(a), self.result(b)
             with np.errstate(all="ignore"):
-                are_same = np.allclose(ours, theirs, SAME, SAME * self._magnitude, equal_nan=True)
+                are_same = ours is theirs or np.allclose(ours, theirs, SAME, self._tolerance, equal_nan=True)
             self._gaps[key] = 0.0 if are_same else measure(ours, theirs, self.levels.span).largest
         return self._gaps[key]
 
@@ -66,6 +66,8 @@ class Result(NamedTuple):
     treatment: Treatment
     levels: Levels
     departure: Departure | None
+    # True if it departs from a Spec that only probing gave it, which then explains nothing.
+    refutes_spec: bool
 
 
 class _Entry(NamedTuple):
@@ -104,7 +106,7 @@ class Side:
         levels = treatment.levels or exact.levels
         self._entries.append(_Entry(treatment, error, departure))
         self._thumbnail = self._thumbnail or _thumbnail(output, levels)
-        return Result(output, treatment, levels, departure)
+        return Result(output, treatment, levels, departure, bool(departure and self.resizer.identity))
 
     def _attempt(self, exact: ExactResults) -> Resized | Finding | Unsupported:
         if self._has_hung:  # each further picture could cost the whole timeout
@@ -132,6 +134,7 @@ class Side:
             call=resizer.profile.call,
             backend=resizer.prober.backend.name,
             must_answer=self._must_answer,
+            spec_is_fitted=bool(resizer.identity and resizer.spec),
             unprobed=resizer.unprobed,
             treatments=tuple(dict.fromkeys(each.treatment for each in self._entries)),
             skipped=tuple(self._skipped),

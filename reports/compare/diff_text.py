@@ -15,8 +15,8 @@ from .selection import ranked_against_first, shown_pairs
 COLUMNS = ["A", "B", "Cause", "Largest", "Mean", "Pixels", "PSNR"]
 MOST_NAMED = 4
 _RULES = {
-    "alpha": "premultiplies a picture that has alpha",
-    "indexed": "takes the nearest pixel of a palette or 1-bit picture",
+    "alpha": "a picture with alpha is premultiplied",
+    "indexed": "a palette or 1-bit picture is resized by nearest",
 }
 
 
@@ -63,14 +63,18 @@ def _why(pair: Pair, a: Output, b: Output) -> str:
     if not (ours.spec and theirs.spec):
         sentences.append(_why_no_spec(b, theirs) if ours.spec else _why_no_spec(a, ours))
         return " ".join(sentences)
-    if pair.kind == "convention":
+    if pair.kind == "unknown":
+        names = " and ".join(each.name for each in (a, b) if each.spec_is_fitted and each.departure)
+        sentences.append(f"The Spec that fits the probes of {names} does not fit these pictures.")
+    elif pair.kind == "convention":
         sentences += _conventions(pair, ours, theirs)
     elif ours.spec != theirs.spec:
         sentences.append("Their Specs differ, but not their exact results on these pictures at this size.")
     elif pair.kind == "rounding":
         sentences.append("They have the same Spec.")
     if pair.kind == "rounding":
-        sentences.append("Each is within its own bound.")
+        ties = ", which lets a tie go either way" if ours.spec.traits.has_ties else ""
+        sentences.append(f"Each is within its own bound{ties}.")
     else:
         sentences += [f"{each.name}: {each.defect}" for each in (a, b) if each.departure]
     return " ".join(sentences)
@@ -175,15 +179,15 @@ def _skips(output: Output, pictures: int) -> Iterator[str]:
 
 def _treatment(treatment: Treatment) -> Iterator[str]:
     if treatment.rule != "plain":
-        yield f"{_RULES[treatment.rule]}, as the library does."
+        yield f"{_RULES[treatment.rule]}, as the library does to such a file."
     if treatment.given_dtype != treatment.picture_dtype:
-        yield f"was given {treatment.picture_dtype} pictures as {treatment.given_dtype}, unscaled."
+        yield f"{treatment.picture_dtype} was passed as {treatment.given_dtype}, unscaled."
     if treatment.by_channel:
-        yield f"was given {treatment.given_dtype} one channel at a time."
+        yield f"{treatment.given_dtype} was passed one channel at a time."
     if treatment.returned_dtype != treatment.picture_dtype:
-        yield f"returns {treatment.returned_dtype}, which is compared as it is, not rounded or clamped."
+        yield f"the {treatment.returned_dtype} result is compared as it is, not rounded or clamped."
     if treatment.levels:
-        yield f"returns black to white as {treatment.levels.black:g} to {treatment.levels.white:g}."
+        yield f"black comes back as {treatment.levels.black:g}, and white as {treatment.levels.white:g}."
 
 
 def _file_notes(diff: Diff) -> Iterator[str]:

@@ -93,7 +93,7 @@ def test_its_size_does_not_grow_with_the_cases(failed_run):
     causes = [replace(results.causes[0], name=str(number)) for number in range(1000)]
     failures = [replace(results.failures[0], cause=str(number % 1000)) for number in range(100_000)]
     results = replace(results, causes=causes, failures=failures)
-    assert len(report.page(results).encode()) < 5_000_000
+    assert len(report.page(results, {}).encode()) < 5_000_000
 
 
 def test_a_bench_and_its_history(browser, project):

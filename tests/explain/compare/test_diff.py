@@ -38,6 +38,9 @@ def area_unit(x, size):
 def darker(x, size):
     return linear(x, size) * np.float32(0.95)
 
+def cubic_in_colour(x, size):
+    return _resize(x, size, cv2.INTER_CUBIC if x.shape[2] == 3 else cv2.INTER_LINEAR)
+
 def holed(x, size):
     y = linear(x, size)
     if x.shape[:2] == (24, 32):
@@ -107,7 +110,7 @@ def test_functions_that_divide_by_255(project, options):
     )
     expected = figures_between(*(255 * (each / 255).astype(float) for each in (linear, area)))
     assert figures(pairs["f.py:linear_unit", "f.py:area_unit"]) == expected
-    assert "f.py:linear_unit, f.py:area_unit: returns black to white as 0 to 1." in output
+    assert "f.py:linear_unit, f.py:area_unit: black comes back as 0, and white as 1." in output
     mixed = pairs["f.py:linear_unit", "f.py:linear"]
     assert "different ranges" in mixed["why"]
     assert mixed["largest"] == pytest.approx(linear.max() * 254 / 255, abs=1)
@@ -148,6 +151,23 @@ def test_floats_are_neither_rounded_nor_clamped(project):
     assert "do not clamp an overshoot alike" in pair["why"]
 
 
+def test_a_functions_options_do_not_change_what_a_library_is_given(project):
+    project.write(
+        "planes.py",
+        """
+        import cv2
+        import numpy as np
+
+        def resize(x, size):
+            return np.stack([cv2.resize(plane, size[::-1]) for plane in x])
+        """,
+    )
+    _, pairs = diff(project, "pillow.bicubic", "planes.py:resize", "--dtype", "float32", "--layout", "CHW")
+    assert figures(pairs["pillow.bicubic", "planes.py:resize"]) == figures_between(
+        Image.fromarray(PHOTO).resize((13, 9), Image.BICUBIC), cv2.resize(PHOTO.astype(np.float32), (13, 9))
+    )
+
+
 def test_a_crop_is_another_convention(project):
     _, pairs = diff(project, "onnxruntime.linear-crop", "torch.bilinear-corners")
     [pair] = pairs.values()
@@ -158,6 +178,13 @@ def test_a_crop_is_another_convention(project):
 def test_specs_that_agree_only_here_are_not_called_the_same(project):
     output, _ = diff(project, "pillow.bilinear", "opencv.linear", size="50x41")
     assert "Their Specs differ, but not their exact results on these pictures at this size." in output
+
+
+def test_a_fitted_spec_that_the_picture_refutes_is_not_given_as_the_cause(project):
+    _, pairs = diff(project, "pillow.bicubic", "f.py:cubic_in_colour")
+    [pair] = pairs.values()
+    assert pair["kind"] == "unknown"
+    assert pair["why"].startswith("The Spec that fits the probes of f.py:cubic_in_colour does not fit")
 
 
 @pytest.mark.parametrize("mode", ["RGBA", "LA", "P", "P with transparency", "1", "CMYK"])
