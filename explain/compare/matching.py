@@ -35,10 +35,6 @@ class Regime(NamedTuple):
     # What the pictures are resized to, as (height, width).
     picture_sizes: tuple[tuple[int, int], ...]
 
-    @property
-    def words(self) -> str:
-        return f"only when {self.name}"
-
 
 _ENLARGING = Regime(
     "enlarging", lambda n, m: m > n, (((23, 59), (19, 37)), ((20, 50), (16, 32))), ((151, 211), (192, 240))

@@ -70,7 +70,6 @@ def test_a_hundred_random_specs(dtype, most_missed):
     assert [fields for fields, identity in missed if identity.verdict == "identified"] == []
 
 
-@pytest.mark.one_in(5)
 @pytest.mark.parametrize("kernel", ["blackman", "hann", "spline"])
 @pytest.mark.parametrize("dtype", ["uint8", "float32"])
 def test_a_kernel_outside_the_vocabulary_fits_nothing(kernel, dtype):
