@@ -41,10 +41,10 @@ def test_a_fault_costs_one_case(project, fault, kind):
     assert results["failures"][0]["finding"]["kind"] == kind
 
 
-def test_an_exception_that_spoils_the_process_costs_only_its_own_cases(project):
+def test_an_exception_that_breaks_the_process_costs_only_its_own_cases(project):
     """As a bad access on a GPU does. The five lie in a row, so new workers meet one at their first call."""
     project.plant(
-        "globals()['spoilt'] = 1; raise RuntimeError", when="x.shape[1] == 4 or 'spoilt' in globals()"
+        "globals()['broken'] = 1; raise RuntimeError", when="x.shape[1] == 4 or 'broken' in globals()"
     )
     project.gate(status=1)
     assert [each["case"]["source"][1] for each in project.results()["failures"]] == [4] * 5
@@ -116,7 +116,7 @@ def test_if_every_call_is_refused_no_case_ran(project, options):
 
 
 @pytest.mark.parametrize(
-    ("text", "due"),
+    ("text", "expected"),
     [
         ("import not_there", "not_there"),
         ("def (", "SyntaxError"),
@@ -124,9 +124,9 @@ def test_if_every_call_is_refused_no_case_ran(project, options):
         ("import os; os.abort()", "signal 6"),
     ],
 )
-def test_a_backend_that_will_not_load(project, text, due):
+def test_a_backend_that_will_not_load(project, text, expected):
     project.write("my.py", text)
-    assert due in project.gate(status=2)
+    assert expected in project.gate(status=2)
 
 
 def test_alignment_and_padding_are_honoured(project):
@@ -171,6 +171,45 @@ def test_stopping_a_run_leaves_nothing_running(project, jobs, stop):
         assert (run.returncode, project.results()["stopped"]) == (130, "interrupted"), output
         assert project.results()["summary"]["passed"] > 0
         assert set(os.listdir("/dev/shm")) <= before
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGHUP, signal.SIGKILL])
+def test_stopping_a_run_ends_a_commands_programs_and_removes_its_files(project, stop):
+    project.write("tool.sh", "setsid sleep 600 &\ntrap '' TERM\ntouch waiting\nsleep 600")
+    temporary = project.path / "tmp"
+    temporary.mkdir()
+    run = project.start(
+        *("run", "sh tool.sh {input}.raw {output}.raw", "--like", "pillow.nearest", "-j", 2),
+        env=os.environ | {"TMPDIR": str(temporary)},
+        preexec_fn=lambda: signal.signal(stop, signal.SIG_DFL) if stop != signal.SIGKILL else None,
+    )
+    while not (project.path / "waiting").exists():
+        assert run.poll() is None, run.stdout.read()
+        time.sleep(0.05)
+    family = psutil.Process(run.pid).children(recursive=True)
+    assert list(temporary.glob("resizecheck*"))
+    run.send_signal(stop)
+    run.communicate()
+    for _ in range(400):
+        if not (alive := list(filter(is_alive, family))):
+            break
+        time.sleep(0.05)
+    assert (alive, list(temporary.glob("resizecheck*"))) == ([], [])
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def test_text_that_is_not_utf_8_is_saved(project):
+    project.plant("name = os.fsdecode(b'caf\\xe9'); print(name); os.write(2, b'\\xff'); raise OSError(name)")
+    project.gate(status=1)
+    (failure,) = project.results()["failures"]
+    assert "OSError: caf\\udce9" in failure["finding"]["message"]
+    assert failure["printed"] == "caf\\udce9\n\\xff"
 
 
 def test_another_interpreter_needs_only_numpy(project):

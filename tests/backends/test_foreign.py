@@ -96,7 +96,7 @@ def test_imagemagick_as_a_command(project):
 
 
 @pytest.mark.parametrize(
-    ("given", "due", "dtype", "channels"),
+    ("given", "written", "dtype", "channels"),
     [
         ("pgm", "pgm", "uint16", 1),
         ("png", "png", "uint16", 1),
@@ -104,8 +104,8 @@ def test_imagemagick_as_a_command(project):
         ("png", "-depth 16 -define png:bit-depth=16 png", "uint8", 1),
     ],
 )
-def test_imagemagick_with_16_bit_files(project, given, due, dtype, channels):
-    options, _, suffix = due.rpartition(" ")
+def test_imagemagick_with_16_bit_files(project, given, written, dtype, channels):
+    options, _, suffix = written.rpartition(" ")
     options += " -filter Triangle -resize {width}x{height}!"
     command = f"convert {{input}}.{given} {options} {{output}}.{suffix}"
     project.write(
