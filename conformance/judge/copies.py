@@ -51,5 +51,5 @@ def gathered(sample: ResizeSample, indices: Sequence[Array]) -> Array:
     ):
         image = image.take(chosen, axis)
     for stage in stages_of(sample.spec):
-        stage.after(sample, image, None)
+        stage.after(sample, image, None, np.asarray)
     return image

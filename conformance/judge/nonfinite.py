@@ -71,8 +71,7 @@ def split_off(sample: ResizeSample, drift: Drift, strict: bool) -> tuple[ResizeS
             np.isinf(output) & (output == -strip.resized(strip.taps)) & reach.required & is_defined
         )
     # A stage may make one output depend on another, as colour does on alpha.
-    staged_output = Strip(sample._replace(source=output), sample.exact_taps()).source
-    ignored = ~np.isfinite(staged_output) | reach.weighted
+    ignored = ~np.isfinite(strip.staged(output)) | reach.weighted
     rest = finite._replace(output=np.where(is_finite, output, 0), ignored=ignored)
     return rest, {rule: flags for rule, flags in broken.items() if flags.any()}
 

@@ -43,8 +43,14 @@ class Strip:
             self.taps = [self.cut(0, taps[0]), *taps[1:]]
             if sample.ignored is not None:
                 self.ignored = sample.ignored[along(self.axes[0], rows)]
+        if self.stages:
+            self.source = self.staged(self.source)
+
+    def staged(self, pixels: Array) -> Array:
+        """Return pixels in the form that the tables act on."""
         for stage in self.stages:
-            self.source = stage.before(sample, self.source)
+            pixels = stage.before(self.sample, pixels)
+        return pixels
 
     def cut(self, position: int, taps: Taps) -> Taps:
         """Return the part of a whole axis's table that this strip needs."""
@@ -72,7 +78,7 @@ class Strip:
             rest = [position for position in range(len(taps)) if position not in order[:-1]]
             image = apply_taps(image, [self.axes[p] for p in rest], [taps[p] for p in rest])
         for stage in self.stages:
-            stage.after(self.sample, image, self.rows)
+            stage.after(self.sample, image, self.rows, self.staged)
         return image
 
     def exact_output(self) -> Floats:

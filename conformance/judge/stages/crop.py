@@ -9,7 +9,7 @@ from ....reference import Spec
 from ..sample import Array, Flags, Floats, ResizeSample, along, as_integers
 from ..tolerance.ties import is_computed_exactly
 from ..tolerance.uncertainty import Drift, coordinates
-from .stage import Stage
+from .stage import Stage, Staged
 
 
 class Crop(Stage):
@@ -18,9 +18,10 @@ class Crop(Stage):
     def applies(self, spec: Spec) -> bool:
         return spec.crops
 
-    def after(self, sample: ResizeSample, image: Array, rows: slice | None) -> None:
-        is_exact = image.dtype == np.float64
-        _fill(sample, image, rows, sample.spec.extrapolation_value if is_exact else _stored_fill(sample))
+    def after(self, sample: ResizeSample, image: Array, rows: slice | None, staged: Staged) -> None:
+        value = sample.spec.extrapolation_value if image.dtype == np.float64 else _stored_fill(sample)
+        pixel = [1 if axis in sample.layout.spatial else length for axis, length in enumerate(image.shape)]
+        _fill(sample, image, rows, staged(np.full(pixel, value)))
 
     def clear_constants(self, sample: ResizeSample, image: Floats, rows: slice | None) -> None:
         _fill(sample, image, rows, 0.0)

@@ -10,6 +10,8 @@ from ..tolerance.uncertainty import Drift
 
 # Carries an error in each source value to the outputs, through the magnitudes of the weights.
 Spread = Callable[[Array], Floats]
+# Gives the staged form of some pixels.
+Staged = Callable[[Array], Array]
 
 
 class Compared(NamedTuple):
@@ -35,7 +37,7 @@ class Stage(ABC):
         """Return the staged form of some source values."""
         return values
 
-    def after(self, sample: ResizeSample, image: Array, rows: slice | None) -> None:
+    def after(self, sample: ResizeSample, image: Array, rows: slice | None, staged: Staged) -> None:
         """Change, in place, these rows of what the tables gave."""
         return
 

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
+from judging import complaint, quick
 from PIL import Image
 from resizecheck import Spec, assert_resized, oracle, resize
 from resizecheck.backends import catalog
@@ -19,10 +20,9 @@ EDGES = st.sampled_from(["clamp", "renormalize", "mirror", "symmetric", "wrap", 
 KERNELS = st.sampled_from(["box", "linear", "cubic", "lanczos", "area", "pool", "mks2021", "nearest"])
 SPECS = st.builds(Spec, kernel=KERNELS, edge=EDGES, antialias=st.booleans())
 LENGTHS = st.tuples(st.integers(1, 60), st.integers(1, 60))
-quick = settings(max_examples=150, derandomize=True, deadline=None)
 
 
-def right_problem(spec, source, size, dtype):
+def right_sample(spec, source, size, dtype):
     x = make_image(Case("", dtype, "HWC", source, size, channels=2, content="wide"), spec, source)
     return strips.ResizeSample(
         x, resize(x, size, spec=spec), spec, parse_layout("HWC"), axis_maps(spec, source, size)
@@ -30,38 +30,35 @@ def right_problem(spec, source, size, dtype):
 
 
 def passes(x, y, like, **options):
-    try:
-        assert_resized(np.asarray(x), np.asarray(y, np.asarray(x).dtype), like, **options)
-    except AssertionError:
-        return False
-    return True
+    x = np.asarray(x)
+    return not complaint(x, np.asarray(y, x.dtype), like, "HWC"[: x.ndim], **options)
 
 
 @quick
 @given(SPECS, LENGTHS, LENGTHS, st.sampled_from(DTYPES), st.sampled_from([64, 1 << 16]))
-def test_a_right_output_passes_and_one_spoilt_value_fails_in_any_strip(spec, source, size, dtype, strip):
-    problem, allowed = right_problem(spec, source, size, dtype), (careful(dtype),)
+def test_a_right_output_passes_and_one_wrong_value_fails_in_any_strip(spec, source, size, dtype, strip):
+    sample, allowed = right_sample(spec, source, size, dtype), (careful(dtype),)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(strips, "STRIP_OUTPUTS", strip)
-        assert judge_derived(problem, allowed).finding is None
-        low, high = envelope(problem, allowed)
-        assert ((low <= problem.output) & (problem.output <= high)).all()
+        assert judge_derived(sample, allowed).finding is None
+        low, high = envelope(sample, allowed)
+        assert ((low <= sample.output) & (sample.output <= high)).all()
         index = (size[0] * 2 // 3, size[1] // 2, 1)
         step = 4 if dtype.startswith("float") else 1 if dtype != "int64" else 1 << 20
         rises = dtype.startswith("float") or int(high[index]) + step <= np.iinfo(dtype).max
         if rises or int(low[index]) - step >= np.iinfo(dtype).min:
-            problem.output[index] = high[index] + step if rises else low[index] - step
-            assert judge_derived(problem, allowed).finding is not None
+            sample.output[index] = high[index] + step if rises else low[index] - step
+            assert judge_derived(sample, allowed).finding is not None
 
 
 @quick
 @given(SPECS, LENGTHS, LENGTHS, st.sampled_from(DTYPES), st.sampled_from(list(catalog.library_profiles())))
 def test_no_bound_exceeds_the_ceiling(spec, source, size, dtype, profile):
-    problem = right_problem(spec, source, size, dtype)
-    taps = [build_taps(spec, each) for each in problem.maps]
-    for variant in variants_for(problem, profile.arithmetic[dtype]):
-        *_, (bound, _) = growing_bounds(strips.Strip(problem, taps), variant)
-        assert bound.max() + variant.rounding <= Ceiling(problem, taps).of(variant)
+    sample = right_sample(spec, source, size, dtype)
+    taps = [build_taps(spec, each) for each in sample.maps]
+    for variant in variants_for(sample, profile.arithmetic[dtype]):
+        *_, (bound, _) = growing_bounds(strips.Strip(sample, taps), variant)
+        assert bound.max() + variant.rounding <= Ceiling(sample, taps).of(variant)
 
 
 def test_the_variant_is_named_and_must_explain_the_whole_image():
@@ -120,10 +117,10 @@ def test_nearest_does_not_pass_as_linear_on_a_large_offset():
 def test_truncation_fits_the_bound_but_breaks_the_law():
     x, spec = np.random.default_rng(0).integers(0, 256, (50, 50), np.uint8), Spec()
     y = oracle(x, (71, 67), spec=spec).astype(np.uint8)
-    problem = strips.ResizeSample(x, y, spec, parse_layout("HW"), axis_maps(spec, x.shape, y.shape))
-    assert judge_derived(problem, (careful("uint8"),)).finding is None
-    assert judge_derived(problem, (careful("uint8"),), "noise").finding.kind == "bias"
-    assert judge_derived(problem, (Arithmetic(rounding="down"),), "noise").finding is None
+    sample = strips.ResizeSample(x, y, spec, parse_layout("HW"), axis_maps(spec, x.shape, y.shape))
+    assert judge_derived(sample, (careful("uint8"),)).finding is None
+    assert judge_derived(sample, (careful("uint8"),), "noise").finding.kind == "bias"
+    assert judge_derived(sample, (Arithmetic(rounding="down"),), "noise").finding is None
     assert not passes(np.full((3, 3), 255, np.uint8), np.full((5, 5), 254), "pillow.bilinear")
 
 
@@ -141,13 +138,13 @@ def test_nan_in_the_input_excuses_only_its_neighbourhood():
     x[3, 3] = np.nan
     y = resize(x, (31, 31), spec="torch.bilinear")
     assert passes(x, y, "torch.bilinear")
-    for spoilt in (np.nan, y[25, 25] + 0.01):
-        y[25, 25] = spoilt
+    for wrong in (np.nan, y[25, 25] + 0.01):
+        y[25, 25] = wrong
         assert not passes(x, y, "torch.bilinear")
 
 
 @pytest.mark.parametrize(
-    ("policy", "offsets", "due"),
+    ("policy", "offsets", "expected"),
     [
         ("exact", [0, 0, 0, 0], True),
         ("exact", [0, 1, 0, 0], False),
@@ -159,9 +156,10 @@ def test_nan_in_the_input_excuses_only_its_neighbourhood():
         ("share:atol=1,share=25%", [9, 2, 0, 0], False),
     ],
 )
-def test_fixed_policies(policy, offsets, due):
+def test_fixed_policies(policy, offsets, expected):
     assert (
-        passes(np.full((1, 2), 100, np.uint8), [np.add(100, offsets)], "opencv.linear", policy=policy) == due
+        passes(np.full((1, 2), 100, np.uint8), [np.add(100, offsets)], "opencv.linear", policy=policy)
+        == expected
     )
 
 

@@ -4,7 +4,8 @@ from itertools import product
 
 import numpy as np
 import pytest
-from resizecheck import Spec, assert_resized
+from judging import complaint
+from resizecheck import Spec
 
 f = np.float32
 
@@ -24,11 +25,7 @@ def cropped(row, m, roi, kernel, is_outside=lambda c, last: (c < 0) | (c > last)
 
 def passes(row, result, scale=None, **fields):
     spec = Spec(nearest_rounding="floor", filter_unchanged=True, **fields)
-    try:
-        assert_resized(row, result, like=spec, layout="W", size=None if scale else len(result), scale=scale)
-    except AssertionError:
-        return False
-    return True
+    return not complaint(row, result, spec, "W", scale)
 
 
 def crop_failures(kernel, roi, strict_ties=False, **fault):
