@@ -6,7 +6,7 @@ from ...backends.declaration import Profile
 from ..cases.case import Case
 from ..judge.finding import Finding
 from ..judge.policies import Policy
-from ..judge.strips import Array
+from ..judge.sample import Array
 
 
 class FailedCall(NamedTuple):

@@ -17,8 +17,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...backends import bfloat16
+from ..cases.case import NONFINITE
 from ..cases.randomness import random_words
-from ..judge.strips import Array, Floats
+from ..judge.finding import NUMERIC
+from ..judge.sample import Array, Floats
 from ..operators.registry import operator_of
 from .evidence import FailedCall
 
@@ -133,6 +135,10 @@ def _step_and_level(failed: FailedCall, output: Array, expected: Array) -> tuple
 
 def _errors(got: Array, expected: Array, level: float, failed: FailedCall) -> Floats:
     """Return by how many levels each value lies beyond what could be right."""
+    if failed.case.content in NONFINITE and failed.finding.kind in NUMERIC and not failed.has_peer:
+        # The judge allows these, and how far a zero weight spreads them depends on the code path.
+        is_finite = np.isfinite(got) & np.isfinite(expected)
+        got, expected = np.where(is_finite, got, 0), np.where(is_finite, expected, 0)
     with np.errstate(all="ignore"):
         got, expected = _finite(got), _finite(expected)
         allowed = RIGHT_WITHIN * level + failed.policy.atol + failed.policy.rtol * np.abs(expected)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from msgspec.structs import asdict, replace
 
-from ...backends.caller import Outcome
+from ...backends.calls import Outcome
 from ...backends.provenance import LoadedCode
 from ..judge.finding import Finding, Verdict
 from ..judge.policies import POLICIES, Policy
