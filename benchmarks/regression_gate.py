@@ -93,11 +93,11 @@ def recorded_rounds(library, seconds):
     request = Request(backends=(name,), function=FunctionOptions(like, channels=channels))
     bench = plan_bench(request, Config(Path()), BenchOptions(baseline=f"{SLOWED}:{library}.baseline"))
     groups = groups_of(run_plan(bench.plan), is_comparison=True)
-    long_seconds = Schedule(THRESHOLD, None, 1).long_seconds(is_first_round=True)
+    long_seconds = Schedule(THRESHOLD, None, 1).long_seconds
     rounds, end = {kind: [] for kind in LENGTHS}, time.perf_counter() + seconds
     for number, kind in enumerate(cycle(RECORDED_IN_TURN)):
         start = time.perf_counter()
-        if start > end and number >= len(RECORDED_IN_TURN):
+        if start > end and len(rounds["long"]) > 1:
             break
         plan = RoundPlan([(group, LENGTHS[kind]) for group in groups], long_seconds, with_reference=False)
         Round(number, plan).run(None, 1)
@@ -137,7 +137,7 @@ def shuffled_again_and_again(rounds):
 
 
 def replayed_run(recording, scenario, planted):
-    """Follow the real schedule through recorded rounds. Return each case's rounds, and the seconds."""
+    """Follow the real schedule through recorded rounds. Return each case's samples and rounds."""
     pools = {LENGTHS[kind]: shuffled_again_and_again(rounds) for kind, rounds in recording.items()}
     cases = range(len(recording["short"][0]["cases"]))
     short_seconds = np.median([each["seconds"] for each in recording["short"]])
@@ -146,6 +146,8 @@ def replayed_run(recording, scenario, planted):
     # With a small budget the first round is hardly longer than the others.
     chosen = {(0, case): SHORT if scenario.budget else LONG for case in cases}
     for number in count():
+        # A follow-up may be planned longer than those that were recorded.
+        chosen = {place: FOLLOW_UP if each.is_follow_up else each for place, each in chosen.items()}
         drawn = {length: next(pools[length]) for length in dict.fromkeys(chosen.values())}
         for (_, case), length in chosen.items():
             new, old = (Turns(*side) for side in drawn[length]["cases"][case])
@@ -156,7 +158,7 @@ def replayed_run(recording, scenario, planted):
             elapsed += drawn[length]["seconds"] / len(cases)
         if not (chosen := schedule.next_round([paired], elapsed, short_seconds)):
             break
-    return samples, paired, elapsed
+    return samples, paired
 
 
 def failing_cases(paired):
@@ -194,7 +196,8 @@ def asv(new, old):
 def peers_alarms(recording, samples, rules):
     """Those tools time one side and then the other, so the baseline's samples come from another round."""
     other_rounds = (each["cases"] for each in shuffled_again_and_again(recording["long"]))
-    olds = next(cases for cases in other_rounds if Turns(*cases[0][1])[0] != samples[0][0][1].first_seconds)
+    ours = samples[0][0][1].first_seconds
+    olds = next(cases for cases in other_rounds if Turns(*cases[0][1]).first_seconds != ours)
     sides = [
         (rounds[0][0].seconds, Turns(*old).seconds) for rounds, (_, old) in zip(samples, olds, strict=True)
     ]
@@ -204,12 +207,12 @@ def peers_alarms(recording, samples, rules):
 def print_alarms(recordings, runs):
     expressions = ("median:5%", "min:5%", "mean:5%")
     rules = {f"pytest-benchmark, `{each}`": pytest_benchmark(each) for each in expressions} | {"asv": asv}
-    counts, lengths = Counter(), []
+    counts = Counter()
     random.seed(1)
     for recording in recordings:
         for name, scenario in list(SCENARIOS.items()) * runs:
             planted = random.randrange(len(recording["short"][0]["cases"]))
-            samples, paired, seconds = replayed_run(recording, scenario, planted)
+            samples, paired = replayed_run(recording, scenario, planted)
             failing, verdict = failing_cases(paired)
             alarms = {"`bench --baseline`": failing}
             if not scenario.budget:
@@ -217,14 +220,11 @@ def print_alarms(recordings, runs):
             for rule, cases in alarms.items():
                 counts[rule, name] += planted in cases if scenario.is_one_case else bool(cases)
             counts["inconclusive, and passed", name] += verdict == "inconclusive" and not failing
-            if name == "identical":
-                lengths.append(seconds)
     rounds = [{kind: len(listed) for kind, listed in each.items()} for each in recordings]
     print(f"Alarms in {runs * len(recordings)} runs each, from these rounds: {rounds}")
     print(f"| Rule | {' | '.join(SCENARIOS)} |")
     for rule in dict.fromkeys(rule for rule, _ in counts):
         print(f"| {rule} | {' | '.join(str(counts.get((rule, name), '')) for name in SCENARIOS)} |")
-    print(f"Seconds a run of identical code: median {np.median(lengths):.0f}, most {max(lengths):.0f}")
 
 
 @main.command()

@@ -66,7 +66,7 @@ class _Session:
         lengths = [(group, LONG if any(pairs_in(group)) else SHORT) for group in groups]
         if not any(length == LONG for _, length in lengths):
             return RoundPlan([])
-        return RoundPlan(lengths, self._schedule.long_seconds(is_first_round=True))
+        return RoundPlan(lengths, self._schedule.long_seconds)
 
     def _wants_plain_round(self) -> bool:
         budget = self._bench.budget
@@ -86,7 +86,7 @@ class _Session:
             if wanted := [by_call[call] for call in group.calls if call in by_call]:
                 lengths.append((group, max(wanted)))
         with_reference = self.rounds < verdicts.LEAST_ROUNDS and not self._schedule.is_in_overtime
-        return RoundPlan(lengths, self._schedule.long_seconds(is_first_round=False), with_reference)
+        return RoundPlan(lengths, self._schedule.long_seconds, with_reference)
 
     def run_round(self, plan: RoundPlan) -> None:
         """A call that goes wrong is counted as failed, and the round is left to be planned again."""

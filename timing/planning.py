@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from ..backends import catalog
 from ..backends.declaration import DEFAULT_ENVIRONMENT, Profile
+from ..backends.limits import processor_count
 from ..conformance.cases.case import NONFINITE, Case
 from ..conformance.known.entries import Entry
 from ..conformance.matrix.definition import Family, Matrix, builtin_matrices, load_matrix
@@ -21,7 +22,6 @@ from ..conformance.plan.targets import FunctionOptions, Target, is_function, lik
 from ..explain import specs
 from ..reference import InputError, parse_layout
 from .groups import group_key, role_of
-from .machine import usable_cores
 from .records import BASELINE, BASELINE_PREFIX, NAMED
 
 DEFAULT_MATRIX = "timing"
@@ -90,8 +90,8 @@ def _check_options(options: BenchOptions, threads: int, budget: float | None) ->
         raise InputError(f"{given} has no effect without --baseline or --baseline-python.")
     if budget and not isfinite(budget):
         raise InputError(f"the budget must be a number of seconds, not {budget}.")
-    cores = len(usable_cores())
-    if cores and threads > cores:
+    cores = processor_count()
+    if threads > cores:
         raise InputError(f"{threads} threads cannot be timed on {cores} {'core' if cores == 1 else 'cores'}.")
 
 
@@ -156,9 +156,8 @@ def _sides(names: Sequence[str], config: Config, options: FunctionOptions, pytho
     sides = []
     for listed in by_environment.values():
         is_like_for_others = any(map(is_function, names)) and not any(map(is_function, listed))
-        for target in select(
-            listed, config, replace(options, like=None) if is_like_for_others else options, python
-        ):
+        own_options = replace(options, like=None) if is_like_for_others else options
+        for target in select(listed, config, own_options, python):
             name = target.backend.name
             if target.environment:
                 sides.append(_Side(target.renamed(f"{name}@{target.environment}"), name))
@@ -188,8 +187,9 @@ def _comparison_plan(request: Request, config: Config, matrix: Matrix, options: 
     old = old._replace(target=old.target.renamed(BASELINE_PREFIX + old.target.backend.name))
     sides, unmatched = _with_common_specs(new, old)
     plan = _plan(request, config, matrix, sides)
-    name, entries = old.target.backend.name, plan.entries
+    entries = plan.entries
     if old_config is not config:  # the new code may have mended what the baseline's own file lists
+        name = old.target.backend.name
         own = [_renamed(each, old) for each in known_entries(Request(), old_config, [old.target])[name]]
         entries = entries | {name: (*own, *(each for each in entries[name] if each not in own))}
     chunks = [_declining(chunk) if role_of(chunk) == BASELINE else chunk for chunk in plan.chunks]

@@ -42,7 +42,8 @@ class Schedule:
 
     def __init__(self, threshold: float, budget: float | None, profiles: int) -> None:
         self._threshold = threshold
-        self.budget = budget or DEFAULT_BUDGET * profiles
+        self._budget = budget or DEFAULT_BUDGET * profiles
+        self._first_round_end: float | None = None
         self._overtime_rounds = 0
         self._overtime_start = 0.0
 
@@ -50,23 +51,28 @@ class Schedule:
     def is_in_overtime(self) -> bool:
         return self._overtime_rounds > 0
 
-    def long_seconds(self, is_first_round: bool) -> float:
-        """Return the seconds by which long turns may lengthen a round."""
-        budget = self.budget if is_first_round else max(self.budget, DEFAULT_BUDGET)
-        return max(LONG_SHARE * budget, LEAST_LONG_SECONDS)
+    @property
+    def long_seconds(self) -> float:
+        """The seconds by which long turns may lengthen the next round."""
+        if self._first_round_end is None:
+            return max(LONG_SHARE * self._budget, LEAST_LONG_SECONDS)
+        # A stall that the first round met must have time to come again.
+        return max(LONG_SHARE * max(self._budget, DEFAULT_BUDGET), self._first_round_end)
 
     def next_round(
         self, profiles: Sequence[ProfileRounds], elapsed: float, round_seconds: float
     ) -> dict[Place, Length]:
         """Return the cases to time, or none. `round_seconds` is how long a short round of them all takes."""
+        if self._first_round_end is None:
+            self._first_round_end = elapsed
         decided = verdicts.decide(profiles, self._threshold)
-        is_late = self.is_in_overtime or elapsed + round_seconds > self.budget
+        is_late = self.is_in_overtime or elapsed + round_seconds > self._budget
         everything = {(p, c): SHORT for p, profile in enumerate(profiles) for c in range(len(profile))}
         if verdicts.is_clear(profiles, decided):
             return {}
         if verdicts.overall(decided) == "slower":
             return {} if is_late or _is_beyond_doubt(profiles, decided) else everything
-        follow_ups = dict.fromkeys(_stalling(profiles, decided), FOLLOW_UP)
+        follow_ups = _follow_ups(profiles, decided)
         if not is_late:
             return everything | follow_ups
         if not self.is_in_overtime:
@@ -91,13 +97,21 @@ def _suspects(decided: Sequence[ProfileDecisions]) -> Iterator[Place]:
                 yield p, c
 
 
-def _stalling(profiles: Sequence[ProfileRounds], decided: Sequence[ProfileDecisions]) -> list[Place]:
+def _follow_ups(
+    profiles: Sequence[ProfileRounds], decided: Sequence[ProfileDecisions]
+) -> dict[Place, Length]:
+    """Plan a longer look at the cases that seem to stall."""
     ratios = {
         (p, c): case.ratio.value
         for p, profile in enumerate(decided)
         for c, case in enumerate(profile.cases)
         if case.statistic == "mean"
     }
+    if not ratios:
+        return {}
+    # A stall may come once in so many calls of the process, whichever cases they are for.
+    process_calls = max(sum(rounds[0].calls for rounds in profile) for profile in profiles)
+    length = FOLLOW_UP._replace(calls=max(FOLLOW_UP.calls, process_calls // len(ratios)))
     worst_first = sorted(ratios, key=ratios.__getitem__, reverse=True)
     again = [(p, c) for p, c in worst_first if any(each.is_follow_up for each in profiles[p][c])]
-    return again[:MOST_FOLLOWED] or worst_first
+    return dict.fromkeys(again[:MOST_FOLLOWED] or worst_first, length)

@@ -106,7 +106,7 @@ def test_what_goes_wrong_only_after_many_calls_fails(project, fault, kind):
         (["pillow.bicubic", "opencv.cubic", "--dtype", "float64"], "float64 for pillow"),
         (["pillow.bicubic", "--layout", "NCHW"], "NCHW for pillow"),
         (["pillow.box", "--matrix", "gradients"], "no case would run for pillow.box"),
-        (["torch.bilinear", "--matrix", "shape-contracts"], "timed"),
+        (["torch.bilinear", "--matrix", "shape-contracts"], "no arrays to time"),
     ],
 )
 def test_bad_requests(project, arguments, message):
