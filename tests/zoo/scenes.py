@@ -12,6 +12,7 @@ from importlib.resources import files
 import tomli_w
 from click.testing import CliRunner
 from planted import plan_for, timeout_for
+from resizecheck import InputError
 from resizecheck.conformance.judge.finding import NUMERIC
 from resizecheck.conformance.plan.planning import Request, make_plan
 from resizecheck.conformance.run.chunks import ChunkRunner
@@ -143,7 +144,11 @@ class Scene:
     def command(self, *arguments):
         """Run the command line in this process, and return its exit status."""
         with chdir(self.folder):
-            outcome = CliRunner().invoke(app, arguments, catch_exceptions=False)
+            try:
+                outcome = CliRunner().invoke(app, arguments, catch_exceptions=False)
+            except InputError as error:
+                print(error)
+                return 2
         print(outcome.output)
         return outcome.exit_code
 
