@@ -3,14 +3,13 @@
 import inspect
 import subprocess
 import sys
-import tomllib
 from contextlib import chdir
 from functools import cached_property
 from importlib import import_module
-from importlib.resources import files
 
 import tomli_w
 from click.testing import CliRunner
+from msgspec.structs import replace
 from planted import plan_for, timeout_for
 from resizecheck import InputError
 from resizecheck.conformance.judge.finding import NUMERIC
@@ -21,7 +20,6 @@ from resizecheck.conformance.run.executor import WorkerExecutor
 from resizecheck.conformance.run.loop import run_plan
 from resizecheck.frontends.cli import app
 
-QUICK = (files("resizecheck.conformance.matrix.builtin") / "quick.toml").read_text("utf-8")
 # The cases before the first failure pass, and some faults need one of them to have been called.
 CASES_BEFORE, CASES_AFTER = 3, 4
 
@@ -52,6 +50,12 @@ def kinds_of(results):
     return {"values" if each.finding.kind in NUMERIC else each.finding.kind for each in results.failures}
 
 
+def _family_of(case):
+    lengths = {"scale": [case.scale]} if case.scale else {"size": [case.size]}
+    settings = {name: getattr(case, name) for name in ("channels", "batch", "content", "view")}
+    return {"name": case.family, "input": [case.source], **lengths, **settings}
+
+
 class Scene:
     """The function under test is always `kernel.py:resize`, which a test may rewrite as a user would."""
 
@@ -60,9 +64,7 @@ class Scene:
         self.function = getattr(import_module(entry.file.stem), entry.name)
         self.takes_scale = "scale" in inspect.signature(self.function).parameters
         self.cases = self._around_first_failure()
-        self.ids = tuple(case.id for case in self.cases)
         self._write_project()
-        self._plans = {}
         self._source = None
         self.executor = WorkerExecutor(timeout_for(entry))
         self.plant()
@@ -75,14 +77,13 @@ class Scene:
         cases = next(chunk.cases for chunk in chunks if first in chunk.cases)
         at = cases.index(first)
         after = 0 if self.entry.kind == "hang" else CASES_AFTER
-        return cases[max(at - CASES_BEFORE, 0) : at + 1 + after]
+        chosen = cases[max(at - CASES_BEFORE, 0) : at + 1 + after]
+        # An input does not depend on its family. With one for each case, a plan takes no time to make.
+        return [replace(case, family=f"case-{number}") for number, case in enumerate(chosen)]
 
     def _write_project(self):
         entry = self.entry
-        # With this family alone, a plan takes little time and the cases keep their ids.
-        defaults, *families = QUICK.split("[[family]]")
-        family = next(each for each in families if tomllib.loads(each)["name"] == self.cases[0].family)
-        self.write("matrix.toml", f"{defaults}[[family]]{family}")
+        self.write("matrix.toml", tomli_w.dumps({"family": [_family_of(case) for case in self.cases]}))
         supports = {"dtypes": entry.dtype, "layouts": entry.layout}
         if entry.channels:
             supports["channels"] = entry.channels
@@ -127,11 +128,8 @@ class Scene:
         self.write("kernel.py", source)
 
     def plan(self, **options):
-        request = Request(cases=self.ids, **{"known_failures": ()} | options)
-        if request not in self._plans:
-            with chdir(self.folder):
-                self._plans[request] = make_plan(request)
-        return self._plans[request]
+        with chdir(self.folder):
+            return make_plan(Request(**{"known_failures": ()} | options))
 
     def run(self, **options):
         """Return the results of the run loop, which has no diagnosis to wait for."""
@@ -151,9 +149,6 @@ class Scene:
                 return 2
         print(outcome.output)
         return outcome.exit_code
-
-    def case_options(self, option="--case"):
-        return [f"{option}={each}" for each in self.ids]
 
     def run_script(self, path):
         command = [sys.executable, str(path)]

@@ -35,7 +35,7 @@ SCRIPT_ERRORS = {
 @pytest.fixture(scope="module", params=WRONG, ids=lambda entry: entry.name)
 def prepared(request, tmp_path_factory):
     scene = Scene(request.param, tmp_path_factory.mktemp("zoo"))
-    assert scene.command("run", *scene.case_options(), "-j1", "--out", "out") == 1
+    assert scene.command("run", "-j1", "--out", "out") == 1
     with scene.executor:
         yield scene, read_results(scene.folder / "out")
 
@@ -53,6 +53,7 @@ def results(prepared):
 
 
 def test_it_fails_for_its_own_kind_of_reason(scene, results):
+    assert results.summary.ran == len(scene.cases)
     assert kinds_of(results) == {scene.entry.kind}
 
 
@@ -69,7 +70,7 @@ def test_pytest_agrees_with_run(scene, results, monkeypatch):
     monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)
     options = ["-q", "-p", "no:cacheprovider", "--resizecheck-out=pytest-out"]
     with chdir(scene.folder):
-        status = pytest.main([*options, *scene.case_options("--resizecheck-case")])
+        status = pytest.main(options)
     found = read_results(scene.folder / "pytest-out")
     assert (status, failed(found), found.summary) == (1, failed(results), results.summary)
 
@@ -83,12 +84,10 @@ def test_verify_agrees_with_run(scene, results):
     options = ["--like", entry.like, "--dtype", entry.dtype, "--layout", entry.layout]
     if entry.channels:
         options += ["--channels", ",".join(map(str, entry.channels))]
-    assert scene.command("export", "vectors", *options, *scene.case_options()) == 0
+    assert scene.command("export", "vectors", *options) == 0
     vectors = scene.folder / "vectors"
-    assert (
-        tuple(row["id"] for row in csv.DictReader((vectors / "cases.csv").read_text().splitlines()))
-        == scene.ids
-    )
+    rows = csv.DictReader((vectors / "cases.csv").read_text().splitlines())
+    assert [row["id"] for row in rows] == [case.id for case in scene.cases]
     assert (vectors / "inputs.bin").read_bytes() == b"".join(x.tobytes() for _, x, _ in scene.trials)
     found = set()
     # A target may be given its input at either alignment.
@@ -124,7 +123,7 @@ def test_after_accept_it_passes_and_a_second_fault_fails(scene, results):
         assert not known.exists()
         mended = [(RIGHT, scene.cases[:1])]
         scene.plant(*mended)
-        assert scene.command("run", *scene.case_options(), "-j1", "--out", "partly") == 1
+        assert scene.command("run", "-j1", "--out", "partly") == 1
         assert scene.command("accept", "partly", "--to", known.name) == 0
     alone = scene.run(known_failures=(known,))
     assert (failed(alone), alone.exit_status) == (set(), 0)
