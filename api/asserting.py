@@ -11,7 +11,7 @@ from .backends.arithmetic import Arithmetic
 from .conformance.judge.derived import ANY_IMAGE, judge_by
 from .conformance.judge.policies import parse_policy
 from .conformance.judge.sample import Array, ResizeSample
-from .pictures import is_picture, pixels_of, spec_for
+from .inputs import check_layout, is_picture, pixels_of, spec_for
 from .reference import Geometry, Scale, Size, Spec, resolve
 from .reference.coordinates import scales_per_axis
 from .reference.shapes import native_dtype
@@ -37,6 +37,7 @@ def assert_resized(
     __tracebackhide__ = True
     chosen_policy = parse_policy(policy)
     meaning = catalog.Meaning(like) if isinstance(like, Spec) else catalog.find_meaning(like, Path())
+    check_layout(source, layout)
     spec = meaning.spec
     if is_picture(source):
         is_file = isinstance(like, str) and like.lower().endswith((".toml", ".json"))

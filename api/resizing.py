@@ -7,7 +7,7 @@ import numpy as np
 from numpy import ndarray
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from .pictures import is_picture, pixels_of, profile_spec, spec_for
+from .inputs import check_layout, is_picture, pixels_of, profile_spec, spec_for
 from .reference import Dimension, Inferred, Scale, Size, Spec, SymbolicSize, Tensor, shapes
 from .reference.resizing import compute
 
@@ -28,8 +28,10 @@ def resize(
     A profile's name stands for its Spec: the result is more exact than that library's, not the same bytes.
     Integers are rounded to nearest and saturated. Without a `layout`, `x` must plainly be "HWC" or "HW".
     """
-    if type(x) is not ndarray and is_picture(x):
-        return compute(pixels_of(x), size, scale, spec_for(x, spec), layout, out_dtype, threads)
+    if type(x) is not ndarray:
+        check_layout(x, layout)
+        if is_picture(x):
+            return compute(pixels_of(x), size, scale, spec_for(x, spec), layout, out_dtype, threads)
     if isinstance(spec, str):
         spec = profile_spec(spec)
     return compute(x, size, scale, spec, layout, out_dtype, threads)
@@ -63,6 +65,7 @@ def infer(
     `x` is a shape, anything with `shape` and `dtype`, or None if even its rank is unknown.
     A dimension, there or in `size`, is a number, a symbol such as "n", or None if it is unknown.
     """
+    check_layout(x, layout)
     if is_picture(x):
         spec = spec_for(x, spec)
         x = pixels_of(x)

@@ -17,7 +17,9 @@ from .spec import Spec
 
 MAX_AXIS_LENGTH = 2 ** 24
 MAX_RESULT_VALUES = 2 ** 32
+# A picture has at most this many channels, and sides longer than THIN_AXIS.
 PICTURE_CHANNELS = 4
+THIN_AXIS = 8
 
 
 cpdef tuple dimensions(str what, values, given=None):
@@ -97,22 +99,35 @@ def result_shape(tuple shape, size, scale, spec, text):
     return shape, layout
 
 
-cdef bint is_plainly_hwc(tuple shape) except -1:
-    """Whether the last axis is as short as a picture's channels, or at most half as long as the others."""
-    height, width, channels = shape
-    if not isinstance(channels, int):
-        return not isinstance(height, int) or height > PICTURE_CHANNELS
-    known = [length for length in (height, width) if isinstance(length, int)]
-    return channels <= PICTURE_CHANNELS or all([2 * channels <= length for length in known])
-
-
-cdef tuple laid_out(tuple shape, text):
-    """Return the shape, with whatever the layout says about it filled in, and the layout."""
-    if text is None and shape is not None and len(shape) == 3 and not is_plainly_hwc(shape):
+cpdef check_plainly_hwc(tuple shape, bint is_tensor):
+    """Refuse a shape, given without a layout, that may as well have its channels first."""
+    if len(shape) == 3 and not is_plainly_hwc(shape, is_tensor):
         raise InputError(
             f"shape {shape} is not plainly height, width and channels. "
             'Say which axis is which, as with layout="CHW" or layout="HWC".'
         )
+
+
+cdef bint is_plainly_hwc(tuple shape, bint is_tensor) except -1:
+    height, width, channels = shape
+    # HWC is NumPy's custom, so an array gets the benefit of the doubt if its last two axes make no picture.
+    if not is_tensor and (is_at_most(width, THIN_AXIS) or is_at_most(channels, THIN_AXIS)):
+        return True
+    if not isinstance(channels, int):
+        return not is_at_most(height, PICTURE_CHANNELS)
+    if channels <= PICTURE_CHANNELS:
+        return True
+    return not (is_at_most(height, 2 * channels - 1) or is_at_most(width, 2 * channels - 1))
+
+
+cdef bint is_at_most(length, limit) except -1:
+    return isinstance(length, int) and length <= limit
+
+
+cdef tuple laid_out(tuple shape, text):
+    """Return the shape, with whatever the layout says about it filled in, and the layout."""
+    if text is None and shape is not None:
+        check_plainly_hwc(shape, False)
     layout = parse_layout("HWC" if text is None else text)
     cdef list lengths = [None] * layout.rank if shape is None else list(shape)
     if len(lengths) == 2 and layout.name == "HWC":

@@ -16,7 +16,7 @@ __all__ = ["Array", "Flags", "Floats", "ResizeSample", "along", "largest_magnitu
 
 STRIP_OUTPUTS = 1 << 16
 STRIP_INPUTS = 1 << 21
-# A right output often exceeds the least that its bound can be by up to this multiple. These affect only speed.
+# A right output may well exceed the least that its bound can be by this multiple. These affect only speed.
 NEAR_MISS_INTEGERS = 2
 NEAR_MISS_FLOATS = 1000
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 from resizecheck import InputError, Spec, infer, oracle, resize
 
@@ -9,7 +10,7 @@ PIXELS = np.random.default_rng(0).integers(0, 256, (20, 30, 4), np.uint8)
 
 
 @pytest.mark.parametrize("function", [resize, oracle, infer])
-@pytest.mark.parametrize("shape", [(3, 400, 600), (1, 28, 28), (4, 2, 5), (64, 56, 56), (256, 20, 14)])
+@pytest.mark.parametrize("shape", [(3, 400, 600), (1, 28, 28), (4, 9, 9), (64, 56, 56), (256, 20, 14)])
 def test_a_shape_that_is_not_plainly_hwc_needs_a_layout(function, shape):
     x = np.zeros(shape, np.uint8)
     with pytest.raises(InputError, match='layout="CHW"'):
@@ -18,9 +19,25 @@ def test_a_shape_that_is_not_plainly_hwc_needs_a_layout(function, shape):
     assert function(x, 8, spec=Spec(), layout="HWC").shape == (8, 8, shape[2])
 
 
-@pytest.mark.parametrize("shape", [(400, 600, 3), (3, 600, 3), (1, 1, 4), (3, 4), (64, 64, 13), (5, 5, 1)])
+@pytest.mark.parametrize(
+    "shape", [(400, 600, 3), (3, 600, 3), (1, 1, 4), (3, 4), (64, 64, 13), (1, 1, 5), (3, 7, 70)]
+)
 def test_an_ordinary_image_needs_none(shape):
     assert resize(np.zeros(shape), 8, spec=Spec()).shape == (8, 8, *shape[2:])
+
+
+@pytest.mark.parametrize("function", [resize, oracle, infer])
+def test_another_librarys_tensor_is_refused_however_small(function):
+    with pytest.raises(InputError, match='layout="CHW"'):
+        function(torch.zeros(3, 6, 7), 8, spec=Spec())
+    assert function(torch.zeros(6, 7, 3), 8, spec=Spec()).shape == (8, 8, 3)
+
+
+def test_a_function_that_calls_resize_without_a_layout_passes_the_gate(project):
+    project.write(
+        "my.py", 'from resizecheck import resize\nf = lambda x, s: resize(x, s, spec="opencv.linear")'
+    )
+    assert "PASS" in project("run", "my.py:f", "--like", "opencv.linear", "-j", "1")
 
 
 def test_symbols_are_refused_only_after_a_short_first_axis():

@@ -23,7 +23,7 @@ ARITHMETICS = sorted({*DECLARED, *map(careful, DTYPES), Arithmetic(position_bits
 
 
 def under_the_kernel(sample, marks):
-    """Flag the outputs within the kernel's radius of a marked pixel, and a little more for the coordinates."""
+    """Flag the outputs within the kernel's radius of a marked pixel, and the coordinates' error."""
     tables, traits = [], sample.spec.traits
     for axis_map, exact in zip(sample.maps, sample.exact_taps(), strict=True):
         cell = max(axis_map.ratio_numerator / axis_map.ratio_denominator, 1)

@@ -1,4 +1,4 @@
-"""Turning what a caller passes into an array and a Spec: a PIL image has a mode, and a profile a name."""
+"""Reading what a caller passes: a PIL image has a mode, a tensor a layout, and a profile a name."""
 
 from functools import cache
 from typing import Any, Literal
@@ -7,11 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .reference import InputError, Spec
+from .reference.checks import check_plainly_hwc
 
 Kind = Literal["alpha", "indexed"]
 # The modes whose channels can each be resized alone. Those of 16 bits, such as "I;16", count as "I".
 _PLAIN_MODES = ("L", "I", "F", "RGB", "RGBX", "RGBa", "La", "CMYK", "YCbCr")
 _KINDS: dict[str, Kind] = {"RGBA": "alpha", "LA": "alpha", "P": "indexed", "1": "indexed"}
+
+
+def check_layout(x: Any, layout: str | None) -> None:
+    """Refuse another library's tensor that has no layout and may have its channels first, however small."""
+    if layout is None and hasattr(x, "__dlpack__") and not isinstance(x, np.ndarray):
+        check_plainly_hwc(tuple(x.shape), True)
 
 
 def is_picture(x: object) -> bool:
