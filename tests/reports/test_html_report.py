@@ -1,9 +1,9 @@
 """The report, in a real browser."""
 
+import json
 import os
 import shutil
 
-import msgspec
 import pytest
 from msgspec.structs import replace
 from playwright.sync_api import sync_playwright
@@ -98,6 +98,7 @@ def test_its_size_does_not_grow_with_the_cases(failed_run):
 
 def test_a_bench_and_its_history(browser, project):
     project.plant(when="False")
+    project.plant(when="False", name="old.py")
     arguments = (
         "--like",
         "pillow.nearest",
@@ -106,16 +107,16 @@ def test_a_bench_and_its_history(browser, project):
         "--case",
         "tiny/uint8-HWC-4x3-to-3x4-c3-noise",
     )
-    bench = ("bench", "my.py:resize", "--baseline", "pillow.nearest", *arguments)
-    bench += ("--dtype", "uint8", "--budget", "0.1")
+    bench = ("bench", "my.py:resize", "--baseline", "old.py:resize", *arguments)
+    bench += ("--dtype", "uint8", "--budget", "0.1", "--threshold", "300%")
     project(*bench)
     (entry,) = project.path.glob("resizecheck-history/*.json")
-    earlier = read_results(entry)
+    earlier = json.loads(entry.read_text())
     for day in range(1, 10):
-        earlier.timing.time, earlier.timing.commit = f"2020-01-0{day}T00:00:00+00:00", f"{day}{HOSTILE}"
-        for each in earlier.timing.measurements:
-            each.ratio = replace(each.ratio, value=1.0 if day < 6 else 1.5)
-        entry.with_name(f"2020010{day}.json").write_bytes(msgspec.json.encode(earlier))
+        earlier["timing"] |= {"time": f"2020-01-0{day}T00:00:00+00:00", "commit": f"{day}{HOSTILE}"}
+        for each in earlier["timing"]["measurements"]:
+            each["ratio"]["value"] = 1.0 if day < 6 else 1.5
+        entry.with_name(f"2020010{day}.json").write_text(json.dumps(earlier))
     entry.unlink()
     assert "my.py:resize got slower (+50.0%) at commit 6<img" in project("history")
     page = opened(browser, project.path / "resizecheck-out/history.html", 360)

@@ -9,7 +9,7 @@ import imagecodecs
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, PngImagePlugin
 from resizecheck import InputError
 from resizecheck.explain.probe.image_files import find_files, read_files, read_image
 from resizecheck.explain.probe.images import InputImage, generated
@@ -161,7 +161,11 @@ def test_palettes_are_expanded(tmp_path):
 @pytest.mark.parametrize("pixels", [PHOTO, PHOTO[..., :1], DEEP[..., :1]], ids=["rgb", "grey", "deep"])
 def test_a_colour_key_becomes_alpha(tmp_path, pixels):
     key = pixels[3, 4].tolist()
-    Image.fromarray(pixels.squeeze()).save(tmp_path / "a.png", transparency=tuple(key) if key[1:] else key[0])
+    encoded = imagecodecs.png_encode(np.ascontiguousarray(pixels.squeeze()))
+    with (tmp_path / "a.png").open("wb") as file:  # an old Pillow cannot write a 16-bit key
+        file.write(encoded[:33])  # the signature and IHDR
+        PngImagePlugin.putchunk(file, b"tRNS", np.array(key, ">u2").tobytes())
+        file.write(encoded[33:])
     read = read_image(tmp_path / "a.png")
     assert_same(read.stored_pixels, pixels)
     assert np.array_equal(read.pixels[..., -1] == 0, (pixels == key).all(axis=-1))
