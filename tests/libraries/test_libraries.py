@@ -153,7 +153,6 @@ if CHOSEN == "paddle":
         assert any((26, 22) in zip(f.case.source, f.case.size, strict=True) for f in results.failures)
 
 
-@pytest.mark.one_in(4)
 @pytest.mark.parametrize("entry", ENTRIES)
 def test_each_known_failure_shows_without_resizecheck(entry):
     command = [PYTHON or sys.executable, "-c", entry.reproduce]

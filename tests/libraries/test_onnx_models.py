@@ -21,7 +21,6 @@ def gate(tmp_path):
     return run
 
 
-@pytest.mark.one_in(2)
 @pytest.mark.parametrize(
     ("target", "arguments", "axes"),
     [
@@ -55,7 +54,6 @@ def test_a_fixed_scale_and_a_fixed_input(gate):
     assert summary.passed >= 10
 
 
-@pytest.mark.one_in(2)
 @pytest.mark.parametrize(
     ("image", "scales"),
     [
