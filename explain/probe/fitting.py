@@ -113,15 +113,19 @@ class Fit:
 
     def _climb(self, spec: Spec) -> Spec:
         """Make the best single change until none helps. The kernel is changed only when nothing else does."""
-        while True:
+        visited = set()
+        # Rounding a parameter may cost a little, which a change can win back, and so on for ever.
+        while spec not in visited:
+            visited.add(spec)
             spec = self._refined(spec)
             neighbours = list(specs.neighbours(spec))
             better = min((each for each in neighbours if each.kernel == spec.kernel), key=self.score)
             if not self._is_better(better, spec):
                 better = min(neighbours, key=self.score)
             if not self._is_better(better, spec):
-                return spec.canonical(scaled=False)
+                break
             spec = better
+        return spec.canonical(scaled=False)
 
     def _is_better(self, spec: Spec, other: Spec) -> bool:
         return self.score(spec) < self.score(other) - 1e-9
