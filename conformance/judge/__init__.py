@@ -1,1 +1,1 @@
-"""Deciding whether an output is right: policies, derived bounds, laws and known failures."""
+"""Deciding whether an output is right: policies, derived bounds and laws."""

@@ -21,8 +21,6 @@ from .tolerance.ties import Cells, Options, cell_taps, per_position, settle, tie
 from .tolerance.uncertainty import largest_drift
 from .tolerance.variants import Variant, variants_for
 
-__all__ = ["chosen_taps", "judge_by", "judge_derived", "tie_options"]
-
 COPIED = "copied"
 # The content of an input that no case made.
 ANY_IMAGE = "image"

@@ -8,11 +8,9 @@ import numpy as np
 from ...reference import Spec, Taps, apply_taps, kernel_radius
 from .comparison import Tally
 from .finding import Finding, wrong_values
-from .sample import Array, Flags, Floats, ResizeSample, along, largest_magnitude, magnitudes, range_of
+from .sample import Array, Flags, Floats, ResizeSample, along, magnitudes
 from .stages import stages_of
 from .stages.stage import Compared
-
-__all__ = ["Array", "Flags", "Floats", "ResizeSample", "along", "largest_magnitude", "range_of"]
 
 STRIP_OUTPUTS = 1 << 16
 STRIP_INPUTS = 1 << 21

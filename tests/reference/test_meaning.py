@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 import pytest
 from resizecheck import InputError, Spec, assert_resized, oracle
+from resizecheck.conformance.judge.stages import stages_of
 from resizecheck.conformance.judge.tolerance.ceiling import STEEPEST
 from resizecheck.explain import specs
 from resizecheck.reference import axis_maps, build_taps, kernel_radius, kernel_values
@@ -61,6 +62,7 @@ def test_each_field_changes_the_result_as_the_twin_says(change):
 
 def test_the_judge_knows_each_field(change):
     _, base, other = change
+    assert other.is_plain == (not stages_of(other))
     assert_resized(IMAGE, result(other), other, "NHWC", scale=SCALES)
     with pytest.raises(AssertionError):
         assert_resized(IMAGE, result(base), other, "NHWC", scale=SCALES)

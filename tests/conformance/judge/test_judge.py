@@ -11,9 +11,10 @@ from resizecheck.conformance.cases.case import Case
 from resizecheck.conformance.cases.inputs import make_image
 from resizecheck.conformance.judge import strips
 from resizecheck.conformance.judge.bounds import growing_bounds
-from resizecheck.conformance.judge.derived import judge_derived, variants_for
+from resizecheck.conformance.judge.derived import judge_derived
 from resizecheck.conformance.judge.envelopes import envelope
 from resizecheck.conformance.judge.tolerance.ceiling import Ceiling
+from resizecheck.conformance.judge.tolerance.variants import variants_for
 from resizecheck.reference import axis_maps, build_taps, parse_layout
 
 EDGES = st.sampled_from(["clamp", "renormalize", "mirror", "symmetric", "wrap", "zero"])
