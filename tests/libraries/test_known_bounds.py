@@ -137,7 +137,7 @@ def corrupted_verdicts(chunk, excuses, case, source, output):
         evidence = Evidence(Trial(case, source, Outcome(changed)), {}, None)
         # The mirror image of a symmetric result differs only by rounding, and is as right as it was.
         if finding := verdict_on(chunk.profile, DERIVED, evidence).finding:
-            yield corruption, excuses.names_for(DERIVED, evidence, finding)
+            yield corruption, excuses.failure(DERIVED, evidence, finding).known
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -147,7 +147,7 @@ def test_a_corrupted_output_fails_inside_every_entrys_condition(name):
     changed, excused = Counter(), defaultdict(list)
     with WorkerExecutor(timeout=600) as executor:
         for chunk, cases in cases_in_conditions(name):
-            excuses = Excuses(plans(name)[0].entries[library], chunk, NEWER_THAN_ANY)
+            excuses = Excuses(plans(name)[0].entries[library], chunk, NEWER_THAN_ANY, executor)
             for case, source, output in outputs(executor, name, chunk, cases):
                 for corruption, names in corrupted_verdicts(chunk, excuses, case, source, output):
                     changed[chunk.profile.name, corruption] += 1
