@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import textwrap
-from collections import Counter
 
 import pytest
 
@@ -88,13 +87,3 @@ def project(tmp_path):
     folder = tmp_path / "mon projét"
     folder.mkdir()
     return Project(folder)
-
-
-@pytest.hookimpl(tryfirst=True)  # before `-m` selects
-def pytest_collection_modifyitems(items):
-    seen = Counter()
-    for item in items:
-        if marker := item.get_closest_marker("one_in"):
-            if seen[item.function] % marker.args[0]:
-                item.add_marker("full")
-            seen[item.function] += 1
