@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, Literal, get_args, get_origin
 
@@ -73,16 +74,16 @@ class Spec:
         # Every cache is keyed by a Spec, so the hash is worked out once.
         state["_hash"] = hash(tuple(self._values().values()))
 
-    @property
+    @cached_property
     def traits(self) -> Traits:
         return KERNELS[self.kernel]
 
-    @property
+    @cached_property
     def has_alpha(self) -> bool:
         """Whether the last channel weights the others. A kernel that copies ignores `premultiply_alpha`."""
         return self.premultiply_alpha and not self.traits.copies
 
-    @property
+    @cached_property
     def crops(self) -> bool:
         """Whether it samples a region, and fills the outputs that lie outside the source."""
         return self.coords == CROP

@@ -10,6 +10,7 @@ from resizecheck import Spec, oracle, resize
 from resizecheck.backends.arithmetic import DTYPES, careful
 from resizecheck.conformance.cases.case import Case
 from resizecheck.conformance.cases.inputs import make_image
+from resizecheck.conformance.judge import strips
 from resizecheck.conformance.judge.derived import judge_derived
 from resizecheck.conformance.judge.envelopes import envelope, within, wrong_flags
 
@@ -31,6 +32,9 @@ def test_a_right_output_passes_and_lies_within_its_limits(content, spec, source,
     x = make_image(Case("", dtype, layout, source, size, channels=4, content=content), spec, source)
     sample, allowed = sample_of(x, resize(x, size, spec=spec, layout=layout), spec, layout), (careful(dtype),)
     assert judge_derived(sample, allowed, content, strict=True).finding is None
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(strips, "STRIP_OUTPUTS", 512)
+        assert judge_derived(sample, allowed, content).finding is None
     assert within(sample.output, *envelope(sample, allowed)).all()
 
 
