@@ -10,12 +10,12 @@ EPS = 2.0**-7
 
 
 def array_dtype(name: str) -> np.dtype[Any]:
-    """The dtype of the arrays in which the judge holds values of a case's dtype."""
+    """Return the dtype of the arrays in which the judge holds values of a case's dtype."""
     return np.dtype("float32" if name == NAME else name)
 
 
 def to_bits(values: NDArray[Any]) -> NDArray[np.uint16]:
-    """Rounded to nearest, with ties to even."""
+    """Round to nearest, with ties to even, and return the bits."""
     words = values.astype(np.float32).view(np.uint32)
     return ((words + (0x7FFF + (words >> 16 & 1))) >> 16).astype(np.uint16)
 
@@ -25,5 +25,5 @@ def from_bits(bits: NDArray[Any]) -> NDArray[np.float32]:
 
 
 def rounded(values: NDArray[Any], name: str) -> NDArray[Any]:
-    """To the float type of that name."""
+    """Round to the float type of that name."""
     return from_bits(to_bits(values)) if name == NAME else values.astype(name)

@@ -12,19 +12,20 @@ from .foreign.callees import FOLDER
 from .supports import Supports
 from .typed_files import convert
 
-RUNS, DESCRIBES = ":run_model", f"{FOLDER / 'describe_model.py'}:describe"
+RUN_MODEL = ":run_model"
+DESCRIBE_MODEL = f"{FOLDER / 'describe_model.py'}:describe"
 # A model's own size is seldom small, and every case is as large as it.
 CASES_PER_FAMILY_AT_A_FIXED_SIZE = 12
 
 
 def is_model(profile: Profile) -> bool:
-    return profile.function.endswith(RUNS) and "model" in profile.args
+    return profile.function.endswith(RUN_MODEL) and "model" in profile.args
 
 
 def read_supports_from_models(
     backend: Backend, profiles: tuple[Profile, ...]
 ) -> tuple[Backend, tuple[Profile, ...]]:
-    """With each model's dtype, and whatever it has fixed, in its supports."""
+    """Return the backend and profiles with each model's dtype, and whatever it has fixed, in its supports."""
     default = backend.environments[DEFAULT_ENVIRONMENT]
     with closing(Caller(backend, default, None, repeats=False)) as caller:
         profiles = tuple(_described(caller, each) if is_model(each) else each for each in profiles)
@@ -38,7 +39,7 @@ def _is_one_size(table: Supports) -> bool:
 
 
 def _described(caller: Caller, profile: Profile) -> Profile:
-    asked = replace(profile, function=DESCRIBES)
+    asked = replace(profile, function=DESCRIBE_MODEL)
     tables = []
     for table in profile.supports:
         for name in table.layouts:
@@ -46,8 +47,9 @@ def _described(caller: Caller, profile: Profile) -> Profile:
                 raise InputError(f"{profile.name}: a model cannot be given the blocked layout {name}.")
             outcome = caller.ask(asked, {"layout": name})
             if outcome.answer is None:
-                cause = " ".join(line for line in outcome.message.splitlines() if not line.startswith("  "))
-                raise InputError(f"{profile.name} will not load: {cause.removeprefix('RuntimeError: ')}")
+                raise InputError(f"{profile.name} will not load: {outcome.message}")
+            if "error" in outcome.answer:
+                raise InputError(f"{profile.name} will not load: {outcome.answer['error']}")
             found = convert(outcome.answer | {"layouts": name}, Supports, profile.name)
             tables.append(
                 replace(table, layouts=(name,), **{key: getattr(found, key) for key in outcome.answer})

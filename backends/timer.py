@@ -31,9 +31,6 @@ class CallFault(Exception):
         self.outcome = outcome
 
 
-Misbehaved = CallFault
-
-
 class Staged(NamedTuple):
     """A call's first run. Its output is valid until the timer's next `stage`."""
 

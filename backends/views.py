@@ -19,6 +19,7 @@ class Placement(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def place(view: str, shape: tuple[int, ...], itemsize: int, layout: Layout) -> Placement:
+    """Return how an array of this shape lies in memory in the named view."""
     order = list(range(len(shape)))  # from the slowest axis to the fastest
     steps, gaps = [1] * len(shape), [0] * len(shape)
     width, channel = layout.spatial[-1], layout.channel_axis
@@ -45,5 +46,5 @@ def place(view: str, shape: tuple[int, ...], itemsize: int, layout: Layout) -> P
 
 
 def place_output(view: str, shape: tuple[int, ...], itemsize: int, layout: Layout) -> Placement:
-    """An output's rows are padded where the input's are."""
+    """Place an output, whose rows are padded where the input's are."""
     return place("cropped" if view == "cropped" else "contiguous", shape, itemsize, layout)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 DTYPES = ["uint8", "int8", "uint16", "int16", "int32", "int64", "float16", "float32", "float64"]
+UNSUPPORTED = 1
 CODES = {np.dtype(name): code for code, name in enumerate(DTYPES)}
 
 
@@ -30,7 +31,7 @@ def load(library: str, symbol: str) -> Any:
 
 
 def images(array: Any, layout: str) -> list[Any]:
-    """One for each index of the axes before the width, the height aside."""
+    """Describe the array's 2-D images: one for each index of the axes before the width, the height aside."""
     rows, columns = layout.index("H"), layout.index("W")
     outer = [axis for axis in range(columns) if axis != rows]
     starts = [array.ctypes.data]
@@ -44,12 +45,16 @@ def images(array: Any, layout: str) -> list[Any]:
 def resize(
     array: Any, size: Any, layout: str, library: str, symbol: str, out: Any, timed: Any = lambda call: call()
 ) -> Any:
-    kernel, pairs = load(library, symbol), list(zip(images(array, layout), images(out, layout)))
+    kernel = load(library, symbol)
+    pairs = list(zip(images(array, layout), images(out, layout)))
 
     def call(keep_alive: Any = (array, out)) -> None:
         for source, target in pairs:
-            if status := kernel(source, target):
-                raise (NotImplementedError if status == 1 else RuntimeError)(f"{symbol} returned {status}")
+            status = kernel(source, target)
+            if status == UNSUPPORTED:
+                raise NotImplementedError(f"{symbol} returned {status}")
+            if status:
+                raise RuntimeError(f"{symbol} returned {status}")
 
     timed(call)
     return out

@@ -18,7 +18,7 @@ def load(words: list[str], folder: str, **_: Any) -> None:
 
 
 def is_wide_tiff(path: str, dtype: Any) -> bool:
-    """Pillow has no colour of more than 8 bits."""
+    """Whether the file is left to tifffile, since Pillow has no colour of more than 8 bits."""
     return path.endswith((".tif", ".tiff")) and dtype != np.uint8
 
 
@@ -68,7 +68,7 @@ def read(path: str, shape: tuple[int, ...], dtype: Any) -> Any:
 
 
 def read_picture(path: str, channels: int, dtype: Any) -> Any:
-    """A program may save a picture with other channels or another depth, when those hold its values."""
+    """Read a picture, which a program may have saved with other channels or another depth."""
     from PIL import Image
 
     with Image.open(path) as image:

@@ -20,9 +20,17 @@ def dtype_of(argument: Any) -> str:
 
 
 def describe(layout: str, model: str, **_: Any) -> dict[str, Any]:
-    """As the keys of a `supports` table."""
+    """Return the keys of the model's `supports` table, or else an "error" that says why it cannot be run."""
+    try:
+        return supports_of(model, layout)
+    except Exception as error:
+        return {"error": str(error)}
+
+
+def supports_of(model: str, layout: str) -> dict[str, Any]:
     session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
-    (image, *others), out_dtype = session.get_inputs(), dtype_of(session.get_outputs()[0])
+    image, *others = session.get_inputs()
+    out_dtype = dtype_of(session.get_outputs()[0])
     if len(others) > 1:
         raise RuntimeError(
             f"it has {len(others) + 1} inputs, but may have only an image and its sizes or scales."
@@ -35,14 +43,14 @@ def describe(layout: str, model: str, **_: Any) -> dict[str, Any]:
     fixed.update({letter: n for letter, n in zip(layout, image.shape) if isinstance(n, int)})
     found: dict[str, Any] = {
         "dtypes": dtype_of(image),
-        "fixed_out_dtype": out_dtype != dtype_of(image) and out_dtype,
+        "fixed_out_dtype": out_dtype if out_dtype != dtype_of(image) else None,
         "fixed_batch": fixed.get("N"),
         "channels": fixed.get("C"),
-        "fixed_input": set(spatial) & set(fixed) and [fixed.get(letter, 0) for letter in spatial],
+        "fixed_input": [fixed.get(letter, 0) for letter in spatial] if set(spatial) & set(fixed) else None,
     }
 
     def resized(letter: str, length: int) -> tuple[int, int]:
-        """That axis's length before and after, with the others short."""
+        """Return that axis's length before and after, with the others short."""
         lengths = {**dict.fromkeys(spatial, SHORT), letter: length, **fixed}
         x = np.zeros([lengths.get(each, 1) for each in layout], dtype_of(image))
         return lengths[letter], session.run(None, {image.name: x})[0].shape[layout.index(letter)]
@@ -56,7 +64,7 @@ def describe(layout: str, model: str, **_: Any) -> dict[str, Any]:
 
 
 def own_target(stated: list[float], short: list[Any], long: list[Any]) -> dict[str, Any]:
-    """The scale that the graph states, if the results bear it out. Otherwise what they show."""
+    """Return the scale that the graph states, if the results bear it out, or else what they show."""
     scale = list(map(simplest, stated))
     if all(math.floor(n * s) == m for pairs in (short, long) for (n, m), s in zip(pairs, scale)):
         return {"fixed_scale": scale, "scale": True}
@@ -66,13 +74,13 @@ def own_target(stated: list[float], short: list[Any], long: list[Any]) -> dict[s
 
 
 def simplest(factor: float) -> float:
-    """What was meant by a float32, such as 1/3 or 0.33."""
+    """Return what was meant by a float32, such as 1/3 or 0.33."""
     fractions = (Fraction(factor).limit_denominator(10**digits) for digits in range(1, 16))
     return float(next((each for each in fractions if np.float32(float(each)) == factor), factor))
 
 
 def constants_of(graph: Any, layout: str) -> tuple[dict[str, float], dict[str, int]]:
-    """The scales and the sizes of its one resize, by axis letter, where they are constants."""
+    """Return the scales and the sizes of its one resize, by axis letter, where they are constants."""
     resizes = [node for node in graph.node if node.op_type in ("Resize", "Upsample")]
     if len(resizes) != 1:
         return {}, {}

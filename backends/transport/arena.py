@@ -42,16 +42,19 @@ class Arena:
         if self._end > len(self._memory):
             self._grow(self._end)
         for call, request in zip(calls, requests, strict=True):
-            if isinstance(request, ArrayCall):
-                self._write(request.input, call.array)
-                for name, array in (call.extra_arrays or {}).items():
+            if isinstance(request, Question):
+                continue
+            self._write(request.input, call.array)
+            if call.extra_arrays:
+                for name, array in call.extra_arrays.items():
                     self._write(request.extra_inputs[name], array)
         log_lengths = np.ndarray(len(calls), np.int64, self._memory)
         log_lengths[:] = PENDING
         return requests, log_lengths
 
     def view(self, stored: StoredArray) -> NDArray[Any]:
-        return np.ndarray(stored.shape, stored.dtype, self._memory, stored.at + stored.offset, stored.strides)
+        at, _, shape, dtype, strides, offset = stored
+        return np.ndarray(shape, dtype, self._memory, at + offset, strides)
 
     def _grow(self, least: int) -> None:
         self._file.truncate(-(-least // mmap.PAGESIZE) * mmap.PAGESIZE)
@@ -68,8 +71,9 @@ class Arena:
             length, strides, offset = place(call.view, array.shape, array.itemsize, call.layout)
             stored = self._reserve(length, array.shape, array.dtype, strides, offset)
         extras = {}
-        for name, extra in (call.extra_arrays or {}).items():
-            extras[name] = self._reserve(extra.nbytes, extra.shape, extra.dtype)
+        if call.extra_arrays:
+            for name, extra in call.extra_arrays.items():
+                extras[name] = self._reserve(extra.nbytes, extra.shape, extra.dtype)
         shape = call.output_shape
         dtype = np.dtype(call.result[1]) if call.result else array.dtype
         output = self._reserve(prod(shape) * dtype.itemsize, shape, dtype)
@@ -81,10 +85,10 @@ class Arena:
         supports = call.supports
         return ArrayCall(
             stored,
+            output,
             call.size,
             keywords,
             extras,
-            output,
             out,
             supports.alignment,
             supports.padding,
@@ -101,7 +105,7 @@ class Arena:
     ) -> StoredArray:
         at = -(-self._end // ALIGNMENT) * ALIGNMENT
         self._end = at + length
-        return StoredArray(at, length, shape, dtype.char, strides, offset)
+        return StoredArray._make((at, length, shape, dtype.char, strides, offset))
 
     def _write(self, stored: StoredArray, array: NDArray[Any]) -> None:
         if stored.length != array.nbytes:

@@ -12,7 +12,7 @@ from ..worker.messages import Answered, CallFailed, RepeatDiffered
 def outcome_of(call: Call, output: NDArray[Any] | None, reply: object, printed: str) -> Outcome:
     match reply:
         case Answered(answer=answer):
-            return Outcome(None, "answer", printed=printed, answer=answer)
+            return Outcome(None, printed=printed, answer=answer)
         case RepeatDiffered(output=data) if output is not None:
             repeat_output = np.frombuffer(data, output.dtype).reshape(output.shape)
             return Outcome(output, printed=printed, repeat_output=repeat_output)

@@ -20,7 +20,7 @@ from .recovery import Ending, Health, Hung, OverMemory, Recovery, State
 from .replies import outcome_of, storable
 
 # An import that hangs fails within a minute. A large library may take longer from a cold disk.
-LOAD_SECONDS = 45.0
+LOAD_SECONDS = 40.0
 LIBRARY_LOAD_SECONDS = 300.0
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from .calls import GuardedCall, answer_to
 from .errors import failure_from
-from .guards import CallFault, address_of
+from .guards import CallFault
 from .messages import (
     Answered,
     ArrayCall,
@@ -38,12 +38,12 @@ class Batch:
         self, request: RunBatch, function: Any, arena: mmap.mmap, reply: Callable[[object], None]
     ) -> None:
         self._request, self._function, self._reply = request, function, reply
-        self._arena, self._arena_address = arena, address_of(arena)
+        self._arena = memoryview(arena)
         self._canary = request.canary
 
     def run(self) -> bool:
         """Make the calls. Stop and return False if the worker seems to be broken."""
-        log_lengths = memoryview(self._arena).cast("q")
+        log_lengths = self._arena.cast("q")
         exceptions_allowed = self._request.exceptions_allowed
         for index, call in enumerate(self._request.calls, self._request.first):
             failure = self._attempt(index, call)
@@ -82,7 +82,7 @@ class Batch:
         return None
 
     def _make(self, index: int, function: Any, call: ArrayCall) -> None:
-        guarded = GuardedCall(function, call, self._arena_address)
+        guarded = GuardedCall(function, call, self._arena)
         output: Any = np.ndarray(call.output.shape, call.output.dtype, self._arena, call.output.at)
         first = guarded.make(0)
         output[...] = first
@@ -94,14 +94,13 @@ class Batch:
     def _keep_as_canary(self, call: ArrayCall) -> None:
         """A call's inputs lie together in the arena, just before its output."""
         if call.output.at + call.output.length - call.input.at <= LARGEST_CANARY_BYTES:
-            self._canary = Canary(call, self._arena[call.input.at : call.output.at])
+            self._canary = Canary(call, self._arena[call.input.at : call.output.at].tobytes())
             self._reply(CanaryFound(self._canary))
 
     def _canary_works(self, canary: Canary) -> bool:
         logged = os.lseek(LOG, 0, os.SEEK_CUR)
-        inputs = np.frombuffer(canary.inputs, "B")
         try:
-            GuardedCall(self._function, canary.call, inputs.ctypes.data - canary.call.input.at).make(0)
+            GuardedCall(self._function, canary.call, memoryview(canary.inputs), canary.call.input.at).make(0)
         except BaseException:
             return False
         finally:  # what it prints belongs to no case

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import json
+import mmap
 from collections import defaultdict
-from ctypes import memmove
 from typing import Any, Callable
 
 import numpy as np
@@ -20,16 +20,22 @@ _buffers: dict[str, GuardedBuffer] = defaultdict(lambda: GuardedBuffer(0))
 
 
 class GuardedCall:
-    """One call, which can be made with its arrays against the guard on either side."""
+    """One call, which can be made with its arrays against the guard on either side.
 
-    def __init__(self, function: Callable[..., Any], call: ArrayCall, arena_address: int) -> None:
+    The call's inputs lie in `memory`, which holds the arena from the offset `start` on.
+    """
+
+    def __init__(
+        self, function: Callable[..., Any], call: ArrayCall, memory: memoryview, start: int = 0
+    ) -> None:
         self._function, self._call = function, call
         alignment, padding = call.alignment, call.padding
         self._inputs = []
         for name, stored in ((INPUT, call.input), *call.extra_inputs.items()):
             buffer = _buffers[name] = _buffers[name].with_room_for(stored.length, alignment, padding)
             places = buffer.placements(stored.length, alignment, padding)
-            self._inputs.append((name, stored, arena_address + stored.at, buffer, places))
+            original = memory[stored.at - start : stored.at - start + stored.length]
+            self._inputs.append((name, stored, original, buffer.memory, places))
         self._out: PoisonedOutput | None = None
         if call.out_placement:
             _buffers[OUTPUT] = _buffers[OUTPUT].with_room_for(call.out_placement[0], alignment, padding)
@@ -47,8 +53,8 @@ class GuardedCall:
             result = self._function(arrays.pop(INPUT), self._call.size, **self._call.keywords, **arrays)
             result = _as_array(result)
             self._check_type(result)
-        for name, stored, original, buffer, places in self._inputs:
-            if LIBC.memcmp(buffer.address + places[side], original, stored.length):
+        for name, _, original, guarded, places in self._inputs:
+            if not _is_unchanged(guarded, places[side], original):
                 raise CallFault("input-changed", f"it wrote to its input {name}".rstrip(), result)
         return result
 
@@ -89,10 +95,11 @@ class GuardedCall:
 
     def _arrays(self, side: int) -> dict[str, Any]:
         arrays = {}
-        for name, stored, original, buffer, places in self._inputs:
-            memmove(buffer.address + places[side], original, stored.length)
-            start = places[side] + stored.offset
-            arrays[name] = np.ndarray(stored.shape, stored.dtype, buffer.memory, start, stored.strides)
+        for name, stored, original, guarded, places in self._inputs:
+            _, length, shape, dtype, strides, offset = stored
+            at = places[side]
+            guarded[at : at + length] = original
+            arrays[name] = np.ndarray(shape, dtype, guarded, at + offset, strides)
         return arrays
 
     def _check_type(self, result: Any) -> None:
@@ -148,6 +155,12 @@ def _as_array(result: Any) -> Any:
         name = type(result).__name__
         raise CallFault("shape", f"it returned {name}, not an array", returned=name)
     return np.asarray(result.detach().cpu() if hasattr(result, "detach") else result)
+
+
+def _is_unchanged(guarded: mmap.mmap, at: int, original: memoryview) -> bool:
+    if len(original) <= SMALL_BYTES:
+        return guarded[at : at + len(original)] == original.tobytes()
+    return _same_bytes(np.frombuffer(guarded, "B", len(original), at), np.frombuffer(original, "B"))
 
 
 def _same_bytes(result: Any, contiguous: Any) -> bool:

@@ -41,7 +41,7 @@ def locate(where: str, project: str) -> Location:
     module = ".".join(part.replace(".", "_") for part in parts)
     if is_in_package_folder(file):
         return Location(module, file, folder, [], [folder])
-    checkout = checkout_of(root, project)
+    checkout = checkout_of(root if _is_package(folder) else folder, project)
     named = [root] if _is_package(folder) else [*dict.fromkeys([folder, root])]
     return Location(module, file, checkout, named, _other_folders(folder, checkout, named))
 

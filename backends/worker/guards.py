@@ -24,10 +24,6 @@ class CallFault(Exception):
         self.kind, self.message, self.output, self.details = kind, message, output, details
 
 
-def address_of(memory: mmap.mmap | bytearray) -> int:
-    return ctypes.addressof(ctypes.c_char.from_buffer(memory))
-
-
 class GuardedBuffer:
     """Private memory with unreadable pages on both sides.
 
@@ -37,9 +33,9 @@ class GuardedBuffer:
     def __init__(self, least: int) -> None:
         self.capacity = (least // GUARD_BYTES + 1) * GUARD_BYTES
         self.memory = mmap.mmap(-1, self.capacity + 2 * GUARD_BYTES, flags=mmap.MAP_PRIVATE)
-        self.address = address_of(self.memory)
+        address = ctypes.addressof(ctypes.c_char.from_buffer(self.memory))
         for start in (0, GUARD_BYTES + self.capacity):
-            if LIBC.mprotect(self.address + start, GUARD_BYTES, 0):
+            if LIBC.mprotect(address + start, GUARD_BYTES, 0):
                 raise OSError("cannot protect the guard pages")
 
     def placements(self, length: int, alignment: int, padding: int) -> tuple[int, int]:

@@ -72,6 +72,7 @@ class Importer:
         return any(is_inside(path, each) for each in self._target_folders)
 
     def import_module(self) -> Any:
+        """Import the named module, under the alias if another has its name."""
         name = self.location.module
         top = sys.modules.get(name.partition(".")[0])
         top_file = self._named_files.get(name.partition(".")[0])
@@ -80,28 +81,30 @@ class Importer:
         return importlib.import_module(name)
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        if name in self._named_files:
-            own = spec_from_file_location(name, self._named_files[name])
+        is_named = name in self._named_files
+        if is_named:
+            own = _spec_at(name, self._named_files[name])
         elif path is None:
             own = PathFinder.find_spec(name, self._first)
         else:
             # The hook of an editable install may answer for a package's modules too.
             return PathFinder.find_spec(name, path) if name.partition(".")[0] in self._preferred else None
-        if path is not None:
+        if path is not None or own is None:
             return own
-        if not own or not own.origin:  # for a package without `__init__.py`, the order of sys.path is enough
-            return None
         usual = self._usual_spec(name)
+        if not is_named and not own.origin:  # a folder without `__init__.py` gives way to a real package
+            return usual if usual and usual.origin else None
         if usual and usual.origin:
-            if os.path.realpath(usual.origin) == os.path.realpath(own.origin):
-                return own if name in self._named_files else usual
-            if name not in self._named_files and self._gives_way(own, usual):
+            if os.path.realpath(usual.origin) == os.path.realpath(own.origin or ""):
+                return own if is_named else usual
+            if not is_named and self._gives_way(own, usual):
                 return usual
             self.hidden.add(usual.origin)
         self._preferred.add(name)
         return own
 
     def _usual_spec(self, name: str) -> ModuleSpec | None:
+        """Find a module as Python would without the checkout."""
         for finder in sys.meta_path:
             if finder is PathFinder:
                 spec = PathFinder.find_spec(name, self._usual_path)
@@ -114,14 +117,16 @@ class Importer:
         return None
 
     def _gives_way(self, own: ModuleSpec, usual: ModuleSpec) -> bool:
+        """Whether the checkout's module yields to another of the same name."""
         origin = usual.origin or ""
         if not usual.has_location:  # it is built into the interpreter
             return True
         if PathFinder.find_spec(own.name, self.location.named_folders):
             return False
-        if not is_in_package_folder(origin):
-            return is_inside(origin, self._standard_library)
-        if own.submodule_search_locations is None and _is_in_package(own):
+        if not self.is_installed(usual.name, origin):
+            return False
+        is_standard = is_inside(origin, self._standard_library) and not is_in_package_folder(origin)
+        if _is_in_package(own) or is_standard:
             return True
         return self._is_current and _has_extensions(usual) and not _has_extensions(own)
 
@@ -131,6 +136,7 @@ def _files_by_module(location: Location) -> dict[str, str]:
     if not location.file:
         return {}
     name, files = location.module, {location.module: location.file}
+    aliases = {}
     folder = os.path.dirname(location.file)
     if os.path.basename(location.file) == "__init__.py":
         folder = os.path.dirname(folder)
@@ -138,12 +144,28 @@ def _files_by_module(location: Location) -> dict[str, str]:
         name = name.rpartition(".")[0]
         if os.path.isfile(os.path.join(folder, "__init__.py")):
             files[name] = os.path.join(folder, "__init__.py")
+        elif "." in os.path.basename(folder):  # no search would find it
+            files[name] = folder
+        else:
+            aliases[ALIAS_PREFIX + name] = folder
         folder = os.path.dirname(folder)
-    return {prefix + name: file for name, file in files.items() for prefix in ("", ALIAS_PREFIX)}
+    aliases.update({ALIAS_PREFIX + name: file for name, file in files.items()})
+    return {**files, **aliases}
+
+
+def _spec_at(name: str, path: str) -> ModuleSpec | None:
+    if not os.path.isdir(path):
+        return spec_from_file_location(name, path)
+    spec = ModuleSpec(name, None, is_package=True)
+    spec.submodule_search_locations = [path]
+    return spec
 
 
 def _is_in_package(spec: ModuleSpec) -> bool:
-    return os.path.isfile(os.path.join(os.path.dirname(spec.origin or ""), "__init__.py"))
+    """Whether a module that was found by its bare name is really part of a package."""
+    folder = os.path.dirname(spec.origin or "")
+    folder = os.path.dirname(folder) if spec.submodule_search_locations else folder
+    return os.path.isfile(os.path.join(folder, "__init__.py"))
 
 
 def _has_extensions(spec: ModuleSpec) -> bool:

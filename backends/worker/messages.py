@@ -85,23 +85,31 @@ class StoredArray(NamedTuple):
     length: int
     shape: tuple[int, ...]
     dtype: str
-    strides: tuple[int, ...] | None = None
-    offset: int = 0
+    strides: tuple[int, ...] | None
+    offset: int
 
 
 class ArrayCall(NamedTuple):
     """A call `function(input, size, **keywords, **extra_inputs)`, and where its output is to be stored."""
 
     input: StoredArray
+    output: StoredArray
     size: Any
     keywords: dict[str, Any]
     extra_inputs: dict[str, StoredArray]
-    output: StoredArray
     # The length, strides and offset of the buffer that is passed as `out`, if the function takes one.
     out_placement: tuple[Any, ...] | None
     alignment: int
     padding: int
     may_vary: bool
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Travel as plain tuples. Pickling three named ones takes as long as a small resize."""
+        return _array_call, (self.input[:], self.output[:], self[2:])
+
+
+def _array_call(stored: tuple[Any, ...], output: tuple[Any, ...], rest: tuple[Any, ...]) -> ArrayCall:
+    return ArrayCall._make((StoredArray._make(stored), StoredArray._make(output), *rest))
 
 
 class Question(NamedTuple):

@@ -79,7 +79,8 @@ def test_a_function_whose_assertions_pytest_has_rewritten_is_taken(project):
     with (project.path / "test_mine.py").open("a") as file:
         file.write(
             "def test_it():\n    import resizecheck\n"
-            "    assert resizecheck.run(resize, like='pillow.nearest', matrix='tiny.toml').summary.passed == 30\n"
+            "    results = resizecheck.run(resize, like='pillow.nearest', matrix='tiny.toml')\n"
+            "    assert results.summary.passed == 30\n"
         )
     done = project.python("-m", "pytest", "-q")
     assert done.returncode == 0, done.stdout

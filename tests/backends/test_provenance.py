@@ -99,10 +99,11 @@ def test_a_module_comes_from_its_configs_checkout_despite_an_editable_install():
     hook = f"""
         import importlib.util, sys
         FILES = {{"pkg": "__init__.py", "pkg.impl": "impl.py"}}
+        FOLDER = {os.path.abspath("src/pkg")!a}
         class Finder:
             def find_spec(self, name, *_):
                 if name in FILES:
-                    return importlib.util.spec_from_file_location(name, {os.getcwd()!a} + "/src/pkg/" + FILES[name])
+                    return importlib.util.spec_from_file_location(name, FOLDER + "/" + FILES[name])
         sys.meta_path.insert(0, Finder())
         """
     python = os.path.abspath(interpreter("../env", {"hook.py": hook, "hook.pth": "import hook"}))
@@ -199,6 +200,39 @@ def test_an_installed_library_keeps_its_bytecode():
 def test_a_file_may_have_any_name(name):
     write({"signal/__init__.py": "", name: ADDS.format(7)})
     assert called(f"{name}:f")[0] == 7
+
+
+def test_a_file_may_try_a_relative_import_in_any_folder():
+    tries = "try:\n    from . import impl\nexcept ImportError:\n    import impl"
+    write({"k.py": WRAPS.format(tries), "impl.py": ADDS.format(7)}, "../release-1.2")
+    assert called("../release-1.2/k.py:f")[0] == 7
+
+
+def test_a_packages_parts_hide_no_library():
+    files = {"pkg/__init__.py": "", "pkg/impl/__init__.py": ADDS.format(1), "pkg/colorsys.py": "1 / 0"}
+    write(files | {"pkg/k.py": WRAPS.format("import colorsys, impl")}, "../main")
+    assert called("../main/pkg/k.py:f", python=interpreter("../env", {"impl.py": ADDS.format(2)}))[0] == 2
+
+
+def test_an_installed_build_stands_in_for_unbuilt_sources_of_the_current_checkout():
+    write({"../site-packages/pkg/__init__.py": ADDS.format(3)})
+    for value, folder in enumerate([".", "../main"], 1):
+        write({"src/pkg/__init__.py": ADDS.format(value)}, folder)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", os.path.abspath("../site-packages"), os.pathsep)
+        assert called("pkg:f")[0] == 1
+        write({"../site-packages/pkg/_native.so": ""})
+        assert [called("pkg:f", folder)[0] for folder in (".", "../main")] == [3, 2]
+
+
+def test_shards_from_before_and_after_an_edit_do_not_merge(project):
+    project.plant(name="impl.py")
+    project.write("my.py", "def resize(x, size):\n    import impl\n    return impl.resize(x, size)")
+    project.write("tiny.toml", '[[family]]\naxis = "1..20 -> 1..20"\nother = "3->4"')
+    project.gate("--shard", "1/2", "--out", "one")
+    project.plant("assert y.size", name="impl.py")
+    project.gate("--shard", "2/2", "--out", "two")
+    assert "impl.py differs" in project("merge", "one", "two", status=2)
 
 
 def test_the_record_has_lazy_imports_and_is_the_same_in_a_copy():
