@@ -55,7 +55,7 @@ def _first_fault(tests: Sequence[Test], prober: Prober, failing: Sequence[Sample
 
 def _other_specs(own: Spec, failing: Sequence[Sample]) -> Iterator[Hypothesis]:
     """Yield the Specs that are one change away, and then every library's."""
-    libraries = (each.spec for each in catalog.library_profiles() if not each.spec.roi)
+    libraries = (each.spec for each in catalog.library_profiles() if not each.spec.crops)
     others = [*specs.neighbours(own, any(each.case.scale for each in failing))]
     others += [own.changed(**specs.changes(own, each)) for each in libraries]
     return (Hypothesis(spec) for spec in dict.fromkeys(others) if spec != own)

@@ -1,7 +1,6 @@
 """Whether failures are a matter of convention: another Spec, under which they would pass."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from ...backends.declaration import Profile
@@ -26,8 +25,8 @@ class Hypothesis(NamedTuple):
 
     def explains(self, prober: Prober, sample: Sample) -> bool:
         spec = self.spec
-        if spec.premultiply_alpha and sample.case.channels not in (2, 4):  # the others have no alpha
-            spec = replace(spec, premultiply_alpha=prober.profile.spec.premultiply_alpha)
+        if sample.case.channels not in (2, 4) and not prober.profile.spec.has_alpha:  # they have no alpha
+            spec = spec.without_alpha()
         return prober.passes(self.rearranged(sample) if self.rearranged else sample, spec)
 
     def count_explained(self, prober: Prober, samples: Sequence[Sample], least: float = 0) -> int:

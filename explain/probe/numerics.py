@@ -69,7 +69,9 @@ def _narrow_type(prober: Prober, failing: Sequence[Sample]) -> Statement | None:
 
 def _narrow_share(prober: Prober, failing: Sequence[Sample]) -> Statement | None:
     """Look for a block's sum times a share in float16, which is easily taken for rounding down."""
-    if prober.profile.spec.kernel != "pool" or any(each.output.dtype != np.float16 for each in failing):
+    traits = prober.profile.spec.traits
+    is_pool = traits.averages_cells and traits.equal_weights
+    if not is_pool or any(each.output.dtype != np.float16 for each in failing):
         return None
     for sample in failing:
         problem = prober.problem(sample)
