@@ -128,6 +128,8 @@ def dense_matrices(array, size):
     """Multiplies by a dense matrix, 128 outputs at a time so that long axes fit in memory."""
 
     def multiply(rows, index, weight):
+        if not np.isfinite(rows).all():  # the matrix's zeros would spread a NaN along the whole axis
+            return weighted_sum(rows, index, weight)
         blocks = []
         for start in range(0, len(index), 128):
             taps = index[start : start + 128]
