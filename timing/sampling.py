@@ -20,7 +20,7 @@ REFERENCE_LENGTH = Length(0.005)
 
 class RoundPlan(NamedTuple):
     groups: list[tuple[TimingGroup, Length]]
-    # The seconds that its long turns may take beyond those of a short round.
+    # The seconds of calls that it may make beyond those of a short round.
     long_seconds: float = 0.0
     with_reference: bool = True
 
@@ -32,7 +32,8 @@ class Round:
         self._number, self._plan = number, plan
         self._measured: dict[TimedCall, Turns] = {}
         self._long_groups = sum(bool(length.calls) for _, length in plan.groups)
-        self._long_seconds = 0.0
+        self._long_seconds_left = plan.long_seconds
+        self._lengthened_by = 0.0
         # By its name, the code that each profile had loaded when the round ended.
         self.loaded: dict[str, Side] = {}
 
@@ -50,7 +51,7 @@ class Round:
             self.loaded = {name: workers.loaded(call) for name, call in one_of_each.items()}
         for call, turns in self._measured.items():
             call.rounds[self._number] = turns
-        return time.perf_counter() - start - self._long_seconds
+        return time.perf_counter() - start - self._lengthened_by
 
     def _calls_of(self, group: TimingGroup) -> list[TimedCall]:
         if not group.timed(NAMED):
@@ -109,12 +110,17 @@ class Round:
         turns: dict[TimedCall, list[Turn]] = {each: [] for each in order}
         calls_made = dict.fromkeys(order, 0)
 
-        def take_one_each() -> None:
+        def take_one_each() -> float:
+            """Return the seconds of the calls, in which other programs' time does not count."""
+            seconds = 0.0
             for call in order:
-                turns[call].append(workers.turn(call, paces[call]))
-                calls_made[call] += turns[call][-1].calls
+                turn = workers.turn(call, paces[call])
+                turns[call].append(turn)
+                calls_made[call] += turn.calls
+                seconds += turn.with_warm_up * turn.calls
             if len(order) > 2:  # of two, each already always follows the other
                 random.shuffle(order)
+            return seconds
 
         start = time.perf_counter()
         short_end = start + min(length.seconds, SHORT.seconds) * len(order)
@@ -123,11 +129,11 @@ class Round:
         if length.calls:
             long_start, long_end = time.perf_counter(), start + length.seconds * len(order)
             # What one group leaves of its share goes to those after it.
-            deadline = long_start + (self._plan.long_seconds - self._long_seconds) / self._long_groups
-            while time.perf_counter() < deadline:
+            self._long_groups -= 1
+            for_others = self._long_seconds_left * self._long_groups / (self._long_groups + 1)
+            while self._long_seconds_left > for_others:
                 if time.perf_counter() > long_end and min(calls_made.values()) >= length.calls:
                     break
-                take_one_each()
-            self._long_seconds += time.perf_counter() - long_start
-            self._long_groups -= 1
+                self._long_seconds_left -= take_one_each()
+            self._lengthened_by += time.perf_counter() - long_start
         return turns

@@ -53,7 +53,7 @@ class Schedule:
 
     @property
     def long_seconds(self) -> float:
-        """The seconds by which long turns may lengthen the next round."""
+        """The seconds of calls by which the next round may be longer than a short one."""
         if self._first_round_end is None:
             return max(LONG_SHARE * self._budget, LEAST_LONG_SECONDS)
         # A stall that the first round met must have time to come again.

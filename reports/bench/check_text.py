@@ -96,6 +96,8 @@ def _change_lines(check: SpeedCheck) -> Iterator[str]:
     if check.verdict == "same":
         return
     named = [change for change in check.changes if change.verdict == check.verdict]
+    if check.compared == 1:  # the whole would only repeat it
+        named = [change for change in named if change.id]
     named.sort(key=lambda each: each.ratio.value, reverse=check.verdict != "faster")
     most = 2 if check.verdict == "inconclusive" else MOST_NAMED
     wholes = [each for each in named[most:] if not each.id]
