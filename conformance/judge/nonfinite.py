@@ -94,8 +94,8 @@ def _window(spec: Spec, axis_map: AxisMap, exact: Taps, drift: Drift) -> Taps:
     clamped = centres.clip(0, axis_map.source - 1)
     reach = window_radius(spec, axis_map, drift, centres)
     is_shrinking = axis_map.ratio_numerator > axis_map.ratio_denominator
-    if is_shrinking and (spec.antialias or spec.traits.averages_cells):
-        reach += 1  # stretched windows differ in length, and a table of one width pads the shorter ones
+    if spec.traits.averages_cells or (is_shrinking and spec.antialias):
+        reach += 1  # these windows differ in length, and a table of one width pads the shorter ones
     first = np.ceil(np.minimum(centres, clamped) - reach).astype(np.int64)
     counts = np.floor(np.maximum(centres, clamped) + reach).astype(np.int64) - first + 1
     return Taps(exact.source, first, np.arange(counts.max()) < counts[:, None], exact.outside)
