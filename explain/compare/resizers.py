@@ -66,19 +66,18 @@ class ImageResizer:
         A backend that does not take its dtype gets the same values as floats.
         """
         profile = _profile_for(self.profile, image.kind)
-        dtype = image.pixels.dtype
-        wider = [each for each in ("float32", "float64") if np.can_cast(dtype, each)]
         case = case_for(image.pixels, size)
-        given = next((each for each in wider if self._takes(profile, replace(case, dtype=each))), dtype.name)
-        pixels = image.pixels if self._takes(profile, case) else image.pixels.astype(given)
+        dtypes = [each for each in (case.dtype, "float32", "float64") if np.can_cast(case.dtype, each)]
+        given = next((each for each in dtypes if self._takes(profile, replace(case, dtype=each))), case.dtype)
+        pixels = image.pixels.astype(given, copy=False)
         sample = self._resize(profile, pixels, size)
         if not isinstance(sample, Sample):
             return sample
         spec = self.spec and _canonical(profile.spec, sample.case)
         treatment = Treatment(
             spec,
-            dtype.name,
-            pixels.dtype.name,
+            case.dtype,
+            given,
             sample.output.dtype.name,
             by_channel=not self._form(profile, sample.case),
             rule=image.kind if spec and spec != _canonical(self.profile.spec, sample.case) else "plain",
@@ -113,7 +112,9 @@ class ImageResizer:
         if form := peer.case_for(case, peer.backend):
             return self._call(peer.profile or profile, case, form, pixels)
         if not self._takes_by_channel(profile, case):
-            return Unsupported(peer.why_unsupported(case).removesuffix(f", in {peer.label}"))
+            layouts = (name for table in profile.supports for name in table.layouts)
+            nearest = replace(case, layout=next(filter(case.fits_layout, layouts), case.layout))
+            return Unsupported(nearest.why_unsupported((peer.profile or profile).supports))
         planes = []
         for channel in range(case.channels):
             plane = self._resize(profile, pixels[..., [channel]], size)
@@ -147,7 +148,8 @@ class ImageResizer:
         key = (source.dtype.name, sample.case.channels, levels)
         if key not in self._returned_levels:
             black, white = (self._flat_result(profile, sample, each) for each in (levels.black, levels.white))
-            returned = Levels(black, white)
+            # Dividing by alpha, or by the largest value, makes NaN of black.
+            returned = Levels(0.0 if np.isnan(black) else black, white)
             is_a_range = 0 < returned.span < np.inf
             self._returned_levels[key] = returned if is_a_range and returned.differ_from(levels) else None
         return self._returned_levels[key]
