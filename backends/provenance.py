@@ -45,7 +45,9 @@ def refuse_same_code(new: Side, old: Side, role: str) -> None:
         return
     other = f"the {role} {old.profile.name}"
     if new.code.definition == old.code.definition and _arguments(new) == _arguments(old):
-        if (new.code.prefix, new.environment.env) == (old.code.prefix, old.environment.env):
+        # Only a shared library and a command have a load check, and no interpreter can matter to them.
+        has_same_python = new.code.prefix == old.code.prefix or bool(old.profile.trial)
+        if has_same_python and new.environment.env == old.environment.env:
             raise InputError(
                 f"{other} is the very same function as {new.profile.name}, with the same args and "
                 "environment, so comparing them would show nothing."

@@ -148,7 +148,7 @@ def test_each_shared_library_gets_the_library_that_it_links(monkeypatch):
     a, b = called(profiles={each: ProfileDeclaration(f"{each}/libk.so:f") for each in "ab"})
     assert (a[0], b[0], refusal(a, b)) == (1, 2, "")
     assert set(b[1].code.files) == {"b/libk.so", "b/libcore.so"}
-    assert "very same" in refusal(a, called("b/../a/libk.so:f"))
+    assert "very same" in refusal(a, called("b/../a/libk.so:f", python=interpreter("../env", {})))
     os.remove("b/libcore.so")
     monkeypatch.setenv("LD_LIBRARY_PATH", os.path.abspath("a"))
     assert "a/libcore.so, which is the new code" in refusal(a, called("b/libk.so:f"))
