@@ -186,7 +186,7 @@ def asv(new, old):
     from asv_runner.statistics import compute_stats
 
     # It takes about ten samples a round, and its test is slow on many more.
-    new, old = (random.sample(list(each), min(len(each), 20)) for each in (new, old))
+    new, old = (random.sample(list(each), min(len(each), 10)) for each in (new, old))
     if np.median(new) <= 1.1 * np.median(old):  # it would say no as well, but slowly
         return False
     (new_time, new_stats), (old_time, old_stats) = compute_stats(new, 1), compute_stats(old, 1)
