@@ -14,6 +14,8 @@ from .schedule import SHORT, Length
 from .workers import CallFailed, Turn, WorkerSet
 
 LEAST_TURNS = 2
+# A group may use so many even shares of the long turns' time that is left, since quick ones use little.
+MOST_SHARES = 3
 # Beside a comparison, `reference` is no part of the verdict.
 REFERENCE_LENGTH = Length(0.005)
 
@@ -128,9 +130,8 @@ class Round:
             take_one_each()
         if length.calls:
             long_start, long_end = time.perf_counter(), start + length.seconds * len(order)
-            # What one group leaves of its share goes to those after it.
+            for_others = self._long_seconds_left * max(1 - MOST_SHARES / self._long_groups, 0)
             self._long_groups -= 1
-            for_others = self._long_seconds_left * self._long_groups / (self._long_groups + 1)
             while self._long_seconds_left > for_others:
                 if time.perf_counter() > long_end and min(calls_made.values()) >= length.calls:
                     break

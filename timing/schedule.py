@@ -9,7 +9,7 @@ from .verdicts import ProfileDecisions, ProfileRounds
 # For each profile. With starting and reporting, a comparison that finds nothing stays under half a minute.
 DEFAULT_BUDGET = 27.0
 # The share of the budget by which long turns may lengthen a round, and the least that they get.
-LONG_SHARE, LEAST_LONG_SECONDS = 0.25, 1.5
+LONG_SHARE, LEAST_LONG_SECONDS = 1 / 3, 1.5
 # Past the budget, a suspected slowdown is given up as unsettled only after both of these.
 OVERTIME_ROUNDS, OVERTIME_SECONDS = 8, 60.0
 # Once stalls have come again, only the worst cases are followed further: one proof fails the run.
@@ -29,7 +29,7 @@ class Length(NamedTuple):
 
 SHORT = Length(0.04)
 # A process's first few calls would never meet a stall that comes with every hundredth.
-LONG = Length(0.1, 150)
+LONG = Length(0.1, 120)
 FOLLOW_UP = Length(0.4, 300, is_follow_up=True)
 
 
