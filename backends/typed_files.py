@@ -31,7 +31,8 @@ def read_table(path: Path) -> dict[str, Any]:
         # As a literal, the line shows what the eye misses, such as a no-break space.
         lines = [text.split("\n")[int(number) - 1] for number in re.findall(r"\(at line (\d+)", str(error))]
         raise InputError(": ".join([str(path), str(error), *(repr(line[:200]) for line in lines)])) from None
-    if (found := table.pop("format", FORMAT)) != FORMAT:
+    found = table.pop("format", FORMAT)
+    if str(found) != str(FORMAT):
         raise InputError(f"{path}: format {found!r} is not one that this release reads ({FORMAT}).")
     return table
 

@@ -113,6 +113,8 @@ cdef bint is_plainly_hwc(tuple shape, bint is_tensor) except -1:
     # HWC is NumPy's custom, so an array gets the benefit of the doubt if its last two axes make no picture.
     if not is_tensor and (is_at_most(width, THIN_AXIS) or is_at_most(channels, THIN_AXIS)):
         return True
+    if not is_tensor and isinstance(height, int) and height == width != channels:  # or the first two a square
+        return True
     if not isinstance(channels, int):
         return not is_at_most(height, PICTURE_CHANNELS)
     if channels <= PICTURE_CHANNELS:

@@ -94,15 +94,12 @@ class Bounds(Struct, frozen=True, kw_only=True):
 
 
 def is_gross(failed: FailedCall, reason: str, is_listed: bool) -> bool:
-    """Whether it is a failure that no entry excuses without saying so: a slip of the pen, or a blank output.
-
-    A list of cases from the first releases may have been accepted for a blank output, and cannot say so.
-    """
+    """Whether no entry excuses this without saying so: a slip of the pen, or a blank output."""
     finding, output = failed.finding, failed.output
     names_its_exception = is_listed and reason.startswith(FIRST_RELEASES_EXCEPTION)
     if finding.exception in PROGRAMMING_ERRORS or (finding.exception and names_its_exception):
         return finding.exception not in reason
-    if is_listed or not isinstance(output, np.ndarray) or 2 * finding.wrong <= output.size:
+    if not isinstance(output, np.ndarray) or 2 * finding.wrong <= output.size:
         return False
     is_large = sorted(failed.case.size)[-2:][0] >= MIN_CONSTANT_LENGTH
     return is_large and _is_constant(output) and not _is_constant(failed.source)

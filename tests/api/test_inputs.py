@@ -20,7 +20,8 @@ def test_a_shape_that_is_not_plainly_hwc_needs_a_layout(function, shape):
 
 
 @pytest.mark.parametrize(
-    "shape", [(400, 600, 3), (3, 600, 3), (1, 1, 4), (3, 4), (64, 64, 13), (1, 1, 5), (3, 7, 70)]
+    "shape",
+    [(400, 600, 3), (3, 600, 3), (1, 1, 4), (3, 4), (64, 64, 13), (1, 1, 5), (3, 7, 70), (32, 32, 64)],
 )
 def test_an_ordinary_image_needs_none(shape):
     assert resize(np.zeros(shape), 8, spec=Spec()).shape == (8, 8, *shape[2:])

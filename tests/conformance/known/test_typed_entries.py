@@ -110,3 +110,15 @@ def test_one_that_may_be_for_another_run_is_reported_and_kept(mine, keys):
     assert "UNUSED" in mine.text
     mine.accept()
     assert len(mine.entries()) == 1
+
+
+def test_a_list_of_the_first_releases_excuses_no_blank_output(mine):
+    mine.plant("y[-1] = 0")
+    mine.run()
+    ids = [failure.id for failure in mine.results.failures]
+    mine.write_entry(f'backend = "mine"\nkinds = ["value"]\nmax_error = 319\ncases = {ids}')
+    assert mine.run() == (0, 6)
+    mine.plant("y[...] = 0")
+    assert mine.run() == (6, 0)
+    mine.accept()
+    assert mine.run() == (0, 6)
