@@ -42,7 +42,9 @@ class Explainer:
 
     def explain(self, group: Group) -> Explanation:
         prober, members = self._prober, group.members
-        first = min(members, key=lambda each: (each.finding.kind != "value", each.case.values))
+        first = min(
+            members, key=lambda each: (not each.case.is_plain, each.finding.kind != "value", each.case.values)
+        )
         example = Example(first.case, prober.input_for(first.case), first.finding)
         plain = Explanation(
             statements=tuple(group.statements),
@@ -138,7 +140,9 @@ class Explainer:
         prober, first = self._prober, members[0]
         if not prober.budget.allows_calls or not first.case.is_plain or first.finding.kind not in NUMERIC:
             return None
-        example = prober.example(min((each.case for each in members), key=_unfitness_for_a_picture))
+        example = prober.example(
+            min((each.case for each in members if each.case.is_plain), key=_unfitness_for_a_picture)
+        )
         return picture_of(prober, example.sample) if example and example.output is not None else None
 
 

@@ -3,8 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from math import prod
+from math import isfinite, prod
 from typing import NamedTuple, TypeVar
+
+from msgspec.structs import replace
 
 from ...conformance.cases.case import NONFINITE, Case
 from ...conformance.judge.finding import NUMERIC
@@ -15,7 +17,7 @@ from ..probe.numerics import numeric_fault
 from ..probe.prober import Prober, Sample
 from ..probe.statements import Statement
 from . import call_faults
-from .call_faults import ALIGNMENT, HISTORY, LEAK, VARIES, Symptom
+from .call_faults import ALIGNMENT, HISTORY, LEAK, OF_VALUES, VARIES, Symptom
 from .operator_faults import fault_behind
 from .regions import region_of
 from .spec_mismatch import Hypothesis, explaining_spec, other_spec, retried
@@ -60,9 +62,38 @@ class Grouper:
     def _when(self, members: Sequence[Failure]) -> list[Statement]:
         return self._table.shared(*self._flags(members)).statements
 
-    def groups(self) -> Iterator[Group]:
+    def groups(self) -> list[Group]:
+        on_nan = [each for each in self._failures if _is_of_values_beside_nan(each)]
+        groups = list(
+            self._by_symptom([each for each in self._failures if not _is_of_values_beside_nan(each)])
+        )
+        rest = [each for each in on_nan if not self._join(each, groups)]
+        return [*groups, *self._by_symptom(rest)]
+
+    def _join(self, failure: Failure, groups: list[Group]) -> bool:
+        """Add a failure on an input with a NaN to the group of its cause, unless the NaN is to blame."""
+        prober, case = self._prober, failure.case
+        numbers = [n for n, group in enumerate(groups) if _is_of_wrong_values(group, case.dtype)]
+        if not numbers or not prober.budget.has_calls:
+            return False
+        numbers.sort(key=lambda n: -len(groups[n].members))
+        sample = prober.sample(case)
+        for number in numbers:
+            hypothesis = groups[number].hypothesis
+            if sample and hypothesis and hypothesis.explains(prober, sample):
+                groups[number] = _with_one_more_pass(groups[number], failure)
+                return True
+        unmodelled = [groups[number] for number in numbers if not groups[number].hypothesis]
+        # A wrong number may stand where a NaN should, but a NaN that spreads is a fault of its own.
+        is_a_number = isfinite(float(failure.finding.got or 0))
+        if unmodelled and is_a_number and prober.example(replace(case, content="noise")):
+            unmodelled[0].members.append(failure)
+            return True
+        return False
+
+    def _by_symptom(self, failures: list[Failure]) -> Iterator[Group]:
         by_symptom: dict[tuple[Symptom, bool, str], list[Failure]] = defaultdict(list)
-        for failure in self._failures:
+        for failure in failures:
             # Two backends may differ by rounding in one dtype, and by a defect in another.
             dtype = failure.case.dtype if self._prober.check.peer and failure.finding.kind in NUMERIC else ""
             by_symptom[call_faults.symptom(failure.finding), failure.case.is_plain, dtype].append(failure)
@@ -205,6 +236,26 @@ class Grouper:
         return statements or [
             Statement(f"symptom:{first.finding.kind}", topic, {"family": first.case.family})
         ]
+
+
+def _is_of_values_beside_nan(failure: Failure) -> bool:
+    case = failure.case
+    is_special_by_content = case.content in NONFINITE and replace(case, content="noise").is_plain
+    return is_special_by_content and failure.finding.kind in OF_VALUES
+
+
+def _is_of_wrong_values(group: Group, dtype: str) -> bool:
+    first = group.members[0]
+    is_numeric = first.case.is_plain and first.finding.kind in NUMERIC
+    return is_numeric and any(each.case.dtype == dtype for each in group.members)
+
+
+def _with_one_more_pass(group: Group, failure: Failure) -> Group:
+    """Add a failure that passes under the group's hypothesis."""
+    *conditions, what = group.statements
+    counts = {name: what.facts[name] + 1 for name in ("passed", "tried", "count") if name in what.facts}
+    statements = [*conditions, replace(what, facts=what.facts | counts)]
+    return Group([*group.members, failure], statements, group.hypothesis)
 
 
 def _worst_cases(members: Sequence[Failure]) -> list[Case]:

@@ -181,3 +181,33 @@ def test_the_code_that_a_script_copies_has_no_two_things_of_one_name(module):
     names = [*defined_in(copied), "main"]
     assert len(names) == len(set(names))
     assert not any(getattr(node, "level", 0) for node in ast.walk(ast.parse(copied)))
+
+
+@pytest.mark.parametrize(
+    ("body", "labels"),
+    [
+        ("return resize(x, size, 'torch.bilinear-corners')", ["spec:coords=align_corners"]),
+        ("y = resize(x, size); y[-1] = 7; return y", ["where:last-row"]),
+        (
+            "return resize(x, size, 'torch.bilinear-corners') + 0 * x.sum()",
+            ["spec:coords=align_corners", "contract:resize-non-finite"],
+        ),
+    ],
+)
+def test_failures_on_inputs_with_a_nan_are_a_cause_apart_only_if_the_nan_is_to_blame(
+    project, gate, body, labels
+):
+    project.write(
+        "my.py",
+        f"""
+        import resizecheck
+        def resize(x, size, spec="torch.bilinear"):
+            return resizecheck.resize(x, size, spec=spec, layout="HWC")
+        def wrong(x, size):
+            {body}
+        """,
+    )
+    results = gate(
+        "my.py:wrong", "torch.bilinear", dtype="float32", matrix="quick", cases=("nan", "sequence")
+    )
+    assert [cause.labels[0] for cause in results.causes] == labels
