@@ -15,24 +15,27 @@ from typing import Any, Iterator
 from .checkouts import is_in_package_folder, is_inside
 
 PLAIN_TYPES = (type(None), bool, int, float, complex, str, bytes)
-# Helpers seldom nest deeper, and a table's first entries tell it from another.
-DEEPEST, MOST_ITEMS = 24, 256
+# The parts nearest to the callable come first, and a large program is not described whole.
+MOST_PARTS = 20_000
+# A table's first entries tell it from another.
+MOST_ITEMS = 256
 
 
 def fingerprint(function: Any) -> dict[str, str]:
     """Describe each part of a callable, by the path that leads to it, such as "helper.__defaults__[0]"."""
     parts: dict[str, str] = {}
-    seen: dict[int, Any] = {}
+    seen: dict[object, Any] = {}
     # Each value comes with the names that the code which uses it mentions.
     level: list[tuple[str, Any, tuple[str, ...]]] = [("", function, ())]
     state: set[str] = set()
-    for _ in range(DEEPEST):
+    while level:
         found, level = level, []
         for path, value, names in found:
             parts[path] = _summary(value)
             # Each function uses other names of a module.
-            if id(value) not in seen or isinstance(value, types.ModuleType):
-                seen[id(value)] = value
+            key = (id(value), names if isinstance(value, types.ModuleType) else ())
+            if key not in seen and len(parts) + len(level) < MOST_PARTS:
+                seen[key] = value
                 state.update(_names_assigned_by(value))
                 level += [(path + step, *rest) for step, *rest in _members(value, names)]  # type: ignore[misc]
     # What the code itself assigns, such as a counter or a lazily made session, depends on earlier calls.
@@ -115,7 +118,7 @@ def _attributes(
             is_module = isinstance(values[name], types.ModuleType)
             # The standard library's state, such as sys.argv and sys.stdout, is each process's own.
             if not is_module or not _is_standard(values[name]):
-                yield f".{name}", values[name], tuple(each for each in names if each != name)
+                yield f".{name}", values[name], names
 
 
 def _names_assigned_by(value: Any) -> Iterator[str]:
@@ -148,6 +151,8 @@ def _is_own_class(kind: type) -> bool:
     return _is_own_file(getattr(sys.modules.get(kind.__module__), "__file__", None) or "<built in>")
 
 
+@functools.lru_cache(maxsize=None)
 def _is_own_file(path: str) -> bool:
-    is_library = is_in_package_folder(path) or is_inside(path, os.path.dirname(os.__file__))
+    places = (path, os.path.realpath(path))
+    is_library = any(map(is_in_package_folder, places)) or is_inside(path, os.path.dirname(os.__file__))
     return not is_library and not path.startswith("<")

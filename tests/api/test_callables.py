@@ -1,6 +1,9 @@
 """`resizecheck.run` tests the very callable that it was given, or refuses it."""
 
+from types import ModuleType
+
 import pytest
+from resizecheck.backends.worker.fingerprints import fingerprint
 
 PRELUDE = """
 import functools, os, sys
@@ -84,3 +87,12 @@ def test_a_function_whose_assertions_pytest_has_rewritten_is_taken(project):
         )
     done = project.python("-m", "pytest", "-q")
     assert done.returncode == 0, done.stdout
+
+
+def test_modules_that_import_each_other_are_described_once(tmp_path):
+    modules = {f"m{number}": ModuleType(f"m{number}") for number in range(12)}
+    for module in modules.values():
+        vars(module).update(modules, __file__=str(tmp_path / "m.py"))
+    namespace = dict(modules)
+    exec(compile(f"def f(): return {'.'.join(modules)}", tmp_path / "k.py", "exec"), namespace)
+    assert 12 * 12 < len(fingerprint(namespace["f"])) < 200
