@@ -66,7 +66,10 @@ arithmetic gives. [known-failures.md](known-failures.md) shows how to write such
 image on either axis, a shift by one pixel, and one wrong value. For each profile and corruption, the entries
 may excuse at most 1 % of the outputs that this makes wrong. `make test` takes the outputs from Pillow,
 OpenCV, torch and ONNX Runtime, and the reference's for the others; `make test-libraries` takes the others'
-own.
+own. There, for Paddle, TensorFlow and TVM, a corruption counts only if it moves a byte by more than 1, or
+another value by more than 0.0001 of the largest: their defects in the last digits are bounded, not modelled.
+
+What is checked for torch's `cuda` entries has not been run on a GPU. `tox -e cuda` does that.
 
 ## Your own ONNX model
 

@@ -35,17 +35,30 @@ CASES_PER_ENTRY = 120
 LARGEST_CASE = 10_000
 # From these a defect may really make zeros, which would pass for a corruption of the reference's output.
 MOSTLY_ZERO = ("binary", "impulses", "checker", "border", "ramp", "tiny")
+# Some defects of these are in the last digits, and are only bounded: a flat image of 254 and 255 may be
+# mirrored. A corruption of their own outputs counts if it goes further than that.
+BOUNDED_ROUNDING = ("paddle", "tensorflow", "tvm")
 NEWER_THAN_ANY = "99999"
 
 
 def one_value_wrong(output, axes):
     changed = output.copy()
     middle = tuple(length // 2 for length in output.shape)
-    if output.dtype.kind == "f":
-        changed[middle] = -2 * np.abs(np.nan_to_num(output, posinf=0, neginf=0)).max() - 1
-    else:
+    if output.dtype.kind != "f":
         changed[middle] ^= 1 << (8 * output.itemsize - 2)
+    elif np.isfinite(output[middle]):
+        changed[middle] = -2 * np.abs(np.nan_to_num(output, posinf=0, neginf=0)).max() - 1
     return changed
+
+
+def is_within_rounding(changed, output):
+    """Rounding also decides between NaN and infinity, and whether the largest int32 wraps around."""
+    is_finite = np.isfinite(output)
+    if output.itemsize == 1:
+        return np.abs(changed - output.astype(int)).max() <= 1
+    level = 1e-4 * np.abs(output[is_finite].astype(float)).max(initial=0)
+    is_close = np.abs((changed - output).astype(float)) <= level
+    return np.where(is_finite, is_close, ~np.isfinite(changed)).all()
 
 
 CORRUPTIONS = {
@@ -133,6 +146,8 @@ def corrupted_verdicts(chunk, excuses, case, source, output):
     for corruption, corrupt in CORRUPTIONS.items():
         changed = np.ascontiguousarray(corrupt(output, parse_layout(case.layout).spatial))
         if np.array_equal(changed, output, equal_nan=True):
+            continue
+        if CHOSEN in BOUNDED_ROUNDING and is_within_rounding(changed, output):
             continue
         evidence = Evidence(Trial(case, source, Outcome(changed)), {}, None)
         # The mirror image of a symmetric result differs only by rounding, and is as right as it was.
