@@ -59,7 +59,11 @@ def _is_from_adapter(error: BaseException) -> bool:
     frames = _frames_outside_worker(error)
     if not frames or _folder(frames[0]) not in ADAPTER_FOLDERS:
         return False
-    if isinstance(error, RuntimeError) or type(error).__module__.split(".")[0] not in ("builtins", "numpy"):
+    # This is how a built-in adapter says that its library's release lacks a mode.
+    is_lacking = isinstance(error, NotImplementedError) and _folder(frames[0]) != FOREIGN_FOLDER
+    if isinstance(error, RuntimeError) and not is_lacking:
+        return False
+    if type(error).__module__.split(".")[0] not in ("builtins", "numpy"):
         return False
     return not any(_is_timed_call(frame) or _is_in_library(frame) for frame in frames)
 

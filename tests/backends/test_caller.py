@@ -62,6 +62,8 @@ def test_an_exception_comes_with_its_type_place_and_origin(backend_of):
     )
     found = outcomes(catalog.builtin("pillow"), no_size, negative._replace(size=(-1, 1)))
     assert [each.origin for each in found] == ["adapter", "backend"]
+    (lacking,) = outcomes(catalog.builtin("pillow"), call_of(1, keywords={"mode": "NO_SUCH_FILTER"}))
+    assert (lacking.kind, lacking.origin) == ("not-implemented", "adapter")
 
 
 @pytest.mark.parametrize(
