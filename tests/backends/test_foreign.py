@@ -216,7 +216,7 @@ def test_outputs_of_the_wrong_length_and_a_second_export(project):
     output = project("verify", "vectors", status=1)
     assert f"outputs.bin has {len(lowest) - 1:,} of {len(lowest):,} bytes" in output
     assert "Only when" not in output
-    arguments = ("--matrix", "non-finite", "--dtype", "float32")
-    assert "only plain resizes" in project("export", "others", *LIKE, *arguments, status=2)
+    arguments = ("--matrix", "tiny.toml", "--dtype", "bfloat16")
+    assert "only plain calls" in project("export", "others", *LIKE, *arguments, status=2)
     assert "already exists" in project("export", "vectors", "--like", "pillow.box", status=2)
     assert (project.path / "vectors/lowest.bin").read_bytes() == lowest
