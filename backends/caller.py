@@ -160,8 +160,8 @@ class Caller:
             is_adapter=callee is not None,
             callee_files=callee.files if callee else (),
             callee_folder=callee.folder if callee else "",
-            load_check=profile.trial,
-            args=profile.args if profile.trial else {},
+            load_check=profile.load_check,
+            args=profile.args if profile.load_check else {},
         )
         if callee:
             return (callee.files, repr(request.args)), request

@@ -83,7 +83,7 @@ class Profile(Struct, frozen=True):
     takes_layout: bool = False
     takes_output: bool = False
     # A function of `args` that raises if what the adapter calls will not load.
-    trial: str | None = None
+    load_check: str | None = None
     operators: dict[str, OperatorDeclaration] = {}
     # For each name, args with which a call must raise.
     refuses: dict[str, dict[str, Any]] = {}
@@ -99,7 +99,7 @@ class Profile(Struct, frozen=True):
         if operator == RESIZE:
             return self
         own = self.operators.get(operator, OperatorDeclaration(self.function, ()))
-        return replace(self, function=own.function, supports=own.supports, trial=None, takes_output=False)
+        return replace(self, function=own.function, supports=own.supports, load_check=None, takes_output=False)
 
 
 class Backend(Struct, frozen=True):

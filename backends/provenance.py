@@ -46,7 +46,7 @@ def refuse_same_code(new: Side, old: Side, role: str) -> None:
     other = f"the {role} {old.profile.name}"
     if new.code.definition == old.code.definition and _arguments(new) == _arguments(old):
         # Only a shared library and a command have a load check, and no interpreter can matter to them.
-        has_same_python = new.code.prefix == old.code.prefix or bool(old.profile.trial)
+        has_same_python = new.code.prefix == old.code.prefix or bool(old.profile.load_check)
         if has_same_python and new.environment.env == old.environment.env:
             raise InputError(
                 f"{other} is the very same function as {new.profile.name}, with the same args and "

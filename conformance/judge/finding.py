@@ -97,9 +97,9 @@ def flat_changed(index: Index, got: int, expected: int, wrong: int, total: int, 
 
 def biased(mean: float, limit: float, wrong: int, total: int, *, in_ulps: bool, on_noise: bool) -> Finding:
     """Return the finding on a mean error that rounding to nearest cannot give."""
-    subject = "the mean error on noise" if on_noise else "the mean error"
+    measure = "the mean error on noise" if on_noise else "the mean error"
     unit = "ulps away from zero" if in_ulps else "levels"
-    message = f"{subject} is {mean:+.2f} {unit}; rounding to nearest stays within {limit:.2f}"
+    message = f"{measure} is {mean:+.2f} {unit}; rounding to nearest stays within {limit:.2f}"
     return _at("bias", message, (), mean, 0.0, limit, wrong, total, abs(mean))
 
 

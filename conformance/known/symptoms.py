@@ -78,7 +78,7 @@ class Observation:
 
     @cached_property
     def _sums(self) -> fingerprints.ErrorSums | None:
-        if self.failed.finding.kind == "not-refused":  # no values are due, so they may be any
+        if self.failed.finding.kind == "not-refused":  # no values are expected, so they may be any
             return None
         return fingerprints.error_sums(self.failed)
 

@@ -99,7 +99,7 @@ def _refusal(evidence: Evidence) -> Verdict | Unsupported | None:
     case, _, outcome = evidence.own
     if outcome.kind in REFUSALS and (must_raise(case) or case.form == UNSUPPORTED):
         return _is_it_a_refusal(outcome, evidence.companion)
-    if must_raise(case) and outcome.kind in ("", "answer", "shape", "dtype"):
+    if must_raise(case) and outcome.kind in ("", "shape", "dtype"):
         return Verdict(_not_refused(outcome))
     if case.form == UNSUPPORTED and outcome.kind == "dtype":  # no silent fault, but nothing to judge
         return Unsupported("it returns another dtype for one that it does not claim")
