@@ -48,7 +48,7 @@ class Scenario(NamedTuple):
     budget: float | None = None
 
 
-# Each but those with a budget is a function in slowed.py too.
+# Each name, less any "_in_1s", is that of a function in slowed.py too.
 SCENARIOS = {
     "identical": Scenario(),
     "identical_in_1s": Scenario(budget=1),
@@ -236,22 +236,11 @@ def live(runs, names, library):
     counts, seconds = Counter(), []
     with tempfile.TemporaryDirectory() as out:
         for name in list(names or SCENARIOS) * runs:
-            scenario, function = SCENARIOS[name], name.removesuffix("_in_1s")
-            command = [
-                "bench",
-                f"{SLOWED}:{library}.{function}",
-                "--baseline",
-                f"{SLOWED}:{library}.baseline",
-            ]
-            command += [
-                "--like",
-                like,
-                "--channels",
-                ",".join(map(str, channels)),
-                "--no-history",
-                "--out",
-                out,
-            ]
+            scenario = SCENARIOS[name]
+            new, old = (f"{SLOWED}:{library}.{each}" for each in (name.removesuffix("_in_1s"), "baseline"))
+            command = ["bench", new, "--baseline", old, "--like", like, "--no-history", "--out", out]
+            if channels:
+                command += ["--channels", ",".join(map(str, channels))]
             if scenario.budget:
                 command += ["--budget", str(scenario.budget)]
             start = time.perf_counter()
