@@ -30,22 +30,25 @@ def depth_clamped(claim: Any) -> Iterator[Any]:
     yield claim.with_spec(roi=tuple(roi)).with_case(source=(2 * depth - 1, *others)).but(source=longer)
 
 
-def _positions(source: int, target: int) -> tuple[Any, Any, Any]:
-    """Each output's four pixels, its coordinate, and whether a fused multiply-add changes those pixels."""
-    centres, step = np.arange(target, dtype=np.float32) + 0.5, np.float32(source) / np.float32(target)
-    coordinates = centres * step - np.float32(0.5)
-    fused = (centres.astype(np.float64) * float(step) - 0.5).astype(np.float32)
+def _positions(source: int, target: int, is_fused: bool) -> tuple[Any, Any]:
+    """Each output's four pixels, and its float32 coordinate, from a fused multiply-add or from two steps."""
+    products = (np.arange(target) + 0.5) * float(np.float32(source) / np.float32(target))
+    coordinates = ((products if is_fused else products.astype(np.float32)) - 0.5).astype(np.float32)
     pixels = np.floor(coordinates).astype(np.int64)[:, None] + np.arange(-1, 3)
-    doubtful = (np.floor(fused) != np.floor(coordinates)) | (np.ceil(fused) != np.ceil(coordinates))
-    return pixels, coordinates.astype(np.float64), doubtful
+    return pixels, coordinates.astype(np.float64)
 
 
 def depth_by_width_weights(claim: Any) -> Iterator[Any]:
     """The four slices get the weights of the four columns, less those whose index is past the height.
     Where none is left, the result is NaN."""
+    for is_fused in (False, True):
+        yield from _with_width_weights(claim, is_fused)
+
+
+def _with_width_weights(claim: Any, is_fused: bool) -> Iterator[Any]:
     (depth, height, width), size = claim.case.source, claim.case.size
-    slices, _, doubtful_slices = _positions(depth, size[0])
-    columns, coordinates, doubtful_columns = _positions(width, size[2])
+    slices, _ = _positions(depth, size[0], is_fused)
+    columns, coordinates = _positions(width, size[2], is_fused)
     weights = kernel_values(claim.spec, (columns - coordinates[:, None]).ravel()).reshape(columns.shape)
     weights = np.where((columns >= 0) & (columns < height), weights, 0)
     total = weights.sum(axis=1, keepdims=True)
@@ -61,13 +64,14 @@ def depth_by_width_weights(claim: Any) -> Iterator[Any]:
     slack = np.where(total == 0, 0, 16 * FLOAT32_EPS * (height + width + 16) * gain * peak)
 
     pack, output = claim.layout.pack, claim.layout.unpack(claim.output)
-    unknown = doubtful_slices[:, None, None, None] | doubtful_columns[:, None]
     # Float32 may make 0 of a tiny total, and a zero weight carries NaN or infinity.
     may_be_spoilt = (np.abs(total) < 16 * FLOAT32_EPS) | claim.layout.unpack(claim.reach([2, 1, 1]))
-    unknown = unknown | (may_be_spoilt & ~np.isfinite(output))
-    if (np.isnan(output) | unknown)[:, :, :, total[:, 0] == 0].all():
+    unknown = may_be_spoilt & ~np.isfinite(output)
+    if output.dtype.kind != "f":  # NaN may become any integer
+        unknown = unknown | (total == 0)
+    if unknown[:, :, :, total[:, 0] == 0].all():
         result = claim.resized_to(pack(np.where(total == 0, 0, values)))
-        result = result.ignoring(pack(unknown | (total == 0)))
+        result = result.ignoring(pack(unknown))
         yield result.allowing(pack(np.broadcast_to(slack, values.shape)))
 
 
