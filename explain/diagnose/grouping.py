@@ -219,7 +219,9 @@ class Grouper:
     def _measurements(self, members: list[Failure]) -> list[Statement]:
         """Say what can be said of failures that no Spec explains, the most telling first."""
         prober = self._prober
-        larger = sorted(members, key=lambda each: prod(each.case.size))[len(members) // 3 :]
+        # One huge value would drown the errors of all the others.
+        measurable = [each for each in members if each.case.content != "outlier"] or members
+        larger = sorted(measurable, key=lambda each: prod(each.case.size))[len(measurable) // 3 :]
         failing = [sample for sample in self._samples(larger, 20) if not prober.passes(sample)]
         if failing and call_faults.depends_on_history(prober, failing):
             return [HISTORY]
@@ -228,7 +230,7 @@ class Grouper:
         # An error that is confined to a few lines is no matter of precision.
         is_confined = region and region.is_lines and region.share < 0.4
         if failing and not is_confined and prober.budget.has_calls:
-            fault = numeric_fault(prober, spread(failing, 10), _worst_cases(members))
+            fault = numeric_fault(prober, spread(failing, 10), _worst_cases(measurable))
             statements += [fault] if fault else []
         statements += self._when(members)
         topic = "unfinished" if prober.budget.ran_out else "unexplained"
