@@ -99,7 +99,9 @@ class Profile(Struct, frozen=True):
         if operator == RESIZE:
             return self
         own = self.operators.get(operator, OperatorDeclaration(self.function, ()))
-        return replace(self, function=own.function, supports=own.supports, load_check=None, takes_output=False)
+        return replace(
+            self, function=own.function, supports=own.supports, load_check=None, takes_output=False
+        )
 
 
 class Backend(Struct, frozen=True):

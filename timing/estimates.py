@@ -10,10 +10,10 @@ from statistics import fmean, median
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
 from ..conformance.judge.sample import Floats
 from .records import Interval
+from .student_t import upper_quantile
 
 # The share of the rounds that is left out at each end.
 TRIMMED = 0.15
@@ -57,7 +57,7 @@ class Estimate(NamedTuple):
         """Return the distance that the truth exceeds, on one side, with this chance."""
         if not self.degrees_of_freedom:
             return inf
-        return float(stdtrit(self.degrees_of_freedom, 1 - chance)) * self.error
+        return upper_quantile(chance, self.degrees_of_freedom) * self.error
 
     def interval(self) -> Interval:
         if not self.degrees_of_freedom:
@@ -68,7 +68,6 @@ class Estimate(NamedTuple):
 
 def estimate(logs: Sequence[float] | Floats) -> Estimate:
     """Estimate one row of rounds, or the mean of several. Rows are trimmed apart, as accidents hit one."""
-    # scipy.stats has a trimmed mean, but takes longer to import than a small bench takes to run.
     table = np.atleast_2d(logs)
     rounds = table.shape[1]
     cut = int(TRIMMED * rounds)

@@ -81,15 +81,18 @@ def read_picture(path: str, channels: int, dtype: Any) -> Any:
     return pixels if dtype == np.uint8 else pixels * np.uint16(257)
 
 
-def scratch_folder_and_environment() -> tuple[str | None, dict[str, str] | None]:
-    """Return the folder that a worker's supervisor removes, if there is one, and the command's variables."""
-    scratch = os.environ.get("RESIZECHECK_SCRATCH")
-    if not scratch:
-        return None, None
-    os.makedirs(scratch, mode=0o700, exist_ok=True)
-    # A command in Python gets a new cache of bytecode, so it can neither meet stale files nor leave any.
-    fresh_cache = {"PYTHONPYCACHEPREFIX": os.path.join(scratch, "bytecode"), "PYTHONDONTWRITEBYTECODE": ""}
-    return scratch, {**os.environ, **fresh_cache}
+def variables(folder: str, scratch: str | None) -> dict[str, str]:
+    """Return the environment of a command that starts in `folder`. The additions matter only to Python."""
+    environment = dict(os.environ)
+    if scratch:
+        # With a new cache of bytecode, it can neither meet stale files nor leave any.
+        environment.update(PYTHONPYCACHEPREFIX=os.path.join(scratch, "bytecode"), PYTHONDONTWRITEBYTECODE="")
+    folder = os.path.realpath(folder)
+    if os.path.commonpath([folder, os.getcwd()]) != folder:
+        # Another checkout must import its own packages, and not an editable install of this one.
+        paths = [os.path.join(folder, "src"), folder, environment.get("PYTHONPATH")]
+        environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+    return environment
 
 
 def resize(
@@ -100,7 +103,10 @@ def resize(
     folder: str,
     timed: Any = lambda call: call(),
 ) -> Any:
-    scratch, environment = scratch_folder_and_environment()
+    scratch = os.environ.get("RESIZECHECK_SCRATCH")  # the worker's supervisor removes it
+    if scratch:
+        os.makedirs(scratch, mode=0o700, exist_ok=True)
+    environment = variables(folder, scratch)
     files = tempfile.TemporaryDirectory(prefix="resizecheck-", dir=scratch)
     values: dict[str, Any] = {name: os.path.join(files.name, name) for name in ("input", "output")}
     values.update(zip(("height", "width", "input_height", "input_width"), (*size, *array.shape)))

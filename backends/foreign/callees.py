@@ -121,7 +121,9 @@ def _adapted(profile: Profile, adapter: str, args: dict[str, object], views: tup
         for table in profile.supports
     )
     path = FOLDER / adapter
-    return replace(profile, function=f"{path}:resize", load_check=f"{path}:load", args=args, supports=supports)
+    return replace(
+        profile, function=f"{path}:resize", load_check=f"{path}:load", args=args, supports=supports
+    )
 
 
 def _command(profile: Profile, template: str, folder: Path) -> Profile:

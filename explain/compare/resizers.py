@@ -130,7 +130,7 @@ class ImageResizer:
         prober, layout = Prober(self.prober.executor, self.prober.backend, profile), parse_layout(form.layout)
         if sample := prober.sample(form, layout.pack(pixels[None])):
             return Sample(case, pixels, layout.unpack(sample.output)[0])
-        finding = prober.last_misconduct
+        finding = prober.last_call_fault
         assert finding
         if finding.kind == "not-implemented":
             return Unsupported("it raises NotImplementedError")

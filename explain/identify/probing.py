@@ -49,7 +49,7 @@ class BlackBox:
                 case = next(probes.cases_for(probes.PLAIN[2], form))
                 if prober.takes(case) and prober.sample(case, probes.noise(case, self.random)):
                     return case
-        cause = prober.last_misconduct.message if prober.last_misconduct else "it supports none of the probes"
+        cause = prober.last_call_fault.message if prober.last_call_fault else "it supports none of the probes"
         raise CannotProbe(f"{name} gave no usable output. Check --layout and --dtype.\n{cause}")
 
     def outcomes(

@@ -74,7 +74,7 @@ class Prober:
         self.keeps_environment = keeps_environment
         # If true, a sample holds the output of the repeated call, where that differs from the first's.
         self.samples_repeats = False
-        self.last_misconduct: Finding | None = None
+        self.last_call_fault: Finding | None = None
 
     def load(self) -> LoadedCode:
         return self.executor.load(self.backend, self.profile, DEFAULT_ENVIRONMENT)
@@ -112,7 +112,7 @@ class Prober:
         for case, source, outcome in zip(cases, inputs, outcomes, strict=True):
             self.budget.spend(values=case.values)
             if outcome.output is None:
-                self.last_misconduct = call_finding(outcome)
+                self.last_call_fault = call_finding(outcome)
             elif self.samples_repeats and outcome.repeat_output is not None:
                 samples.append(Sample(case, source, outcome.repeat_output.copy()))
             else:

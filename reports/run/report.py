@@ -20,12 +20,12 @@ def text(
     return "\n".join([*lines, terminal.last_line(results, wording.verdict(results), paint)])
 
 
-def files(results: Results, spec_gaps: Mapping[tuple[str, str], float] | None = None) -> dict[str, str]:
+def files(results: Results, spec_gaps: Mapping[tuple[str, str], float]) -> dict[str, str]:
     verdict = wording.verdict(results)
     return {
         **scripts(results),
         JUNIT_FILE: junit.serialise(junit.tree(results)),
-        REPORT_FILE: page(results, spec_gaps or {}),
+        REPORT_FILE: page(results, spec_gaps),
         SUMMARY_FILE: "\n".join([*markdown_opening(results, verdict), *_markdown_profiles(results)]),
     }
 

@@ -8,7 +8,8 @@ from resizecheck.timing import verdicts
 from resizecheck.timing.estimates import PairedRound, Turns, estimate, paired_round
 from resizecheck.timing.records import Change, Omission, SpeedCheck
 from resizecheck.timing.schedule import LONG, Schedule
-from scipy.stats import trim_mean
+from resizecheck.timing.student_t import upper_quantile
+from scipy.stats import t, trim_mean
 from scipy.stats.mstats import trimmed_stde
 
 THRESHOLD = 0.05
@@ -140,6 +141,13 @@ def test_intervals_cover_the_truth_about_95_times_in_100():
     generator = np.random.default_rng(3)
     intervals = [estimate(generator.normal(0, 0.1, n)).interval() for n in (3, 6, 7, 15) * 250]
     assert 920 < sum(each.low < 1 < each.high for each in intervals) < 975
+
+
+@pytest.mark.parametrize("degrees_of_freedom", [1, 2, 3, 4, 7, 30, 201, 1000])
+@pytest.mark.parametrize("chance", [0.4, 0.025, 1e-3, 1e-7])
+def test_the_quantiles_of_t_are_scipys(chance, degrees_of_freedom):
+    expected = t.isf(chance, degrees_of_freedom)
+    assert upper_quantile(chance, degrees_of_freedom) == pytest.approx(expected, rel=1e-6)
 
 
 def test_the_trimmed_mean_is_scipys():

@@ -8,12 +8,13 @@ import numpy as np
 
 def neighbours_times_zero(claim: Any) -> Iterator[Any]:
     """A NaN or infinity may make NaN of itself, and of the pixels around it."""
-    spoilt = ~np.isfinite(claim.source)
+    non_finite = ~np.isfinite(claim.source)
     for axis in claim.layout.spatial:
-        spoilt |= np.roll(spoilt, -1, axis) | np.roll(spoilt, 1, axis)
+        non_finite |= np.roll(non_finite, -1, axis) | np.roll(non_finite, 1, axis)
     # The output is marked by value, so that each tie may still go either way.
     source, output = (
-        np.where(np.isin(each, claim.source[spoilt]), np.nan, each) for each in (claim.source, claim.output)
+        np.where(np.isin(each, claim.source[non_finite]), np.nan, each)
+        for each in (claim.source, claim.output)
     )
     yield claim.but(source=source, output=output)
 

@@ -65,8 +65,8 @@ def _with_width_weights(claim: Any, is_fused: bool) -> Iterator[Any]:
 
     pack, output = claim.layout.pack, claim.layout.unpack(claim.output)
     # Float32 may make 0 of a tiny total, and a zero weight carries NaN or infinity.
-    may_be_spoilt = (np.abs(total) < 16 * FLOAT32_EPS) | claim.layout.unpack(claim.reach([2, 1, 1]))
-    unknown = may_be_spoilt & ~np.isfinite(output)
+    may_be_non_finite = (np.abs(total) < 16 * FLOAT32_EPS) | claim.layout.unpack(claim.reach([2, 1, 1]))
+    unknown = may_be_non_finite & ~np.isfinite(output)
     if output.dtype.kind != "f":  # NaN may become any integer
         unknown = unknown | (total == 0)
     if unknown[:, :, :, total[:, 0] == 0].all():

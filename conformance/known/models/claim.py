@@ -151,8 +151,9 @@ class Claim:
     def _moved_by(self, slack: Array) -> Array:
         """The output, with each value brought that much closer to the exact result."""
         # The moved value is rounded to the dtype, which must not take part of the move back.
-        held, output = self._sample.dtype_range, self.output.astype(np.float64)
-        step = slack + held.eps / 2 * np.maximum(np.abs(output), held.tiny) if held.eps else np.ceil(slack)
+        limits, output = self._sample.dtype_range, self.output.astype(np.float64)
+        half_spacing = limits.eps / 2 * np.maximum(np.abs(output), limits.tiny)
+        step = slack + half_spacing if limits.eps else np.ceil(slack)
         moved = np.clip(self.expected, output - step, output + step)
         return np.where((slack > 0) & np.isfinite(moved), self._stored(moved), self.output)
 
