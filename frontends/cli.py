@@ -1,5 +1,7 @@
 """The `resizecheck` command."""
 
+import atexit
+import gc
 import io
 import os
 import re
@@ -67,6 +69,9 @@ def app() -> None:
 def main() -> None:
     # Nothing here multiplies large matrices, and starting BLAS's threads slows every command.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A run makes many objects and hardly any cycles. At exit, none of them needs collecting.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     for number in (signal.SIGTERM, signal.SIGHUP):  # a cancelled CI job still saves its results
         if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             signal.signal(number, signal.default_int_handler)

@@ -36,7 +36,8 @@ class Resize(ArrayOperator):
         if not case.is_plain:
             return super().call(profile, case, source)
         # Nearly every call is one of these, and they need no keywords.
-        table = case.table_in(profile.supports) or profile.supports[0]
+        tables = profile.supports
+        table = tables[0] if len(tables) == 1 else case.table_in(tables) or tables[0]
         return Call(source, case.size, case.scale, parse_layout(case.layout), case.view, table)
 
     def expected(self, profile: Profile, case: Case, source: Array) -> Floats:
