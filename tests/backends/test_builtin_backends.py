@@ -19,15 +19,18 @@ def test_the_reference_passes_quick():
     assert min(profile.counts.ran for profile in results.profiles) >= 5000
 
 
-@pytest.mark.parametrize("matrix", ["tvm-coordinates", "megengine-branches", "paddle-interpolate"])
-def test_the_upstream_matrices_pass(matrix):
-    results = resizecheck.run("reference", "opencv", "pillow", matrix=matrix, jobs=1)
+@pytest.mark.parametrize(
+    ("matrix", "libraries"),  # Pillow and OpenCV take none of the other two's layouts
+    [("tvm-coordinates", []), ("megengine-branches", ["opencv", "pillow"]), ("paddle-interpolate", [])],
+)
+def test_the_upstream_matrices_pass(matrix, libraries):
+    results = resizecheck.run("reference", *libraries, matrix=matrix, jobs=1)
     assert new_failures(results) == []
     assert "reference" in {each.backend for each in results.profiles if each.counts.passed}
 
 
 def test_a_library_that_is_absent_is_skipped_and_lends_the_reference_no_profiles(project):
-    results = resizecheck.run(matrix=project.path / "tiny.toml", jobs=1)
+    results = resizecheck.run("builtin", matrix=project.path / "tiny.toml", jobs=1)
     status = {each.name: each.status for each in results.backends}
     assert set(status) == set(catalog.builtin_names())
     assert [status[name] for name in (*CORE, "megengine")] == ["ran"] * len(CORE) + ["not-installed"]

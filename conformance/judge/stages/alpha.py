@@ -40,11 +40,16 @@ class Alpha(Stage):
     def compared(self, sample: ResizeSample, source: Array, values: Compared, spread: Spread) -> Compared:
         where, opaque, dtype_range = _alpha_index(sample.layout), _opaque(sample), sample.dtype_range
         output, expected = values.got, values.expected.copy()
+        at_limit: Flags | bool = True
+        if dtype_range.eps:  # dividing by a small alpha can overflow
+            at_limit = np.isinf(output) & np.isfinite(expected)
+            at_limit[where] = False
+            output = np.where(at_limit, output.clip(dtype_range.low, dtype_range.high), output)
         got = self.before(sample, output)
         alpha, exact_alpha = got[where], values.expected[where]
-        if not dtype_range.eps:  # a value at the end of the range stands for everything beyond it
-            np.minimum(expected, got, out=expected, where=output == dtype_range.high)
-            np.maximum(expected, got, out=expected, where=output == dtype_range.low)
+        # A value that was clamped or overflowed stands for everything beyond the end of the range.
+        np.minimum(expected, got, out=expected, where=at_limit & (output == dtype_range.high))
+        np.maximum(expected, got, out=expected, where=at_limit & (output == dtype_range.low))
         with np.errstate(invalid="ignore"):  # where alpha is 0, colour may be anything
             direction = np.sign(got - expected)
             # Colour may have been divided by alpha before alpha was rounded or clamped.

@@ -50,6 +50,19 @@ def test_the_limits_catch_a_nan_that_is_lost_or_spread(like):
     assert np.argwhere(wrong_flags(sample_of(x, y, like), allowed)).tolist() == [[20, 15, 0]]
 
 
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+def test_colour_may_be_infinite_only_where_dividing_by_alpha_overflows(dtype):
+    largest = float(np.finfo(dtype).max)
+    x = np.array([[[largest / 2, 1], [0, 0], [0, 0.11], [0, 0.11]]], dtype)
+    y = resize(x, (1, 64), spec=ALPHA, layout="HWC")
+    assert np.isinf(y).any()
+    assert complaint(x, y, ALPHA) == ""
+    assert complaint(x, np.where(np.isinf(y), -y, y), ALPHA)
+    assert complaint(x, np.nan_to_num(y) / np.where(np.isinf(y), 2, 1).astype(dtype), ALPHA)
+    y[0, 0, 0] = np.inf
+    assert complaint(x, y, ALPHA)
+
+
 def test_the_limits_on_colour_hold_pillow_but_not_a_plain_resize():
     x, like = np.random.default_rng(0).integers(0, 256, (9, 9, 4), np.uint8), Spec(premultiply_alpha=True)
     y = np.array(Image.fromarray(x).resize((13, 14), Image.BILINEAR))
