@@ -181,16 +181,13 @@ def test_a_command_may_have_spaces_in_its_words(project):
 
 
 def test_a_command_of_another_checkout_imports_that_checkouts_package(project, monkeypatch):
-    command = f"{shlex.quote(sys.executable)} -m tool {{input}}.npy {{output}}.npy"
-    config = f'[backends.tool]\ncommand = "{command}"\nlike = "pillow.nearest"'
-    for checkout, result in ((".", "0 * image"), ("base", "image")):
-        project.write(f"{checkout}/resizecheck.toml", config)
-        script = f"import sys, numpy\nimage = numpy.load(sys.argv[1])\nnumpy.save(sys.argv[2], {result})"
-        project.write(f"{checkout}/src/tool.py", script)
+    command = f"{shlex.quote(sys.executable)} -S -m tool {{input}}.raw {{output}}.raw"
+    project.write("base/resizecheck.toml", f'[backends.tool]\ncommand = "{command}"\nlike = "pillow.nearest"')
+    project.write("base/src/tool.py", "import os, sys\nos.link(*sys.argv[1:])")
+    project.write("src/tool.py", "raise SystemExit('the new code ran')")
     project.write("same.toml", '[[family]]\nresize = "2x3 -> 2x3"')
     monkeypatch.setenv("PYTHONPATH", str(project.path / "src"))  # as an editable install would
-    project("run", "--matrix", "same.toml", status=1)
-    project("run", "--config", "base/resizecheck.toml", "--matrix", "same.toml")
+    assert "1 passed" in project("run", "--config", "base/resizecheck.toml", "--matrix", "same.toml")
 
 
 def run_harness(project, **options):

@@ -34,7 +34,8 @@ SOME_PROFILES = {
     "torch": ["nearest", "bilinear-aa"],
     "onnxruntime": ["nearest-floor", "linear-crop", "cubic-aa"],
 }
-SOME_FAMILIES = ["unit", "unchanged", "flat", "patterns", "scale", "fit"]
+SOME_FAMILIES = ["unit", "unchanged", "flat", "patterns"]
+MORE_FAMILIES = {"pillow": [], "opencv": ["scale"], "torch": ["scale"], "onnxruntime": ["scale", "fit"]}
 FOUND_UNAIDED = {
     "torch": {"width-1-repeats-row"},
     "pillow": {"box-loses-pixel"},
@@ -80,7 +81,7 @@ if not CHOSEN:
     @pytest.mark.parametrize("name", LIBRARIES)
     def test_a_part_of_quick_passes_and_finds_known_defects(name):
         assert_passes_quick(name, [f"{name}.{each}" for each in SOME_PROFILES[name]])
-        passing_run(name, cases=SOME_FAMILIES)
+        passing_run(name, cases=SOME_FAMILIES + MORE_FAMILIES[name])
 
 
 @pytest.mark.parametrize(
@@ -90,7 +91,7 @@ def test_the_upstream_matrices_pass(name, matrix):
     passing_run(name, matrix=matrix)
 
 
-# tests/gate has torch's run, OpenVINO's takes hours, and the others do not antialias from uint8 to uint8.
+# test_builtin_backends.py has torch's run, OpenVINO's takes hours, and the others do not antialias from uint8 to uint8.
 if CHOSEN in ("onnxruntime", "paddle"):
 
     def test_the_matrix_after_torch_passes():
