@@ -133,9 +133,17 @@ class Excuses:
     def _is_no_difference(self, peer: Peer, own: Trial, theirs: Trial | None) -> bool:
         """Whether the peer fails in the very same way, or does not take the case at all."""
         if theirs:
-            return _are_alike(own.outcome, theirs.outcome)
+            only_ours_crashed = own.outcome.kind == "crash" and theirs.outcome.result is not None
+            outcome = self._repeated(peer, theirs) if only_ours_crashed else theirs.outcome
+            return _are_alike(own.outcome, outcome)
         # After a hang the peer is not asked, and it might have answered.
         return peer.case_for(own.case, self._chunk.backend) is None
+
+    def _repeated(self, peer: Peer, trial: Trial) -> Outcome:
+        """Call a peer twice, as the backend is called: only the repeat shows a read before the input."""
+        if not peer.profile or peer.backend.name == self._chunk.backend.name:  # its worker is mid-batch
+            return trial.outcome
+        return next(self._executor.outcomes(peer.backend, peer.profile, [trial.case], [trial.source]))
 
     def _explain_either_side(self, *sides: Trial | None) -> Match:
         """Judge each side against the oracle. Each must be either right, or wrong in a known way."""

@@ -91,7 +91,8 @@ def test_the_upstream_matrices_pass(name, matrix):
     passing_run(name, matrix=matrix)
 
 
-# test_builtin_backends.py has torch's run, OpenVINO's takes hours, and the others do not antialias from uint8 to uint8.
+# test_builtin_backends.py has torch's run, OpenVINO's takes hours, and the others do not antialias
+# from uint8 to uint8.
 if CHOSEN in ("onnxruntime", "paddle"):
 
     def test_the_matrix_after_torch_passes():

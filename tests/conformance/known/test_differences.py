@@ -39,6 +39,14 @@ def test_a_known_exception_is_no_difference_only_if_the_peer_raises_it_too(mine)
         assert mine.run(against="old.py:resize") == counts
 
 
+def test_a_known_read_before_the_input_is_no_difference_only_if_the_peer_makes_it_too(mine):
+    fault = "import ctypes; ctypes.string_at(x.ctypes.data - 1, 2)"
+    mine.adopt(fault)
+    for theirs, counts in ((fault, (0, 6)), ("pass", (6, 0))):
+        mine.project.plant(theirs, "x.shape[2] == 4", name="old.py")
+        assert mine.run(against="old.py:resize") == counts
+
+
 def test_a_known_hang_is_a_difference_from_a_peer_that_was_not_asked(mine):
     mine.plant("time.sleep(60)", when="x.shape == (9, 13, 4) and x.dtype == np.uint8")
     mine.write_entry('when = "channels == 4"\nkinds = "hang"')
