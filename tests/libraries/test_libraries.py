@@ -161,9 +161,9 @@ def test_each_known_failure_shows_without_resizecheck(entry):
     outcome = subprocess.run(command, capture_output=True, text=True)
     if not outcome.returncode and not has_avx2():
         pytest.skip("the defect lies in vector code that this machine does not run")
-    due = entry.message if entry.message and "exception" in entry.kinds else "AssertionError"
+    expected = entry.message if entry.message and "exception" in entry.kinds else "AssertionError"
     if "crash" in entry.kinds and not outcome.stderr:
         assert outcome.returncode < 0
     else:
         assert outcome.returncode
-        assert due in outcome.stderr
+        assert expected in outcome.stderr
