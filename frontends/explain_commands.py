@@ -50,7 +50,7 @@ def identify(
         with WorkerExecutor(timeout) as executor:
             identity = identification.identify(Prober(executor, target.backend, target.profiles[0]))
     elif source and output and not backend:
-        from ..explain.probe.image_files import read_image
+        from ..conformance.cases.image_files import read_image
 
         before, after = read_image(source), read_image(output)
         identity = identification.identify_pair(after.name, before.stored_pixels, after.stored_pixels)
@@ -142,9 +142,11 @@ def diff(
 
     With none named: every installed profile. Exit status: 0 all was compared, 2 something was not.
     """
+    from ..conformance.cases import image_files
+    from ..conformance.cases.images import InputImage
     from ..conformance.run.executor import WorkerExecutor
     from ..explain.compare import differences
-    from ..explain.probe import image_files, images
+    from ..explain.probe import images
     from ..reports import folder
     from ..reports.compare import diff_text, report
 
@@ -152,7 +154,7 @@ def diff(
     height_and_width = _output_size(size)
     chosen = _sides(backends, config, function, python)
     files = image_files.find_files(pictures)
-    generated = [] if pictures else [images.InputImage(*each) for each in images.generated().items()]
+    generated = [] if pictures else [InputImage(*each) for each in images.generated().items()]
     with WorkerExecutor(timeout) as executor, console.progress(len(files or generated)) as advance:
         inputs = generated or image_files.read_files(files)
         measured = differences.diff(executor, chosen, inputs, height_and_width, advance)
@@ -169,8 +171,8 @@ def diff(
 
 def _output_size(text: str) -> tuple[int, int]:
     """Parse WIDTHxHEIGHT, or the side of a square, into (height, width)."""
+    from ..conformance.cases.images import MOST_PIXELS
     from ..conformance.matrix.values import lengths
-    from ..explain.probe.images import MOST_PIXELS
 
     size = lengths(f"{text}x{text}" if text.strip().isdigit() else text)
     if len(size) != 2 or size[0] * size[1] > MOST_PIXELS:

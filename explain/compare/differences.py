@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import combinations
 from typing import get_args
 
+from ...conformance.cases.images import InputImage, UnreadFile
 from ...conformance.plan.targets import Target
 from ...conformance.results.causes import Picture
 from ...conformance.results.records import BackendRecord, Counts
 from ...conformance.run.executor import Executor
 from ...reference import InputError
 from ..diagnose.examples import crop_pair
-from ..probe.images import InputImage, UnreadFile
 from .gaps import Gap, measure
 from .levels import has_fixed_levels
 from .records import Diff, DiffResults, Output, Pair, PairKind, Treatment

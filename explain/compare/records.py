@@ -7,11 +7,11 @@ from typing import Literal
 
 from msgspec import Struct
 
+from ...conformance.cases.images import ImageKind, UnreadFile
 from ...conformance.judge.finding import Finding
 from ...conformance.results.causes import Picture
 from ...conformance.results.records import BackendRecord, Counts
 from ...reference import Spec
-from ..probe.images import ImageKind, UnreadFile
 
 # Where a pair differs for several of these reasons, it is given the last.
 PairKind = Literal["identical", "rounding", "defect", "convention", "unknown"]

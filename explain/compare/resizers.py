@@ -11,6 +11,7 @@ from ...backends.arithmetic import DTYPES
 from ...backends.caller import NotInstalled
 from ...backends.declaration import Profile
 from ...conformance.cases.case import Case
+from ...conformance.cases.images import ImageKind, InputImage
 from ...conformance.judge.finding import Finding
 from ...conformance.judge.sample import Array
 from ...conformance.plan.peers import Peer
@@ -21,7 +22,7 @@ from ...reference import Spec, parse_layout
 from ..identify.identification import identify
 from ..identify.identity import Identity
 from ..identify.probing import CannotProbe
-from ..probe.images import ImageKind, InputImage, case_for
+from ..probe.images import case_for
 from ..probe.prober import Prober, Sample
 from ..probe.probes import spec_for
 from .records import Levels, Treatment

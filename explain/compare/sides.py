@@ -7,6 +7,7 @@ from typing import NamedTuple
 import imagecodecs
 import numpy as np
 
+from ...conformance.cases.images import InputImage
 from ...conformance.judge.finding import Finding
 from ...conformance.judge.sample import Array
 from ...conformance.known.entries import KnownFailures, read_entries
@@ -15,7 +16,6 @@ from ...conformance.results.records import Counts
 from ...conformance.run.verdicts import Unsupported
 from ...reference import Spec, oracle
 from ..identify.precision import departure_from
-from ..probe.images import InputImage
 from .gaps import FULL_SCALE, measure
 from .levels import has_fixed_levels, largest_ordinary, levels_of
 from .records import Departure, Levels, Output, Skip, Treatment

@@ -16,9 +16,9 @@ import tifffile
 from PIL import Image, UnidentifiedImageError
 
 from ...backends.arithmetic import DTYPES
-from ...conformance.judge.sample import Array
 from ...reference import InputError
 from .images import MOST_PIXELS, ImageKind, InputImage, UnreadFile
+from .inputs import Array
 
 # A file with one of these names is meant to be a picture, so it is an error if it cannot be read.
 PICTURE_SUFFIXES = re.compile(

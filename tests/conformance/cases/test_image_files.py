@@ -11,8 +11,9 @@ import pytest
 import tifffile
 from PIL import Image, ImageOps, PngImagePlugin
 from resizecheck import InputError
-from resizecheck.explain.probe.image_files import find_files, read_files, read_image
-from resizecheck.explain.probe.images import InputImage, generated
+from resizecheck.conformance.cases.image_files import find_files, read_files, read_image
+from resizecheck.conformance.cases.images import InputImage
+from resizecheck.explain.probe.images import generated
 
 PHOTO = generated(24, 32)["photo-like"]
 DEEP = PHOTO.astype(np.uint16) * 256 + 77
