@@ -18,10 +18,13 @@ from ..probe.prober import Prober, Sample
 from ..probe.weights import dropped_taps
 from .identity import Exceptions, Identity
 from .integer_model import integer_model
+from .lines import Function
 from .precision import explains, fitting_arithmetic
 from .probing import BlackBox
 from .rivals import rivals_of
+from .subject import Resize, Seen, View
 
+CALLS = 1000
 PLAIN_CHECKS, AWKWARD_CHECKS = 24, 45
 # With one axis the other probes have few values, so this one makes up for them.
 _LONG: probes.Geometry = ((331, 499), (499, 331))
@@ -45,6 +48,54 @@ def identify(prober: Prober) -> Identity:
     awkward = box.outcomes(probes.fresh_awkward(box.random, AWKWARD_CHECKS), overshoots=True)
     tried = {sample.case: sample for sample in checks + evidence} | dict(awkward)
     return _with_exceptions(identity, identity.spec, tried)
+
+
+@np.errstate(all="ignore")
+def identify_function(
+    name: str, resize: Resize, dtype: str = "uint8", channels: int = 3, rank: int = 2, calls: int = CALLS
+) -> Identity:
+    """Identify a function that can be asked for any size, in at most so many calls."""
+    random, seen = np.random.default_rng(20), []
+    for geometry in [*probes.PLAIN, *probes.TIES, *probes.SPECIAL][:calls]:
+        for case in probes.cases_for(
+            geometry, Case("", dtype, "DHWC"[3 - rank :], (), (), channels=channels)
+        ):
+            source = probes.noise(case, random)
+            if (output := resize(source, case.size)) is not None:
+                seen.append(Seen(View(case.source, case.size), source, output))
+    return identify_seen(name, seen)
+
+
+@np.errstate(all="ignore")
+def identify_views(
+    name: str,
+    function: Function,
+    views: Sequence[View],
+    dtype: str = "uint8",
+    channels: int = 3,
+    calls: int = CALLS,
+) -> Identity:
+    """Identify a function that chooses its own size, and may return only a part of the result."""
+    random, seen = np.random.default_rng(20), []
+    for view in views[:calls]:
+        case = Case("", dtype, "DHWC"[3 - len(view.size) :], view.source, view.size, channels=channels)
+        source = probes.noise(case, random)
+        if (output := function(source)) is not None:
+            seen.append(Seen(view, source, output))
+    return identify_seen(name, seen)
+
+
+@np.errstate(all="ignore")
+def identify_seen(name: str, seen: Sequence[Seen]) -> Identity:
+    """Identify a resize from calls that have been made, where no more can be."""
+    if not seen:
+        return Identity(name=name, verdict="unknown")
+    fit = Fit(Sample(each.case, each.source, each.output) for each in seen)
+    for observation, each in zip(fit.observations, seen, strict=True):
+        observation.move_to(each.view.start)
+    best = fit.best()
+    samples = [each.sample(best) for each in seen]
+    return _checked(name, fit, best, samples, samples[:2], None)
 
 
 @np.errstate(all="ignore")

@@ -10,6 +10,7 @@ from ...reference import Spec
 from ..probe.failure_conditions import Clause
 from ..probe.statements import Statement
 from .integer_model import IntegerModel
+from .tone import Tone
 
 
 class Exceptions(Struct, frozen=True):
@@ -23,8 +24,10 @@ class Identity(Struct, frozen=True, kw_only=True):
     """The Spec and arithmetic of a resize. If no Spec passed the checks, `nearest` is the best one."""
 
     name: str
-    verdict: Literal["identified", "ambiguous", "partly", "unknown"]
+    verdict: Literal["identified", "ambiguous", "partly", "unknown", "random"]
     spec: Spec | None = None
+    # What it does to values besides. The Spec holds once that is undone.
+    tone: Tone | None = None
     arithmetic: dict[str, Arithmetic] = {}
     profiles: list[str] = []
     # These give the same result as `spec` for every size.

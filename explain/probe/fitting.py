@@ -33,7 +33,7 @@ class Observation:
         self._case, layout = sample.case, parse_layout(sample.case.layout)
         self._layout = parse_layout(f"N{layout.spatial_names}C")
         self._source, output = layout.unpack(sample.source), layout.unpack(sample.output)
-        self._kept = [_kept(length) for length in self._case.size]
+        self._kept = [_kept(length) for length in output.shape[1:-1]]
         for axis, kept in zip(self._layout.spatial, self._kept, strict=True):
             if kept is not None:
                 output = output.take(kept, axis)
@@ -42,6 +42,12 @@ class Observation:
         self._scale = max(largest_magnitude(self._output), largest_magnitude(self._source), 1e-30)
         # Below this, a residual is rounding, and says nothing about the Spec.
         self._noise = max(2 * self._range.eps or 0.2 / self._scale, 1e-9)
+
+    def move_to(self, start: tuple[int, ...]) -> None:
+        """Say that the output is the part of the result that begins there."""
+        for axis, first in enumerate(start):
+            kept = self._kept[axis]
+            self._kept[axis] = first + (np.arange(self._output.shape[axis + 1]) if kept is None else kept)
 
     @cached_property
     def _premultiplied(self) -> Floats:
@@ -87,21 +93,21 @@ class Fit:
     """
 
     def __init__(self, samples: Iterable[Sample]) -> None:
-        self._observations = [Observation(sample) for sample in samples]
+        self.observations = [Observation(sample) for sample in samples]
         self._scores: dict[Spec, float] = {}
 
     def score(self, spec: Spec) -> float:
         """Return the misfit, which is lower for a better Spec."""
         spec = spec.canonical(scaled=False)
         if spec not in self._scores:
-            self._scores[spec] = _mean_misfit(spec, self._observations)
+            self._scores[spec] = _mean_misfit(spec, self.observations)
         return self._scores[spec]
 
     def best(self, hints: Iterable[Spec] = ()) -> Spec:
         """Hill-climb from the likeliest kernels, which the first two observations pick."""
         grid = dict.fromkeys(each.canonical(scaled=False) for each in (*hints, *_coarse_grid()))
         starts: dict[str, Spec] = {}
-        for spec in sorted(grid, key=lambda each: _mean_misfit(each, self._observations[:2])):
+        for spec in sorted(grid, key=lambda each: _mean_misfit(each, self.observations[:2])):
             starts.setdefault(spec.kernel, spec)
         return min(map(self._climb, list(starts.values())[:STARTS]), key=self.score)
 
@@ -155,7 +161,7 @@ class Fit:
             value = getattr(spec, field)
             beside = _with_parameter(spec, value + _SLOPE_STEP)
             gradient = curvature = 0.0
-            for each in self._observations:
+            for each in self.observations:
                 residual = each.residual(spec)
                 slope = (each.residual(beside) - residual) / _SLOPE_STEP
                 weight = 1 / (len(residual) * each.mean_square(residual))

@@ -70,6 +70,12 @@ def spec_for(spec: Spec, case: Case) -> Spec:
     return spec if case.channels in (2, 4) else spec.without_alpha()
 
 
+def full_scale(dtype: str) -> float:
+    """Return the value that a probe takes as white."""
+    limits = range_of(np.dtype(dtype))
+    return 1.0 if limits.eps else float(min(limits.high, LARGEST_INTEGER))
+
+
 def noise(case: Case, random: np.random.Generator, overshoots: bool = False) -> Array:
     """Make an input. Unless it `overshoots`, it keeps to the middle of the range, so nothing is clamped."""
     dtype = np.dtype(case.dtype)
