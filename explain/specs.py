@@ -20,6 +20,8 @@ _LIKELY: dict[str, tuple[Any, ...]] = {
     "cubic_a": USUAL_CUBICS,
     "lobes": (2, 3, 4, 5, 6, 8, 1, 7),
     "sigma": (0.5, 0.35, 0.7, 1.0, 1.5),
+    "cubic_b": (1.0, 0.5),
+    "degree": (3, 2, 4, 5),
     "premultiply_alpha": (False, True),
     "filter_unchanged": (False, True),
 }
