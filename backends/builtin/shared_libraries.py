@@ -10,10 +10,6 @@ from functools import lru_cache
 from typing import Any
 
 
-def is_shared_library(name: str) -> bool:
-    return name.startswith("lib") and name.endswith(".so")
-
-
 @lru_cache(maxsize=None)
 def find_shared_library(name: str) -> str | None:
     """Return what to load for a library, or None if it is not installed."""
