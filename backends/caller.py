@@ -129,9 +129,10 @@ class Caller:
         except LibraryMissing as missing:
             where, name = self._environment.python or "this interpreter", self.backend.name
             if str(missing) == self.backend.library:
-                raise NotInstalled(
-                    f'{name} is not installed: {where} has no module "{missing}".', name
-                ) from None
+                is_shared = str(missing).endswith(".so")
+                lack = f"{missing} was not found" if is_shared else f'{where} has no module "{missing}"'
+                advice = f" Install it with `{self.backend.install}`." if self.backend.install else ""
+                raise NotInstalled(f"{name} is not installed: {lack}.{advice}", name) from None
             raise WillNotLoad(f'{profile.name} will not load: {where} has no module "{missing}".') from None
         except LoadFailed as failure:
             self._load_failures[unit, profile.function] = str(failure)

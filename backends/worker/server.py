@@ -82,20 +82,27 @@ class Server:
         messages.send(self._replies, message)
 
     def _load(self, request: messages.Load) -> object:
-        for library in filter(None, (request.library, "numpy")):
+        # A shared library is found by its adapter, which also knows how to ask for its version.
+        is_shared = (request.library or "").endswith(".so")
+        for library in filter(None, (None if is_shared else request.library, "numpy")):
             if importlib.util.find_spec(library) is None:
                 return messages.LibraryMissing(library)
         if not self._is_prepared:
             self._prepare(request)
         where, _, attribute = request.function.rpartition(":")
-        module = self._adapter(where) if request.is_adapter else self._importer.import_module()
+        try:
+            module = self._adapter(where) if request.is_adapter else self._importer.import_module()
+        except ModuleNotFoundError as error:
+            if error.name and error.name == request.library:
+                return messages.LibraryMissing(error.name)
+            raise
         function = self._functions[request.function] = function_in(module, attribute)
         if request.load_check:
             try:
                 function_in(module, request.load_check.rpartition(":")[2])(**request.args)
             except (OSError, AttributeError) as error:
                 return messages.LoadFailed(str(error))
-        version = request.library and getattr(importlib.import_module(request.library), "__version__", None)
+        version = module.library_version() if is_shared else _version_of(request.library)
         files = [self._inventory.record(path) for path in request.callee_files]
         named_file = files[-1].path if files else _real_file(module)
         return messages.Loaded(
@@ -131,6 +138,8 @@ class Server:
     def _adapter(self, path: str) -> Any:
         """Import one of our own files, under a name which shows that it is no file of the user's."""
         if path not in self._adapters:
+            # It may import the modules beside it.
+            sys.modules[str(__package__)].__path__.append(os.path.dirname(path))
             name = f"{__package__}.{os.path.basename(path)[: -len('.py')]}"
             spec: Any = importlib.util.spec_from_file_location(name, path)
             sys.modules[name] = importlib.util.module_from_spec(spec)
@@ -200,6 +209,10 @@ def _definition_of(function: Any, module: Any, attribute: str) -> str:
         if names:
             return f"{_real_file(holder)}:{min(names)}"
     return f"{_real_file(module)}:{attribute}"
+
+
+def _version_of(library: str | None) -> object:
+    return library and getattr(importlib.import_module(library), "__version__", None)
 
 
 def _real_file(module: Any) -> str:
