@@ -70,8 +70,16 @@ def is_absent(backend: Backend) -> bool:
     """Whether its library is known to be missing, without starting a worker to ask."""
     from importlib.util import find_spec as find_module
 
-    elsewhere = any(each.python or "PYTHONPATH" in each.env for each in backend.environments.values())
-    return bool(backend.library and not elsewhere and not find_module(backend.library))
+    environments = backend.environments.values()
+    if not backend.library:
+        return False
+    if backend.library.endswith(".so"):
+        from .builtin.shared_libraries import find_shared_library
+
+        elsewhere = any("LD_LIBRARY_PATH" in each.env for each in environments)
+        return not elsewhere and not find_shared_library(backend.library)
+    elsewhere = any(each.python or "PYTHONPATH" in each.env for each in environments)
+    return not elsewhere and not find_module(backend.library)
 
 
 def find_profile(name: str) -> Profile:
@@ -142,7 +150,8 @@ def build(name: str, declaration: Declaration, folder: Path) -> Backend:
             if listed not in tables:
                 raise unknown("profile in supports", listed, tables)
         profiles = tuple(_profile(name, short, declaration, own, folder) for short, own in tables.items())
-        base = Backend(name, profiles, {}, str(folder), declaration.library or library_for(declaration))
+        library = declaration.library or library_for(declaration)
+        base = Backend(name, profiles, {}, str(folder), library, install=declaration.install)
     environments = {DEFAULT_ENVIRONMENT: Environment()} | base.environments | declaration.environments
     for label, environment in environments.items():
         python = environment.python or declaration.python

@@ -58,6 +58,8 @@ class Declaration(ProfileDeclaration, frozen=True, forbid_unknown_fields=True):
     extends: str | None = None
     profiles: dict[str, ProfileDeclaration] = {}
     library: str | None = None
+    # The command that installs the library.
+    install: str | None = None
     takes_layout: bool = False
     takes_output: bool = False
     call: str | None = None
@@ -115,6 +117,7 @@ class Backend(Struct, frozen=True):
     known_failures: tuple[str, ...] = ()
     # True for one of ours, under whatever name or interpreter.
     is_builtin: bool = False
+    install: str | None = None
 
     def renamed(self, name: str) -> "Backend":
         profiles = (replace(each, name=name + each.name.removeprefix(self.name)) for each in self.profiles)
