@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from ..reference import Spec
 from .arithmetic import Arithmetic
+from .releases import may_be_in_range
 from .supports import Supports
 
 DEFAULT_ENVIRONMENT = "default"
@@ -52,6 +53,9 @@ class ProfileDeclaration(Struct, frozen=True, forbid_unknown_fields=True):
     args: dict[str, Any] = {}
     supports: tuple[Supports, ...] = ()
     refuses: dict[str, dict[str, Any]] = {}
+    # The releases of the library that have it, as in ">=2.1".
+    versions: str | None = None
+    call: str | None = None
 
 
 class Declaration(ProfileDeclaration, frozen=True, forbid_unknown_fields=True):
@@ -60,9 +64,10 @@ class Declaration(ProfileDeclaration, frozen=True, forbid_unknown_fields=True):
     library: str | None = None
     # The command that installs the library.
     install: str | None = None
+    # The releases of the library on which this declaration was run.
+    tested: tuple[str, ...] = ()
     takes_layout: bool = False
     takes_output: bool = False
-    call: str | None = None
     python: str | None = None
     env: dict[str, Any] = {}
     environments: dict[str, Environment] = {}
@@ -96,6 +101,11 @@ class Profile(Struct, frozen=True):
         """The `supports` tables of the resize and of every other operator."""
         return (*self.supports, *(table for each in self.operators.values() for table in each.supports))
 
+    def for_version(self, version: str | None) -> "Profile":
+        """Return the profile less the tables that this release of its library lacks, or else itself."""
+        kept = tuple(table for table in self.supports if may_be_in_range(version, table.versions))
+        return self if len(kept) == len(self.supports) else replace(self, supports=kept)
+
     def for_operator(self, operator: str) -> "Profile":
         """Return a copy that calls that operator. It supports nothing if the profile has no such operator."""
         if operator == RESIZE:
@@ -118,6 +128,8 @@ class Backend(Struct, frozen=True):
     # True for one of ours, under whatever name or interpreter.
     is_builtin: bool = False
     install: str | None = None
+    # Oldest first.
+    tested: tuple[str, ...] = ()
 
     def renamed(self, name: str) -> "Backend":
         profiles = (replace(each, name=name + each.name.removeprefix(self.name)) for each in self.profiles)

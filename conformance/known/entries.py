@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec import Struct, field
 from msgspec.structs import asdict
 
+from ...backends import releases
 from ...backends.typed_files import read_as
 from ...reference.errors import InputError
 from ..cases.case import Case
@@ -50,6 +51,8 @@ class WrittenEntry(Bounds, frozen=True, forbid_unknown_fields=True, omit_default
                 parse_condition(self.when)
             if self.policy:
                 parse_policy(self.policy)
+            if self.versions:
+                releases.is_in_range(None, self.versions)
         except InputError as error:
             raise InputError(f'"{self.name}": {error}') from None
 
@@ -58,6 +61,8 @@ class Entry(WrittenEntry, frozen=True, kw_only=True):
     """An entry, and the file that it was read from."""
 
     path: str = ""
+    # If it is a backend's own, the releases on which that backend was tested.
+    tested: tuple[str, ...] = ()
 
     @property
     def ids(self) -> frozenset[str]:
@@ -65,16 +70,12 @@ class Entry(WrittenEntry, frozen=True, kw_only=True):
         return frozenset((*self.cases, *self.failures))
 
     def covers_version(self, version: str | None) -> bool:
-        if not self.versions:
-            return True
-        from packaging.specifiers import InvalidSpecifier, SpecifierSet
+        return not self.versions or releases.is_in_range(version, self.versions)
 
-        # Some libraries put a build number and a commit after a dash.
-        release = (version or "").partition("-")[0]
-        try:
-            return SpecifierSet(self.versions).contains(release or "0", prereleases=True) and bool(release)
-        except InvalidSpecifier:
-            raise InputError(f'"{self.name}": versions must be a range such as ">=2.1,<3".') from None
+    def applies_to_version(self, version: str | None) -> bool:
+        """A release older than any that was tested is taken to have the defects of the oldest."""
+        is_older = releases.side_of(version, self.tested) == "older"
+        return self.covers_version(self.tested[0] if is_older else version)
 
     def covers_backend(self, backend: str) -> bool:
         return (self.backend or backend).lower() == backend.lower()
@@ -140,7 +141,7 @@ class KnownFailures:
         self._entries = [
             (entry, frozenset(entry.cases))
             for entry in entries
-            if entry.covers_profile(backend, profile) and entry.covers_version(version)
+            if entry.covers_profile(backend, profile) and entry.applies_to_version(version)
         ]
 
     def names_for(self, failed: FailedCall) -> tuple[str, ...]:

@@ -156,6 +156,8 @@ def known_entries(
     shared = tuple(entry for path in paths for entry in read_entries(path))
     entries = {}
     for target in targets:
-        own = [entry for path in target.backend.known_failures for entry in read_entries(path)]
-        entries[target.backend.name] = (*own, *(entry for entry in shared if entry not in own))
+        backend = target.backend
+        own = [entry for path in backend.known_failures for entry in read_entries(path)]
+        others = [entry for entry in shared if entry not in own]
+        entries[backend.name] = (*(replace(entry, tested=backend.tested) for entry in own), *others)
     return entries

@@ -1,0 +1,45 @@
+"""Telling an error of one of our own adapters from a failure of the code that it calls."""
+
+from ...backends import catalog
+from ...reference.errors import InputError
+from ..plan.chunks import Chunk
+from .evidence import Trial
+
+# A library that raises on so many calls, and has answered none, is not being called in a way that it knows.
+MOST_UNANSWERED_CALLS = 100
+
+
+class AdapterFailed(InputError):
+    """The calls never reached the code under test, so there is no verdict on that code."""
+
+
+class AdapterWatch:
+    """Follows the calls of one profile, and raises if their failures are our own adapter's doing."""
+
+    def __init__(self) -> None:
+        self.has_failed = False
+        self._has_answered = False
+        self._unanswered = 0
+
+    def see(self, chunk: Chunk, trial: Trial, is_new_failure: bool) -> None:
+        outcome = trial.outcome
+        self._has_answered = self._has_answered or outcome.result is not None
+        if (
+            not is_new_failure
+            or outcome.kind != "exception"
+            or not catalog.is_adapter(chunk.profile.function)
+        ):
+            return
+        self._unanswered += chunk.backend.is_builtin and not self._has_answered
+        if outcome.origin != "backend":
+            cause = f"resizecheck's own adapter failed on {trial.case.id}"
+        elif self._unanswered >= MOST_UNANSWERED_CALLS:
+            cause = f"the library raised on all of its first {self._unanswered} calls, as on {trial.case.id}"
+        else:
+            return
+        self.has_failed = True
+        raise AdapterFailed(
+            f"{chunk.profile.name} was not judged: {cause}.\n{outcome.message.rstrip()}\n"
+            "If you gave it `args`, check them. Otherwise the adapter does not suit this release of the "
+            "library: try another, or leave this profile out."
+        )
