@@ -32,6 +32,8 @@ class Supports(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
     padding: Annotated[int, Meta(ge=0, le=1 << 20)] = 0
     environments: tuple[str, ...] = ()
     except_environments: tuple[str, ...] = ()
+    # The releases of the library that take these calls, as in ">=2.1".
+    versions: str | None = None
     forms: tuple[str, ...] = ()
     # A table with these is for conversions to them, and for nothing else.
     out_dtypes: tuple[NumPyDType, ...] = ()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from ..backends.releases import side_of
 from ..conformance.known.accepting import Revision
 from ..conformance.known.entries import Entry
 from ..conformance.results.known import KnownRecord, Unbounded
@@ -24,7 +25,15 @@ _IDLE = {
 
 
 def notices(results: Results) -> Iterator[tuple[str, str]]:
-    """Yield a label and a sentence for each entry that is stale, outdated, unbounded or without effect."""
+    """Yield a label and a sentence for each untested release, and each entry that needs attention."""
+    for backend in results.backends:
+        if side := side_of(backend.version, backend.tested):
+            tested = " to ".join(dict.fromkeys((backend.tested[0], backend.tested[-1])))
+            yield (
+                "UNTESTED",
+                f"{backend.name} {backend.version} is {side} than the releases that its profiles were tested "
+                f"on ({tested}), so it may lack some, or have defects that are not on record.",
+            )
     stale, idle = results.stale, results.idle
     for entry in results.known:
         start = f'The known failure "{entry.name}"'

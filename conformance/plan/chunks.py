@@ -61,6 +61,20 @@ class Chunk(Struct, frozen=True):
     def either_way(self) -> list["Chunk"]:
         return [self, self.if_scale] if self.if_scale else [self]
 
+    def for_version(self, version: str | None) -> "Chunk":
+        """Return the chunk with the cases that this release of its library lacks counted as unsupported."""
+        profile = self.profile.for_version(version)
+        if profile is self.profile:
+            return self
+        kept, unsupported = [], Counter(self.unsupported)
+        for case in self.cases:
+            table = case.table_in(self.profile.supports)
+            if table and not case.table_in(profile.supports):
+                unsupported[f"it needs a release {table.versions}"] += 1
+            elif profile.supports:
+                kept.append(case)
+        return replace(self, profile=profile, cases=kept, unsupported=dict(unsupported))
+
 
 class Adaptation:
     """How a command fits a matrix to each profile. This one, which is `run`'s, changes nothing."""

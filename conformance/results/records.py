@@ -65,6 +65,8 @@ class BackendRecord(Struct, frozen=True, omit_defaults=True):
     message: str = ""
     # The one that the run named, as in `torch@cuda`.
     environment: str | None = None
+    # The releases on which its declaration was tested, oldest first.
+    tested: tuple[str, ...] = ()
 
 
 class ProfileRecord(Struct, frozen=True):

@@ -1,6 +1,6 @@
 """Running chunks in this process: gathering the evidence, judging it, and counting the verdicts."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -15,6 +15,7 @@ from ..plan.chunks import Chunk, Comparison
 from ..plan.peers import Peer
 from ..plan.planning import Plan
 from ..results.records import BackendRecord, Counts, Failure, ProfileRecord, Stopped
+from .adapter_errors import AdapterFailed, AdapterWatch
 from .evidence import FATAL, Evidence, batches, gather
 from .excuses import Excuses
 from .executor import Executor
@@ -87,6 +88,7 @@ class ChunkRunner:
         self.plan, self.executor, self._stop_at_first = plan, executor, stop_at_first
         self._unloadable: dict[str, BackendRecord] = {}
         self._losses: dict[str, _Losses] = {}
+        self._adapters: dict[str, AdapterWatch] = defaultdict(AdapterWatch)
 
     def run(self, chunk: Chunk) -> ChunkResult:
         """On Ctrl-C, the result holds the cases that had been judged."""
@@ -108,14 +110,16 @@ class ChunkRunner:
     def _run(self, planned: Chunk) -> ChunkResult:
         losses = self._losses.setdefault(planned.profile.name, _Losses())
         backend = BackendRecord(planned.backend.name, "ran")
-        if losses.are_too_great:
+        if losses.are_too_great or self._adapters[planned.profile.name].has_failed:
             return ChunkResult(backend, stopped="gave-up")
         self.executor.turn_to(planned.backend)
         loaded, error = self._load(planned), ""
-        chunk = (
+        chosen = (
             planned.if_scale if planned.if_scale and self._takes_scale(planned.if_scale, loaded) else planned
         )
-        backend, tally = replace(backend, version=loaded.version, python=loaded.python), _Tally(chunk)
+        chunk = chosen.for_version(loaded.version)
+        backend = replace(backend, version=loaded.version, python=loaded.python, tested=chunk.backend.tested)
+        tally = _Tally(chunk)
         peer_files: dict[str, str] = {}
         try:
             peer_files = self._peer_files(chunk, loaded)
@@ -127,11 +131,16 @@ class ChunkRunner:
             stopped = "interrupted"
         except (NotInstalled, WillNotLoad):
             raise
+        except AdapterFailed as failure:
+            stopped, error = "gave-up", str(failure)
+            tally.failures = [
+                each for each in tally.failures if each.known or each.finding.kind != "exception"
+            ]
         except InputError as refusal:
             stopped, error = "first-failure", str(refusal)
         record = tally.record(loaded.files | peer_files)
         return ChunkResult(
-            backend, record, tally.failures, tally.reached, chunk is not planned, stopped, error
+            backend, record, tally.failures, tally.reached, chosen is not planned, stopped, error
         )
 
     def _load(self, chunk: Chunk) -> LoadedCode:
@@ -179,6 +188,7 @@ class ChunkRunner:
                 for check in chunk.comparisons
                 if (failure := _count(chunk, check, evidence, tally, excuses)) and not failure.known
             ]
+            self._adapters[chunk.profile.name].see(chunk, evidence.own, is_new_failure=bool(new))
             tally.reached += 1
             if new and evidence.own.outcome.kind in FATAL:
                 losses.add(evidence.seconds_lost)

@@ -64,6 +64,7 @@ class Collector:
         for number, result in sorted(self._finished.items()):
             chunk = self._plan.chunks[number]
             chunk = chunk.if_scale if result.used_scale and chunk.if_scale else chunk
+            chunk = chunk.for_version(result.backend.version)
             if result.reached < len(chunk.cases):
                 in_order = [case for batch in batches(chunk.cases) for case in batch]
                 chunk = replace(chunk, cases=in_order[: result.reached])
