@@ -24,19 +24,42 @@ class CallFault(Exception):
         self.kind, self.message, self.output, self.details = kind, message, output, details
 
 
+class Occupant(ctypes.Structure):
+    """The array that a guarded buffer holds, and the addresses at which that and the guards lie."""
+
+    _fields_ = (
+        *((name, ctypes.c_uint64) for name in ("guards_start", "start", "end", "guards_end")),
+        ("name", ctypes.c_char * 32),
+    )
+
+
 class GuardedBuffer:
     """Private memory with unreadable pages on both sides.
 
     On side 0 an array touches the guard after it, and on side 1 the guard before it.
     """
 
+    # Each buffer says in one of these what it holds. A worker puts them where they outlast a crash.
+    occupants: Any = (Occupant * 1)()
+    count = 0
+
     def __init__(self, least: int) -> None:
+        GuardedBuffer.count += 1
+        self._occupant = self.occupants[self.count % len(self.occupants)]
         self.capacity = (least // GUARD_BYTES + 1) * GUARD_BYTES
         self.memory = mmap.mmap(-1, self.capacity + 2 * GUARD_BYTES, flags=mmap.MAP_PRIVATE)
-        address = ctypes.addressof(ctypes.c_char.from_buffer(self.memory))
+        self._address = ctypes.addressof(ctypes.c_char.from_buffer(self.memory))
         for start in (0, GUARD_BYTES + self.capacity):
-            if LIBC.mprotect(address + start, GUARD_BYTES, 0):
+            if LIBC.mprotect(self._address + start, GUARD_BYTES, 0):
                 raise OSError("cannot protect the guard pages")
+
+    def __del__(self) -> None:
+        self._occupant.__init__(0, 0, 0, 0)
+
+    def holds(self, name: str, at: int, length: int) -> None:
+        """Note which array lies at the offset `at`, so that a crash can be placed beside it."""
+        start = self._address
+        self._occupant.__init__(start, start + at, start + at + length, start + len(self.memory), name.encode())
 
     def placements(self, length: int, alignment: int, padding: int) -> tuple[int, int]:
         """Return the offset of `length` bytes on each side."""
@@ -52,10 +75,15 @@ class GuardedBuffer:
 class PoisonedOutput:
     """A buffer for the function to fill, which shows what it left out and what it wrote besides."""
 
-    def __init__(self, numpy: Any, guarded: GuardedBuffer, like: Any, placement: tuple[Any, ...]) -> None:
+    def __init__(
+        self, numpy: Any, guarded: GuardedBuffer, like: Any, placement: tuple[Any, ...], writable: Any = None
+    ) -> None:
+        """If the function may write padding, `writable` is the shape and strides of the bytes that it may."""
         length, strides, offset, alignment, padding = placement
-        self.numpy, self.sides = numpy, []
-        for at in guarded.placements(length, alignment, padding):
+        self.numpy, self.sides, self._writable = numpy, [], writable
+        self._guarded, self._length = guarded, length
+        self._places = guarded.placements(length, alignment, padding)
+        for at in self._places:
             start = max(at - MARGIN_BYTES, GUARD_BYTES)
             stop = min(at + length + MARGIN_BYTES, GUARD_BYTES + guarded.capacity)
             surroundings = numpy.ndarray(stop - start, "B", guarded.memory, start)
@@ -65,6 +93,7 @@ class PoisonedOutput:
     def fresh(self, side: int, swapped: bool = False) -> Any:
         """Poison the output and its surroundings, and return it. If `swapped`, it gets the other poison."""
         array, surroundings, _ = self.sides[side]
+        self._guarded.holds("output", self._places[side], self._length)
         surroundings.fill(POISONS[side])
         if swapped:
             array[...] = self.poison(1 - side)
@@ -75,6 +104,9 @@ class PoisonedOutput:
         array, surroundings, first = self.sides[side]
         result = array.copy()
         array[...] = self.poison(side)
+        if self._writable:
+            shape, strides = self._writable
+            self.numpy.ndarray(shape, "B", surroundings, first, strides).fill(POISONS[side])
         touched = self.numpy.flatnonzero(surroundings != POISONS[side])
         if touched.size:
             place = f"the first at byte {touched[0] - first:,} from its start"

@@ -1,0 +1,1 @@
+"""Noting a crash from inside the worker, for `backends/crashes/` to read."""
