@@ -19,6 +19,8 @@ Kind = Literal[
     "input-changed",
     "unrepeatable",
     "output-reused",
+    "stale",
+    "race",
     "unwritten",
     "overrun",
     "shape",
@@ -28,6 +30,8 @@ Kind = Literal[
 ]
 # With these the call gave an output, whose values were wrong.
 NUMERIC = ("value", "tie", "flat", "bias")
+# With these the same call need not fail the same way again.
+BY_CHANCE = ("unrepeatable", "race")
 # JSON has no NaN or infinity, so those are stored by name. `float()` reads either form.
 Value = int | float | Literal["nan", "inf", "-inf"]
 # This stands for an infinite error, for the same reason.
