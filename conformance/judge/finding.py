@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ...backends.crashes.crash import Crash
+
 Kind = Literal[
     "value",
     "tie",
@@ -71,6 +73,7 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     place: str = ""
     # Of a crash.
     signal: int = 0
+    crash: Crash | None = None
     # What came back in the place of the expected shape or dtype.
     returned: str = ""
     # The first call was right, and its repeat at another address was not.
