@@ -10,6 +10,7 @@ DTYPES: tuple[DType, ...] = get_args(NumPyDType)
 CASE_DTYPES: tuple[DType, ...] = get_args(DType)
 Bits = Annotated[int, Meta(ge=1, le=32)]
 Levels = Annotated[float, Meta(ge=0)]
+Rounding = Literal["nearest", "down", "up", "toward-zero"]
 
 
 class Arithmetic(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -23,13 +24,45 @@ class Arithmetic(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=
     weights: Literal["float64", "float32", "float16", "bfloat16", "int16", "fixed"] = "float64"
     weight_bits: Bits = 22
     sums: Literal["float64", "float32"] = "float64"
-    # The pass orders in which the image is rounded and clamped to its dtype between passes.
+    # The pass orders in which the image is rounded and clamped between passes, by default to its dtype.
     intermediate: Literal["none", "width-first", "height-first", "either"] = "none"
     # How a result becomes an integer.
-    rounding: Literal["nearest", "down", "up", "toward-zero"] = "nearest"
+    rounding: Rounding = "nearest"
     # Rounding that the fields above do not describe, such as products cut short before they are summed.
     extra_error: Levels = 0.0
     bias: Levels = 0.0
+    # The bits in which an intermediate holds the whole range of an integer image: 16 gives bytes 8 more.
+    intermediate_bits: Bits | None = None
+    intermediate_clamp: Literal["both", "top", "none"] = "both"
+    # How an intermediate is rounded, if not as a result is.
+    intermediate_rounding: Rounding | None = None
+    # The pass along the height has its own `weight_bits`.
+    height_weight_bits: Bits | None = None
+    # Each "fixed" weight hands its rounding error on to the next, and "int16" weights may do so.
+    error_diffusion: bool = False
+    # Taps may be dropped from each end of a row while together they weigh this share of the kernel's peak.
+    trimmed_weight: Annotated[float, Meta(ge=0, le=0.1)] = 0.0
+    # The last pass cuts each product to this many fractional bits, and adds the mean loss back.
+    product_bits: Annotated[int, Meta(ge=0, le=32)] | None = None
+
+    def __post_init__(self) -> None:
+        if self.error_diffusion and self.weights not in ("fixed", "int16"):
+            raise ValueError('error_diffusion needs weights = "fixed" or "int16"')
+        has_own_form = (
+            self.intermediate_bits or self.intermediate_rounding or self.intermediate_clamp != "both"
+        )
+        if has_own_form and self.intermediate == "none":
+            raise ValueError(
+                "an intermediate's bits, clamp or rounding need `intermediate`, the order of passes"
+            )
+
+    @property
+    def diffuses_fixed_weights(self) -> bool:
+        return self.error_diffusion and self.weights == "fixed"
+
+    @property
+    def diffuses_int16_weights(self) -> bool:
+        return self.error_diffusion and self.weights == "int16"
 
 
 def careful(dtype: str) -> Arithmetic:
@@ -37,5 +70,11 @@ def careful(dtype: str) -> Arithmetic:
     if dtype in ("float64", "int32", "int64"):
         return Arithmetic()
     if dtype in ("uint8", "int8"):
-        return Arithmetic(coordinates="float32", weights="int16", sums="float32", intermediate="either")
+        return Arithmetic(
+            coordinates="float32",
+            weights="int16",
+            sums="float32",
+            intermediate="either",
+            error_diffusion=True,
+        )
     return Arithmetic(coordinates="float32", weights="float32", sums="float32")

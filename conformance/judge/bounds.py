@@ -1,20 +1,22 @@
 """A variant's expected image and per-value bound. A bound depends only on the values under its own taps."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import wraps
 from itertools import combinations
 from math import prod
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from ...backends.arithmetic import Arithmetic
+from ...backends.arithmetic import Arithmetic, Rounding
+from ...reference import Taps, apply_taps
 from .comparison import Tally, compare, distance
 from .sample import Array, Flags, Floats, magnitudes
 from .stages.stage import Compared
 from .strips import ErrorTotals, Strip, Strips
-from .tolerance.uncertainty import Drift, drift_of, uncertain_weights
+from .tolerance.diffusion import Diffused, Diffusion, difference_tables, diffused
+from .tolerance.uncertainty import Drift, drift_of, on_axis, product_error, uncertain_weights
 from .tolerance.variants import Variant
 
 T = TypeVar("T")
@@ -33,22 +35,54 @@ def _once_per_strip(function: Callable[..., T]) -> Callable[..., T]:
     return remembered
 
 
-def _clamping_order(strip: Strip, variant: Variant) -> tuple[int, ...]:
-    return variant.order if variant.order and strip.sample.spec.traits.overshoots else ()
+class _Clamping(NamedTuple):
+    """The order of the passes and the limits of the image between them, where that can change a result."""
+
+    order: tuple[int, ...] = ()
+    limits: tuple[float, float] | None = None
+
+
+_UNCLAMPED = _Clamping()
+
+
+def _clamping(strip: Strip, variant: Variant) -> _Clamping:
+    if not variant.order or strip.dtype_range.eps or not strip.sample.spec.traits.overshoots:
+        return _UNCLAMPED
+    return _Clamping(variant.order, variant.intermediate.limits)
 
 
 @_once_per_strip
-def _expected(strip: Strip, order: tuple[int, ...]) -> Floats:
-    return strip.resized(strip.taps, order)
+def _expected(strip: Strip, clamping: _Clamping, way: Diffusion | None) -> Floats:
+    return strip.resized(tables_of(strip, way), clamping.order, None, clamping.limits)
+
+
+def tables_of(strip: Strip, way: Diffusion | None) -> Sequence[Taps]:
+    """Return the strip's tables, with their weights diffused if there is a `way`."""
+    if not way or not way.precision:
+        return strip.taps
+    return [strip.cut(p, each.weights) for p, each in enumerate(_diffused(strip, way))]
+
+
+@_once_per_strip
+def _diffused(strip: Strip, way: Diffusion) -> list[Diffused]:
+    spec, maps = strip.sample.spec, strip.sample.maps
+    return [diffused(taps, spec, maps[p], way, p) for p, taps in enumerate(strip.whole_taps)]
 
 
 def expected_image(strip: Strip, variant: Variant) -> Floats:
-    """Return the middle of what the variant may give: half a level aside each time that it rounds one way."""
-    exact, rounding = _expected(strip, _clamping_order(strip, variant)), variant.arithmetic.rounding
-    if rounding == "nearest" or strip.dtype_range.eps:
+    """Return the middle of what the variant may give: half a step aside each time that it rounds one way."""
+    exact = _expected(strip, _clamping(strip, variant), variant.diffusion)
+    last, held = variant.arithmetic.rounding, variant.intermediate
+    if last == held.rounding == "nearest" or strip.dtype_range.eps:
         return exact
-    direction = -np.sign(exact) if rounding == "toward-zero" else {"up": 1.0, "down": -1.0}[rounding]
-    return exact + direction * 0.5 * max(len(variant.order), 1)
+    steps = direction_of(last, exact) + direction_of(held.rounding, exact) * held.step * len(
+        variant.order[1:]
+    )
+    return exact + steps / 2
+
+
+def direction_of(rounding: Rounding, values: Floats) -> Floats | float:
+    return -np.sign(values) if rounding == "toward-zero" else {"up": 1, "down": -1, "nearest": 0}[rounding]
 
 
 def totals_of(strips: Strips, variant: Variant, tally: Tallier) -> ErrorTotals:
@@ -90,8 +124,11 @@ def growing_bounds(strip: Strip, variant: Variant) -> Iterator[tuple[Floats, flo
     With each comes a share of the expected value, which stands in for terms that are not yet computed.
     """
     arithmetic, sample = variant.arithmetic, strip.sample
-    order, drift = _clamping_order(strip, variant), drift_of(arithmetic)
-    between = _intermediate_rounding(strip, variant.order)
+    clamping, drift = _clamping(strip, variant), drift_of(arithmetic)
+    between = _intermediate_rounding(strip, variant)
+    between += product_error(strip.whole_taps, sample.layout.spatial_names, arithmetic)
+    if variant.diffusion:
+        between = between + _diffusion_term(strip, variant.diffusion)
     positions = [p for p, each in enumerate(sample.maps) if not each.copied]
     if not any(drift) or not positions or sample.spec.traits.equal_weights:
         yield _weights_term(strip, arithmetic) + between, 0.0
@@ -99,33 +136,51 @@ def growing_bounds(strip: Strip, variant: Variant) -> Iterator[tuple[Floats, flo
     coordinates_matter_most = strip.dtype_range.eps and arithmetic.coordinates == "float32"
     if not coordinates_matter_most:
         yield _weights_term(strip, arithmetic) + between, 0.0
-    forward = [_coordinate_term(strip, order, p, drift, 1) for p in positions]
+    forward = [_coordinate_term(strip, clamping, p, drift, 1) for p in positions]
     if coordinates_matter_most:
         yield sum(forward[1:], forward[0]), variant.relative
     bound = _weights_term(strip, arithmetic) + between
     for position, term in zip(positions, forward, strict=True):
-        bound += np.maximum(term, _coordinate_term(strip, order, position, drift, -1))
+        bound += np.maximum(term, _coordinate_term(strip, clamping, position, drift, -1))
     yield bound, 0.0
     if len(positions) > 1:
         yield bound + _cross_term(strip, tuple(positions), drift), 0.0
 
 
-def _intermediate_rounding(strip: Strip, order: tuple[int, ...]) -> Floats | float:
-    """Return half a level for each intermediate image, carried through the passes after it."""
+def _intermediate_rounding(strip: Strip, variant: Variant) -> Floats | float:
+    """Return half a step or half an ulp for each intermediate image, carried through the passes after it."""
+    later, eps = variant.order[1:], strip.dtype_range.eps
+    half_step = strip.dtype_range.tiny * eps / 2 if eps else variant.intermediate.step / 2
     error: Floats | float = 0.0
-    for position in order[1:]:
+    for position in later:
         shape = [-1 if axis == strip.axes[position] else 1 for axis in range(strip.output.ndim)]
-        error = (error + 0.5) * np.abs(strip.taps[position].weights).sum(axis=1).reshape(shape)
+        error = (error + half_step) * np.abs(strip.taps[position].weights).sum(axis=1).reshape(shape)
+    if eps and later:
+        return error + len(later) * eps / 2 * strip.spread(_source_magnitudes(strip))
     return error
 
 
 @_once_per_strip
-def _coordinate_term(strip: Strip, order: tuple[int, ...], position: int, drift: Drift, sign: int) -> Floats:
+def _diffusion_term(strip: Strip, way: Diffusion) -> Floats | float:
+    """Return the doubt in each running sum of the weights, times the step that the image takes there."""
+    axes, term = _diffused(strip, way), np.float64(0)
+    for position, axis in enumerate(axes):
+        if not axis.doubt.weights.any():
+            continue
+        differences, doubt = difference_tables(strip.cut(position, axis.doubt))
+        steps = np.abs(apply_taps(strip.source, [strip.axes[position]], [differences]))
+        tables = [doubt if p == position else strip.cut(p, each.widened()) for p, each in enumerate(axes)]
+        term = term + strip.carried(steps, tables)
+    return term
+
+
+@_once_per_strip
+def _coordinate_term(strip: Strip, clamping: _Clamping, position: int, drift: Drift, sign: int) -> Floats:
     """Return the result's change, |ΔW·x|. With |ΔW|·|x|, nearest would pass as linear on a large offset."""
     taps = list(strip.taps)
     taps[position] = strip.cut(position, drift.taps(strip.sample.spec, strip.sample.maps[position], sign))
-    change = strip.resized(taps, order)
-    return distance(change, _expected(strip, order))
+    change = strip.resized(taps, clamping.order, None, clamping.limits)
+    return distance(change, _expected(strip, clamping, None))
 
 
 @_once_per_strip
@@ -157,8 +212,9 @@ def _weights_term(strip: Strip, arithmetic: Arithmetic) -> Floats:
     widths = [taps.weights.shape[1] for taps in strip.whole_taps]
     if spec.traits.averages_cells:  # the whole block may go into one accumulator
         widths[0] = prod(widths)
+    passes = [on_axis(arithmetic, name) for name in strip.sample.layout.spatial_names]
     tables = [
-        [strip.cut(p, table) for table in uncertain_weights(taps, spec, maps[p], arithmetic, widths[p] + 1)]
+        [strip.cut(p, table) for table in uncertain_weights(taps, spec, maps[p], passes[p], widths[p] + 1)]
         for p, taps in enumerate(strip.whole_taps)
     ]
     plain, errors, widened = zip(*tables, strict=True)

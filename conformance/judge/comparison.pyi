@@ -8,7 +8,9 @@ class Range:
     high: float
     eps: float
     tiny: float
-    def __init__(self, dtype: np.dtype[Any], eps: float | None = None) -> None: ...
+    def __init__(
+        self, dtype: np.dtype[Any], eps: float | None = None, limits: tuple[float, float] | None = None
+    ) -> None: ...
 
 class Tally:
     wrong: int

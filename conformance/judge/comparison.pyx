@@ -35,13 +35,13 @@ cdef class Range:
 
     cdef readonly double low, high, eps, tiny
 
-    def __init__(self, dtype, eps=None):
-        """`eps` is that of a coarser float type whose values are held in `dtype`."""
+    def __init__(self, dtype, eps=None, limits=None):
+        """`eps` is that of a coarser float type held in `dtype`, and `limits` those of narrower integers."""
         if dtype.kind == "f":
             info = np.finfo(dtype)
             self.low, self.high, self.eps, self.tiny = info.min, info.max, eps or info.eps, info.tiny
         else:
-            self.low, self.high = np.iinfo(dtype).min, np.iinfo(dtype).max
+            self.low, self.high = limits or (np.iinfo(dtype).min, np.iinfo(dtype).max)
 
 
 cdef class Tally:

@@ -18,8 +18,8 @@ from .stages import stages_of
 from .strips import ErrorTotals, Strip, Strips
 from .tolerance.ceiling import Ceiling
 from .tolerance.ties import Cells, Options, cell_taps, per_position, settle, tie_options
-from .tolerance.uncertainty import largest_drift
-from .tolerance.variants import Variant, variants_for
+from .tolerance.uncertainty import INT16_STEP, largest_drift
+from .tolerance.variants import Variant, diffused_int16, variants_for
 
 COPIED = "copied"
 # The content of an input that no case made.
@@ -56,7 +56,7 @@ def judge_derived(
     verdict = _judge_bounds(sample, allowed, content)
     if not content or (verdict.finding and not content.startswith("flat")):
         return verdict
-    finding = laws.flatness(sample)
+    finding = laws.flatness(sample, allowed)
     return Verdict(finding) if finding else verdict
 
 
@@ -104,17 +104,33 @@ def _explain(
     unexplained.clear()
     ceiling = Ceiling(sample, taps)
     for totals, variant in candidates:
-        may_fit = totals.is_near_miss() or not totals.wrong_error > ceiling.of(variant)
+        loosest = next(diffused_int16(variant, taps), variant)
+        may_fit = totals.is_near_miss() or not totals.wrong_error > ceiling.of(loosest)
         if may_fit and explains(variant, full_tally):
             return Verdict(None, variant.name)
+    for variant in _worth_diffusing(sample, taps, unexplained):
+        count = len(unexplained)
+        if explains(variant, full_tally):
+            return Verdict(None, variant.name)
+        del unexplained[count:]  # a failure is described by the plain weights
     if biases:
         return Verdict(biases[0])
     if unexplained:
         return Verdict(min(unexplained, key=_distance)[0].finding())
     # It is so far out that the exact bound does not matter.
     totals, variant = candidates[0]
-    loosest = totals_of(strips, variant._replace(floor=ceiling.of(variant), relative=0.0), cheap_tally)
-    return Verdict((loosest if loosest.wrong else totals).finding())
+    beyond = totals_of(strips, variant._replace(floor=ceiling.of(variant), relative=0.0), cheap_tally)
+    return Verdict((beyond if beyond.wrong else totals).finding())
+
+
+def _worth_diffusing(
+    sample: ResizeSample, taps: Sequence[Taps], attempts: Sequence[tuple[ErrorTotals, Variant]]
+) -> list[Variant]:
+    """Return the variants with diffused weights, for each attempt that missed by what those could change."""
+    span = sample.dtype_range.high - sample.dtype_range.low
+    most = 2 * span * INT16_STEP * sum(each.weights.shape[1] for each in taps)
+    near = (variant for totals, variant in sorted(attempts, key=_distance) if totals.excess <= most)
+    return [each for variant in near for each in diffused_int16(variant, taps)]
 
 
 def _distance(attempt: tuple[ErrorTotals, Variant]) -> tuple[int, float]:
@@ -139,7 +155,7 @@ def _settle(
     sample: ResizeSample, exact: Sequence[Taps], variants: Sequence[Variant], options: Sequence[Options]
 ) -> tuple[list[Cells], bool]:
     # These kernels never overshoot, so an arithmetic's last variant allows all that its others do.
-    loosest = list({variant.arithmetic: variant for variant in variants}.values())
+    loosest = list({(variant.arithmetic, variant.diffusion): variant for variant in variants}.values())
 
     def fits(cells: list[Cells]) -> Flags:
         strip = Strip(sample, _taps_of(sample, exact, cells))

@@ -1,12 +1,13 @@
 """Per-value views of the derived policy, for small images: which values are wrong, and what would do."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import reduce
 from itertools import product
 
 import numpy as np
 
 from ...backends.arithmetic import Arithmetic
+from ...reference import Taps
 from . import nonfinite
 from .bounds import expected_image, full_tally, whole_bound
 from .copies import closest_copies, copies_values, exact_copies, gathered, same_values
@@ -16,9 +17,11 @@ from .stages import stages_of
 from .strips import Strip
 from .tolerance.ties import cell_taps, tie_options
 from .tolerance.uncertainty import largest_drift
-from .tolerance.variants import variants_for
+from .tolerance.variants import Variant, diffused_int16, variants_for
 
 Limits = tuple[Array, Array]
+# In rows no wider than this, the worst case of diffused weights widens limits by under half a level.
+NARROW_ROW = 48
 
 
 def wrong_flags(sample: ResizeSample, allowed: tuple[Arithmetic, ...]) -> Flags:
@@ -73,6 +76,16 @@ def _union(one: Limits, other: Limits) -> Limits:
     return low, high
 
 
+def _loosest_variants(
+    sample: ResizeSample, allowed: tuple[Arithmetic, ...], taps: Sequence[Taps]
+) -> Iterator[Variant]:
+    for variant in variants_for(sample, allowed):
+        diffused = list(diffused_int16(variant, taps, NARROW_ROW))
+        yield from diffused
+        if not diffused or any(each.diffusion and each.diffusion.precision for each in diffused[-1:]):
+            yield variant  # otherwise the last of those allows all that it does
+
+
 def _intervals(sample: ResizeSample, allowed: tuple[Arithmetic, ...]) -> Iterator[Limits]:
     """Yield limits for each choice of ties and each variant."""
     options = tie_options(sample, allowed) or []
@@ -90,7 +103,7 @@ def _intervals(sample: ResizeSample, allowed: tuple[Arithmetic, ...]) -> Iterato
     for cells in choices:
         taps = [cell_taps(c, t, sample.spec) for c, t in zip(cells, exact, strict=True)] if options else exact
         strip = Strip(sample, taps)
-        for variant in variants_for(sample, allowed):
+        for variant in _loosest_variants(sample, allowed, taps):
             expected, bound = expected_image(strip, variant), whole_bound(strip, variant) + variant.rounding
             low, high = expected - bound, expected + bound
             for stage in reversed(strip.stages):

@@ -1,18 +1,20 @@
 """Laws, which catch the faults that fit inside a bound. They hold for any image that can show them."""
 
+from collections.abc import Sequence
 from functools import cache
 from math import prod, sqrt
 from typing import NamedTuple
 
 import numpy as np
 
+from ...backends.arithmetic import Arithmetic
 from ...reference import Layout
-from .bounds import cheap_tally, totals_of
+from .bounds import cheap_tally, direction_of, tables_of, totals_of
 from .finding import Finding, biased, flat_changed
 from .sample import Floats, ResizeSample
 from .stages import stages_of
 from .strips import ErrorTotals, Strip, Strips
-from .tolerance.uncertainty import EPS, INT16_STEP, drift_of, stored_weights
+from .tolerance.uncertainty import EPS, INT16_STEP, drift_of, on_axis, product_error, stored_weights
 from .tolerance.variants import Variant
 
 # The bias law needs this many values in the source and the output, and this many distinct exact results.
@@ -39,7 +41,7 @@ def _corners(layout: Layout) -> tuple[tuple[slice, ...], tuple[int, ...]]:
     return first, tuple(-1 if each else 0 for each in is_spatial)
 
 
-def flatness(sample: ResizeSample) -> Finding | None:
+def flatness(sample: ResizeSample, allowed: Sequence[Arithmetic]) -> Finding | None:
     """An 8-bit image whose planes are each flat stays exactly flat."""
     source, output = sample.source, sample.output
     if output.itemsize != 1 or source.dtype != output.dtype or sample.spec.edge == "zero":
@@ -51,7 +53,10 @@ def flatness(sample: ResizeSample) -> Finding | None:
     if not (source == level).all() or (output == level).all():
         return None
     errors = np.abs(output - level.astype(np.int16))
-    changed = errors > sum(stage.flat_tolerance(sample, level) for stage in stages_of(sample.spec))
+    taps, names = sample.exact_taps(), sample.layout.spatial_names
+    # Equal products are all cut alike, so their errors add up.
+    cut = max(np.floor(product_error(taps, names, arithmetic) + 0.5) for arithmetic in allowed)
+    changed = errors > cut + sum(stage.flat_tolerance(sample, level) for stage in stages_of(sample.spec))
     if not changed.any():
         return None
     index = tuple(map(int, np.unravel_index(np.argmax(changed), output.shape)))
@@ -117,6 +122,7 @@ def _bias_limit(strips: Strips, variant: Variant, errors: _Errors, sign: int) ->
     if arithmetic.weights == "int16":
         gain_error += len(widths) * INT16_STEP
     simulated += gain_error * abs(float(errors.exact.mean()))
+    simulated += product_error(strips.taps, strips.sample.layout.spatial_names, arithmetic)
     count = min(len(errors.exact), strips.sample.source.size)
     chance = STANDARD_ERRORS * float(errors.measured.std()) / sqrt(count)
     return arithmetic.bias + max(BIAS_ALLOWANCE, simulated + SIMULATION_ALLOWANCE) + chance
@@ -146,21 +152,28 @@ def _distinct_errors(strips: Strips, variant: Variant, sign: int) -> _Errors:
 def _errors_of(strip: Strip, variant: Variant, sign: int) -> Floats:
     """Return a row for each field of `_Errors`, and a column for each unclamped value."""
     sample, dtype_range, order = strip.sample, strip.dtype_range, variant.order
+    step, limits, rounding = variant.intermediate
 
     def rounded(values: Floats) -> Floats:
         return np.floor(values + (0.5 + sign * TIE_WIDTH))
 
-    exact = strip.resized(strip.taps, order)
+    def held(values: Floats) -> Floats:
+        if dtype_range.eps:
+            return values
+        return rounded(values / step + direction_of(rounding, values) / 2) * step
+
+    exact = strip.resized(strip.taps, order, None, limits)
     unit = _unit(strip, exact)
-    stored = [stored_weights(taps, variant.arithmetic) for taps in strip.taps]
-    simulated = [rounded(strip.resized(taps, order, rounded) / unit) for taps in (strip.taps, stored)]
+    tables = zip(tables_of(strip, variant.diffusion), sample.layout.spatial_names, strict=True)
+    stored = [stored_weights(taps, on_axis(variant.arithmetic, name)) for taps, name in tables]
+    simulated = [rounded(strip.resized(taps, order, held, limits) / unit) for taps in (strip.taps, stored)]
     results = [strip.output, (np.maximum if sign > 0 else np.minimum)(*simulated) * unit]
     drift = drift_of(variant.arithmetic)
     for direction in (1, -1):
         moved = exact
         if (drift.position or drift.step) and not sample.spec.traits.equal_weights:
-            tables = (drift.taps(sample.spec, each, direction) for each in sample.maps)
-            moved = strip.resized([strip.cut(p, taps) for p, taps in enumerate(tables)], order)
+            drifted = (drift.taps(sample.spec, each, direction) for each in sample.maps)
+            moved = strip.resized([strip.cut(p, taps) for p, taps in enumerate(drifted)], order, None, limits)
         results.append(moved)
     counts = (exact > dtype_range.low) & (exact < dtype_range.high) & np.isfinite(strip.output)
     if strip.ignored is not None:
@@ -171,6 +184,8 @@ def _errors_of(strip: Strip, variant: Variant, sign: int) -> Floats:
 
 def _not_nearest(strip: Strip, variant: Variant) -> int:
     """Count the values that are not the exact result, rounded to nearest."""
-    got, exact, _ = strip.compared(strip.resized(strip.taps, variant.order))
+    got, exact, _ = strip.compared(
+        strip.resized(strip.taps, variant.order, None, variant.intermediate.limits)
+    )
     exact = exact.clip(strip.dtype_range.low, strip.dtype_range.high)
     return int(np.count_nonzero(np.abs((got - exact) / _unit(strip, exact)) > 0.5 + TIE_WIDTH))

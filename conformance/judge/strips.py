@@ -62,16 +62,21 @@ class Strip:
         taps: Sequence[Taps],
         order: tuple[int, ...] = (),
         narrow: Callable[[Floats], Floats] | None = None,
+        limits: tuple[float, float] | None = None,
     ) -> Floats:
-        """Compute the exact result, or that of passes in `order` with the image clamped between them."""
+        """Compute the exact result, or that of passes in `order` with the image clamped between them.
+
+        The clamp is to the dtype's range, unless there are `limits`.
+        """
         if not order:
             image = apply_taps(self.source, self.axes, taps)
         else:
             image = self.source
+            low, high = limits or (self.dtype_range.low, self.dtype_range.high)
             for position in order[:-1]:
                 image = apply_taps(image, self.axes[position : position + 1], taps[position : position + 1])
-                np.maximum(image, self.dtype_range.low, out=image)
-                np.minimum(image, self.dtype_range.high, out=image)
+                np.maximum(image, low, out=image)
+                np.minimum(image, high, out=image)
                 image = narrow(image) if narrow else image
             rest = [position for position in range(len(taps)) if position not in order[:-1]]
             image = apply_taps(image, [self.axes[p] for p in rest], [taps[p] for p in rest])
@@ -160,6 +165,11 @@ class ErrorTotals:
         self.wrong_error = max(self.wrong_error, tally.wrong_error)
         if not self._worst or tally.excess > self._worst[1].excess:
             self._worst = strip, tally, values
+
+    @property
+    def excess(self) -> float:
+        """How far the worst value is beyond its bound."""
+        return self._worst[1].excess if self._worst else 0.0
 
     def is_near_miss(self) -> bool:
         """Whether the worst value is so near its bound that a closer look may well pass it."""

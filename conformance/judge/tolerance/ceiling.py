@@ -25,6 +25,8 @@ class Ceiling:
         spec, maps, arithmetic = self._sample.spec, self._sample.maps, variant.arithmetic
         if spec.traits.steep or has_offset_by_length(spec) or not spec.is_plain:
             return inf
+        if arithmetic.trimmed_weight or arithmetic.product_bits is not None or arithmetic.height_weight_bits:
+            return inf
         if self._gain is None:
             self._gain = prod(max(float(np.abs(t.weights).sum(axis=1).max()), 1.0) for t in self._taps)
             self._largest = largest_magnitude(self._sample.source)
@@ -32,8 +34,12 @@ class Ceiling:
         per_tap = formula_error(arithmetic) + 2 * least_relative_error(arithmetic)
         if arithmetic.weights == "int16":
             per_tap += 2.0**-arithmetic.weight_bits
+        if variant.diffusion:
+            per_tap += 2.0 ** (1 - min(variant.diffusion.bits))
         summing = sum(widths) + (prod(widths) if spec.traits.averages_cells else 0)
         shares = [sum(widths) * per_tap + summing * EPS[arithmetic.sums]]
         shares += [STEEPEST * drift_of(arithmetic).largest(each) for each in maps]
-        share = (1 + sum(shares)) ** len(maps) - 1 + self._sample.dtype_range.eps
-        return variant.rounding + self._gain * (0.5 * len(variant.order[1:]) + self._largest * share)
+        held, eps = len(variant.order[1:]), self._sample.dtype_range.eps
+        share = (1 + sum(shares)) ** len(maps) - 1 + eps * (1 + held)
+        between = variant.rounding if eps else variant.intermediate.step / 2
+        return variant.rounding + self._gain * (between * held + self._largest * share)

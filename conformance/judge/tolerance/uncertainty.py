@@ -6,6 +6,7 @@ from math import ceil, log2
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from ....backends import bfloat16
 from ....backends.arithmetic import Arithmetic
@@ -22,6 +23,8 @@ COORDINATE_EPSILONS = 2
 # The largest weight uses at least 14 of an int16's 15 bits.
 INT16_STEP = 2.0**-14
 CACHED_LENGTH = 32
+# A kernel's samples may sum to a little less than 1, which raises its peak when they are normalised.
+PEAK_MARGIN = 1.02
 # A tap at exactly the kernel's radius must count as inside it, whatever float64 makes of the distance.
 RADIUS_MARGIN = 1e-9
 
@@ -112,6 +115,14 @@ def coordinates(axis_map: AxisMap, count: int | None = None) -> Floats:
     return (indices * float(axis_map.slope) + float(axis_map.offset)) / float(axis_map.denominator)
 
 
+@cache
+def on_axis(arithmetic: Arithmetic, name: str) -> Arithmetic:
+    """Return the arithmetic of the pass along the axis with this letter."""
+    if name == "H" and arithmetic.height_weight_bits:
+        return replace(arithmetic, weight_bits=arithmetic.height_weight_bits)
+    return arithmetic
+
+
 def formula_error(arithmetic: Arithmetic) -> float:
     """Return a weight's error before it is stored, as a share of its row's largest."""
     if arithmetic.weights in ("float64", "float32"):
@@ -123,7 +134,7 @@ def formula_error(arithmetic: Arithmetic) -> float:
 def least_relative_error(arithmetic: Arithmetic) -> float:
     """Return what one axis's uncertain weights always allow, as a share of the result."""
     stored = {
-        "fixed": 2.0 ** -(arithmetic.weight_bits + 2),
+        "fixed": 0.0 if arithmetic.error_diffusion else 2.0 ** -(arithmetic.weight_bits + 2),
         "int16": INT16_STEP,
         **{name: EPS[name] / 2 for name in HALF_TYPES},
     }
@@ -142,7 +153,7 @@ def _uncertain_weights(
     taps: Taps, spec: Spec, axis_map: AxisMap, arithmetic: Arithmetic, terms: int
 ) -> tuple[Taps, Taps, Taps]:
     relative, step = terms * EPS[arithmetic.sums] / 2, 0.0
-    if arithmetic.weights == "fixed":
+    if arithmetic.weights == "fixed" and not arithmetic.error_diffusion:
         step = 2.0 ** -(arithmetic.weight_bits + 1)
     elif arithmetic.weights == "int16":  # a whole step, since the row's sum may have been repaired
         step = max(INT16_STEP * largest_magnitude(taps.weights), 2.0**-arithmetic.weight_bits)
@@ -161,12 +172,48 @@ def _uncertain_weights(
     magnitude, uncertainty = weight_errors(
         taps.weights, margin, centres - first, radius, relative, formula_error(arithmetic), step, at_ends
     )
+    if arithmetic.trimmed_weight:
+        uncertainty += _trimming_errors(magnitude, spec, axis_map, arithmetic)
     tables = (magnitude, uncertainty, magnitude + uncertainty)
     plain, error, both = (Taps(taps.source, first, weights, taps.outside) for weights in tables)
     return plain, error, both
 
 
 _cached_weights = lru_cache(maxsize=2048)(_uncertain_weights)
+
+
+def _trimming_errors(magnitude: Floats, spec: Spec, axis_map: AxisMap, arithmetic: Arithmetic) -> Floats:
+    """Return each weight that may be dropped from an end of its row, and what the others gain by that."""
+    ratio = axis_map.ratio_numerator / axis_map.ratio_denominator
+    stretch = max(ratio, 1.0) if spec.antialias or spec.traits.averages_cells else 1.0
+    peak = np.maximum(magnitude.max(axis=1), PEAK_MARGIN / stretch)
+    # A coordinate that drifts may bring a tap below the limit.
+    drift = drift_of(arithmetic).on(spec, axis_map).at(coordinates(axis_map))
+    limit = (peak * (arithmetic.trimmed_weight + drift))[:, None]
+    from_either_end = np.minimum(np.cumsum(magnitude, axis=1), np.cumsum(magnitude[:, ::-1], axis=1)[:, ::-1])
+    dropped = np.where(from_either_end <= limit, magnitude, 0.0)
+    share = dropped.sum(axis=1, keepdims=True).clip(max=0.5)
+    errors: Floats = dropped + magnitude * (share / (1 - share))
+    return errors
+
+
+def unstored_weight_errors(taps: Taps, spec: Spec, axis_map: AxisMap, arithmetic: Arithmetic) -> Floats:
+    """Return the sum of the errors in each row's weights, before they are rounded to be stored."""
+    magnitude = np.abs(taps.weights)
+    errors: Floats = formula_error(arithmetic) * magnitude.shape[1] * magnitude.max(axis=1)
+    if arithmetic.trimmed_weight:
+        errors += _trimming_errors(magnitude, spec, axis_map, arithmetic).sum(axis=1)
+    return errors
+
+
+def product_error(taps: Sequence[Taps], names: str, arithmetic: Arithmetic) -> float:
+    """Return half a step for each product that the last pass cuts, in rows padded by up to two taps."""
+    if arithmetic.product_bits is None:
+        return 0.0
+    order = sorted(names, key="WHD".index)
+    last = {"width-first": order[-1:], "height-first": order[:1]}.get(arithmetic.intermediate, order)
+    width = max(each.weights.shape[1] for name, each in zip(names, taps, strict=True) if name in last)
+    return (width + 2) * 2.0 ** -(arithmetic.product_bits + 1)
 
 
 def quantised(taps: Taps, store: int | str | None, repaired: bool = False) -> Taps:
@@ -190,5 +237,6 @@ def quantised(taps: Taps, store: int | str | None, repaired: bool = False) -> Ta
 def stored_weights(taps: Taps, arithmetic: Arithmetic) -> Taps:
     """Return the weights as the coarse formats hold them."""
     stores: dict[str, int | str] = {name: name for name in HALF_TYPES}
-    stores["fixed"] = arithmetic.weight_bits
+    if not arithmetic.error_diffusion:
+        stores["fixed"] = arithmetic.weight_bits
     return quantised(taps, stores.get(arithmetic.weights))
