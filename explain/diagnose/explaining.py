@@ -26,7 +26,7 @@ from .shrinking import shrink
 # A smallest case is worth more than any other finding, so it may overdraw the budget by so many calls.
 SHRINKING_CALLS = 2000
 # Trying these again would take long, or show nothing for certain.
-NOT_CALLED_AGAIN = ("hang", "memory", "unrepeatable")
+NOT_CALLED_AGAIN = ("hang", "memory", "unrepeatable", "race")
 MOST_CASES_FOR_A_SHARED_DEFECT = 40
 # A picture is best of an output of about so many pixels, with no side shorter than this.
 PICTURE_PIXELS, LEAST_PICTURE_SIDE = 600, 8

@@ -31,6 +31,8 @@ TEMPLATES = {
     "input-changed": "It changes its input.",
     "unrepeatable": "It is not repeatable.",
     "output-reused": "It returns one buffer from several calls, so a later call overwrites a result.",
+    "stale": "It keeps a result by its input's address, and gives it again when the values there are new.",
+    "race": "Calls from several threads at once disturb each other.",
     "unwritten": "It leaves part of its output unwritten, or reads it before writing it.",
     "overrun": "It writes outside its output.",
     "non-finite": "A NaN or infinity in the input does not reach the outputs that it should, and only those.",
