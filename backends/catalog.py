@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from ..reference import Spec, parse_layout
 from ..reference.errors import InputError, unknown
 from ..reference.spec import without_ignored_crop
+from . import releases
 from .arithmetic import CASE_DTYPES, Arithmetic, careful
 from .declaration import (
     DEFAULT_ENVIRONMENT,
@@ -151,7 +152,8 @@ def build(name: str, declaration: Declaration, folder: Path) -> Backend:
                 raise unknown("profile in supports", listed, tables)
         profiles = tuple(_profile(name, short, declaration, own, folder) for short, own in tables.items())
         library = declaration.library or library_for(declaration)
-        base = Backend(name, profiles, {}, str(folder), library, install=declaration.install)
+        tested = releases.in_order(declaration.tested)
+        base = Backend(name, profiles, {}, str(folder), library, install=declaration.install, tested=tested)
     environments = {DEFAULT_ENVIRONMENT: Environment()} | base.environments | declaration.environments
     for label, environment in environments.items():
         python = environment.python or declaration.python
@@ -164,6 +166,12 @@ def build(name: str, declaration: Declaration, folder: Path) -> Backend:
         for label in table.environments + table.except_environments:
             if label not in environments:
                 raise unknown("environment in supports", label, environments)
+        if table.versions and not base.library:
+            raise InputError(f'`versions` has no effect, since "{name}" declares no `library`.')
+        if table.versions and folder != BUILTIN_FOLDER:  # reading a range would slow every start
+            releases.is_in_range(None, table.versions)
+    if base.tested and not base.library:
+        raise InputError(f'`tested` has no effect, since "{name}" declares no `library`.')
     return replace(base, environments=environments, known_failures=base.known_failures + known)
 
 
@@ -204,7 +212,8 @@ def _profile(backend: str, short: str, shared: Declaration, own: ProfileDeclarat
         )
     meaning = find_meaning(like, folder) if like else Meaning(Spec())
     declared = _by_dtype(shared.arithmetic) | _by_dtype(own.arithmetic)
-    supports = _tables_for(short, own.supports or shared.supports or (Supports(),))
+    versions = own.versions or shared.versions
+    supports = _tables_for(short, own.supports or shared.supports or (Supports(),), versions)
     if not supports:
         raise InputError(f'no supports table lists the profile "{short}" of "{backend}".')
     spec = _changed(meaning.spec, fields, name)
@@ -212,6 +221,7 @@ def _profile(backend: str, short: str, shared: Declaration, own: ProfileDeclarat
         supports = tuple(_with_channel_axes(table, name) for table in supports)
     if spec.rank:
         supports = _with_rank(supports, spec.rank, name)
+    call = own.call or shared.call
     profile = Profile(
         name=name,
         spec=spec,
@@ -220,7 +230,7 @@ def _profile(backend: str, short: str, shared: Declaration, own: ProfileDeclarat
         args=shared.args | own.args,
         supports=supports,
         like=like,
-        call=shared.call and _filled(shared.call, shared.args | own.args),
+        call=call and _filled(call, shared.args | own.args),
         takes_layout=shared.takes_layout,
         takes_output=shared.takes_output,
         refuses=shared.refuses | own.refuses,
@@ -229,15 +239,20 @@ def _profile(backend: str, short: str, shared: Declaration, own: ProfileDeclarat
     operators = {
         key.strip().lower().replace("_", "-"): OperatorDeclaration(
             bind_function(profile, ProfileDeclaration(each.function), folder).function,
-            _tables_for(short, each.supports),
+            _tables_for(short, each.supports, versions),
         )
         for key, each in shared.operators.items()
     }
     return bind_function(replace(profile, operators=operators), callee, folder)
 
 
-def _tables_for(short: str, tables: tuple[Supports, ...]) -> tuple[Supports, ...]:
-    return tuple(replace(t, profiles=()) for t in tables if not t.profiles or short in t.profiles)
+def _tables_for(short: str, tables: tuple[Supports, ...], versions: str | None) -> tuple[Supports, ...]:
+    """Return a profile's tables, each limited to the profile's `versions` as well as to its own."""
+    return tuple(
+        replace(table, profiles=(), versions=",".join(filter(None, (versions, table.versions))) or None)
+        for table in tables
+        if not table.profiles or short in table.profiles
+    )
 
 
 def _with_rank(tables: tuple[Supports, ...], rank: int, name: str) -> tuple[Supports, ...]:

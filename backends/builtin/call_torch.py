@@ -31,6 +31,8 @@ def stored(tensor: Any, layout: str) -> Any:
 
 
 def arguments(rank: int, size: Any, scale: Any, mode: str, **options: Any) -> dict[str, Any]:
+    if not scale:  # beside a size, torch refuses it
+        options.pop("recompute_scale_factor", None)
     target = {"scale_factor": scale} if scale else {"size": size}
     return {**target, "mode": LINEAR_BY_RANK.get(rank, mode) if mode == "bilinear" else mode, **options}
 

@@ -39,6 +39,8 @@ class WrittenEntry(Bounds, frozen=True, forbid_unknown_fields=True, omit_default
     # How each case fails, by its id.
     failures: dict[str, str] = field(default_factory=dict)
     reproduce: str | None = None
+    # True for a choice that no standard rules out and no Spec can state. It is checked like any other entry.
+    convention: bool = False
 
     def __post_init__(self) -> None:
         if not self.name.strip():

@@ -25,3 +25,18 @@ def overflow_in_each_pass(claim: Any) -> Iterator[Any]:
     height_first = in_h - out_h > max(0, 2 * (in_w - out_w))
     for position in (0, 1) if height_first else (1, 0):
         yield claim.after_pass(position, _stored_as_int32, SUM_ERROR).overflowing_to_lowest()
+
+
+def _with_wrapped_low_byte(values: Any) -> Any:
+    rounded = np.rint(values).clip(min=0)
+    return np.where(rounded > 0xFFFF, 0xFF00 + rounded % 256, rounded)
+
+
+def low_byte_wraps(claim: Any) -> Iterator[Any]:
+    """After either pass, a value past 65535 has a high byte of 255, and keeps its own low byte."""
+    if all(n != m for n, m in zip(claim.case.source, claim.case.size, strict=True)):
+        claim = claim.after_pass(1, _with_wrapped_low_byte, SUM_ERROR)
+    output, expected = claim.output.astype(np.int32), claim.expected
+    carries = np.where((output >= 0xFF00) & (expected > 0xFF00), np.rint((expected - output) / 256), 0)
+    unwrapped = output + 256 * carries.clip(min=0).astype(np.int32)
+    yield claim.but(output=unwrapped).ignoring((output == 0) & (expected < 0))
