@@ -119,9 +119,11 @@ def find_packages() -> list[str]:
 
 
 modules = translate("reference", UNCHECKED) + translate("conformance", {})
+# This one is a plain library and no module. Workers load it through ctypes, under any interpreter.
+crash_handler = Extension("resizecheck.backends.worker.crashes.handler", ["backends/worker/crashes/handler.c"])
 setup(
     packages=find_packages(),
-    ext_modules=[build for module in modules for build in builds_of(module)],
+    ext_modules=[build for module in modules for build in builds_of(module)] + [crash_handler],
     cmdclass={"build_ext": BuildForCompiler},
     options={"build_ext": {"parallel": os.cpu_count()}},
 )
