@@ -21,20 +21,24 @@ def resize(
     layout: str | None = None,
     out_dtype: DTypeLike | None = None,
     threads: int = 1,
+    window: Sequence[float] | None = None,
+    out: NDArray[Any] | None = None,
 ) -> NDArray[Any]:
     """Resize `x` to `size`, or by `scale`, into a new C-contiguous array of its dtype or `out_dtype`.
 
     `size` follows the order of the layout's spatial axes, so it is (height, width) for "HWC".
     A profile's name stands for its Spec: the result is more exact than that library's, not the same bytes.
     Integers are rounded to nearest and saturated. Without a `layout`, `x` must plainly be "HWC" or "HW".
+    `window` is the part to resize, in source pixels: (top, left, bottom, right) for "HWC".
+    `out` is an array to write the result to, in its own dtype.
     """
     if type(x) is not ndarray:
         check_layout(x, layout)
         if is_picture(x):
-            return compute(pixels_of(x), size, scale, spec_for(x, spec), layout, out_dtype, threads)
+            x, spec = pixels_of(x), spec_for(x, spec)
     if isinstance(spec, str):
         spec = profile_spec(spec)
-    return compute(x, size, scale, spec, layout, out_dtype, threads)
+    return compute(x, size, scale, spec, layout, out_dtype, threads, window, out)
 
 
 def oracle(
@@ -45,9 +49,12 @@ def oracle(
     spec: Spec | str,
     layout: str | None = None,
     threads: int = 1,
+    window: Sequence[float] | None = None,
 ) -> NDArray[np.float64]:
     """Resize `x` as `resize` does, but in float64, and neither round nor clamp the result."""
-    return resize(x, size, scale=scale, spec=spec, layout=layout, out_dtype=np.float64, threads=threads)
+    return resize(
+        x, size, scale=scale, spec=spec, layout=layout, out_dtype=np.float64, threads=threads, window=window
+    )
 
 
 def infer(

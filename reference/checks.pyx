@@ -10,7 +10,7 @@ from reprlib import repr as brief
 
 import numpy as np
 
-from .coordinates import crop_region, output_size, scales_per_axis
+from .coordinates import check_rank, output_size, scales_per_axis
 from .errors import InputError
 from .layout import parse_layout
 from .spec import Spec
@@ -20,6 +20,8 @@ MAX_RESULT_VALUES = 2 ** 32
 # A picture has at most this many channels, and sides longer than THIN_AXIS.
 PICTURE_CHANNELS = 4
 THIN_AXIS = 8
+# So many candidates are tried before two interleaved arrays are taken to overlap.
+OVERLAP_WORK = 100_000
 
 
 cpdef tuple dimensions(str what, values, given=None):
@@ -94,9 +96,36 @@ def result_shape(tuple shape, size, scale, spec, text):
         result[axes[i]] = target[i]
     shape = tuple(result)
     check_value_count(shape)
-    if spec.crops:
-        crop_region(spec, len(axes))
+    if spec.roi or spec.window or spec.mapping or spec.by_ratio:
+        check_rank(spec, len(axes))
     return shape, layout
+
+
+def windowed(spec, window, tuple shape, size, scale, text):
+    """Return the Spec with a window that is given in source pixels."""
+    _, layout = result_shape(shape, size, scale, spec, text)
+    return spec.with_window(window, [shape[axis] for axis in layout.spatial])
+
+
+def check_out(out, source, tuple shape, dtype):
+    """Refuse an array that cannot take a result of this shape and dtype."""
+    if not isinstance(out, np.ndarray):
+        raise TypeError(f"out must be a NumPy array, not {type(out).__name__}.")
+    if out.shape != shape:
+        raise InputError(f"out has shape {out.shape}, but the result has shape {shape}.")
+    if out.dtype != dtype and out.dtype.newbyteorder() != dtype:
+        raise TypeError(f"out has dtype {out.dtype}, but out_dtype is {dtype}. Leave out_dtype out.")
+    if not out.flags.writeable:
+        raise InputError("out is read-only. Give an array that can be written to.")
+    if np.may_share_memory(out, source) and overlaps(out, source):
+        raise InputError("out overlaps the source, which it would spoil. Resize a copy of the source.")
+
+
+cdef bint overlaps(first, second) except -1:
+    try:
+        return np.shares_memory(first, second, max_work=OVERLAP_WORK)
+    except np.exceptions.TooHardError:
+        return True
 
 
 cpdef check_plainly_hwc(tuple shape, bint is_tensor):

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ def resize(
     layout: str = "HWC",
     out_dtype: DTypeLike | None = None,
     threads: int = 1,
+    window: Sequence[float] | None = None,
+    out: NDArray[Any] | None = None,
 ) -> NDArray[Any]: ...
 def oracle(
     x: ArrayLike,
@@ -25,6 +28,7 @@ def oracle(
     spec: Spec,
     layout: str = "HWC",
     threads: int = 1,
+    window: Sequence[float] | None = None,
 ) -> NDArray[np.float64]: ...
 def compute(
     x: ArrayLike,
@@ -34,5 +38,7 @@ def compute(
     layout: str | None,
     out_dtype: DTypeLike | None,
     threads: int,
+    window: Sequence[float] | None = None,
+    out: NDArray[Any] | None = None,
     /,
 ) -> NDArray[Any]: ...

@@ -6,14 +6,16 @@ from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.number cimport PyNumber_Index
 
 from .weights.cache cimport BoundedCache
+from .weights.taps cimport Taps
 from .engine.dispatch cimport selected
 from .engine.plan cimport Plan, as_array, make_plan, thread_count
 from .engine.task cimport MAX_RANK
 
 import numpy as np
 
+from .checks import check_out, windowed
+from .engine.plan import converted
 from .shapes import resolve
-from .spec import Spec
 from .weights.tables import build_taps
 
 cnp.import_array()
@@ -25,27 +27,59 @@ cdef object FLOAT64 = np.dtype(np.float64)
 @cython.final
 cdef class Request:
     cdef Plan plan
+    cdef object staged  # takes the plan's place, if there is a border or a transfer curve
     cdef list margins   # for a crop, the parts of the result that lie outside the source
     cdef object fill
+    cdef tuple limits   # of the result's values, where its bit depth is less than its type's
+    cdef tuple shape
+    cdef object dtype
+    cdef Py_ssize_t kept_bytes
 
-    def __init__(self, cnp.ndarray x, size, scale, spec, layout, out_dtype):
-        _, dtype, parsed, maps = resolve((<object>x).shape, x.dtype, size, scale, spec, layout, out_dtype)
-        alpha_order = parsed.canonical_order if spec.has_alpha else None
+    def __init__(self, cnp.ndarray x, size, scale, spec, layout, out_dtype, window):
+        if window is not None:
+            spec = windowed(spec, window, (<object>x).shape, size, scale, layout)
+        geometry = resolve((<object>x).shape, x.dtype, size, scale, spec, layout, out_dtype)
+        self.shape, self.dtype, parsed, maps = geometry
         tables = [build_taps(spec, m) for m in maps]
-        self.plan = make_plan(x, parsed.spatial, tables, dtype, alpha_order, True)
+        cdef bint is_plain = spec.is_plain
+        if not is_plain and (spec.has_border or spec.has_transfer):
+            from .values.staged import Staged
+
+            self.staged = Staged(x, geometry, tables, spec)
+            self.kept_bytes = self.staged.own_bytes + sum([2 * (<Taps>taps).kept_bytes() for taps in tables])
+        else:
+            alpha_order = parsed.canonical_order if spec.has_alpha else None
+            self.plan = make_plan(x, parsed.spatial, tables, self.dtype, alpha_order, True)
+            self.kept_bytes = self.plan.kept_bytes()
+        if is_plain:
+            return
+        if spec.bit_depth and self.dtype.kind != "f":
+            self.limits = tuple([self.dtype.type(limit) for limit in spec.value_range(self.dtype)])
         if spec.crops:
-            self.fill = compute([float(spec.extrapolation_value)], 1, None, Spec(), "W", dtype, 1)[0]
+            self.fill = converted([spec.extrapolation_value], self.dtype)[0]
             self.margins = [
                 (slice(None),) * axis + (outside,)
                 for axis, m in zip(parsed.spatial, maps)
                 for outside in (slice(m.inside.start), slice(m.inside.stop, None))
             ]
 
-    cdef object run(self, cnp.ndarray x, Py_ssize_t threads):
-        result = self.plan.run(x, threads)
+    cdef object run(self, cnp.ndarray x, cnp.ndarray result, Py_ssize_t threads):
+        if self.staged is not None:
+            result = self.staged(x, result, threads)
+        else:
+            result = self.plan.run(x, threads) if result is None else self.plan.run_into(x, result, threads)
         for margin in self.margins or ():
             result[margin] = self.fill
+        if self.limits is not None:
+            result.clip(*self.limits, out=result)
         return result
+
+    cdef object run_into(self, cnp.ndarray x, out, Py_ssize_t threads):
+        check_out(out, x, self.shape, self.dtype)
+        if cnp.PyArray_CheckExact(out) and cnp.PyArray_ISCARRAY(out) and cnp.PyArray_ISNOTSWAPPED(out):
+            return self.run(x, out, threads)
+        out[...] = self.run(x, None, threads)
+        return out
 
 
 cdef bytes memory_key(cnp.ndarray x):
@@ -69,29 +103,33 @@ cdef object size_key(size):
     return tuple([PyNumber_Index(length) for length in size]) if is_sequence(size) else PyNumber_Index(size)
 
 
-cpdef compute(x, size, scale, spec, layout, out_dtype, threads):
+cpdef compute(x, size, scale, spec, layout, out_dtype, threads, window=None, out=None):
     """`resize`, with its arguments in order."""
     cdef cnp.ndarray source = as_array(x)
     cdef Py_ssize_t count = thread_count(threads)
     cdef Request request = None
+    if out_dtype is None and out is not None and cnp.PyArray_Check(out):
+        out_dtype = out.dtype
     try:
         scale_key = tuple(scale) if is_sequence(scale) else scale
         key = memory_key(source), size_key(size), scale_key, spec, layout, out_dtype
+        if window is not None:
+            key += (tuple(window),)
         request = requests.get(key)
     except TypeError:  # an unusual argument: checking the request will accept it or explain
         key = None
     if request is None:
-        request = Request(source, size, scale, spec, layout, out_dtype)
+        request = Request(source, size, scale, spec, layout, out_dtype, window)
         if key is not None:
-            requests.keep(key, request, request.plan.kept_bytes())
-    return request.run(source, count)
+            requests.keep(key, request, request.kept_bytes)
+    return request.run(source, None, count) if out is None else request.run_into(source, out, count)
 
 
-def resize(x, size=None, *, scale=None, spec, layout="HWC", out_dtype=None, threads=1):
+def resize(x, size=None, *, scale=None, spec, layout="HWC", out_dtype=None, threads=1, window=None, out=None):
     """Resize `x`, rounding to nearest and saturating if the result is of integers."""
-    return compute(x, size, scale, spec, layout, out_dtype, threads)
+    return compute(x, size, scale, spec, layout, out_dtype, threads, window, out)
 
 
-def oracle(x, size=None, *, scale=None, spec, layout="HWC", threads=1):
+def oracle(x, size=None, *, scale=None, spec, layout="HWC", threads=1, window=None):
     """Resize `x` in float64, neither rounding nor clamping."""
-    return compute(x, size, scale, spec, layout, FLOAT64, threads)
+    return compute(x, size, scale, spec, layout, FLOAT64, threads, window)

@@ -1,32 +1,58 @@
 """What a resize means, whoever computes it."""
 
-import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
-from numbers import Integral, Real
-from typing import Any, Literal, get_args, get_origin
+from functools import cached_property, lru_cache
+from itertools import combinations
+from math import isfinite
+from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
+
+import numpy as np
+from numpy.typing import DTypeLike
 
 from .errors import InputError, unknown
+from .fields import (
+    CROP,
+    NAMED_MAPPINGS,
+    BlurEdge,
+    BlurRounding,
+    Coords,
+    Edge,
+    NearestRounding,
+    SizeRounding,
+    Transfer,
+    checked_mapping,
+    checked_number,
+    checked_region,
+    checked_whole,
+    checked_window,
+)
+from .rules import Rule, checked_rules
 from .traits import KERNELS, Kernel, Traits
 
-Coords = Literal[
-    "half_pixel",
-    "asymmetric",
-    "align_corners",
-    "pytorch_half_pixel",
-    "half_pixel_symmetric",
-    "tf_half_pixel_for_nn",
-    "tf_crop_and_resize",
-]
-Edge = Literal["clamp", "renormalize", "mirror", "symmetric", "wrap", "zero"]
-NearestRounding = Literal["floor", "ceil", "round_prefer_floor", "round_prefer_ceil", "round_even"]
-SizeRounding = Literal["floor", "ceil", "round", "round_even"]
+if TYPE_CHECKING:
+    from typing import Protocol
 
-CROP: Coords = "tf_crop_and_resize"
-# The fields that only a crop reads.
+    class Ruled(Protocol):
+        @property
+        def rules(self) -> tuple[Rule, ...]: ...
+
+
+__all__ = [
+    "CHOICES",
+    "CROP",
+    "CROP_FIELDS",
+    "DEFAULTS",
+    "FLAGS",
+    "Spec",
+    "overridden",
+    "without_ignored_crop",
+]
+
+# The fields that only a crop reads, and those that only a blur does.
 CROP_FIELDS = ("roi", "extrapolation_value")
-_RANGES = {"cubic_a": (-4.0, 4.0), "lobes": (1, 64), "sigma": (0.01, 64.0), "roi": (-1024.0, 1024.0)}
-_KERNEL_PARAMETERS = frozenset(traits.parameter for traits in KERNELS.values() if traits.parameter)
+BLUR_FIELDS = ("blur_cutoff", "blur_rounding", "blur_edge")
+_KERNEL_PARAMETERS = frozenset(name for traits in KERNELS.values() for name in traits.parameters)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -48,35 +74,70 @@ class Spec:
     filter_unchanged: bool = False
     roi: tuple[float, ...] | None = None
     extrapolation_value: float = 0.0
+    cubic_b: float = 1 / 3
+    cubic_c: float = 1 / 3
+    degree: int = 3
+    cutoff: float = 3.0
+    mapping: tuple[float, ...] | None = None
+    window: tuple[float, ...] | None = None
+    border_value: float = 0.0
+    blur: float = 0.0
+    blur_cutoff: float = 4.0
+    blur_rounding: BlurRounding = "round"
+    blur_edge: BlurEdge = "same"
+    reducing_gap: float = 0.0
+    bit_depth: int = 0
+    transfer: Transfer = "none"
+    by_ratio: tuple[Rule, ...] = ()
 
     def __post_init__(self) -> None:
-        for name, choices in CHOICES.items():
-            if getattr(self, name) not in choices:
-                raise unknown(name, getattr(self, name), choices)
-        for name in FLAGS:
-            if getattr(self, name) not in (True, False):
-                raise InputError(f"{name} must be true or false, not {getattr(self, name)!r}.")
-        if not isinstance(self.lobes, Integral):
-            raise InputError(f"lobes must be a whole number, not {self.lobes!r}.")
         state = self.__dict__
-        state["lobes"] = int(_number("lobes", self.lobes))
-        for name in _REALS:
-            state[name] = _number(name, getattr(self, name))
-        if self.roi is not None:
-            state["roi"] = tuple(_number("roi", bound) for bound in self.roi)
-            if len(self.roi) not in (2, 4, 6):
-                raise InputError(
-                    f"roi needs a start for each spatial axis, then an end for each: {self.roi}."
-                )
-        for name in CROP_FIELDS:
-            if not self.crops and getattr(self, name) != DEFAULTS[name]:
-                raise InputError(f'{name} needs coords = "{CROP}", and means nothing with "{self.coords}".')
+        for name, default in DEFAULTS.items():
+            if state.setdefault(name, default) is not default:  # msgspec leaves out what was not given
+                state[name] = _CHECKS[name](name, state[name])
         # Every cache is keyed by a Spec, so the hash is worked out once.
-        state["_hash"] = hash(tuple(self._values().values()))
+        state["_hash"] = hash(tuple([state[name] for name in DEFAULTS]))
+        self._check_together()
+
+    def _check_together(self) -> None:
+        crops = self.coords == CROP
+        for name in CROP_FIELDS:
+            if not crops and getattr(self, name) != DEFAULTS[name]:
+                raise InputError(f'{name} needs coords = "{CROP}", and means nothing with "{self.coords}".')
+        if self.mapping and self.coords != DEFAULTS["coords"]:
+            raise InputError(f'mapping takes the place of coords = "{self.coords}". Give only one of them.')
+        if crops and self.window:
+            raise InputError(f'coords = "{CROP}" takes its region from roi, and not from window.')
+        if not isfinite(self.border_value):
+            raise InputError(f"border_value must be finite, not {self.border_value}.")
+        if self.blur and self.edge == "constant" and self.blur_edge != "same":
+            raise InputError('with edge = "constant", the blur reads the same border. Leave blur_edge out.')
+        if self.by_ratio and any(each.crops != crops for each in self.variants):
+            raise InputError(f'a rule of by_ratio cannot change coords to or from "{CROP}".')
+        if (self.by_ratio or self.mapping) and len(self._ranks) > 1:
+            raise InputError("window, roi and each mapping must be for the same number of spatial axes.")
+
+    @cached_property
+    def variants(self) -> tuple["Spec", ...]:
+        """Every Spec that its rules could give an axis, starting with that of an axis that meets none."""
+        rules = self.by_ratio
+        if not rules:
+            return (self,)
+        chosen = (each for count in range(len(rules) + 1) for each in combinations(rules, count))
+        return tuple(dict.fromkeys(_with_rules(self, each) for each in chosen))
+
+    def on(self, axis_map: "Ruled") -> "Spec":
+        """Return the Spec of one axis: the rules that hold there are applied, and it has none left."""
+        return _with_rules(self, axis_map.rules) if self.by_ratio else self
 
     @cached_property
     def traits(self) -> Traits:
-        return KERNELS[self.kernel]
+        """The kernel's traits. With rules they hold for some axes only, so ask those of `on(axis_map)`."""
+        traits = KERNELS[self.kernel]
+        if traits.copies and (self.blur or self.by_ratio):
+            copies = all(KERNELS[each.kernel].copies and not each.blur for each in self.variants)
+            return traits._replace(copies=copies)
+        return traits._replace(interpolates=True) if self.kernel == "bc" and not self.cubic_b else traits
 
     @cached_property
     def has_alpha(self) -> bool:
@@ -89,24 +150,76 @@ class Spec:
         return self.coords == CROP
 
     @property
-    def rank(self) -> int | None:
-        """The number of spatial axes that it is for, or None if it suits any number."""
-        return None if self.roi is None else len(self.roi) // 2
+    def has_border(self) -> bool:
+        """Whether some axis may read `border_value` beyond its ends."""
+        return any(each.edge == "constant" for each in self.variants)
 
     @property
+    def has_transfer(self) -> bool:
+        """Whether it filters in linear light. A kernel that copies ignores `transfer`."""
+        return self.transfer != "none" and not self.traits.copies
+
+    @property
+    def has_prefilter(self) -> bool:
+        """Whether some axis may be blurred or reduced before the kernel reads it."""
+        return any(each.blur or each.reduces for each in self.variants)
+
+    @property
+    def reduces(self) -> bool:
+        """Whether `reducing_gap` counts. Nearest ignores it."""
+        return bool(self.reducing_gap) and not KERNELS[self.kernel].copies
+
+    @cached_property
     def is_plain(self) -> bool:
         """Whether it is tap tables alone, with no stage around them, and so suits any image."""
-        return not (self.has_alpha or self.crops)
+        return not (self.has_alpha or self.crops or self.has_border or self.has_transfer or self.bit_depth)
+
+    @property
+    def _ranks(self) -> set[int]:
+        regions = {len(region) // 2 for region in (self.roi, self.window) if region}
+        return regions | ({len(each.mapping) // 4 for each in self.variants if each.mapping} - {1})
+
+    @property
+    def rank(self) -> int | None:
+        """The number of spatial axes that it is for, or None if it suits any number."""
+        return min(self._ranks, default=None)
+
+    def value_range(self, dtype: DTypeLike) -> tuple[int, int]:
+        """Return the least and greatest value of an integer type, within `bit_depth`."""
+        limits = np.iinfo(np.dtype(dtype))
+        return (0, min(2**self.bit_depth - 1, limits.max)) if self.bit_depth else (limits.min, limits.max)
+
+    def full_scale(self, dtype: DTypeLike) -> float:
+        """Return the value that `transfer` takes for white in a source of this type."""
+        if np.dtype(dtype).kind in "iu":
+            return float(self.value_range(dtype)[1])
+        return 2.0**self.bit_depth - 1 if self.bit_depth else 1.0
 
     def without_alpha(self) -> "Spec":
         """Return the Spec for an image whose channels are all alike."""
         return replace(self, premultiply_alpha=False) if self.premultiply_alpha else self
 
+    def with_window(self, pixels: Sequence[float], source_sizes: Sequence[int]) -> "Spec":
+        """Return a copy with this window, in source pixels: each axis's start, then each one's end."""
+        try:
+            shares = [float(at) / n for at, n in zip(pixels, [*source_sizes, *source_sizes], strict=True)]
+        except (TypeError, ValueError):
+            raise InputError(
+                f"window needs {2 * len(source_sizes)} numbers: a start for each spatial axis, "
+                f"then an end for each, not {pixels!r}."
+            ) from None
+        return replace(self, window=tuple(shares))
+
     def changed(self, **changes: Any) -> "Spec":
-        """Return a copy with these values. If it no longer crops, the crop's fields are reset."""
-        if changes.get("coords", CROP) != CROP:
-            changes = {name: DEFAULTS[name] for name in CROP_FIELDS} | changes
-        return replace(self, **changes)
+        """Return a copy with these values, and without those that they displace."""
+        return Spec(**overridden(self._values(), changes))
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return the kernel and each field that is not at its default, as a config file would give them."""
+        found = {name: value for name, value in self._values().items() if value != DEFAULTS[name]}
+        if self.by_ratio:
+            found["by_ratio"] = tuple(rule.as_dict() for rule in self.by_ratio)
+        return {"kernel": self.kernel} | found
 
     def relevant_fields(self, *, scaled: bool = True, keeps_an_axis: bool = True) -> list[str]:
         """Name the fields that can change a result: all of them, less those that a rule here drops.
@@ -114,28 +227,65 @@ class Spec:
         Pass `scaled=False` if sizes are given and never factors, and `keeps_an_axis=False` if every axis
         changes its length.
         """
-        traits = self.traits
-        ignored = {"strict_ties", *_KERNEL_PARAMETERS} - {traits.parameter}
-        if traits.copies:
-            ignored |= {"antialias", "edge", "premultiply_alpha"}
-        else:
+        ignored = set.intersection(*(each._ignored(scaled, keeps_an_axis) for each in self.variants))
+        return [name for name in DEFAULTS if name not in ignored]
+
+    def _ignored(self, scaled: bool, keeps_an_axis: bool) -> set[str]:
+        traits = KERNELS[self.kernel]
+        ignored = {"strict_ties", *_KERNEL_PARAMETERS}.difference(traits.parameters)
+        if not traits.copies:
             ignored.add("nearest_rounding")
+        elif self.blur:
+            ignored |= {"antialias", "reducing_gap"}
+        else:
+            ignored |= {"antialias", "reducing_gap", "premultiply_alpha", "transfer"}
+            if self.edge != "constant":
+                ignored.add("edge")
         if traits.averages_cells:
             ignored.add("antialias")
-            if self.coords == "half_pixel" and not (scaled and self.use_scale):  # the cells tile the source
-                ignored |= {"edge", "filter_unchanged"}
+            is_whole = not (self.mapping or self.window or self.blur or self.reducing_gap)
+            if is_whole and self.coords == "half_pixel" and not (scaled and self.use_scale):
+                ignored |= {"edge", "border_value", "filter_unchanged"}  # the cells tile the source
         if not scaled:
             ignored |= {"size_rounding", "use_scale"}
         if self.crops or not keeps_an_axis:
             ignored.add("filter_unchanged")
         if not self.crops:
             ignored.update(CROP_FIELDS)
-        return [name for name in DEFAULTS if name not in ignored]
+        if self.edge != "constant":
+            ignored.add("border_value")
+        if not self.blur:
+            ignored.update(BLUR_FIELDS)
+        return ignored
 
     def canonical(self, *, scaled: bool = True, keeps_an_axis: bool = True) -> "Spec":
-        """Return the Spec with defaults in all but its `relevant_fields`. Equal ones give equal results."""
-        relevant = self.relevant_fields(scaled=scaled, keeps_an_axis=keeps_an_axis)
-        return Spec(**{name: getattr(self, name) for name in relevant})
+        """Return the Spec with defaults in all but its `relevant_fields`, and names where there are any.
+
+        Equal ones give equal results.
+        """
+        if self.by_ratio:
+            return _canonical_with_rules(self, scaled, keeps_an_axis)
+        named = self._named()
+        relevant = named.relevant_fields(scaled=scaled, keeps_an_axis=keeps_an_axis)
+        return Spec(**{name: getattr(named, name) for name in relevant})
+
+    def _named(self) -> "Spec":
+        """Return the same Spec, with each general form replaced by the simpler one that equals it."""
+        changes: dict[str, Any] = {}
+        if self.kernel == "bc" and not self.cubic_b:
+            changes |= {"kernel": "cubic", "cubic_a": 0 - self.cubic_c}
+        elif self.kernel == "bc" and self.cubic_b == self.cubic_c == 1 / 3:
+            changes["kernel"] = "mitchell"
+        if self.mapping and self.mapping == self.mapping[:4] * (len(self.mapping) // 4):
+            names = [name for name, mapping in NAMED_MAPPINGS.items() if mapping == self.mapping[:4]]
+            changes |= {"coords": names[0]} if names else {"mapping": self.mapping[:4]}
+        if self.window and self.window == (0,) * (rank := len(self.window) // 2) + (1,) * rank:
+            changes["window"] = None
+        if self.edge == "constant" and not self.border_value and not KERNELS[self.kernel].copies:
+            changes["edge"] = "zero"
+        if self.blur_edge == self.edge:
+            changes["blur_edge"] = "same"
+        return self.changed(**changes) if changes else self
 
     def _values(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in DEFAULTS}
@@ -157,7 +307,70 @@ DEFAULTS: dict[str, Any] = {field.name: field.default for field in fields(Spec)}
 # A field's type says how it is checked.
 CHOICES = {field.name: get_args(field.type) for field in fields(Spec) if get_origin(field.type) is Literal}
 FLAGS = tuple(field.name for field in fields(Spec) if field.type is bool)
-_REALS = tuple(field.name for field in fields(Spec) if field.type is float)
+
+
+def _checked_choice(name: str, value: object) -> object:
+    if value not in CHOICES[name]:
+        raise unknown(name, value, CHOICES[name])
+    return value
+
+
+def _checked_flag(name: str, value: object) -> bool:
+    if value not in (True, False):
+        raise InputError(f"{name} must be true or false, not {value!r}.")
+    return bool(value)
+
+
+_CHECKS: dict[str, Callable[[str, Any], Any]] = {
+    **{field.name: checked_number for field in fields(Spec) if field.type is float},
+    **{field.name: checked_whole for field in fields(Spec) if field.type is int},
+    **dict.fromkeys(CHOICES, _checked_choice),
+    **dict.fromkeys(FLAGS, _checked_flag),
+    "roi": checked_region,
+    "window": checked_window,
+    "mapping": checked_mapping,
+    "by_ratio": checked_rules,
+}
+
+
+def overridden(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Merge two sets of a Spec's fields. `coords` and `mapping` displace each other, and a crop's fields."""
+    displaced: list[str] = []
+    if changes.get("mapping"):
+        displaced += ["coords", *CROP_FIELDS]
+    if "coords" in changes:
+        displaced += ["mapping", *(["window"] if changes["coords"] == CROP else CROP_FIELDS)]
+    return {**values, **{name: DEFAULTS[name] for name in displaced}, **changes}
+
+
+@lru_cache(maxsize=1024)
+def _with_rules(spec: Spec, rules: tuple[Rule, ...]) -> Spec:
+    values = spec._values() | {"by_ratio": ()}
+    for rule in rules:
+        values = overridden(values, rule.changes)
+    return Spec(**values)
+
+
+def _canonical_with_rules(spec: Spec, scaled: bool, keeps_an_axis: bool) -> Spec:
+    """Drop the rules that change no result, and the fields that no axis reads."""
+
+    def meaning(rules: Sequence[Rule]) -> Spec:
+        return _with_rules(spec, tuple(rules)).canonical(scaled=scaled, keeps_an_axis=keeps_an_axis)
+
+    rules = list(spec.by_ratio)
+    for at in reversed(range(len(rules))):
+        others = [place for place in range(len(rules)) if place != at]
+        subsets = (each for count in range(len(rules)) for each in combinations(others, count))
+        if all(
+            meaning([rules[i] for i in each]) == meaning([rules[i] for i in sorted([*each, at])])
+            for each in subsets
+        ):
+            del rules[at]
+    if not rules:
+        return meaning([])
+    kept = replace(spec, by_ratio=tuple(rules))
+    relevant = kept.relevant_fields(scaled=scaled, keeps_an_axis=keeps_an_axis)
+    return Spec(**{name: getattr(kept, name) for name in relevant})
 
 
 def without_ignored_crop(stored: dict[str, Any]) -> dict[str, Any]:
@@ -172,13 +385,3 @@ def without_ignored_crop(stored: dict[str, Any]) -> dict[str, Any]:
 
 def _rebuild(values: dict[str, Any]) -> Spec:
     return Spec(**values)
-
-
-def _number(name: str, value: object) -> float:
-    if not isinstance(value, Real):
-        raise InputError(f"{name} must be a number, not {value!r}.")
-    number = float(value)
-    low, high = _RANGES.get(name, (-math.inf, math.inf))
-    if name in _RANGES and not low <= number <= high:
-        raise InputError(f"{name} must lie between {low:g} and {high:g}, not {value!r}.")
-    return number

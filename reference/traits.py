@@ -15,14 +15,21 @@ Kernel = Literal[
     "gaussian",
     "mks2013",
     "mks2021",
+    "bc",
+    "spline16",
+    "spline36",
+    "spline64",
+    "bspline",
+    "area_linear",
+    "sinc",
 ]
 
 
 class Traits(NamedTuple):
     """The properties of a kernel. The judge's bounds rest on them, so a test checks them by the weights."""
 
-    # The field of the Spec that shapes the kernel, if there is one.
-    parameter: str = ""
+    # The fields of the Spec that shape the kernel.
+    parameters: tuple[str, ...] = ()
     # Each output is one source value, so there is no arithmetic on values.
     copies: bool = False
     # It averages the pixels under a cell as wide as the ratio, so `antialias` means nothing.
@@ -39,6 +46,11 @@ class Traits(NamedTuple):
     normalised: bool = True
 
     @property
+    def parameter(self) -> str:
+        """The first of its parameters, or "" if it has none."""
+        return self.parameters[0] if self.parameters else ""
+
+    @property
     def has_ties(self) -> bool:
         """Whether a pixel can lie exactly between two outputs, so that rounding decides which reads it."""
         return self.equal_weights and not self.averages_cells
@@ -48,13 +60,20 @@ KERNELS: dict[Kernel, Traits] = {
     "nearest": Traits(copies=True, equal_weights=True),
     "box": Traits(equal_weights=True),
     "linear": Traits(),
-    "cubic": Traits(parameter="cubic_a", overshoots=True),
-    "lanczos": Traits(parameter="lobes", overshoots=True),
+    "cubic": Traits(parameters=("cubic_a",), overshoots=True),
+    "lanczos": Traits(parameters=("lobes",), overshoots=True),
     "hamming": Traits(normalised=False),
     "area": Traits(averages_cells=True, steep=True),
     "pool": Traits(averages_cells=True, equal_weights=True),
     "mitchell": Traits(overshoots=True, interpolates=False),
-    "gaussian": Traits(parameter="sigma", interpolates=False, steep=True, normalised=False),
+    "gaussian": Traits(parameters=("sigma", "cutoff"), interpolates=False, steep=True, normalised=False),
     "mks2013": Traits(overshoots=True, interpolates=False),
     "mks2021": Traits(overshoots=True, interpolates=False),
+    "bc": Traits(parameters=("cubic_b", "cubic_c"), overshoots=True, interpolates=False),
+    "spline16": Traits(overshoots=True),
+    "spline36": Traits(overshoots=True),
+    "spline64": Traits(overshoots=True),
+    "bspline": Traits(parameters=("degree",), overshoots=True),
+    "area_linear": Traits(averages_cells=True, steep=True),
+    "sinc": Traits(parameters=("lobes",), overshoots=True, normalised=False),
 }

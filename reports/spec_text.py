@@ -23,6 +23,21 @@ FIELD_WORDS = {
     "filter_unchanged": "Filtering an unchanged axis",
     "roi": "The region",
     "extrapolation_value": "The value outside the source",
+    "cubic_b": "The cubic's B",
+    "cubic_c": "The cubic's C",
+    "degree": "The spline's degree",
+    "cutoff": "The Gaussian's radius in sigmas",
+    "mapping": "The mapping (p, a, b, q)",
+    "window": "The source window",
+    "border_value": "The border's value",
+    "blur": "The blur before resizing",
+    "blur_cutoff": "The blur's radius in sigmas",
+    "blur_rounding": "The rounding of the blur's radius",
+    "blur_edge": "The blur's edge rule",
+    "reducing_gap": "The reducing gap",
+    "bit_depth": "The bit depth",
+    "transfer": "The transfer curve",
+    "by_ratio": "What depends on the ratio",
 }
 
 

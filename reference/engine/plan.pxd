@@ -16,6 +16,7 @@ cdef class Plan:
 
     cdef Py_ssize_t kept_bytes(self) noexcept
     cdef cnp.ndarray run(self, cnp.ndarray x, Py_ssize_t threads)
+    cdef cnp.ndarray run_into(self, cnp.ndarray x, cnp.ndarray result, Py_ssize_t threads)
 
 
 cdef Plan make_plan(cnp.ndarray x, axes, taps, cnp.dtype result_dtype, tuple alpha_order, bint reused)

@@ -48,6 +48,14 @@ cdef class Plan:
     def __dealloc__(self):
         release(&self.arena)
 
+    @property
+    def own_bytes(self):
+        """The memory that it holds, apart from its tables."""
+        return sizeof(Task) + self.arena.total_bytes
+
+    def __call__(self, cnp.ndarray x not None, cnp.ndarray result, Py_ssize_t threads):
+        return self.run(x, threads) if result is None else self.run_into(x, result, threads)
+
     cdef Py_ssize_t kept_bytes(self) noexcept:
         cdef Py_ssize_t total = sizeof(Task) + self.arena.total_bytes
         for taps in self.tables:
@@ -57,6 +65,10 @@ cdef class Plan:
     cdef cnp.ndarray run(self, cnp.ndarray x, Py_ssize_t threads):
         """Resize `x`, which must have the shape, strides and dtype that were planned for."""
         cdef cnp.ndarray result = cnp.PyArray_EMPTY(self.rank, self.result_shape, self.result_type_number, 0)
+        return self.run_into(x, result, threads)
+
+    cdef cnp.ndarray run_into(self, cnp.ndarray x, cnp.ndarray result, Py_ssize_t threads):
+        """The same, into an aligned, C-contiguous array of the result's shape and dtype."""
         cdef Job job = self.job
         cdef bint done = True
         job.source, job.result = x.data, result.data
@@ -306,6 +318,18 @@ cdef Py_ssize_t thread_count(threads) except -1:
 
 cdef cnp.ndarray as_array(x):
     return x if cnp.PyArray_Check(x) else np.asarray(x)
+
+
+def plan_for(cnp.ndarray x not None, axes, taps, cnp.dtype dtype not None, tuple alpha_order):
+    """Return a Plan to keep. It checks nothing when called, so give it only arrays laid out like `x`."""
+    return make_plan(x, axes, taps, dtype, alpha_order, True)
+
+
+def converted(values, cnp.dtype dtype not None):
+    """Round and saturate `values` to a type, as the engine does its results."""
+    cdef cnp.ndarray row = np.reshape(values, (1, -1))
+    cdef Plan plan = make_plan(row, (0,), (selecting(1, np.zeros(1, np.int64)),), dtype, None, False)
+    return plan.run(row, 1).reshape(np.shape(values))
 
 
 def apply_taps(x, axes, taps, threads=1):

@@ -7,28 +7,27 @@ from math import factorial
 
 import numpy as np
 
-from ..coordinates import simplest_fraction
+from ..coordinates import exact_radius
 
 cnp.import_array()
 
-# Family, and radius in half pixels. Seen as kernels, nearest and the two cell averages are boxes.
+# Seen as kernels, nearest and the cell averages are boxes.
 cdef dict FAMILIES = {
-    "nearest": (BOX, 1),
-    "box": (BOX, 1),
-    "area": (BOX, 1),
-    "pool": (BOX, 1),
-    "linear": (LINEAR, 2),
-    "hamming": (HAMMING, 2),
-    "cubic": (CUBIC, 4),
-    "mitchell": (CUBIC, 4),
-    "mks2013": (MKS2013, 5),
-    "mks2021": (MKS2021, 9),
-    "lanczos": (LANCZOS, None),
-    "gaussian": (GAUSSIAN, None),
+    **dict.fromkeys(("nearest", "box", "area", "pool", "area_linear"), BOX),
+    **dict.fromkeys(("cubic", "mitchell", "bc"), CUBIC),
+    **dict.fromkeys(("spline16", "spline36", "spline64", "bspline"), SPLINE),
+    "linear": LINEAR,
+    "hamming": HAMMING,
+    "mks2013": MKS2013,
+    "mks2021": MKS2021,
+    "lanczos": LANCZOS,
+    "sinc": SINC,
+    "gaussian": GAUSSIAN,
 }
 
 cdef enum:
     SINE_TERMS = 11  # the next term of the series is under 2e-18 at pi/2
+    PIECE_TERMS = 6  # as in splines.py
 
 cdef double[SINE_TERMS] SINE_SERIES
 for term in range(SINE_TERMS):
@@ -36,21 +35,21 @@ for term in range(SINE_TERMS):
 cdef double ROUNDER = 1.5 * 2.0 ** 52  # adding this leaves no room for a fraction
 
 
-cdef tuple exact_radius(spec):
-    family, halves = FAMILIES[spec.kernel]
-    if family == LANCZOS:
-        return spec.lobes, 1
-    if family == GAUSSIAN:
-        numerator, denominator = simplest_fraction(spec.sigma)
-        return 3 * numerator, denominator
-    return halves, 2
-
-
 cdef Kernel kernel_of(spec) except *:
     cdef Kernel kernel
-    kernel.family = FAMILIES[spec.kernel][0]
+    kernel.family = FAMILIES[spec.kernel]
     kernel.radius = kernel_radius(spec)
-    kernel.b, kernel.c = (1.0 / 3, 1.0 / 3) if spec.kernel == "mitchell" else (0.0, -spec.cubic_a)
+    kernel.cutoff, kernel.pieces = spec.cutoff, NULL
+    kernel.b, kernel.c = 0.0, -spec.cubic_a
+    if spec.kernel == "mitchell":
+        kernel.b = kernel.c = 1.0 / 3
+    elif spec.kernel == "bc":
+        kernel.b, kernel.c = spec.cubic_b, spec.cubic_c
+    elif kernel.family == SPLINE:
+        from .splines import pieces  # which keeps the array alive
+
+        degree = spec.degree if spec.kernel == "bspline" else None
+        kernel.pieces = <double*>cnp.PyArray_DATA(pieces(int(kernel.radius), degree))
     return kernel
 
 
@@ -86,9 +85,13 @@ cdef inline double lanczos(double t, double lobes) noexcept nogil:
     return lobes * sin_pi(t) * sin_pi(t / lobes) / ((M_PI * t) * (M_PI * t))
 
 
-cdef inline double hamming(double t) noexcept nogil:
+cdef inline double sinc(double t) noexcept nogil:
     t = max(t, 1e-9)
-    return sin_pi(t) / (M_PI * t) * (0.54 + 0.46 * sin_pi(0.5 - t))
+    return sin_pi(t) / (M_PI * t)
+
+
+cdef inline double hamming(double t) noexcept nogil:
+    return sinc(t) * (0.54 + 0.46 * sin_pi(0.5 - max(t, 1e-9)))
 
 
 cdef inline double cubic(double t, double b, double c) noexcept nogil:
@@ -107,9 +110,19 @@ cdef inline double spline_pair(double t, double apart) noexcept nogil:
     return quadratic_spline(t - apart) + quadratic_spline(t + apart)
 
 
+cdef inline double spline(double t, const double* pieces, double radius) noexcept nogil:
+    if not t < radius:
+        return 0
+    cdef int piece = <int>(2 * t), k
+    cdef double along = t - 0.5 * piece, value = 0
+    for k in range(PIECE_TERMS - 1, -1, -1):
+        value = value * along + pieces[piece * PIECE_TERMS + k]
+    return value
+
+
 cdef void evaluate(const Kernel* kernel, double* t, Py_ssize_t count) noexcept nogil:
     """Replace each distance by the kernel's value there. Beyond the radius the value means nothing."""
-    cdef double radius = kernel.radius, b = kernel.b, c = kernel.c
+    cdef double radius = kernel.radius, b = kernel.b, c = kernel.c, decay = kernel.cutoff * kernel.cutoff / 2
     cdef Py_ssize_t k
     if kernel.family == BOX:
         for k in range(count):
@@ -123,12 +136,18 @@ cdef void evaluate(const Kernel* kernel, double* t, Py_ssize_t count) noexcept n
     elif kernel.family == LANCZOS:
         for k in range(count):
             t[k] = lanczos(fabs(t[k]), radius)
+    elif kernel.family == SINC:
+        for k in range(count):
+            t[k] = sinc(fabs(t[k]))
     elif kernel.family == HAMMING:
         for k in range(count):
             t[k] = hamming(fabs(t[k]))
     elif kernel.family == GAUSSIAN:
         for k in range(count):
-            t[k] = exp(-4.5 * (t[k] / radius) * (t[k] / radius))  # the radius is three sigma
+            t[k] = exp(-decay * (t[k] / radius) * (t[k] / radius))
+    elif kernel.family == SPLINE:
+        for k in range(count):
+            t[k] = spline(fabs(t[k]), kernel.pieces, radius)
     elif kernel.family == MKS2013:
         for k in range(count):
             t[k] = (6 * quadratic_spline(t[k]) - spline_pair(t[k], 1)) / 4

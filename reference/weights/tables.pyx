@@ -7,16 +7,18 @@ from libc.stdint cimport int64_t
 from libc.stdlib cimport free, malloc
 
 from .cache cimport BoundedCache
-from .kernels cimport Kernel, evaluate, exact_radius, kernel_of
+from .kernels cimport Kernel, evaluate, kernel_of
 from .taps cimport Taps, selecting
 
 from math import gcd
 
+from ..coordinates import exact_radius
 from ..errors import InputError
+from ..traits import KERNELS
+from .prefilters import Steps, blur_taps, folded, last_step, reduction_taps
+from .products import check_size
 
 cnp.import_array()
-
-MAX_TABLE_WEIGHTS = 2 ** 26
 
 cdef BoundedCache cache = BoundedCache(max_bytes=16 << 20)
 cdef double BELOW_ONE = 1 - 2.0 ** -53
@@ -79,7 +81,7 @@ cdef Windows windows_of(axis_map, radius_numerator, radius_denominator, double s
         raise InputError(f"cannot build a table for {axis_map}.")
     if not fabs(shift) <= 1:
         raise InputError(f"shift must lie between -1 and 1, not {shift}.")
-    check_size(axis_map, 2 * radius_numerator // radius_denominator)
+    check_size(axis_map.source, count, 2 * radius_numerator // radius_denominator)
     windows.source, windows.count = axis_map.source, count
     windows.centre = <Point*>malloc(3 * count * sizeof(Point))
     if windows.centre == NULL:
@@ -102,15 +104,6 @@ cdef Windows windows_of(axis_map, radius_numerator, radius_denominator, double s
     return windows
 
 
-cdef int check_size(axis_map, width) except -1:
-    if axis_map.target * width > MAX_TABLE_WEIGHTS:
-        raise InputError(
-            f"resizing {axis_map.source} to {axis_map.target} needs {axis_map.target * width:,} weights, "
-            f"past the limit of {MAX_TABLE_WEIGHTS:,}."
-        )
-    return 0
-
-
 cdef inline int64_t ceiling(Point point) noexcept nogil:
     return point.whole + (point.fraction > 0)
 
@@ -128,7 +121,7 @@ cdef cnp.ndarray new_weights(cnp.npy_intp count, cnp.npy_intp width):
     return cnp.PyArray_ZEROS(2, shape, cnp.NPY_FLOAT64, 0)
 
 
-cdef cnp.ndarray nearest(str rounding, axis_map, double shift):
+cdef cnp.ndarray nearest(str rounding, axis_map, double shift, bint clamps):
     # Rounding to nearest is flooring the end of a window that reaches half a pixel.
     cdef Windows windows = windows_of(axis_map, 1, 2, shift, False)
     cdef cnp.ndarray indices = new_indices(windows.count)
@@ -142,24 +135,29 @@ cdef cnp.ndarray nearest(str rounding, axis_map, double shift):
         index[i] = ceiling(points[i]) if up else points[i].whole
         if even and points[i].fraction == 0:
             index[i] &= ~1
-        index[i] = clamped(index[i], windows.source)
+        if clamps:
+            index[i] = clamped(index[i], windows.source)
     return indices
 
 
 def nearest_indices(spec, axis_map):
     """The source index that each output copies, by the Spec's nearest rounding."""
-    return nearest(spec.nearest_rounding, axis_map, 0)
+    return nearest(spec.on(axis_map).nearest_rounding, axis_map, 0, True)
 
 
-cdef Taps selection(str rounding, axis_map, double shift):
-    return selecting(axis_map.source, nearest(rounding, axis_map, shift))
+cdef Taps selection(str rounding, axis_map, double shift, bint has_border):
+    cdef Taps taps = selecting(axis_map.source, nearest(rounding, axis_map, shift, not has_border))
+    if has_border:
+        taps.outside = "zero"
+    return taps
 
 
 cdef Taps filter_taps(spec, axis_map, double shift, bint may_mirror):
     cdef Kernel kernel = kernel_of(spec)
-    traits = spec.traits
+    traits = KERNELS[spec.kernel]
     cdef bint cells = traits.averages_cells, area = cells and not traits.equal_weights
     cdef bint closed = traits.has_ties, renormalize = spec.edge == "renormalize"
+    cdef bint two_taps = spec.kernel == "area_linear"
     p, q = axis_map.ratio_numerator, axis_map.ratio_denominator
     if not (cells or (spec.antialias and p > q)):
         p = q = 1
@@ -176,6 +174,8 @@ cdef Taps filter_taps(spec, axis_map, double shift, bint may_mirror):
             low[i].whole += 1
         if high[i].fraction == 0 and not closed:
             high[i].whole -= 1
+        if two_taps:
+            high[i].whole = min(high[i].whole, low[i].whole + 1)
         width = max(width, high[i].whole - low[i].whole + 1)
     cdef cnp.ndarray weights = new_weights(count, width)
     cdef double* values = <double*>weights.data
@@ -184,9 +184,11 @@ cdef Taps filter_taps(spec, axis_map, double shift, bint may_mirror):
     # A centred mapping's second half mirrors its first.
     cdef Py_ssize_t computed = count
     twice_middle = axis_map.slope * (axis_map.target - 1) + 2 * axis_map.offset
-    if may_mirror and not closed and twice_middle == (axis_map.source - 1) * axis_map.denominator:
+    may_mirror = may_mirror and not (closed or two_taps)
+    if may_mirror and twice_middle == (axis_map.source - 1) * axis_map.denominator:
         computed = (count + 1) // 2
-    measure_distances(values, width, windows, computed, p / q)
+    cdef double stretch = p / q
+    measure_distances(values, width, windows, computed, stretch)
     evaluate(&kernel, values, computed * width)
     for i in range(count):
         row, taps_here = values + i * width, high[i].whole - low[i].whole + 1
@@ -199,6 +201,8 @@ cdef Taps filter_taps(spec, axis_map, double shift, bint may_mirror):
             row[k] = 0
         if area and taps_here > 1:
             row[0], row[taps_here - 1] = 1 - low[i].fraction, high[i].fraction or 1
+            if two_taps:
+                row[1] = max(stretch - row[0], 0)
         if renormalize and (low[i].whole < 0 or high[i].whole >= windows.source):
             for k in range(taps_here):
                 if not 0 <= low[i].whole + k < windows.source:
@@ -211,7 +215,7 @@ cdef Taps filter_taps(spec, axis_map, double shift, bint may_mirror):
             if computed < count:
                 return filter_taps(spec, axis_map, shift, False)
     cdef Taps taps = Taps.__new__(Taps)
-    taps.adopt(windows.source, first, weights, "zero" if renormalize else spec.edge)
+    taps.adopt(windows.source, first, weights, "zero" if renormalize or spec.edge == "constant" else spec.edge)
     return taps
 
 
@@ -242,16 +246,32 @@ cdef bint normalise(double* row, Py_ssize_t count) noexcept nogil:
     return total != 0
 
 
+cdef Taps kernel_taps(spec, axis_map, double shift):
+    """The table of the kernel alone, for a Spec without rules."""
+    if axis_map.copied:
+        return selection("floor", axis_map, 0, False)
+    if KERNELS[spec.kernel].copies:
+        return selection(spec.nearest_rounding, axis_map, shift, spec.edge == "constant")
+    return filter_taps(spec, axis_map, shift, shift == 0)
+
+
 def build_taps(spec, axis_map, double shift=0.0):
     """The table for one axis. With `shift`, each coordinate c first moves by shift * (|c| + 1)."""
     key = (spec, axis_map, shift)
     cdef Taps taps = cache.get(key)
     if taps is None:
-        if axis_map.copied:
-            taps = selection("floor", axis_map, 0)
-        elif spec.traits.copies:
-            taps = selection(spec.nearest_rounding, axis_map, shift)
+        if spec.by_ratio:
+            spec = spec.on(axis_map)
+        if spec.blur or axis_map.reduction:
+            taps = folded(spec, axis_map, build_taps(*last_step(spec, axis_map), shift))
         else:
-            taps = filter_taps(spec, axis_map, shift, shift == 0)
+            taps = kernel_taps(spec, axis_map, shift)
         cache.keep(key, taps, taps.kept_bytes())
     return taps
+
+
+def step_taps(spec, axis_map, double shift=0.0):
+    """The tables that `build_taps` folds into one."""
+    reduction = reduction_taps(axis_map.source, axis_map.reduction) if axis_map.reduction else None
+    blur = blur_taps(spec.on(axis_map), axis_map)
+    return Steps(reduction, blur, build_taps(*last_step(spec, axis_map), shift))

@@ -3,7 +3,7 @@ from typing import Literal, TypeAlias, final
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-_Outside: TypeAlias = Literal["clamp", "mirror", "symmetric", "wrap", "zero"]
+_Outside: TypeAlias = Literal["clamp", "mirror", "symmetric", "symmetric_once", "wrap", "zero"]
 
 @final
 class Taps:
@@ -16,3 +16,5 @@ class Taps:
     def weights(self) -> NDArray[np.float64]: ...
     @property
     def outside(self) -> _Outside: ...
+
+def indices_read(indices: ArrayLike, length: int, outside: str) -> NDArray[np.int64]: ...

@@ -11,9 +11,16 @@ from ..errors import InputError, unknown
 cnp.import_array()
 
 cdef enum Outside:
-    CLAMP, MIRROR, SYMMETRIC, WRAP, ZERO
+    CLAMP, MIRROR, SYMMETRIC, SYMMETRIC_ONCE, WRAP, ZERO
 
-cdef dict OUTSIDE = {"clamp": CLAMP, "mirror": MIRROR, "symmetric": SYMMETRIC, "wrap": WRAP, "zero": ZERO}
+cdef dict OUTSIDE = {
+    "clamp": CLAMP,
+    "mirror": MIRROR,
+    "symmetric": SYMMETRIC,
+    "symmetric_once": SYMMETRIC_ONCE,
+    "wrap": WRAP,
+    "zero": ZERO,
+}
 cdef int64_t INDEX_LIMIT = 2 ** 31 - 1
 
 
@@ -97,11 +104,26 @@ cdef inline int64_t index_read(int64_t index, int64_t length, Outside outside) n
         return -1
     if outside == CLAMP or length == 1:
         return 0 if index < 0 else length - 1
+    if outside == SYMMETRIC_ONCE:
+        return min(-(index + 1), length - 1) if index < 0 else max(2 * length - 1 - index, 0)
     cdef int64_t period = length if outside == WRAP else 2 * length - 2 * (outside == MIRROR)
     index %= period
     if index < 0:
         index += period
     return index if index < length else period - index - (outside == SYMMETRIC)
+
+
+def indices_read(indices, int64_t length, str outside):
+    """The source index that each of `indices` reads on an axis of this length, or -1 for none."""
+    cdef cnp.ndarray read = cnp.PyArray_FROM_OTF(
+        indices, cnp.NPY_INT64, cnp.NPY_ARRAY_CARRAY | cnp.NPY_ARRAY_ENSURECOPY
+    )
+    cdef int64_t* index = <int64_t*>read.data
+    cdef Outside rule = OUTSIDE[outside]
+    cdef Py_ssize_t k
+    for k in range(cnp.PyArray_SIZE(read)):
+        index[k] = index_read(index[k], length, rule)
+    return read
 
 
 cdef Py_ssize_t fold_edge(

@@ -1,0 +1,130 @@
+"""Resizing in linear light, a band of rows at a time, so that no whole image of floats exists."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from math import ceil, log2
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..engine.plan import Plan, converted, plan_for
+from ..layout import Layout
+from ..spec import Spec
+from ..weights.taps import Taps, indices_read
+from . import lookup
+from .transfer import SLOPE, from_light, to_light
+
+Array = NDArray[Any]
+Dtype = np.dtype[Any]
+
+# A band's floats should stay in the second-level cache, unless its rows would mostly be its neighbours' too.
+BAND_BYTES = 1 << 20
+LEAST_ROWS_PER_TAP = 6
+# Near black, an error in light is worth SLOPE times as much, which float32 can afford only for so few levels.
+FLOAT32_LEVELS, FLOAT32_TAPS = 1023, 64
+_CODE_TYPES = (np.dtype(np.uint8), np.dtype(np.uint16))
+
+
+class Band(NamedTuple):
+    source_rows: slice | NDArray[np.int64]
+    result_rows: slice
+    plan: Plan
+
+
+class InLight:
+    """A resize through the transfer curve, planned for arrays of one shape and dtype."""
+
+    def __init__(
+        self, x: Array, layout: Layout, tables: Sequence[Taps], spec: Spec, full_scale: float, dtype: Dtype
+    ) -> None:
+        self._full_scale, self._axis = full_scale, layout.spatial[0]
+        self._encodes_by_table = dtype in _CODE_TYPES and spec.value_range(dtype)[1] == full_scale
+        is_coarse = dtype.kind == "f" or full_scale <= FLOAT32_LEVELS
+        is_short = max(taps.weights.shape[1] for taps in tables) <= FLOAT32_TAPS
+        is_narrow = dtype.itemsize <= 4 and x.dtype in _CODE_TYPES and is_coarse and is_short
+        self._real = np.dtype(np.float32 if is_narrow and not spec.has_alpha else np.float64)
+        self._alpha = None
+        if spec.has_alpha:
+            self._alpha = tuple(
+                slice(-1, None) if axis in layout.channel_axes else slice(None) for axis in range(x.ndim)
+            )
+        order = layout.canonical_order if spec.has_alpha else None
+        row_bytes = x.size // x.shape[self._axis] * self._real.itemsize
+        self._bands = []
+        for source_rows, result_rows, taps in _bands(tables[0], BAND_BYTES // max(row_bytes, 1)):
+            shape = (*x.shape[: self._axis], taps.source, *x.shape[self._axis + 1 :])
+            plan = plan_for(
+                np.empty(shape, self._real), layout.spatial, [taps, *tables[1:]], self._real, order
+            )
+            self._bands.append(Band(source_rows, result_rows, plan))
+        self.own_bytes = sum(band.plan.own_bytes for band in self._bands)
+
+    def __call__(self, x: Array, result: Array, threads: int) -> Array:
+        before = (slice(None),) * self._axis
+        for source_rows, result_rows, plan in self._bands:
+            light = plan(self._decoded(x[(*before, source_rows)]), None, threads)
+            self._encode(light, result[(*before, result_rows)])
+        return result
+
+    def _decoded(self, values: Array) -> Array:
+        light = np.empty(values.shape, self._real)
+        if values.dtype in _CODE_TYPES:
+            table = _decoding_table(values.dtype, self._full_scale, self._real)
+            lookup.decode(np.require(values, requirements="CA").reshape(-1), table, light.reshape(-1))
+        else:
+            light[...] = to_light(values, self._full_scale)
+        if self._alpha:
+            light[self._alpha] = values[self._alpha]
+        return light
+
+    def _encode(self, light: Array, result: Array) -> None:
+        if self._encodes_by_table:
+            codes = result if result.flags.carray else np.empty(result.shape, result.dtype)
+            lookup.encode(
+                light.reshape(-1), *_encoding_tables(self._full_scale, self._real), codes.reshape(-1)
+            )
+            if codes is not result:
+                result[...] = codes
+        else:
+            result[...] = converted(from_light(light, self._full_scale), result.dtype)
+        if self._alpha:
+            result[self._alpha] = converted(light[self._alpha], result.dtype)
+
+
+def _bands(taps: Taps, source_rows: int) -> Iterator[tuple[slice | NDArray[np.int64], slice, Taps]]:
+    """Split a table into parts that read about so many rows each: the rows read, those made, their table."""
+    target, width = taps.weights.shape
+    source_rows = max(source_rows, LEAST_ROWS_PER_TAP * width)
+    spread = max(int(np.ptp(taps.first)), 1)
+    count = max(source_rows * target // max(spread, target), 1)
+    for start in range(0, target, count):
+        made = slice(start, start + count)
+        first = taps.first[made]
+        low, high = int(first.min()), int(first.max()) + width
+        read: slice | NDArray[np.int64]
+        if taps.outside in ("clamp", "zero") or 0 <= low < high <= taps.source:
+            low = min(max(low, 0), taps.source - 1)
+            high = max(min(high, taps.source), low + 1)
+            read = slice(low, high)
+        elif high - low >= taps.source:
+            low, high, read = 0, taps.source, slice(None)
+        else:
+            read = indices_read(np.arange(low, high), taps.source, taps.outside)
+        yield read, made, Taps(high - low, first - low, taps.weights[made], taps.outside)
+
+
+@lru_cache(maxsize=8)
+def _decoding_table(dtype: Dtype, full_scale: float, real: Dtype) -> Array:
+    return to_light(np.arange(np.iinfo(dtype).max + 1), full_scale).astype(real)
+
+
+@lru_cache(maxsize=4)
+def _encoding_tables(full_scale: float, real: Dtype) -> tuple[NDArray[np.uint16], Array]:
+    """Return what `lookup.encode` needs. A code starts at the light of the value half a level below it."""
+    thresholds = to_light(np.arange(full_scale + 1) + 0.5, full_scale).astype(real)
+    # The curve is nowhere steeper than at 0. A power of two keeps the products with it exact.
+    steps = 2 ** ceil(log2(SLOPE * full_scale))
+    reached_at = np.ceil(thresholds[:-1] * steps).astype(np.int64)
+    counts = np.diff(reached_at, prepend=0, append=steps + 1)
+    return np.repeat(np.arange(len(counts), dtype=np.uint16), counts), thresholds
