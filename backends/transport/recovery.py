@@ -27,6 +27,7 @@ WorkerBroken. While there is no canary, it is WorkerBroken after a growing numbe
 that raised last is made again. `GuardedCall.repeat` in `worker/calls.py` has the table for a call's repeat.
 """
 
+from collections.abc import Sequence
 from enum import Enum, auto
 from math import inf, prod
 from typing import NamedTuple
@@ -38,6 +39,8 @@ from .process import describe_exit
 DEFAULT_TIMEOUT = 30.0
 # By default a larger case gets longer, since a kernel in plain Python is slow but not wrong.
 VALUES_PER_TIMEOUT = 500_000
+# But once so many values have shown its pace, it gets no more than so many times what that pace predicts.
+VALUES_FOR_A_PACE, PACE_MARGIN = 1_000_000, 50
 # After a hang, the default limit is so many times the slowest call so far, and at least so many seconds.
 SLOWEST_CALLS_PER_TIMEOUT = 20
 LEAST_TIMEOUT = 3.0
@@ -82,7 +85,8 @@ class Recovery:
         self._has_crashed = False
         self._timeout = timeout or DEFAULT_TIMEOUT
         self._timeout_is_default = timeout is None
-        self._slowest_seconds = 0.0
+        self._slowest_seconds = self._all_seconds = 0.0
+        self._all_values = 0
 
     def started(self) -> None:
         self.state = State.COPYING if self._has_crashed else State.DIRECT
@@ -90,10 +94,18 @@ class Recovery:
     def call_took(self, seconds: float) -> None:
         self._slowest_seconds = max(self._slowest_seconds, seconds)
 
+    def batch_took(self, calls: Sequence[Call], seconds: float) -> None:
+        self._all_values += sum(call.array.size for call in calls)
+        self._all_seconds += seconds
+
     def time_limit(self, call: Call) -> float:
         if not self._timeout_is_default:
             return self._timeout
-        return self._timeout * max(1, (call.array.size + prod(call.output_shape)) / VALUES_PER_TIMEOUT)
+        values = call.array.size + prod(call.output_shape)
+        limit = self._timeout * max(1, values / VALUES_PER_TIMEOUT)
+        if self._all_values < VALUES_FOR_A_PACE:
+            return limit
+        return min(limit, self._timeout + PACE_MARGIN * values * self._all_seconds / self._all_values)
 
     def after(self, ending: Ending) -> Outcome | None:
         """Go to the state that follows an ending, and return its failure, if it has one."""
