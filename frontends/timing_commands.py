@@ -29,6 +29,7 @@ history_folder = click.option(
     "--baseline-python", metavar="EXE", help="The baseline's interpreter; alone, it means the same backend."
 )
 @options.like
+@click.option("--near", is_flag=True, help="It is only near its Spec: show its error, and do not rank it.")
 @options.function
 @click.option("--matrix", metavar="NAME|FILE", help="The cases.  [default: timing]")
 @options.matrix_cases
@@ -51,7 +52,7 @@ history_folder = click.option(
 @options.config
 @options.out
 def bench(known: tuple[Path, ...], store: Path | None, no_history: bool, out: Path, **given: Any) -> None:
-    """Time backends, or check that one is no slower than a baseline. Only right results count.
+    """Time backends, or check that one is no slower than a baseline. Only right results are ranked.
 
     NAME@ENVIRONMENT picks an environment. Exit status: 0 passed, 1 wrong or slower, 2 bad input.
     """

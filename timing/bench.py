@@ -45,7 +45,7 @@ class _Session:
         self._bench, self._judged = bench, run.results
         self._start = time.perf_counter() - run.results.seconds
         is_judged = not run.results.error and run.results.stopped in ("", "selected-cases")
-        self._groups = groups_of(run, bench.is_comparison) if is_judged else []
+        self._groups = groups_of(run, bench.is_comparison, bench.unjudged) if is_judged else []
         profiles = {new.name for group in self._groups for new, _ in pairs_in(group)}
         self._schedule = Schedule(bench.threshold, bench.budget, max(len(profiles), 1))
         self.rounds = 0

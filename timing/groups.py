@@ -1,7 +1,7 @@
 """Timing groups: the profiles that do one job with one Spec, and so can take turns and be ranked."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ from ..conformance.run.executor import WorkerExecutor
 from ..conformance.run.loop import Run
 from ..reference import Spec
 from .estimates import Turns
-from .records import BASELINE, BASELINE_PREFIX, NAMED, REFERENCE, Obstacle, Role
+from .records import BASELINE, BASELINE_PREFIX, NAMED, REFERENCE, Obstacle, Role, Unranked
 
 
 @dataclass(eq=False)
@@ -34,6 +34,7 @@ class TimedCall:
     # Why it is not timed, if it is not.
     obstacle: Obstacle | None = None
     is_known_wrong: bool = False
+    unranked: Unranked | None = None
     # By the round's number.
     rounds: dict[int, Turns] = field(default_factory=dict)
     peak_bytes: int | None = None
@@ -42,6 +43,10 @@ class TimedCall:
     @property
     def name(self) -> str:
         return self.chunk.profile.name
+
+    @property
+    def is_ranked(self) -> bool:
+        return not (self.is_known_wrong or self.unranked)
 
 
 class TimingGroup(NamedTuple):
@@ -66,8 +71,8 @@ def group_key(chunk: Chunk, case: Case, is_comparison: bool = False) -> tuple[Sp
     return chunk.profile.spec.canonical(scaled=bool(job.scale), keeps_an_axis=keeps_an_axis), job
 
 
-def judged_calls(run: Run) -> Iterator[TimedCall]:
-    """Yield every call that a run judged. A wrong result is timed only if its values are known to be so."""
+def judged_calls(run: Run, times_wrong_values: bool = False) -> Iterator[TimedCall]:
+    """Yield every call that a run judged. By default, wrong values are timed only if they are known."""
     failures: dict[tuple[str, Case], list[Failure]] = defaultdict(list)
     for failure in run.results.failures:
         failures[failure.profile, failure.case].append(failure)
@@ -77,7 +82,10 @@ def judged_calls(run: Run) -> Iterator[TimedCall]:
         excuses = _excuses(run.plan.entries[name], chunk, versions[name])
         for case in chunk.cases:
             own = failures[chunk.profile.name, case]
-            yield TimedCall(chunk, case, role_of(chunk), excuses, _obstacle(own), is_known_wrong=bool(own))
+            call = TimedCall(chunk, case, role_of(chunk), excuses, _obstacle(own), is_known_wrong=bool(own))
+            if times_wrong_values and call.obstacle == "fails" and _has_values(own):
+                call.obstacle, call.is_known_wrong, call.unranked = None, False, "wrong"
+            yield call
 
 
 def _excuses(entries: Sequence[Entry], chunk: Chunk, version: str | None) -> Excuses:
@@ -88,13 +96,20 @@ def _excuses(entries: Sequence[Entry], chunk: Chunk, version: str | None) -> Exc
 def _obstacle(failures: Sequence[Failure]) -> Obstacle | None:
     if not all(each.known for each in failures):
         return "fails"
-    return None if all(each.finding.kind in NUMERIC for each in failures) else "known-failure"
+    return None if _has_values(failures) else "known-failure"
 
 
-def groups_of(run: Run, is_comparison: bool) -> list[TimingGroup]:
+def _has_values(failures: Sequence[Failure]) -> bool:
+    return all(each.finding.kind in NUMERIC for each in failures)
+
+
+def groups_of(
+    run: Run, is_comparison: bool, unjudged: Mapping[str, Unranked] | None = None
+) -> list[TimingGroup]:
     """Group a run's calls, and add `reference` to each group whose job it can do."""
     groups: dict[tuple[Spec, Case], TimingGroup] = {}
-    for call in judged_calls(run):
+    for call in judged_calls(run, times_wrong_values=not is_comparison):
+        call.unranked = (unjudged or {}).get(call.name, call.unranked)
         spec, job = group_key(call.chunk, call.case, is_comparison)
         groups.setdefault((spec, job), TimingGroup(spec, [])).calls.append(call)
     for group in groups.values():

@@ -14,16 +14,17 @@ from msgspec.structs import replace
 from ..backends.typed_files import to_json
 from ..conformance.results.files import read_results_as
 from ..reference import InputError, unknown
-from .records import BenchResults, History, Trend
+from .records import REFERENCE, BenchResults, History, Trend
 from .trends import trends_of
 
 
 def entry_for(results: BenchResults, folder: Path) -> dict[Path, str | bytes]:
     """Return the file to add, if the run timed anything. It leaves out the samples and the failures."""
     timing = results.timing
-    if not timing.measurements or results.stopped == "interrupted":
+    # Wrong code may be fast for that very reason, which would show as a step.
+    measurements = [replace(each, samples=[]) for each in timing.measurements if each.unranked != "wrong"]
+    if all(each.role == REFERENCE for each in measurements) or results.stopped == "interrupted":
         return {}
-    measurements = [replace(each, samples=[]) for each in timing.measurements]
     timing = replace(timing, measurements=measurements, by_meaning={}, by_dtype={})
     kept = replace(results, timing=timing, failures=[], causes=[], known=[], trends=[])
     stamp = re.sub(r"\D", "", timing.time)[:14]

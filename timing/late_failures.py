@@ -12,6 +12,8 @@ def with_late_failure(results: Results, failed: CallFailed) -> Results:
     """Return the results with the call counted as failed, in the place of the verdict that it had."""
     call = failed.call
     moved = Counts(failed=1, known=-1) if call.is_known_wrong else Counts(failed=1, passed=-1)
+    if call.unranked == "wrong":  # it has been counted as failed already
+        moved = Counts()
     failure = Failure(call.name, call.case.id, call.case, failed.finding, cause=WHILE_TIMED)
     others = [each for each in results.failures if (each.profile, each.case) != (call.name, call.case)]
     return replace(

@@ -27,7 +27,7 @@ def measurements(groups: Sequence[TimingGroup]) -> Iterator[Measurement]:
         )
         # Within a round all met the same machine, so ratios order them better than times do.
         ratios = {each: _ratio(each, reference or calls[0]) for each in calls}
-        order = sorted(calls, key=lambda each: (each.is_known_wrong, ratios[each].mean))
+        order = sorted(calls, key=lambda each: (not each.is_ranked, ratios[each].mean))
         for rank, call in enumerate(order, 1):
             case, seconds = call.case, _median_time(call).interval()
             pixels = case.batch * max(prod(case.source), prod(case.size))
@@ -45,7 +45,8 @@ def measurements(groups: Sequence[TimingGroup]) -> Iterator[Measurement]:
                 ratio=ratios[call].interval() if reference else None,
                 peak_bytes=call.peak_bytes,
                 error=call.error or 0.0,
-                rank=None if call.is_known_wrong else rank,
+                rank=rank if call.is_ranked else None,
+                unranked=call.unranked,
                 samples=[each.seconds for each in call.rounds.values()],
             )
 

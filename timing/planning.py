@@ -1,7 +1,7 @@
 """Who is timed on what: the plan that judges them first, and the settings of the timing."""
 
 from collections.abc import Collection, Sequence
-from math import isfinite
+from math import inf, isfinite
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,20 +12,23 @@ from ..backends import catalog
 from ..backends.declaration import DEFAULT_ENVIRONMENT, Profile
 from ..backends.limits import processor_count
 from ..conformance.cases.case import NONFINITE, Case
+from ..conformance.judge.policies import Policy
 from ..conformance.known.entries import Entry
 from ..conformance.matrix.definition import Family, Matrix, builtin_matrices, load_matrix
 from ..conformance.operators.registry import array_operator_of
-from ..conformance.plan.chunks import Adaptation, Chunk
+from ..conformance.plan.chunks import Adaptation, Chunk, Comparison
 from ..conformance.plan.config import BUILTIN, Config, default_names, load_config, per_cent
 from ..conformance.plan.planning import Plan, Request, known_entries, plan_for
 from ..conformance.plan.targets import FunctionOptions, Target, is_function, like_of, select
 from ..explain import specs
 from ..reference import InputError, parse_layout
 from .groups import group_key, role_of
-from .records import BASELINE, BASELINE_PREFIX, NAMED
+from .nearest import nearest_spec
+from .records import BASELINE, BASELINE_PREFIX, NAMED, Unranked
 
 DEFAULT_MATRIX = "timing"
 MOST_CASES = 20_000
+ANY_VALUES = Comparison("", Policy("absolute", atol=inf))
 
 
 class BenchOptions(Struct, frozen=True, kw_only=True):
@@ -38,6 +41,8 @@ class BenchOptions(Struct, frozen=True, kw_only=True):
     threshold: float | str | None = None
     threads: int | None = None
     strict: bool = False
+    # The user's own backends are only near their Specs, so their values are measured and not judged.
+    near: bool = False
     commit: str | None = None
 
     @property
@@ -57,6 +62,8 @@ class BenchPlan(Struct, frozen=True, kw_only=True):
     budget: float | None
     threads: int
     commit: str | None
+    # The profiles whose values are not judged, each with the reason.
+    unjudged: dict[str, Unranked] = {}
 
 
 def plan_bench(request: Request, config: Config, options: BenchOptions) -> BenchPlan:
@@ -72,8 +79,10 @@ def plan_bench(request: Request, config: Config, options: BenchOptions) -> Bench
     else:
         plan = _plan(request, config, matrix, _named_sides(request, config))
     _check_cases(plan, options.is_comparison)
+    unjudged = _unjudged(plan.targets, options.near)
     return BenchPlan(
-        plan=plan,
+        plan=_without_judging(plan, unjudged),
+        unjudged=unjudged,
         config=config,
         is_comparison=options.is_comparison,
         threshold=threshold,
@@ -88,6 +97,11 @@ def _check_options(options: BenchOptions, threads: int, budget: float | None) ->
     if not options.is_comparison and (options.strict or options.threshold is not None):
         given = "--strict" if options.strict else "--threshold"
         raise InputError(f"{given} has no effect without --baseline or --baseline-python.")
+    if options.is_comparison and options.near:
+        raise InputError(
+            "only right results are compared with a baseline, so --near cannot go with one. "
+            "Say how near they must be instead, as in --policy absolute:2."
+        )
     if budget and not isfinite(budget):
         raise InputError(f"the budget must be a number of seconds, not {budget}.")
     cores = processor_count()
@@ -110,6 +124,36 @@ def _check_cases(plan: Plan, is_comparison: bool) -> None:
         raise InputError(
             f"the two sides have no case of {plan.matrix.name} in common. Choose with --layout and --dtype."
         )
+
+
+def _unjudged(targets: Sequence[Target], near: bool) -> dict[str, Unranked]:
+    own = [each for each in targets if not each.backend.is_builtin]
+    if near and not own:
+        raise InputError("--near is for a function of your own, and these backends are built in.")
+    return {
+        profile.name: "unknown" if target.blind else "near"
+        for target in own
+        for profile in target.profiles
+        if near or target.blind
+    }
+
+
+def _without_judging(plan: Plan, unjudged: dict[str, Unranked]) -> Plan:
+    """Hold these profiles only to their conduct, and give the nearest Spec to each that has none."""
+    nearest = {
+        name: nearest_spec(own, plan.timeout)
+        for name, reason in unjudged.items()
+        if reason == "unknown" and (own := [each for each in plan.chunks if each.profile.name == name])
+    }
+
+    def relaxed(chunk: Chunk) -> Chunk:
+        if chunk.profile.name not in unjudged:
+            return chunk
+        profile = replace(chunk.profile, spec=nearest.get(chunk.profile.name, chunk.profile.spec))
+        if_scale = chunk.if_scale and relaxed(chunk.if_scale)
+        return replace(chunk, profile=profile, comparisons=(ANY_VALUES,), if_scale=if_scale)
+
+    return replace(plan, chunks=list(map(relaxed, plan.chunks)))
 
 
 class _Side(NamedTuple):
@@ -140,7 +184,7 @@ def _renamed(entry: Entry, side: _Side) -> Entry:
 
 def _named_sides(request: Request, config: Config) -> list[_Side]:
     names = request.backends or default_names(config)
-    sides = _sides(names, config, request.function, request.python)
+    sides = _sides(names, config, request.function, request.python, blind=True)
     if not request.backends:
         sides = [side._replace(target=replace(side.target, is_from_config=True)) for side in sides]
     # Beside others, `reference` is timed anyway, with each of their Specs.
@@ -148,7 +192,9 @@ def _named_sides(request: Request, config: Config) -> list[_Side]:
     return others or sides
 
 
-def _sides(names: Sequence[str], config: Config, options: FunctionOptions, python: str | None) -> list[_Side]:
+def _sides(
+    names: Sequence[str], config: Config, options: FunctionOptions, python: str | None, blind: bool = False
+) -> list[_Side]:
     """Select each in one environment: its default, or the one after an @. A backend may be in several."""
     by_environment: dict[str, list[str]] = {}
     for name in names:
@@ -157,7 +203,7 @@ def _sides(names: Sequence[str], config: Config, options: FunctionOptions, pytho
     for listed in by_environment.values():
         is_like_for_others = any(map(is_function, names)) and not any(map(is_function, listed))
         own_options = replace(options, like=None) if is_like_for_others else options
-        for target in select(listed, config, own_options, python):
+        for target in select(listed, config, own_options, python, blind):
             name = target.backend.name
             if target.environment:
                 sides.append(_Side(target.renamed(f"{name}@{target.environment}"), name))

@@ -23,6 +23,9 @@ Statistic = Literal["median", "mean"]
 Side = Literal["new", "baseline"]
 # Why one side has no time for a case. "stopped" means that an earlier case had decided the run.
 Obstacle = Literal["lacks", "refuses", "fails", "known-failure", "stopped"]
+# Why a time has no rank: its values are "wrong", or were not judged since its Spec is "near" or "unknown".
+Unranked = Literal["wrong", "near", "unknown"]
+UNJUDGED = ("near", "unknown")
 
 
 class Machine(Struct, frozen=True):
@@ -62,8 +65,9 @@ class Measurement(Struct, frozen=True, kw_only=True):
     ratio: Interval | None
     peak_bytes: int | None
     error: float
-    # None for a result that is known to be wrong.
+    # Only a right result has a rank. Any other has the reason, which is left out for a known failure.
     rank: int | None
+    unranked: Unranked | None = None
     # For each round, which had fresh workers: the seconds a call in each of its turns.
     samples: list[list[float]] = []
 

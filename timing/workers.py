@@ -116,7 +116,7 @@ class WorkerSet(ExitStack):
         outcome = decoded(case, Outcome(staged.output))
         evidence = Evidence(Trial(case, source, outcome), {}, None)
         for check in call.chunk.comparisons:
-            if check.peer or not check.applies_to(case):
+            if check.peer or not check.applies_to(case) or call.unranked == "wrong":
                 continue
             verdict = verdict_on(profile, check, evidence)
             finding = verdict.finding if isinstance(verdict, Verdict) else None

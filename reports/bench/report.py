@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
-from ...timing.records import BenchResults, SpeedCheck, Timing
+from ...timing.records import UNJUDGED, BenchResults, SpeedCheck, Timing
 from .. import html, junit, known, markdown, wording
 from ..folder import JUNIT_FILE, REPORT_FILE, SUMMARY_FILE
 from ..run import report as run_report
@@ -32,6 +32,8 @@ def text(results: BenchResults, folder: str | None = "", paint: terminal.Paint =
     check = results.timing.speed_check
     if check and check.not_compared:
         last_line += f"; {check.compared:,} compared, {len(check.not_compared):,} not"
+    if unjudged := sum(each.unranked in UNJUDGED for each in results.timing.measurements):
+        last_line += f"; the values of {unjudged:,} were not judged"
     return "\n".join([*lines, last_line])
 
 
@@ -69,6 +71,7 @@ def _timing_lines(timing: Timing) -> Iterator[str]:
         yield ""
     if timing.speed_check:
         yield from check_text.conclusion(timing.speed_check)
+    yield from timing_text.unranked_lines(timing)
     yield timing_text.conditions(timing)
 
 
@@ -81,7 +84,8 @@ def _markdown_parts(results: BenchResults) -> Iterator[str]:
         yield f"**{markdown.text(heading)}**\n"
         yield markdown.table(header, rows, numeric_from)
     yield f"{markdown.text(timing_text.conditions(timing))}\n"
-    notes = [f"Not run, {line}" for line in wording.not_run_lines(results)]
+    notes = list(timing_text.unranked_lines(timing))
+    notes += [f"Not run, {line}" for line in wording.not_run_lines(results)]
     notes += [f"Unsupported, {line}" for line in wording.unsupported_lines(results)]
     notes += [line for _, line in known.notices(results)]
     notes += history_report.step_lines(results.trends)[-MOST_STEPS:]

@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from ...conformance.cases.case import Case, size_text
-from ...timing.records import Measurement, Summary, Timing
+from ...timing.records import UNJUDGED, Measurement, Summary, Timing, Unranked
 from ..wording import plural
 
 MOST_ROWS = 64
@@ -22,6 +24,12 @@ COLUMNS = [
     "Error",
 ]
 SUMMARY_COLUMNS = ["Profile", "Cases", "Fastest in", "To reference", "Worst", "8-bit error"]
+WHY_NOT_RANKED = {
+    None: "its values are wrong, as a known failure records",
+    "wrong": "its values are wrong. If it is only meant to be near its Spec, pass --near",
+    "near": "its Spec is only near, so its values were not judged",
+    "unknown": "it was given no Spec, so its values were not judged. The nearest built-in one is {meaning}",
+}
 _UNITS = ((1, "s"), (1e-3, "ms"), (1e-6, "µs"))
 
 
@@ -41,6 +49,10 @@ def _figure(value: float) -> str:
 
 def _times(ratio: float | None) -> str:
     return f"{_figure(ratio)}x" if ratio else "-"
+
+
+def _error(error: float) -> str:
+    return f"{error:.2g}" if error < 10 else _figure(error)
 
 
 def _unit(seconds: float) -> tuple[float, str]:
@@ -74,7 +86,7 @@ def cells(each: Measurement) -> list[str]:
     size = _unit(value)[0]
     return [
         each.profile,
-        str(each.rank or "wrong"),
+        str(each.rank or "not ranked"),
         duration(value),
         f"{_figure(low / size)} to {_figure(min(high, 1e3 * value) / size)}" if low and high else "-",
         duration(each.mean_seconds),
@@ -82,7 +94,7 @@ def cells(each: Measurement) -> list[str]:
         _times(each.ratio.value if each.ratio else None),
         duration(each.first_seconds),
         "-" if each.peak_bytes is None else f"{each.peak_bytes / 1e6:,.1f} MB",
-        f"{each.error:.2g}" if each.error < 10 else _figure(each.error),
+        _error(each.error),
     ]
 
 
@@ -110,12 +122,27 @@ def tables(timing: Timing) -> Iterator[Table]:
     if len(timing.measurements) > MOST_ROWS:
         for meaning, summaries in timing.by_meaning.items():
             yield Table(meaning, [SUMMARY_COLUMNS, *map(_summary_row, summaries)], 1)
-        return
+        # The sums leave out what was not judged, so that keeps its rows.
+        unjudged = [each for each in timing.measurements if each.unranked in UNJUDGED]
+        timing = replace(timing, measurements=unjudged[:MOST_ROWS])
     for meaning, groups in groups_by_meaning(timing).items():
         rows = [
             [job(each.case) if each is group[0] else "", *cells(each)] for group in groups for each in group
         ]
         yield Table(meaning, [["Case", *COLUMNS], *rows], 2)
+
+
+def unranked_lines(timing: Timing) -> Iterator[str]:
+    """Yield a line for each profile that has times without a rank, with the reason and its largest error."""
+    unranked: dict[tuple[str, Unranked | None], list[Measurement]] = defaultdict(list)
+    for each in timing.measurements:
+        if each.rank is None:
+            unranked[each.profile, each.unranked].append(each)
+    for (profile, reason), own in unranked.items():
+        worst = max(own, key=lambda each: each.error)
+        why = WHY_NOT_RANKED[reason].format(meaning=worst.meaning)
+        error = f"Its error is up to {_error(worst.error)} in {worst.case.dtype}"
+        yield f"{profile} is not ranked on {plural(len(own), 'case')}: {why}. {error}."
 
 
 def conditions(timing: Timing) -> str:

@@ -69,11 +69,28 @@ def test_work_on_other_threads_of_the_same_core_is_counted(project):
 
 def test_a_wrong_result_is_not_ranked_and_fails(project):
     project.plant("y = y ^ 1", when="size == (5, 5)")
-    project("bench", "my.py:resize", *OPTIONS, "--budget", "0.1", status=1)
-    assert [each["case"]["size"] for each in timing(project)["measurements"]] == [[4, 3]] * 2
+    output = project("bench", "my.py:resize", *OPTIONS, "--budget", "0.1", status=1)
+    assert "is not ranked on 1 case: its values are wrong" in output
+    assert [each["case"]["size"] for each in named(project) if not each["rank"]] == [[5, 5]]
+    (kept,) = (json.loads(path.read_text()) for path in project.path.glob("resizecheck-history/*.json"))
+    assert all(each["rank"] for each in kept["timing"]["measurements"])
     project("accept")
     assert "wrong" in project("bench", "my.py:resize", *OPTIONS, "--budget", "0.1")
     assert [each["rank"] for each in timing(project)["measurements"]].count(None) == 1
+
+
+@pytest.mark.parametrize("options", [(*OPTIONS, "--near"), OPTIONS[2:]], ids=["near", "unknown"])
+def test_a_function_whose_spec_is_near_or_unknown_is_timed_with_its_error(project, options):
+    project.write("two.toml", '[[family]]\nresize = ["9x15 -> 3x5", "3x3 -> 5x5"]')  # without ties
+    project.plant("y = y ^ 2", when="True")
+    output = project("bench", "my.py:resize", *options, "--budget", "0.1")
+    assert [(each["rank"], each["error"]) for each in named(project)] == [(None, 2)] * 2
+    assert all('kernel="nearest"' in each["meaning"] for each in named(project))
+    assert "not ranked" in output
+    assert "the values of 2 were not judged" in output
+    project.plant("y = y[1:]", when="size == (5, 5)")
+    project("bench", "my.py:resize", *options, "--budget", "0.1", status=1)
+    assert [each["finding"]["kind"] for each in project.results()["failures"]] == ["shape"]
 
 
 @pytest.mark.parametrize(
@@ -94,6 +111,8 @@ def test_what_goes_wrong_only_after_many_calls_fails(project, fault, kind):
     [
         (["opencv.linear", "--baseline", "pillow.bilinear"], "same Spec"),
         (["opencv", "pillow", "--baseline", "pillow"], "name the one"),
+        (["pillow.box", "--near"], "a function of your own"),
+        (["old.py:resize", "--near", "--baseline", "pillow.nearest"], "--near cannot go with one"),
         (["pillow.box", "--threads", "4096"], "cannot be timed"),
         (["pillow.box@fast"], 'environment of pillow.box "fast"'),
         (["pillow.box", "--threshold", "0.05"], "give per cent"),
