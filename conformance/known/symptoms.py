@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple, get_args
 
 from ...reference.errors import InputError
-from ..judge.finding import Finding, Kind
+from ..judge.finding import BY_CHANCE, Finding, Kind
 from . import fingerprints
 from .evidence import FailedCall
 
@@ -92,7 +92,7 @@ class Observation:
     def symptom(self) -> Symptom:
         if self._sums is None:
             return self._plain
-        if self._plain.kind == "unrepeatable":  # its errors change from run to run, but hardly their number
+        if self._plain.kind in BY_CHANCE:  # its errors change from run to run, but hardly their number
             return self._plain._replace(wrong=self._sums.wrong)
         return self._plain._replace(fingerprint=self._sums.fingerprint())
 
@@ -106,7 +106,7 @@ class Observation:
             return False
         if not recorded.fingerprint and seen.kind in UNMEASURED_AT_FIRST:
             return True
-        wrong = self.symptom().wrong if seen.kind == "unrepeatable" else seen.wrong
+        wrong = self.symptom().wrong if seen.kind in BY_CHANCE else seen.wrong
         if wrong > recorded.wrong * MARGIN + EXTRA_VALUES:
             return False
         if seen.error > recorded.error * MARGIN + (self._sums.step if self._sums else 0):
@@ -115,5 +115,5 @@ class Observation:
 
     def says_more_than(self, recorded: Symptom) -> bool:
         """Whether the recorded line lacks a part, as one taken from an earlier release's results does."""
-        has_fingerprint = self._sums is not None and self._plain.kind != "unrepeatable"
+        has_fingerprint = self._sums is not None and self._plain.kind not in BY_CHANCE
         return (has_fingerprint and not recorded.fingerprint) or self._plain.detail != recorded.detail
