@@ -22,6 +22,10 @@ ctypedef fused number:
 # A smaller error, in levels or ulps, is the oracle's own.
 cdef double NEGLIGIBLE = 1e-6
 
+# So many sums are kept side by side.
+cdef enum:
+    LANES = 64
+
 cdef union Bits:
     double value
     uint64_t word
@@ -109,6 +113,44 @@ cdef inline void scan(
     tally.inexact = inexact
 
 
+cdef inline void scan_integers(
+    const number *got, const double *expected, const double *bound, Py_ssize_t count,
+    Rules rules, Tally tally, cnp.npy_bool *fits,
+) noexcept nogil:
+    """Do as `scan` does. Where all values are within one bound, as most are, this runs in vectors."""
+    cdef double[LANES] values, largest, total, inexact
+    cdef Py_ssize_t block, lane, whole = count - count % LANES
+    cdef double y, e, above, below, counted
+    cdef double low = rules.low, high = rules.high, negligible = NEGLIGIBLE, huge = 1e200
+    if bound != NULL or count < 8 * LANES:
+        scan(got, expected, bound, count, rules, tally, fits)
+        return
+    for lane in range(LANES):
+        largest[lane] = total[lane] = inexact[lane] = 0
+    for block in range(count // LANES):
+        for lane in range(LANES):
+            values[lane] = <double>got[block * LANES + lane]
+        for lane in range(LANES):
+            y, e = values[lane], expected[block * LANES + lane]
+            # A value at an end of the range has no error on that side. A branch would not be vectorised.
+            above, below = min(y - e, (y - low) * huge), min(e - y, (high - y) * huge)
+            largest[lane] = max(largest[lane], max(above, below))
+        for lane in range(LANES):
+            y, e = values[lane], expected[block * LANES + lane]
+            counted = y - e if min(e - low, high - e) > 0 else 0
+            total[lane] += counted
+            inexact[lane] += 1.0 if fabs(counted) > negligible else 0.0
+    for lane in range(LANES):
+        if not largest[lane] <= rules.floor:
+            scan(got, expected, bound, count, rules, tally, fits)
+            return
+    scan(got + whole, expected + whole, bound, count - whole, rules, tally, fits)
+    for lane in range(LANES):
+        tally.error = max(tally.error, largest[lane])
+        tally.total += total[lane]
+        tally.inexact += <Py_ssize_t>inexact[lane]
+
+
 cdef double nonfinite_error(double y, double e, double allowed, double high) noexcept nogil:
     """A NaN or an infinity is right only where the same is expected, or where the result overflows."""
     if y == e or (isnan(y) and isnan(e)):
@@ -157,11 +199,11 @@ def compare(
     elif width == 1 and is_signed:
         scan(<int8_t *>data, exact, bounds, count, rules, tally, mask)
     elif width == 1:
-        scan(<uint8_t *>data, exact, bounds, count, rules, tally, mask)
+        scan_integers(<uint8_t *>data, exact, bounds, count, rules, tally, mask)
     elif width == 2 and is_signed:
         scan(<int16_t *>data, exact, bounds, count, rules, tally, mask)
     elif width == 2:
-        scan(<uint16_t *>data, exact, bounds, count, rules, tally, mask)
+        scan_integers(<uint16_t *>data, exact, bounds, count, rules, tally, mask)
     elif width == 4 and is_signed:
         scan(<int32_t *>data, exact, bounds, count, rules, tally, mask)
     elif width == 8 and is_signed:
