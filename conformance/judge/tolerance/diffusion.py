@@ -1,0 +1,111 @@
+"""Weights that are rounded with error diffusion: each hands its rounding error on to the next.
+
+That is the same as rounding a row's running sums. If sum k is off by s[k], the result is off by
+Σ s[k]·(x[k] − x[k+1]), so a flat image has no error at all. The judge rounds the sums itself, and is left
+in doubt only of those that lie so near a tie that the library's own precision decides.
+"""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ....backends.arithmetic import Arithmetic
+from ....reference import AxisMap, Spec, Taps, apply_taps
+from ..sample import Floats
+from .uncertainty import CACHED_LENGTH, coordinates, drift_of, unstored_weight_errors
+
+# Moving a coordinate by t moves no running sum by more than this many times t and the largest weight.
+SUM_SLOPE = 4
+# A row with a running sum that is less certain than this many steps is not followed.
+MOST_DOUBT = 0.25
+# The judge's own error in a running sum, in steps.
+OWN_ERROR = 1e-6
+REFLECTING = ("mirror", "symmetric")
+
+
+class Diffusion(NamedTuple):
+    """One way of diffusing, to so many fractional bits on each spatial axis."""
+
+    bits: tuple[int, ...]
+    # The arithmetic of the weights before they are rounded. With None, every sum may be half a step off.
+    precision: Arithmetic | None
+    # A running sum is rounded down after this is added.
+    rounding_offset: float = 0.5
+    # Whether the taps beyond an edge are first added to those that they reflect.
+    folded: bool = False
+
+
+class Diffused(NamedTuple):
+    """The rounded weights, and the doubt in each running sum, placed at the sum's last tap."""
+
+    weights: Taps
+    doubt: Taps
+
+    def widened(self) -> Taps:
+        """Return the most that the magnitude of each weight can be."""
+        taps, doubt = self.weights, self.doubt.weights
+        largest = np.abs(taps.weights) + doubt
+        largest[:, 1:] += doubt[:, :-1]
+        return Taps(taps.source, taps.first, largest, taps.outside)
+
+
+def diffused(taps: Taps, spec: Spec, axis_map: AxisMap, way: Diffusion, position: int) -> Diffused:
+    """Round the table of the spatial axis at `position`."""
+    is_short = max(axis_map.source, axis_map.target) <= 2 * CACHED_LENGTH
+    return (_short_diffused if is_short else _long_diffused)(taps, spec, axis_map, way, way.bits[position])
+
+
+def _diffused(taps: Taps, spec: Spec, axis_map: AxisMap, way: Diffusion, bits: int) -> Diffused:
+    steps = 2.0**bits
+    margin = _sum_errors(taps, spec, axis_map, way.precision) * steps + OWN_ERROR
+    if way.folded and taps.outside in REFLECTING:
+        taps = _folded(taps)
+    sums = np.cumsum(taps.weights, axis=1) * steps
+    low, high = (np.floor(sums + (way.rounding_offset + side)) for side in (-margin, margin))
+    is_followed = margin <= MOST_DOUBT
+    rounded, doubt = np.where(is_followed, (low + high) / 2, sums), np.where(is_followed, high - low, 1.0) / 2
+    # Before a row's first weight the sum is 0, and from its last on it is 1, in any arithmetic.
+    read = np.cumsum(taps.weights != 0, axis=1)
+    is_certain = (read == 0) | (read == read[:, -1:])
+    rounded[is_certain], doubt[is_certain] = np.rint(sums[is_certain]), 0
+    rounded[:, 1:] -= rounded[:, :-1].copy()
+    return Diffused(*(Taps(taps.source, taps.first, each / steps, taps.outside) for each in (rounded, doubt)))
+
+
+_short_diffused = lru_cache(maxsize=4096)(_diffused)
+# Each strip of a large image asks again.
+_long_diffused = lru_cache(maxsize=8)(_diffused)
+
+
+def _sum_errors(taps: Taps, spec: Spec, axis_map: AxisMap, precision: Arithmetic | None) -> Floats:
+    """Return a column of how far each row's running sums may be off before they are rounded."""
+    traits = spec.traits
+    if precision is None or (traits.steep and not traits.averages_cells):
+        return np.ones((len(taps.first), 1))
+    errors = unstored_weight_errors(taps, spec, axis_map, precision)
+    if not traits.equal_weights:
+        drift = drift_of(precision).on(spec, axis_map).at(coordinates(axis_map))
+        errors += SUM_SLOPE * drift * np.abs(taps.weights).max(axis=1)
+    return errors[:, None]
+
+
+def _folded(taps: Taps) -> Taps:
+    """Return the same table with no tap outside the source. A reflected row is no wider than it was."""
+    start, (count, width) = int(taps.first.min()), taps.weights.shape
+    reach = np.arange(start, int(taps.first.max()) + width)
+    reader = Taps(taps.source, reach, np.ones((len(reach), 1)), taps.outside)
+    read = apply_taps(np.arange(float(taps.source)), [0], [reader]).astype(np.int64)
+    indices = read[(taps.first - start)[:, None] + np.arange(width)]
+    first = indices.min(axis=1)
+    places = indices + (np.arange(count) * width - first)[:, None]
+    weights = np.bincount(places.ravel(), taps.weights.ravel(), count * width).reshape(count, width)
+    return Taps(taps.source, first, weights, taps.outside)
+
+
+def difference_tables(doubt: Taps) -> tuple[Taps, Taps]:
+    """Return the table that takes x[k+1] − x[k] wherever a row reaches, and the doubt as a table on those."""
+    start = int(doubt.first.min())
+    reach = np.arange(start, int(doubt.first.max()) + doubt.weights.shape[1])
+    differences = Taps(doubt.source, reach, np.broadcast_to([-1.0, 1.0], (len(reach), 2)), doubt.outside)
+    return differences, Taps(len(reach), doubt.first - start, doubt.weights, "zero")
