@@ -27,6 +27,9 @@ class Call(NamedTuple):
     may_vary: bool = False
     # Further arrays, which are passed by keyword and guarded like the first.
     extra_arrays: dict[str, NDArray[Any]] | None = None
+    # The sequence of calls that this one is part of, if any, and the call that other threads make meanwhile.
+    sequence: str = ""
+    rival: "Call | None" = None
 
     def all_keywords(self, profile: Profile, args: dict[str, Any]) -> dict[str, Any]:
         """Return every keyword argument but the arrays."""

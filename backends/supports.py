@@ -28,6 +28,9 @@ class Supports(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
     max_size: Count | None = None
     # If it is not set, a function is given factors when it has a parameter named `scale`.
     scale: bool | None = None
+    # Whether it takes `window=`, and whether several threads may call it at once.
+    window: bool = False
+    thread_safe: bool = False
     alignment: Literal[1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096] = 1
     padding: Annotated[int, Meta(ge=0, le=1 << 20)] = 0
     environments: tuple[str, ...] = ()

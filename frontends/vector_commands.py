@@ -12,7 +12,7 @@ from . import console, options
 @click.argument("place", type=options.PATH, metavar="DIR")
 @options.like
 @options.function
-@options.matrix
+@click.option("--matrix", metavar="NAME|FILE", help="The cases.  [default: small]")
 @options.matrix_cases
 @options.config
 def export(place: Path, **request: Any) -> None:

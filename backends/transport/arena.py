@@ -38,16 +38,17 @@ class Arena:
     ) -> tuple[list[ArrayCall | Question], NDArray[np.int64]]:
         """Write a batch's inputs. Return the calls as a worker takes them, and their words of progress."""
         self._end = np.dtype(np.int64).itemsize * len(calls)
-        requests = [self._lay_out(profile, args, call) for call in calls]
+        requests = [
+            Question(call.all_keywords(profile, args))
+            if call.is_question
+            else self._lay_out(profile, args, call)
+            for call in calls
+        ]
         if self._end > len(self._memory):
             self._grow(self._end)
         for call, request in zip(calls, requests, strict=True):
-            if isinstance(request, Question):
-                continue
-            self._write(request.input, call.array)
-            if call.extra_arrays:
-                for name, array in call.extra_arrays.items():
-                    self._write(request.extra_inputs[name], array)
+            if isinstance(request, ArrayCall):
+                self._write_inputs(request, call)
         log_lengths = np.ndarray(len(calls), np.int64, self._memory)
         log_lengths[:] = PENDING
         return requests, log_lengths
@@ -60,10 +61,7 @@ class Arena:
         self._file.truncate(-(-least // mmap.PAGESIZE) * mmap.PAGESIZE)
         self._memory = mmap.mmap(self.descriptor, 0)
 
-    def _lay_out(self, profile: Profile, args: dict[str, Any], call: Call) -> ArrayCall | Question:
-        keywords = call.all_keywords(profile, args)
-        if call.is_question:
-            return Question(keywords)
+    def _lay_out(self, profile: Profile, args: dict[str, Any], call: Call) -> ArrayCall:
         array = call.array
         if call.view == "contiguous":
             stored = self._reserve(array.nbytes, array.shape, array.dtype)
@@ -87,12 +85,14 @@ class Arena:
             stored,
             output,
             call.size,
-            keywords,
+            call.all_keywords(profile, args),
             extras,
             out,
             supports.alignment,
             supports.padding,
             call.may_vary,
+            call.sequence,
+            call.rival and self._lay_out(profile, args, call.rival),
         )
 
     def _reserve(
@@ -106,6 +106,14 @@ class Arena:
         at = -(-self._end // ALIGNMENT) * ALIGNMENT
         self._end = at + length
         return StoredArray._make((at, length, shape, dtype.char, strides, offset))
+
+    def _write_inputs(self, request: ArrayCall, call: Call) -> None:
+        self._write(request.input, call.array)
+        if call.extra_arrays:
+            for name, array in call.extra_arrays.items():
+                self._write(request.extra_inputs[name], array)
+        if request.rival and call.rival:
+            self._write_inputs(request.rival, call.rival)
 
     def _write(self, stored: StoredArray, array: NDArray[Any]) -> None:
         if stored.length != array.nbytes:

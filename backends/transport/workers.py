@@ -123,7 +123,10 @@ class Worker:
                     staging,
                 )
             )
+            start = time.monotonic()
             replies, ending, end = self._wait(process, calls, log_lengths, health)
+            if isinstance(ending, BatchEnded):
+                self.recovery.batch_took(calls[first:], time.monotonic() - start)
             outcomes, printed_to = [], 0
             for index, length in enumerate(log_lengths[first:end].tolist(), first):
                 printed = process.printed(printed_to, length) if length > printed_to else ""

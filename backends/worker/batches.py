@@ -12,6 +12,7 @@ from .calls import GuardedCall, answer_to
 from .errors import failure_from
 from .guards import CallFault
 from .messages import (
+    ONCE,
     Answered,
     ArrayCall,
     CallFailed,
@@ -22,6 +23,7 @@ from .messages import (
     Question,
     RepeatDiffered,
     RunBatch,
+    StoredArray,
 )
 from .stopwatch import StagedCall
 
@@ -69,6 +71,8 @@ class Batch:
                 staged = StagedCall(self._function, self._request.staging, call)
                 self._make(index, staged.stage, call)
                 self._reply(CallTimed(index, staged.first_seconds, staged.peak_bytes))
+            elif call.sequence not in ("", ONCE):
+                self._make_in_sequence(index, call)
             else:
                 self._make(index, self._function, call)
                 if not self._canary:
@@ -83,13 +87,30 @@ class Batch:
 
     def _make(self, index: int, function: Any, call: ArrayCall) -> None:
         guarded = GuardedCall(function, call, self._arena)
-        output: Any = np.ndarray(call.output.shape, call.output.dtype, self._arena, call.output.at)
+        output = self._view(call.output)
         first = guarded.make(0)
         output[...] = first
-        if self._request.repeats:
+        if self._request.repeats and call.sequence != ONCE:
             other = guarded.repeat(first, output)
             if other is not None:
                 self._reply(RepeatDiffered(index, other.tobytes()))
+
+    def _make_in_sequence(self, index: int, call: ArrayCall) -> None:
+        from . import sequences  # few runs need threads, which are slow to import
+
+        def job(each: ArrayCall) -> tuple[Callable[[Any], Any], Any]:
+            guarded = GuardedCall(self._function, each, self._arena, own_buffers=True)
+            return guarded.of_values(), self._view(each.input)
+
+        if call.rival:
+            self._make(index, self._function, call)
+            sequences.check_in_threads([job(each) for each in (call, call.rival) * 2])
+        else:
+            (here, x), (elsewhere, _) = job(call), job(call)
+            self._view(call.output)[...] = sequences.after_other_values(here, elsewhere, x)
+
+    def _view(self, stored: StoredArray) -> Any:
+        return np.ndarray(stored.shape, stored.dtype, self._arena, stored.at + stored.offset, stored.strides)
 
     def _keep_as_canary(self, call: ArrayCall) -> None:
         """A call's inputs lie together in the arena, just before its output."""

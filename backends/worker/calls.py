@@ -22,41 +22,50 @@ _buffers: dict[str, GuardedBuffer] = defaultdict(lambda: GuardedBuffer(0))
 class GuardedCall:
     """One call, which can be made with its arrays against the guard on either side.
 
-    The call's inputs lie in `memory`, which holds the arena from the offset `start` on.
+    The call's inputs lie in `memory`, which holds the arena from the offset `start` on. Calls share their
+    guarded memory, unless they have `own_buffers`.
     """
 
     def __init__(
-        self, function: Callable[..., Any], call: ArrayCall, memory: memoryview, start: int = 0
+        self,
+        function: Callable[..., Any],
+        call: ArrayCall,
+        memory: memoryview,
+        start: int = 0,
+        own_buffers: bool = False,
     ) -> None:
+        buffers = defaultdict(lambda: GuardedBuffer(0)) if own_buffers else _buffers
         self._function, self._call = function, call
         alignment, padding = call.alignment, call.padding
         self._inputs = []
         for name, stored in ((INPUT, call.input), *call.extra_inputs.items()):
-            buffer = _buffers[name] = _buffers[name].with_room_for(stored.length, alignment, padding)
+            buffer = buffers[name] = buffers[name].with_room_for(stored.length, alignment, padding)
             places = buffer.placements(stored.length, alignment, padding)
             original = memory[stored.at - start : stored.at - start + stored.length]
             self._inputs.append((name, stored, original, buffer.memory, places))
         self._out: PoisonedOutput | None = None
         if call.out_placement:
-            _buffers[OUTPUT] = _buffers[OUTPUT].with_room_for(call.out_placement[0], alignment, padding)
+            buffers[OUTPUT] = buffers[OUTPUT].with_room_for(call.out_placement[0], alignment, padding)
             like = np.broadcast_to(np.zeros((), call.output.dtype), call.output.shape)
-            self._out = PoisonedOutput(np, _buffers[OUTPUT], like, (*call.out_placement, alignment, padding))
+            self._out = PoisonedOutput(np, buffers[OUTPUT], like, (*call.out_placement, alignment, padding))
 
     def make(self, side: int, swaps_poison: bool = False) -> Any:
         """Make the call, check its conduct, and return its result."""
-        arrays = self._arrays(side)
-        if self._out:
-            out = self._out.fresh(side, swaps_poison)
-            self._function(arrays.pop(INPUT), self._call.size, out=out, **self._call.keywords, **arrays)
-            result = self._out.taken(side)
-        else:
-            result = self._function(arrays.pop(INPUT), self._call.size, **self._call.keywords, **arrays)
-            result = _as_array(result)
-            self._check_type(result)
+        result = self._result(self._arrays(side), side, swaps_poison)
         for name, _, original, guarded, places in self._inputs:
             if not _is_unchanged(guarded, places[side], original):
                 raise CallFault("input-changed", f"it wrote to its input {name}".rstrip(), result)
         return result
+
+    def of_values(self) -> Callable[[Any], Any]:
+        """Return a function that makes the call on the values that it is given, always in one array."""
+        arrays = self._arrays(0)
+
+        def call(values: Any) -> Any:
+            arrays[INPUT][...] = values
+            return self._result(dict(arrays), 0)
+
+        return call
 
     def repeat(self, first: Any, output: Any) -> Any:
         """Repeat a call that returned `first`, of which `output` is a copy, on the other side.
@@ -92,6 +101,16 @@ class GuardedCall:
             if not _same_bytes(self.make(side), earlier):
                 raise CallFault("unrepeatable", "the same call, repeated at once, gave other bytes", output)
         return second
+
+    def _result(self, arrays: dict[str, Any], side: int, swaps_poison: bool = False) -> Any:
+        if self._out:
+            out = self._out.fresh(side, swaps_poison)
+            self._function(arrays.pop(INPUT), self._call.size, out=out, **self._call.keywords, **arrays)
+            return self._out.taken(side)
+        result = self._function(arrays.pop(INPUT), self._call.size, **self._call.keywords, **arrays)
+        result = _as_array(result)
+        self._check_type(result)
+        return result
 
     def _arrays(self, side: int) -> dict[str, Any]:
         arrays = {}

@@ -24,6 +24,8 @@ from typing import IO, Any, NamedTuple
 GREETING = b"\nresizecheck worker\n"
 PENDING = -1
 LENGTH_BYTES = 8
+# The sequence of a call that is not repeated.
+ONCE = "once"
 # It names a folder that a worker may make for temporary files, and that is removed when the worker ends.
 SCRATCH_VARIABLE = "RESIZECHECK_SCRATCH"
 
@@ -102,6 +104,8 @@ class ArrayCall(NamedTuple):
     alignment: int
     padding: int
     may_vary: bool
+    sequence: str
+    rival: ArrayCall | None
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Travel as plain tuples. Pickling three named ones takes as long as a small resize."""

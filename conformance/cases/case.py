@@ -1,7 +1,7 @@
 """One call to make and judge."""
 
 from collections.abc import Sequence
-from math import prod
+from math import floor, prod
 from typing import Any, Literal, get_args
 
 from msgspec import Struct
@@ -9,7 +9,7 @@ from msgspec import Struct
 from ...backends import bfloat16
 from ...backends.declaration import DEFAULT_ENVIRONMENT, RESIZE
 from ...backends.supports import Supports
-from ...reference import InputError, parse_layout
+from ...reference import InputError, Spec, parse_layout
 
 Content = Literal[
     "noise",
@@ -28,12 +28,28 @@ Content = Literal[
     "nan",
     "infinity",
     "outlier",
+    "grey",
+    "opaque",
+    "equal-rows",
+    "equal-columns",
+    "empty",
+    "empty-regions",
+    "nearly-grey",
+    "nearly-opaque",
+    "nearly-equal-rows",
+    "nearly-equal-columns",
+    "nearly-empty",
+    "nearly-flat",
+    "picture",
 ]
 CONTENTS: tuple[Content, ...] = get_args(Content)
 NONFINITE = ("nan", "infinity")
 # Noise with one such value in each image, which only floats can hold.
 PLANTED = (*NONFINITE, "outlier")
-
+# The call comes between others with other values in the same array, or beside others in other threads.
+SEQUENCES = ("refilled", "threads")
+# A window's ends are multiples of this part of a pixel, which float32 holds exactly.
+WINDOW_STEPS = 16
 
 AXIS_WORDS = {"W": "width", "H": "height", "D": "depth"}
 
@@ -41,6 +57,15 @@ AXIS_WORDS = {"W": "width", "H": "height", "D": "depth"}
 def size_text(lengths: tuple[Any, ...]) -> str:
     """Write lengths with the width first, as image tools do."""
     return "x".join(map(str, reversed(lengths)))
+
+
+class Picture(Struct, frozen=True, gc=False):
+    """A user's picture: its name as it was given, where it is, and its (height, width, channels)."""
+
+    name: str
+    path: str
+    shape: tuple[int, ...]
+    dtype: str
 
 
 class Case(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -60,12 +85,35 @@ class Case(Struct, frozen=True, gc=False, omit_defaults=True):
     out_dtype: str | None = None
     operator: str = RESIZE
     form: str = ""
+    # The part of the source that is resized: a start for each axis, then an end for each, as shares of its
+    # length. So it suits any lengths, and shrinks with them.
+    window: tuple[float, ...] | None = None
+    sequence: str = ""
+    picture: Picture | None = None
+    # If false, the call is made once, with its input against the guard after it.
+    repeat: bool = True
 
     @property
     def is_plain(self) -> bool:
         """Whether it is an ordinary call of a resize, on finite values of one dtype that NumPy has."""
         is_special = self.form or self.out_dtype or self.dtype == bfloat16.NAME or self.content in NONFINITE
         return self.operator == RESIZE and not is_special
+
+    @property
+    def window_pixels(self) -> tuple[float, ...]:
+        """The window in source pixels, as a backend is given it. Without one, it is the whole source."""
+        rank = len(self.source)
+        shares = self.window or (0.0,) * rank + (1.0,) * rank
+        starts, ends = [], []
+        for length, first, last in zip(self.source, shares[:rank], shares[rank:], strict=True):
+            start = floor(first * length * WINDOW_STEPS)
+            starts.append(start / WINDOW_STEPS)
+            ends.append(max(round(last * length * WINDOW_STEPS), start + 1) / WINDOW_STEPS)
+        return (*starts, *ends)
+
+    def meaning(self, spec: Spec) -> Spec:
+        """Return what a profile's Spec means for this case, which may have a window of its own."""
+        return spec.with_window(self.window_pixels, self.source) if self.window else spec
 
     @property
     def id(self) -> str:
@@ -75,9 +123,14 @@ class Case(Struct, frozen=True, gc=False, omit_defaults=True):
         environment = f"@{self.environment}" if self.environment != DEFAULT_ENVIRONMENT else ""
         conversion = f"-as-{self.out_dtype}" if self.out_dtype else ""
         form = f"-{self.form}" if self.form else ""
+        sequence = f"-{self.sequence}" if self.sequence else ""
+        content = self.picture.name if self.picture and self.content == "picture" else self.content
+        if self.window:
+            pixels, rank = [f"{each:.12g}" for each in self.window_pixels], len(self.source)
+            target = f"window-{size_text(tuple(pixels[:rank]))}-{size_text(tuple(pixels[rank:]))}-{target}"
         return (
             f"{self.family}/{self.dtype}-{self.layout}-{size_text(self.source)}-{target}"
-            f"-c{self.channels}{batch}-{self.content}{view}{conversion}{form}{environment}"
+            f"-c{self.channels}{batch}-{content}{view}{conversion}{form}{sequence}{environment}"
         )
 
     @property
@@ -131,6 +184,10 @@ class Case(Struct, frozen=True, gc=False, omit_defaults=True):
             return "views"
         if self.scale and not table.scale:
             return "scale"
+        if self.window and not table.window:
+            return "window"
+        if self.sequence == "threads" and not table.thread_safe:
+            return "thread_safe"
         if self.form and not table.takes_form(self.form):
             return "forms"
         if table.fixes_anything and not self._is_as_fixed_by(table):
@@ -168,6 +225,8 @@ class Case(Struct, frozen=True, gc=False, omit_defaults=True):
             out_dtype=self.result_dtype,
             operator=self.operator,
             form=self.form,
+            windowed=self.window is not None,
+            sequence=self.sequence,
         )
         return facts
 
@@ -181,6 +240,8 @@ _EXCLUSIONS = {
     "channels": "the number of channels",
     "views": "views that are {0.view}",
     "scale": "a scale factor",
+    "window": "a window",
+    "thread_safe": "calls from several threads",
     "forms": "the form {0.form}",
     "fixed": "the fixed sizes",
     "lengths": "min_size or max_size",

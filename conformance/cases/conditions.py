@@ -20,7 +20,7 @@ from ...backends.forms import FORMS, REFUSED, UNSUPPORTED
 from ...backends.supports import VIEWS
 from ...reference import parse_layout
 from ...reference.errors import InputError, unknown
-from .case import CONTENTS, EXAMPLE
+from .case import CONTENTS, EXAMPLE, SEQUENCES
 
 Condition = Callable[[dict[str, Any]], bool]
 _Type = Literal["a number", "text", "true or false"]
@@ -41,6 +41,7 @@ _VOCABULARY: dict[str, tuple[str, ...]] = {
     "out_dtype": CASE_DTYPES,
     "view": VIEWS,
     "content": CONTENTS,
+    "sequence": ("", *SEQUENCES),
     "form": ("", *FORMS, UNSUPPORTED),
 }
 

@@ -17,8 +17,7 @@ from PIL import Image, UnidentifiedImageError
 
 from ...backends.arithmetic import DTYPES
 from ...reference import InputError
-from .images import MOST_PIXELS, ImageKind, InputImage, UnreadFile
-from .inputs import Array
+from .images import MOST_PIXELS, Array, ImageKind, InputImage, UnreadFile
 
 # A file with one of these names is meant to be a picture, so it is an error if it cannot be read.
 PICTURE_SUFFIXES = re.compile(

@@ -1,11 +1,11 @@
 """A user's picture, as (height, width, channels), and a file that gave none."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
+from numpy.typing import NDArray
 
-from .inputs import Array
-
+Array = NDArray[Any]
 MOST_PIXELS = 178_000_000
 
 # How a file stores its picture, where a library may resize it differently for that. "alpha" has an alpha

@@ -36,6 +36,12 @@ def make_image(case: Case, spec: Spec, lengths: tuple[int, ...]) -> Array:
     shape = (case.batch, *lengths, case.channels)
     if case.content in _PATTERNS:
         canonical = _patterned(case.content, dtype, shape, seed)
+    elif case.content.removeprefix("nearly-") in _REDUNDANT:
+        canonical = _redundant(case.content, _cut(_pool("noise", case.dtype), shape, seed), seed)
+    elif case.picture and case.content == "picture":
+        from .pictures import picture_as  # the decoders are slow to import
+
+        canonical = picture_as(case.picture, shape, dtype, spec.full_scale(dtype))
     elif case.content in PLANTED:
         canonical = _cut(_pool("noise", dtype.name), shape, seed).copy()
         # One for each image, which leaves room to see how far it spreads.
@@ -48,8 +54,11 @@ def make_image(case: Case, spec: Spec, lengths: tuple[int, ...]) -> Array:
         canonical = _cut(_pool(case.content, case.dtype), shape, seed)
         if case.content == "extreme" and len(case.source) == 3 and canonical.dtype.kind == "f":
             canonical = canonical / 4  # a third pass may overshoot again
+    if spec.bit_depth and dtype.kind != "f":
+        canonical = canonical & dtype.type(spec.full_scale(dtype))
     if spec.premultiply_alpha:
-        canonical = _with_valid_alpha(canonical, seed)
+        is_faint = seed % 4 == 0 and not case.content.endswith(("opaque", "picture"))
+        canonical = _with_valid_alpha(canonical, spec.full_scale(dtype), is_faint)
     if case.dtype == bfloat16.NAME:
         canonical = bfloat16.rounded(canonical, case.dtype)
     return canonical[0] if case.layout == "HWC" else layout.pack(canonical)
@@ -59,7 +68,28 @@ def _cut(pool: Array, shape: tuple[int, ...], seed: int) -> Array:
     count = prod(shape)
     if count <= POOL_LENGTH:
         return pool[seed : seed + count].reshape(shape)
-    return np.resize(pool[seed : seed + POOL_LENGTH], shape)
+    return _REPEATED.of(pool, seed + count)[seed : seed + count].reshape(shape)
+
+
+class _RepeatedPool:
+    """The pool that was last needed at length. It is kept, since fresh memory costs more than a resize."""
+
+    MOST_BYTES_KEPT = 1 << 26
+
+    def __init__(self) -> None:
+        self._pool = self._values = np.empty(0)
+
+    def of(self, pool: Array, count: int) -> Array:
+        if pool is self._pool and count <= self._values.size:
+            return self._values
+        values = np.tile(pool[:POOL_LENGTH], -(-count // POOL_LENGTH))
+        values.flags.writeable = False
+        if values.nbytes <= self.MOST_BYTES_KEPT:
+            self._pool, self._values = pool, values
+        return values
+
+
+_REPEATED = _RepeatedPool()
 
 
 def _limits(dtype: np.dtype[Any]) -> tuple[float, float]:
@@ -130,15 +160,52 @@ def _patterned(content: str, dtype: np.dtype[Any], shape: tuple[int, ...], seed:
     return np.broadcast_to(np.where(lit, high, low), shape)
 
 
-def _with_valid_alpha(canonical: Array, seed: int) -> Array:
-    """Keep alpha between 0 and opaque. It is often made small, where colour is most fragile."""
-    result, opaque = canonical.copy(), _limits(canonical.dtype)[1]
+# What a kernel may look for, so as to do less work.
+_REDUNDANT = ("grey", "opaque", "equal-rows", "equal-columns", "empty", "empty-regions", "flat")
+
+
+def _redundant(content: str, noise: Array, seed: int) -> Array:
+    """Make an image that invites a shortcut. A "nearly" one has one pixel that a hasty check overlooks."""
+    image, lengths = noise.copy(), noise.shape[1:-1]
+    match content.removeprefix("nearly-"):
+        case "grey":
+            image[...] = noise[..., :1]
+        case "opaque":
+            image[..., -1] = _limits(image.dtype)[1]
+        case "equal-rows":
+            image[...] = noise.take(_runs(lengths[0], seed), 1)
+        case "equal-columns":
+            image[...] = noise.take(_runs(lengths[-1], seed), -2)
+        case "empty":
+            image[...] = 0
+        case "flat":
+            image[...] = noise[(slice(None), *[slice(1)] * len(lengths))]
+        case "empty-regions":
+            for axis, length in enumerate(lengths, 1):
+                image.swapaxes(0, axis)[(np.arange(length) * 3 // length + seed) % 2 == 0] = 0
+    if content.startswith("nearly-"):
+        # It is the very last pixel, or one past the middle.
+        shares = (1.0, 1.0, 1.0) if seed % 2 else (0.83, 0.71, 0.59)
+        pixel = (-1, *(round(share * (n - 1)) for share, n in zip(shares, lengths, strict=False)))
+        image[pixel] = noise[pixel]
+    return image
+
+
+def _runs(length: int, seed: int) -> Array:
+    """Return indices in runs of equal ones: of two, of five, or a single run."""
+    run = (2, 5, length)[seed % 3]
+    return np.arange(length) // run * run
+
+
+def _with_valid_alpha(canonical: Array, opaque: float, is_faint: bool) -> Array:
+    """Keep alpha between 0 and opaque. It is often made faint, where colour is most fragile."""
+    result = canonical.copy()
     alpha = result[..., -1]
     if result.dtype.kind == "f":
         np.clip(alpha, 0, 1, out=alpha)
         alpha[alpha < 1e-3] = 0
     else:
         np.maximum(result, 0, out=result)
-    if seed % 4 == 0:
+    if is_faint:
         alpha[...] = alpha * (4 / opaque) if result.dtype.kind != "f" else alpha / 64
     return result

@@ -18,7 +18,7 @@ from ...backends.supports import VIEWS
 from ...backends.typed_files import convert, pick, read_as
 from ...reference import Spec, parse_layout
 from ...reference.errors import InputError
-from ..cases.case import CONTENTS
+from ..cases.case import CONTENTS, SEQUENCES
 from ..cases.conditions import parse_condition
 from ..judge.policies import parse_policy
 from ..operators.registry import OPERATORS
@@ -26,6 +26,7 @@ from . import values
 
 BUILTIN_FOLDER = Path(__file__).parent / "builtin"
 SUPPORTED = "supported"
+USUAL = "usual"
 ORACLE = "oracle"
 
 
@@ -64,6 +65,7 @@ class Family(Struct, frozen=True):
     # If true, the cases that a backend does not support are left out rather than counted.
     optional: bool = False
     is_builtin: bool = False
+    repeat: bool = True
 
     def applies_to(self, spec: Spec) -> bool:
         return all(getattr(spec, field) in allowed for field, allowed in self.spec.items())
@@ -106,15 +108,18 @@ _AXES: dict[str, Callable[[Any], list[Any]]] = {
     "shape": _each(lambda shape: tuple(map(values.length, values.as_list(shape))), values.as_list_of_lists),
     "size": _each(values.lengths, values.as_list_of_lists),
     "scale": _each(lambda scale: tuple(map(values.factor, values.as_list(scale)))),
+    "image": _each(str),
+    "window": _each(values.window, values.as_list_of_windows),
+    "sequence": _one_of("sequence", SEQUENCES),
     "resized": _one_of("set of axes", ("W", "H", "D", "HW", "DW", "DH", "DHW")),
-    "dtype": _one_of("dtype", (*CASE_DTYPES, SUPPORTED)),
+    "dtype": _one_of("dtype", (*CASE_DTYPES, SUPPORTED, USUAL)),
     "out_dtype": _one_of("dtype", DTYPES),
     "form": _one_of("form", (PLAIN, *FORMS, REFUSED, UNSUPPORTED)),
     "layout": _each(lambda text: text if text == SUPPORTED else parse_layout(str(text)).name),
     "environment": _each(str),
     "channels": values.numbers,
     "batch": values.numbers,
-    "content": _one_of("content", CONTENTS),
+    "content": _one_of("content", tuple(each for each in CONTENTS if each != "picture")),
     "view": _one_of("view", VIEWS),
 }
 _KEYS = (
@@ -128,6 +133,7 @@ _KEYS = (
     "check",
     "operator",
     "optional",
+    "repeat",
 )
 
 
@@ -148,7 +154,7 @@ def load_matrix(name: str, folder: Path = Path(), including: tuple[Path, ...] = 
     families = [family for matrix in included for family in matrix.families]
     for number, table in enumerate(file.family, 1):
         try:
-            family = _family(file.defaults, table, f"{path.stem}-{number}")
+            family = family_of(table, f"{path.stem}-{number}", path.parent, file.defaults)
             families.append(replace(family, is_builtin=path.is_relative_to(BUILTIN_FOLDER)))
             if any(family.name == families[-1].name for family in families[:-1]):
                 raise InputError("another family has this name.")
@@ -178,7 +184,8 @@ def _least_count(family: Family) -> int:
     return prod(len(listed) for key, listed in family.axes.items() if key not in covered)
 
 
-def _family(defaults: dict[str, Any], own: dict[str, Any], unnamed: str) -> Family:
+def family_of(own: dict[str, Any], unnamed: str, folder: Path, defaults: dict[str, Any]) -> Family:
+    """Read a family's table, whose paths are relative to `folder`."""
     own, defaults = ({pick("key", key, _KEYS): value for key, value in t.items()} for t in (own, defaults))
     table = own | {key: value for key, value in defaults.items() if key not in own}
     pairwise, spread = (
@@ -201,6 +208,10 @@ def _family(defaults: dict[str, Any], own: dict[str, Any], unnamed: str) -> Fami
     if "size" in keys and not OPERATORS[operator].has_source_lengths:
         keys.add("input")
     _check_geometry(keys)
+    if "image" in axes:
+        from .pictures import pictures_in  # the decoders are slow to import
+
+        axes["image"] = pictures_in(axes["image"], folder)
     if UNSUPPORTED in axes.get("form", ()) and len(axes["form"]) > 1:
         raise InputError(f'the form "{UNSUPPORTED}" needs a family of its own.')
     exclude = tuple(map(str, values.as_list(table.get("exclude", []))))
@@ -214,17 +225,20 @@ def _family(defaults: dict[str, Any], own: dict[str, Any], unnamed: str) -> Fami
         raise InputError("a family needs at least one check.")
     spec = _spec_filter(table.get("spec", {}))
     optional = convert(table.get("optional", False), bool, "optional")
-    return Family(name, axes, pairwise, spread, exclude, spec, checks, operator, optional)
+    repeat = convert(table.get("repeat", True), bool, "repeat")
+    return Family(name, axes, pairwise, spread, exclude, spec, checks, operator, optional, repeat=repeat)
 
 
 def _check_geometry(keys: set[str]) -> None:
-    sources, targets = keys & {"axis", "resize", "input", "shape"}, keys & {"size", "scale"}
+    sources, targets = keys & {"axis", "resize", "input", "shape", "image"}, keys & {"size", "scale"}
     if len(sources) != 1:
-        raise InputError("give exactly one of axis, resize, input and shape.")
-    if sources & {"input", "shape"} and len(targets) != 1:
+        raise InputError("give exactly one of axis, resize, input, shape and image.")
+    if sources & {"input", "shape", "image"} and len(targets) != 1:
         raise InputError(f"{sources.pop()} needs either size or scale.")
     if ("resize" in keys and targets) or ("axis" in keys and "size" in keys):
         raise InputError(f"{sources.pop()} already gives the size, so {targets.pop()} has no effect.")
+    if "image" in keys and "content" in keys:
+        raise InputError("image already gives the content.")
     if "shape" in keys and "layout" not in keys:
         raise InputError("shape needs a layout.")
     if "axis" not in keys and keys & {"other", "third", "along"}:

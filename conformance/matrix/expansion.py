@@ -22,7 +22,7 @@ from ..cases.conditions import Condition, parse_condition
 from ..cases.forms import fitted
 from ..operators.registry import OPERATORS
 from .covering import combine
-from .definition import SUPPORTED, Family
+from .definition import SUPPORTED, USUAL, Family
 from .lifting import lifted
 from .values import Lengths
 
@@ -30,7 +30,10 @@ MAX_CASE_VALUES = 2**29
 _ALWAYS_SHARED = ("dtype", "layout", "environment")
 _DEFAULTS: dict[str, Any] = {"channels": 3, "batch": 1, "content": "noise", "view": "contiguous"}
 _STORAGE = ("dtype", "layout", "channels", "batch", "view")
-_GEOMETRY = ("axis", "other", "third", "along", "resize", "input", "shape", "size", "scale", "resized")
+_SOURCES = ("axis", "other", "third", "along", "resize", "input", "shape", "image")
+_GEOMETRY = (*_SOURCES, "size", "scale", "resized", "window")
+# The dtypes for which kernels are tuned, the likeliest first.
+_USUAL_DTYPES = ("uint8", "float32")
 _PLAIN_LAYOUTS = {1: "NCW", 2: "NCHW", 3: "NCDHW"}
 T = TypeVar("T")
 
@@ -151,13 +154,18 @@ def _cases(
     storages = zip(*(columns[key] for key in _STORAGE), strict=True)
     count = len(columns["content"])
     out_dtypes, forms = columns.get("out_dtype", [None] * count), columns.get("form", [""] * count)
-    rest = zip(columns["content"], columns["environment"], out_dtypes, forms, strict=True)
-    for given, wanted, (content, environment, out_dtype, form) in zip(
+    sequences = columns.get("sequence", [""] * count)
+    rest = zip(columns["content"], columns["environment"], out_dtypes, forms, sequences, strict=True)
+    for given, wanted, (content, environment, out_dtype, form, sequence) in zip(
         geometries, storages, rest, strict=True
     ):
         row = dict(zip(keys, given, strict=True))
         if "shape" in row:
             wanted, row["input"] = _unstore(row["shape"], Storage(*wanted))
+        if picture := row.get("image"):
+            content, row["input"] = "picture", picture.shape[:2]
+            own = {"dtype": picture.dtype, "channels": picture.shape[2]}
+            wanted = Storage(*wanted)._replace(**{key: own[key] for key in own.keys() - family.axes.keys()})
         if "size" in row and not OPERATORS[family.operator].has_source_lengths:
             row["input"] = row["size"]
         fixed = row["resize"][0] if "resize" in row else row.get("input")
@@ -168,6 +176,10 @@ def _cases(
             *(family.name, dtype, name, source, size, scale, channels, batch, content, view, environment),
             out_dtype=out_dtype,
             form=form,
+            window=_window(row["window"], layout) if "window" in row else None,
+            sequence=sequence,
+            picture=picture,
+            repeat=family.repeat,
         )
 
 
@@ -186,10 +198,16 @@ def _axes_for(
     for key, available in offered.items():
         listed = axes.get(key, [SUPPORTED])
         listed = [each for item in listed for each in (available if item == SUPPORTED else [item])]
+        if USUAL in listed:
+            listed = [_usual(available) if each == USUAL else each for each in listed]
         if key in family.pairwise + family.spread:
             listed = [item for item in listed if item in available] or listed
         axes[key] = list(dict.fromkeys(listed))
     return axes
+
+
+def _usual(dtypes: Sequence[str]) -> str:
+    return next((each for each in _USUAL_DTYPES if each in dtypes), dtypes[0])
 
 
 def _unstore(shape: Lengths, wanted: Storage) -> tuple[Storage, Lengths]:
@@ -217,6 +235,8 @@ def _adapt(
     supports: Sequence[Supports],
 ) -> Storage:
     dtype, name, channels, batch, view = wanted
+    if "image" in axes and "dtype" in lenient:
+        dtype = dtype if dtype in axes["dtype"] else _usual(axes["dtype"])
     if "dtype" in lenient and "channels" not in lenient:
         able = [each for table in supports if table.takes_channels(channels) for each in table.dtypes]
         dtype = _stand_in(dtype, axes["dtype"], [each for each in able if each in axes["dtype"]])
@@ -230,7 +250,7 @@ def _adapt(
     layout = parse_layout(name)
     tables = [table for table in tables if name in table.layouts]
     if "channels" in lenient and "shape" not in axes:
-        counts = [*axes["channels"], *(count for table in tables for count in table.channels), 1]
+        counts = [*axes["channels"], *(count for table in tables for count in table.channels), 1, channels]
         channels = _stand_in(
             channels, axes["channels"], [c for c in counts if any(t.takes_channels(c) for t in tables)]
         )
@@ -238,6 +258,13 @@ def _adapt(
         view = _stand_in(view, axes["view"], [each for table in tables for each in table.views])
     channels = 1 if layout.channel_axis is None else -(-channels // layout.block) * layout.block
     return Storage(dtype, name, channels, 1 if layout.batch_axis is None else batch, view)
+
+
+def _window(shares: tuple[float, ...], layout: Layout) -> tuple[float, ...]:
+    """Give each spatial axis a start and an end. From the width outward, they take the given ones in turn."""
+    given, rank = len(shares) // 2, len(layout.spatial)
+    starts, ends = shares[:given] * rank, shares[given:] * rank
+    return starts[-rank:] + ends[-rank:]
 
 
 def _geometry(

@@ -1,5 +1,6 @@
 """The notations for a matrix's sizes: ranges, pairs of lengths, shapes and resizes."""
 
+import operator
 import re
 from math import prod
 from typing import Any
@@ -21,6 +22,11 @@ def as_list_of_lists(value: Any) -> list[Any]:
     """Return a list of shapes. A bare list of numbers is one shape, not several."""
     items = as_list(value)
     return [items] if len(items) > 1 and all(isinstance(item, int) for item in items) else items
+
+
+def as_list_of_windows(value: Any) -> list[Any]:
+    items = as_list(value)
+    return items if all(isinstance(item, list) for item in items) else [items]
 
 
 def check_count(count: int) -> None:
@@ -72,6 +78,15 @@ def lengths(value: Any) -> Lengths:
     if not 1 <= len(parts) <= 3:
         raise InputError(f"{value!r} must have 1 to 3 spatial axes.")
     return tuple(map(length, parts))
+
+
+def window(value: list[Any]) -> tuple[float, ...]:
+    """Parse a start and an end for all axes, or a start for each axis and then an end for each."""
+    are_shares = all(isinstance(each, int | float) and 0 <= each <= 1 for each in value)
+    rank = len(value) // 2
+    if not are_shares or len(value) not in (2, 4, 6) or any(map(operator.ge, value[:rank], value[rank:])):
+        raise InputError(f"{value!r} is not a window such as [0.25, 0.75]: starts, then ends, from 0 to 1.")
+    return tuple(map(float, value))
 
 
 def resize(value: Any) -> tuple[Lengths, Lengths]:

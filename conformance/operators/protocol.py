@@ -122,6 +122,8 @@ class ArrayOperator(Operator):
         if case.form in FITS:
             keywords["fit"] = case.form.replace("-", "_")
             scale = None
+        if case.window:
+            keywords["window"] = case.window_pixels
         if refusal := refusal_of(case):
             keywords |= profile.refuses[refusal]
         if case.out_dtype and not table.fixed_out_dtype:

@@ -11,8 +11,9 @@ from ..cases.case import Case
 
 
 def simpler_cases(case: Case, spec: Spec) -> Iterator[Case]:
-    """Yield the case with a plainer view, without its scale, with fewer planes, and with shorter axes."""
+    """Yield the case with a plainer view, with no window or scale, fewer planes, and shorter axes."""
     yield replace(case, view="contiguous")
+    yield replace(case, window=None)
     is_fitted = case.form in FITS  # its lengths and its scale follow from each other
     if not is_fitted:
         yield replace(case, scale=None)

@@ -22,6 +22,9 @@ from .peers import OTHER_ENVIRONMENTS, OTHER_LAYOUTS, Peer, peers_for
 from .targets import Target, with_scale
 
 CHUNK_CASES = 256
+# The values in and out after which a chunk ends, so that large cases are shared between processes.
+CHUNK_VALUES = 1 << 25
+LARGE_VALUES = 1 << 20
 
 
 class Comparison(Struct, frozen=True):
@@ -56,6 +59,8 @@ class Chunk(Struct, frozen=True):
     if_scale: "Chunk | None" = None
     # If true, NotImplementedError makes a case unsupported. Old code need not do what new code has learnt.
     may_decline: bool = False
+    # Whether its family has whole shapes, some of which are large.
+    is_large: bool = False
 
     @property
     def either_way(self) -> list["Chunk"]:
@@ -108,8 +113,10 @@ class Expander:
             return
         for profile in target.profiles:
             families = [self._family_chunks(target, profile, each, wanted) for each in self._matrix.families]
-            # Every family has a turn before any has a second, so that -x meets a fault early.
-            yield from (chunk for turn in zip_longest(*families) for chunk in turn if chunk)
+            # Every family has a turn before any has a second, and large cases come last, so that a slow
+            # function meets its first failure early.
+            turns = (chunk for turn in zip_longest(*families) for chunk in turn if chunk)
+            yield from sorted(turns, key=lambda chunk: chunk.is_large)
 
     def check_excludes(self) -> None:
         """Refuse a family of the user's whose `exclude` leaves nothing for any profile."""
@@ -170,11 +177,9 @@ class Expander:
             return []
         comparisons = tuple(self._comparisons(target, profile, family))
         whole = Chunk(target.backend, profile, family.name, comparisons, cases, operator=family.operator)
-        first = replace(
-            whole, cases=cases[:CHUNK_CASES], unsupported=dict(Counter(r for _, r in unsupported))
-        )
-        starts = range(CHUNK_CASES, len(cases), CHUNK_CASES)
-        return [first, *(replace(whole, cases=cases[start : start + CHUNK_CASES]) for start in starts)]
+        is_large = "axis" not in family.axes and any(case.values > LARGE_VALUES for case in cases)
+        first, *others = (replace(whole, cases=part, is_large=is_large) for part in _parts(cases, is_large))
+        return [replace(first, unsupported=dict(Counter(reason for _, reason in unsupported))), *others]
 
     def _comparisons(self, target: Target, profile: Profile, family: Family) -> Iterator[Comparison]:
         for check in (self._override,) if self._override else family.checks:
@@ -186,3 +191,17 @@ class Expander:
             for peer in peers_for(check.against, target, profile, OPERATORS[family.operator], self._config):
                 name = f"{check.name} {peer.label}".strip() if has_several or not check.name else check.name
                 yield Comparison(name, policy, check.when, peer)
+
+
+def _parts(cases: list[Case], is_large: bool) -> list[list[Case]]:
+    """Split cases into those of each chunk. There is one chunk even if there is no case."""
+    parts, values = [list[Case]()], 0
+    if not is_large:
+        return [cases[start : start + CHUNK_CASES] for start in range(0, len(cases), CHUNK_CASES)] or parts
+    for case in cases:
+        if values > CHUNK_VALUES or len(parts[-1]) == CHUNK_CASES:
+            parts.append([])
+            values = 0
+        parts[-1].append(case)
+        values += case.values
+    return parts

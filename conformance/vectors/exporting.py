@@ -28,6 +28,8 @@ from ..plan.targets import select
 MANIFEST, INDEX, INPUTS, OUTPUTS = "vectors.json", "cases.csv", "inputs.bin", "outputs.bin"
 ARRAYS = (INPUTS, "lowest.bin", "highest.bin")
 NAME = "exported"
+# The large images of `quick` would take gigabytes.
+DEFAULT_MATRIX = "small"
 
 
 class Vectors(Struct, frozen=True, kw_only=True):
@@ -74,12 +76,13 @@ def vectors_for(request: Request) -> tuple[Vectors, dict[str, int]]:
     config = load_config(request.config)
     target = select([f"{NAME}:{NAME}"], config, replace(request.function, contiguous=True))[0]
     profile = _for_every_operator(target.profiles[0])
-    name = request.matrix or config.settings.matrix or "quick"
+    name = request.matrix or config.settings.matrix or DEFAULT_MATRIX
     matrix = load_matrix(name) if request.matrix else load_matrix(name, config.folder)
     plan = plan_for(
         replace(request, policy="derived"), config, [replace(target, profiles=(profile,))], matrix
     )
-    cases = [case for chunk in plan.chunks for case in chunk.cases]
+    planned = [case for chunk in plan.chunks for case in chunk.cases]
+    cases = [case for case in planned if not case.sequence]
     for case in cases:
         if case.form or bfloat16.NAME in (case.dtype, case.result_dtype):
             raise InputError(f"only plain calls in NumPy's dtypes are exported, and {case.id} is not one.")
@@ -91,7 +94,7 @@ def vectors_for(request: Request) -> tuple[Vectors, dict[str, int]]:
         supports=profile.supports,
         cases=cases,
     )
-    left_out: dict[str, int] = {}
+    left_out = {"a sequence of calls": len(planned) - len(cases)} if len(planned) > len(cases) else {}
     for reason, count in (pair for chunk in plan.chunks for pair in chunk.unsupported.items()):
         left_out[reason] = left_out.get(reason, 0) + count
     return replace(vectors, inputs_sha256=digest_of_inputs(vectors)), left_out

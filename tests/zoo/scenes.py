@@ -53,6 +53,7 @@ def kinds_of(results):
 def _family_of(case):
     lengths = {"scale": [case.scale]} if case.scale else {"size": [case.size]}
     settings = {name: getattr(case, name) for name in ("channels", "batch", "content", "view")}
+    settings |= {name: getattr(case, name) for name in ("window", "sequence") if getattr(case, name)}
     return {"name": case.family, "input": [case.source], **lengths, **settings}
 
 

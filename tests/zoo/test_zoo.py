@@ -34,11 +34,22 @@ def test_the_zoo_is_whole():
     assert (len(WRONG), len(RIGHT)) == (183, 42)
 
 
+def passed_without_failure(plan):
+    results = run_plan(plan, jobs=1, stop_at_first=True).results
+    assert [(each.id, each.finding.message) for each in results.failures] == []
+    return results.summary.passed
+
+
 @named(RIGHT)
 def test_a_right_resizer_passes(entry):
-    results = run_plan(plan_for(entry), jobs=1, stop_at_first=True).results
-    assert [(each.id, each.finding.message) for each in results.failures] == []
-    assert results.summary.passed >= (5000 if entry.channels is None else 4000)
+    least = 5000 if entry.channels is None else 4000
+    assert passed_without_failure(plan_for(entry, matrix="small")) >= least
+
+
+@pytest.mark.full
+@named(RIGHT)
+def test_a_right_resizer_passes_the_large_jobs(entry):
+    assert passed_without_failure(plan_for(entry, cases=("network-inputs", "video", "photos"))) >= 20
 
 
 @named([BY_NAME[name] for name in DIAGNOSED])

@@ -44,7 +44,13 @@ def test_size_pairs_has_every_pair_on_each_axis():
 
 def test_ids_and_inputs_are_stable():
     """Known-failures files name cases, so a change here belongs in the changelog."""
-    cases = cases_of("quick")
+    added = (
+        *("many-channels", "shortcuts", "refilled", "threads", "windows"),
+        *("network-inputs", "video", "photos"),
+    )
+    everything = cases_of("quick")
+    assert crc32(" ".join(case.id for case in everything).encode()) == 1
+    cases = [case for case in everything if case.family not in added]  # those of the first release
     assert cases[0].id == "small/uint8-HWC-17x1-to-2x1-c4-binary"
     assert crc32(" ".join(case.id for case in cases).encode()) == 2454892313
     assert make_image(cases[0], Spec(), cases[0].source).ravel()[:4].tolist() == [0, 255, 255, 255]
