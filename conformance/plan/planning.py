@@ -12,6 +12,7 @@ from ...backends.typed_files import to_json
 from ...reference.errors import InputError, unknown
 from ..known.checking import check_entries
 from ..known.entries import DEFAULT_FILE, Entry, read_entries
+from ..matrix.additions import with_own
 from ..matrix.definition import ORACLE, Check, Matrix, load_matrix
 from . import coverage
 from .chunks import AS_WRITTEN, Adaptation, Chunk, Expander
@@ -34,6 +35,9 @@ class Request(Struct, frozen=True, kw_only=True):
     timeout: float | None = None
     known_failures: tuple[Path, ...] | None = None
     shard: tuple[int, int] | None = None
+    # The user's own pictures, and output sizes as WxH.
+    images: tuple[Path, ...] = ()
+    sizes: tuple[str, ...] = ()
 
 
 class Plan(Struct, frozen=True):
@@ -65,6 +69,7 @@ def make_plan(request: Request) -> Plan:
         targets = _without_peer(targets, find(against, config, blind=True))
     folder = Path() if request.matrix else config.folder
     matrix = load_matrix(request.matrix or settings.matrix or "quick", folder)
+    matrix = with_own(matrix, request.images, request.sizes)
     return plan_for(replace(request, against=against, policy=policy), config, targets, matrix)
 
 
