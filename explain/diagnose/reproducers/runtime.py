@@ -14,6 +14,7 @@ import numpy as np
 
 from ....backends.views import GAP_BYTE
 from ....backends.worker.guards import GuardedBuffer, PoisonedOutput
+from ....backends.worker.sequences import after_other_values, check_in_threads
 from ....conformance.judge.envelopes import within
 
 
@@ -48,7 +49,7 @@ class GuardedCall:
     """A call whose arrays touch unreadable memory: after their end on side 0, before their start on side 1.
 
     `view` and `out_view` are the length in bytes, the strides and the offset of the input and the output.
-    Only a function that fills an output has the second.
+    Only a function that fills an output has the second. Calls with the same `name` share their memory.
     """
 
     def __init__(
@@ -62,7 +63,9 @@ class GuardedCall:
         out_view: tuple[Any, ...] | None = None,
         alignment: int = 1,
         padding: int = 0,
+        name: str = "",
     ) -> None:
+        self.name = name
         self.function, self.x, self.size, self.keywords, self.result = function, x, size, keywords, result
         self.view = view or (x.nbytes, None, 0)
         self.margins = alignment, padding
@@ -72,26 +75,42 @@ class GuardedCall:
             self.out = PoisonedOutput(np, self.memory("output", out_view[0]), np.empty(*result), room)
 
     def memory(self, purpose: str, length: int) -> GuardedBuffer:
-        return guarded_memory(purpose, ((length + 2 * sum(self.margins)) >> 20) + 1)
+        return guarded_memory(self.name + purpose, ((length + 2 * sum(self.margins)) >> 20) + 1)
 
     def call(self, side: int = 0, swapped: bool = False) -> Any:
         """Make the call, and check that it leaves its inputs as they were."""
+        stored, x = self.placed(side)
+        x[...] = self.x
+        inputs = [stored, *(each for each in self.keywords.values() if isinstance(each, np.ndarray))]
+        before = [each.tobytes() for each in inputs]
+        y = self.result_on(x, side, swapped)
+        assert [each.tobytes() for each in inputs] == before, "it wrote to its input"
+        return y
+
+    def placed(self, side: int) -> tuple[Any, Any]:
+        """Return the input's bytes and its array, in guarded memory."""
         length, strides, offset = self.view
         buffer = self.memory("input", length)
         start = buffer.placements(length, *self.margins)[side]
         stored = np.ndarray(length, np.uint8, buffer.memory, start)
         stored.fill(GAP_BYTE)
-        x = np.ndarray(self.x.shape, self.x.dtype, buffer.memory, start + offset, strides)
-        x[...] = self.x
-        inputs = [stored, *(each for each in self.keywords.values() if isinstance(each, np.ndarray))]
-        before = [each.tobytes() for each in inputs]
-        if self.out:
-            self.function(x, self.size, out=self.out.fresh(side, swapped), **self.keywords)
-            y = self.out.taken(side)
-        else:
-            y = self.function(x, self.size, **self.keywords)
-        assert [each.tobytes() for each in inputs] == before, "it wrote to its input"
-        return y
+        return stored, np.ndarray(self.x.shape, self.x.dtype, buffer.memory, start + offset, strides)
+
+    def result_on(self, x: Any, side: int = 0, swapped: bool = False) -> Any:
+        if not self.out:
+            return self.function(x, self.size, **self.keywords)
+        self.function(x, self.size, out=self.out.fresh(side, swapped), **self.keywords)
+        return self.out.taken(side)
+
+    def of_values(self) -> Any:
+        """Return a function that makes the call on the values that it is given, always in one array."""
+        x = self.placed(0)[1]
+
+        def call(values: Any) -> Any:
+            x[...] = values
+            return np.asarray(self.result_on(x))
+
+        return call
 
     def output(self, side: int, swapped: bool = False) -> Any:
         y = self.call(side, swapped)
@@ -127,6 +146,15 @@ def check_output_is_kept(call: GuardedCall) -> None:
     call.x = np.full_like(call.x, not call.x.any())
     call.call()
     assert np.array(first).tobytes() == kept.tobytes(), "a later call overwrote the result"
+
+
+def outputs_after_others(call: GuardedCall, other: GuardedCall) -> list[Any]:
+    return [after_other_values(call.of_values(), other.of_values(), call.x)]
+
+
+def check_threads(*calls: GuardedCall) -> None:
+    for _ in range(20):
+        check_in_threads([(call.of_values(), call.x) for call in calls])
 
 
 def is_refused(call: Any) -> bool:

@@ -159,15 +159,23 @@ class _Writer:
             return [*lines, self._must_raise("call.call")]
         if case.form == UNSUPPORTED:
             lines += [f"if {self._use(runtime.is_refused, 'call.call')}:", f"{INDENT}return"]
+        outputs = "call.outputs()"
+        if self._call.rival:
+            rival = self._call.rival
+            for name, call in (("rival", rival), ("twin", self._call), ("rivals_twin", rival)):
+                lines += self._guarded_call(call, name)
+            lines.append(self._use(runtime.check_threads, "call", "rival", "twin", "rivals_twin"))
+        elif case.sequence:
+            lines += self._guarded_call(self._call, "other")
+            outputs = self._use(runtime.outputs_after_others, "call", "other")
         if kind == "unrepeatable":
             return [*lines, self._use(runtime.check_repeatable, "call")]
-        if kind == "output-reused":
+        if kind == "output-reused" and not case.sequence:
             return [*lines, self._use(runtime.check_output_is_kept, "call")]
         if kind == "unwritten":
             return [*lines, self._use(runtime.check_output_is_not_read, "call")]
         if kind not in OF_VALUES:
-            return [*lines, "call.outputs()"]
-        outputs = "call.outputs()"
+            return [*lines, outputs]
         if self._call.may_vary:
             outputs = f"[each for _ in range({VARYING_ROUNDS}) for each in {outputs}]"
         y = self._use(runtime.widened, "y") if case.result_dtype == bfloat16.NAME else "y"
@@ -177,10 +185,12 @@ class _Writer:
     def _must_raise(self, call: str) -> str:
         return f'assert {self._use(runtime.is_refused, call)}, "it did not raise"'
 
-    def _guarded_call(self, call: Call) -> list[str]:
+    def _guarded_call(self, call: Call, name: str = "call") -> list[str]:
         array, table = call.array, call.supports
         shape, dtype = call.result or (call.output_shape, array.dtype.name)
         options: dict[str, Any] = {"result": (shape, dtype)}
+        if name != "call":
+            options["name"] = name
         if call.view != "contiguous":
             options["view"] = tuple(place(call.view, array.shape, array.itemsize, call.layout))
         if self._prober.profile.takes_output:
@@ -190,7 +200,7 @@ class _Writer:
         made = self._use(
             runtime.GuardedCall, "function", "x", repr(call.size), self._keywords(call), **options
         )
-        return [f"x = {self._literal(array)}", f"call = {made}"]
+        return [f"x = {self._literal(array)}", f"{name} = {made}"]
 
     def _use(self, function: Callable[..., Any], *expressions: str, **values: Any) -> str:
         """Write a call of a function of `runtime`."""
