@@ -18,7 +18,7 @@ test-full: .venv/tools
 	$(BIN)/tox -e asan,clang
 
 test-libraries: .venv/tools
-	$(BIN)/tox -m libraries
+	$(BIN)/tox -m libraries releases
 
 .venv/tools:
 	$(PYTHON) -m venv .venv
