@@ -86,7 +86,10 @@ def checked_region(name: str, values: object) -> tuple[float, ...]:
 def checked_window(name: str, values: object) -> tuple[float, ...] | None:
     if isinstance(values, list | tuple) and not values:  # TOML has no other way to write None
         return None
-    window = checked_region(name, values)
+    return checked_span(name, checked_region(name, values))
+
+
+def checked_span(name: str, window: tuple[float, ...]) -> tuple[float, ...]:
     rank = len(window) // 2
     if any(end <= start for start, end in zip(window[:rank], window[rank:], strict=True)):
         raise InputError(f"{name} lists every start and then every end, each past its start, not {window}.")

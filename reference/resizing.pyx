@@ -31,6 +31,7 @@ cdef class Request:
     cdef list margins   # for a crop, the parts of the result that lie outside the source
     cdef object fill
     cdef tuple limits   # of the result's values, where its bit depth is less than its type's
+    cdef bint makes_mask
     cdef tuple shape
     cdef object dtype
     cdef Py_ssize_t kept_bytes
@@ -51,9 +52,10 @@ cdef class Request:
             alpha_order = parsed.canonical_order if spec.has_alpha else None
             self.plan = make_plan(x, parsed.spatial, tables, self.dtype, alpha_order, True)
             self.kept_bytes = self.plan.kept_bytes()
+        self.makes_mask = (<cnp.dtype>self.dtype).type_num == cnp.NPY_BOOL
         if is_plain:
             return
-        if spec.bit_depth and self.dtype.kind != "f":
+        if spec.bit_depth and self.dtype.kind in "iu":
             self.limits = tuple([self.dtype.type(limit) for limit in spec.value_range(self.dtype)])
         if spec.crops:
             self.fill = converted([spec.extrapolation_value], self.dtype)[0]
@@ -72,10 +74,11 @@ cdef class Request:
             result[margin] = self.fill
         if self.limits is not None:
             result.clip(*self.limits, out=result)
+        if self.makes_mask:  # the engine made bytes, which may be past 1
+            np.not_equal(result.view(np.uint8), 0, out=result)
         return result
 
-    cdef object run_into(self, cnp.ndarray x, out, Py_ssize_t threads):
-        check_out(out, x, self.shape, self.dtype)
+    cdef object run_into(self, cnp.ndarray x, cnp.ndarray out, Py_ssize_t threads):
         if cnp.PyArray_CheckExact(out) and cnp.PyArray_ISCARRAY(out) and cnp.PyArray_ISNOTSWAPPED(out):
             return self.run(x, out, threads)
         out[...] = self.run(x, None, threads)
@@ -108,6 +111,9 @@ cpdef compute(x, size, scale, spec, layout, out_dtype, threads, window=None, out
     cdef cnp.ndarray source = as_array(x)
     cdef Py_ssize_t count = thread_count(threads)
     cdef Request request = None
+    cdef cnp.ndarray given = source
+    if cnp.PyArray_TYPE(source) == cnp.NPY_BOOL:  # true may be any byte but 0, as it is from Pillow
+        source = np.not_equal(source.view(np.uint8), 0)
     if out_dtype is None and out is not None and cnp.PyArray_Check(out):
         out_dtype = out.dtype
     try:
@@ -122,7 +128,10 @@ cpdef compute(x, size, scale, spec, layout, out_dtype, threads, window=None, out
         request = Request(source, size, scale, spec, layout, out_dtype, window)
         if key is not None:
             requests.keep(key, request, request.kept_bytes)
-    return request.run(source, None, count) if out is None else request.run_into(source, out, count)
+    if out is None:
+        return request.run(source, None, count)
+    check_out(out, given, request.shape, request.dtype)
+    return request.run_into(source, out, count)
 
 
 def resize(x, size=None, *, scale=None, spec, layout="HWC", out_dtype=None, threads=1, window=None, out=None):

@@ -52,11 +52,25 @@ def native_dtype(dtype: DTypeLike) -> np.dtype[Any]:
     try:
         given = np.dtype(dtype)
     except TypeError:
-        name = str(getattr(dtype, "name", dtype)).rpartition(".")[2].lower()
+        name = _name_of(dtype)
         given = np.dtype(name) if name in DTYPES else name  # type: ignore[assignment]
     if (native := _NATIVE.get(given)) is None:
         raise TypeError(f"dtype {given} is not supported. Choices: {', '.join(DTYPES)}.")
     return native
+
+
+def _value_dtype(dtype: DTypeLike) -> np.dtype[Any]:
+    """Return a `native_dtype`, or that of a mask."""
+    try:
+        return native_dtype(dtype)
+    except TypeError:
+        if dtype in (bool, np.bool_, "?") or _name_of(dtype) == "bool":
+            return np.dtype(bool)
+        raise
+
+
+def _name_of(dtype: object) -> str:
+    return str(getattr(dtype, "name", dtype)).rpartition(".")[2].lower()
 
 
 def infer(
@@ -72,7 +86,7 @@ def infer(
     """Infer the shape and dtype of a resize of `x`: a tensor, a shape, or None if its rank is unknown."""
     shape, source_dtype = described(x, dtype)
     result, _ = result_shape(shape, size, scale, spec, layout)
-    return Inferred(result, source_dtype if out_dtype is None else native_dtype(out_dtype))
+    return Inferred(result, source_dtype if out_dtype is None else _value_dtype(out_dtype))
 
 
 def resolve(
@@ -85,9 +99,9 @@ def resolve(
     out_dtype: DTypeLike | None,
 ) -> Geometry:
     """Check every argument of a resize and work out its geometry."""
-    result_dtype = native_dtype(dtype)
+    result_dtype = _value_dtype(dtype)
     if out_dtype is not None:
-        result_dtype = native_dtype(out_dtype)
+        result_dtype = _value_dtype(out_dtype)
     inferred, parsed = result_shape(dimensions("a shape", shape), size, scale, spec, layout)
     result = concrete(inferred, size)
     source, target = [shape[axis] for axis in parsed.spatial], [result[axis] for axis in parsed.spatial]
@@ -108,4 +122,4 @@ def described(x: Any, dtype: DTypeLike | None) -> tuple[Shape | None, np.dtype[A
         shape = dimensions("a shape", shape)
         if any(isinstance(length, int) and length < 0 for length in shape):
             raise InputError(f"shape {shape} has a negative length. An unknown one is None.")
-    return shape, None if dtype is None else native_dtype(dtype)
+    return shape, None if dtype is None else _value_dtype(dtype)

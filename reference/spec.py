@@ -23,7 +23,9 @@ from .fields import (
     Transfer,
     checked_mapping,
     checked_number,
+    checked_numbers,
     checked_region,
+    checked_span,
     checked_whole,
     checked_window,
 )
@@ -201,14 +203,14 @@ class Spec:
 
     def with_window(self, pixels: Sequence[float], source_sizes: Sequence[int]) -> "Spec":
         """Return a copy with this window, in source pixels: each axis's start, then each one's end."""
-        try:
-            shares = [float(at) / n for at, n in zip(pixels, [*source_sizes, *source_sizes], strict=True)]
-        except (TypeError, ValueError):
+        rank = len(source_sizes)
+        if np.ndim(pixels) != 1 or len(pixels) != 2 * rank:
             raise InputError(
-                f"window needs {2 * len(source_sizes)} numbers: a start for each spatial axis, "
+                f"window needs {2 * rank} numbers: a start for each spatial axis, "
                 f"then an end for each, not {pixels!r}."
-            ) from None
-        return replace(self, window=tuple(shares))
+            )
+        places = checked_span("window", checked_numbers("a window's edge", pixels))
+        return replace(self, window=tuple(at / source_sizes[i % rank] for i, at in enumerate(places)))
 
     def changed(self, **changes: Any) -> "Spec":
         """Return a copy with these values, and without those that they displace."""
@@ -248,7 +250,7 @@ class Spec:
                 ignored |= {"edge", "border_value", "filter_unchanged"}  # the cells tile the source
         if not scaled:
             ignored |= {"size_rounding", "use_scale"}
-        if self.crops or not keeps_an_axis:
+        if self.crops or not (keeps_an_axis or self.reduces):  # a reduction may leave just the length wanted
             ignored.add("filter_unchanged")
         if not self.crops:
             ignored.update(CROP_FIELDS)

@@ -1,7 +1,7 @@
 """Sentences on how one Spec differs from another."""
 
 from ..explain.specs import changes, literal, summary
-from ..reference import Spec
+from ..reference import Rule, Spec
 
 __all__ = ["SELDOM_SEEN", "contrast", "summary"]
 
@@ -27,7 +27,7 @@ FIELD_WORDS = {
     "cubic_c": "The cubic's C",
     "degree": "The spline's degree",
     "cutoff": "The Gaussian's radius in sigmas",
-    "mapping": "The mapping (p, a, b, q)",
+    "mapping": "The coordinate mapping",
     "window": "The source window",
     "border_value": "The border's value",
     "blur": "The blur before resizing",
@@ -37,8 +37,12 @@ FIELD_WORDS = {
     "reducing_gap": "The reducing gap",
     "bit_depth": "The bit depth",
     "transfer": "The transfer curve",
-    "by_ratio": "What depends on the ratio",
+    "by_ratio": "The exception by ratio",
 }
+_WHEN_ABSENT = {"window": "the whole image", "bit_depth": "that of the type"} | dict.fromkeys(
+    ("blur", "reducing_gap", "by_ratio"), "none"
+)
+_SCOPE_WORDS = {"axis": "where an axis", "any": "once any axis", "all": "once every axis"}
 
 
 def contrast(ours: Spec, theirs: Spec, their_name: str, ignoring: tuple[str, ...] = ()) -> str:
@@ -49,22 +53,48 @@ def contrast(ours: Spec, theirs: Spec, their_name: str, ignoring: tuple[str, ...
     found = {
         field: value for field, value in changes(theirs, ours).items() if field in ours.relevant_fields()
     }
-    # A new kernel's parameter goes in the sentence on the kernel.
-    parameter = ours.traits.parameter if "kernel" in found else ""
-    named = [field for field in found if field != parameter]
+    # A new kernel's parameters go in the sentence on the kernel.
+    parameters = ours.traits.parameters if "kernel" in found else ()
+    named = [field for field in found if field not in parameters]
+    if "coords" in named and "mapping" in named:  # two ways to say one thing
+        named.remove("mapping")
     sentences = []
     for field in [field for field in named if field not in ignoring] or named:
-        sentence = f"{FIELD_WORDS[field]} is {_spoken(found[field])}"
-        if field == "kernel" and parameter:
-            sentence += f" ({parameter} = {literal(found[parameter])})"
+        sentence = f"{FIELD_WORDS[field]} is {_spoken(ours, field)}"
+        if field == "kernel" and parameters:
+            sentence += f" ({', '.join(f'{name} = {literal(getattr(ours, name))}' for name in parameters)})"
         if field in theirs.relevant_fields():
-            other = getattr(theirs, field)
-            sentence += f"; {their_name} {'has it' if isinstance(other, bool) else 'uses'} {_spoken(other)}"
+            verb = "has it" if isinstance(getattr(theirs, field), bool) else "uses"
+            sentence += f"; {their_name} {verb} {_spoken(theirs, field)}"
         sentences.append(sentence)
     return ". ".join(sentences) + "."
 
 
-def _spoken(value: object) -> str:
+def _spoken(spec: Spec, field: str) -> str:
+    if field in ("coords", "mapping"):
+        return _mapping(spec.mapping) if spec.mapping else literal(spec.coords)
+    value = getattr(spec, field)
     if isinstance(value, bool):
         return "on" if value else "off"
-    return literal(value)
+    if field in _WHEN_ABSENT and not value:
+        return _WHEN_ABSENT[field]
+    return " and ".join(map(_rule, value)) if field == "by_ratio" else literal(value)
+
+
+def _mapping(numbers: tuple[float, ...]) -> str:
+    """Write each axis's mapping as the coordinate of output i, when n pixels become m."""
+
+    def plus(name: str, number: float) -> str:
+        return f"{name} {'+' if number > 0 else '-'} {abs(number):.6g}" if number else name
+
+    def term(name: str, number: float) -> str:
+        return f"({plus(name, number)})" if number else name
+
+    axes = (numbers[at : at + 4] for at in range(0, len(numbers), 4))
+    return ", then ".join(plus(f"{term('i', p)} {term('n', a)} / {term('m', b)}", q) for p, a, b, q in axes)
+
+
+def _rule(rule: Rule) -> str:
+    changed = ", ".join(f"{field}={literal(value)}" for field, value in rule.changes.items())
+    condition = f"is {rule.when}" if rule.when in ("enlarging", "shrinking") else f"has {rule.when}"
+    return f"{changed} {_SCOPE_WORDS[rule.scope]} {condition}"

@@ -84,7 +84,7 @@ cdef class Plan:
 
 cdef Sample sample_of(cnp.dtype dtype) except *:
     cdef Py_ssize_t size = dtype.itemsize
-    if dtype.kind == b"u" and size <= 2:
+    if (dtype.kind == b"u" and size <= 2) or dtype.kind == b"b":
         return UINT8 if size == 1 else UINT16
     if dtype.kind == b"i":
         return INT8 if size == 1 else INT16 if size == 2 else INT32 if size == 4 else INT64

@@ -19,7 +19,7 @@ def _padded_dtype(dtype: np.dtype[Any], value: float) -> np.dtype[Any]:
     if dtype.kind in "iu":
         if value == int(value) and np.iinfo(dtype).min <= value <= np.iinfo(dtype).max:
             return dtype
-    elif _holds(dtype, value):
+    elif dtype.kind == "f" and _holds(dtype, value):
         return dtype
     return np.dtype(np.float32 if dtype.itemsize <= 2 and _holds(np.dtype(np.float32), value) else np.float64)
 

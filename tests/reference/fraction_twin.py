@@ -71,14 +71,18 @@ def b_spline(t, degree):
     if degree == 0:
         return Fraction(-HALF <= t < HALF)
     reach = Fraction(degree + 1, 2)
-    return ((reach + t) * b_spline(t + HALF, degree - 1) + (reach - t) * b_spline(t - HALF, degree - 1)) / degree
+    return (
+        (reach + t) * b_spline(t + HALF, degree - 1) + (reach - t) * b_spline(t - HALF, degree - 1)
+    ) / degree
 
 
 @cache
 def impulse_coefficients(degree, reach=64):
     """The B-splines' coefficients that interpolate an impulse, by elimination and back substitution."""
     places = range(-reach, reach + 1)
-    rows = {i: {j: b_spline(Fraction(i - j), degree) for j in range(i - 2, i + 3) if j in places} for i in places}
+    rows = {
+        i: {j: b_spline(Fraction(i - j), degree) for j in range(i - 2, i + 3) if j in places} for i in places
+    }
     values = {i: Fraction(i == 0) for i in places}
     for i in places:
         for below in range(i + 1, min(i + 2, reach) + 1):
@@ -218,7 +222,9 @@ def row_weights(spec, c, n, ratio):
         edge = "constant" if spec.edge == "constant" else "clamp"
         return {index_read(edge, nearest_index(spec.nearest_rounding, c), n): Fraction(1)}
     row = with_edges(raw_weights(spec, c, ratio), spec.edge, n)
-    return {index_read("clamp", nearest_index("round_prefer_ceil", c), n): Fraction(1)} if row is None else row
+    return (
+        {index_read("clamp", nearest_index("round_prefer_ceil", c), n): Fraction(1)} if row is None else row
+    )
 
 
 def blur_rows(spec, n, ratio):
@@ -254,7 +260,12 @@ def axis_ratio(spec, n, m, scale, window):
 
 
 def is_copied(spec, n, m, window):
-    return n == m and tuple(window) == (0, 1) and not spec.filter_unchanged and spec.coords != "tf_crop_and_resize"
+    return (
+        n == m
+        and tuple(window) == (0, 1)
+        and not spec.filter_unchanged
+        and spec.coords != "tf_crop_and_resize"
+    )
 
 
 @cache
@@ -306,12 +317,20 @@ def with_rule(spec, rule):
 def rows_of_each_axis(spec, source, size, scales):
     rank = len(size)
     scales = scales or [None] * rank
-    rois, windows = ([each[axis::rank] if each else (0, 1) for axis in range(rank)] for each in (spec.roi, spec.window))
+    rois, windows = (
+        [each[axis::rank] if each else (0, 1) for axis in range(rank)] for each in (spec.roi, spec.window)
+    )
     ratios = [axis_ratio(spec, *each) for each in zip(source, size, scales, windows, strict=True)]
     specs = [replace(spec, by_ratio=(), roi=None, window=None)] * rank
     for rule in spec.by_ratio:
         met = [
-            holds(rule.when, ratio=ratio, source=(meant(end) - meant(start)) * n, target=Fraction(m), axis=rank - 1 - at)
+            holds(
+                rule.when,
+                ratio=ratio,
+                source=(meant(end) - meant(start)) * n,
+                target=Fraction(m),
+                axis=rank - 1 - at,
+            )
             for at, (ratio, (start, end), n, m) in enumerate(zip(ratios, windows, source, size, strict=True))
         ]
         met = {"axis": met, "any": [any(met)] * rank, "all": [all(met)] * rank}[rule.scope]
@@ -323,7 +342,9 @@ def rows_of_each_axis(spec, source, size, scales):
         (reducing_factor(each, ratio) or 1) > 1 and not is_copied(each, n, m, window)
         for each, ratio, n, m, window in zip(specs, ratios, source, size, windows, strict=True)
     )
-    return [axis_rows(*each, reduced) for each in zip(specs, source, size, scales, rois, windows, strict=True)]
+    return [
+        axis_rows(*each, reduced) for each in zip(specs, source, size, scales, rois, windows, strict=True)
+    ]
 
 
 def decoded(value):

@@ -4,7 +4,14 @@ from resizecheck.reference import Rule, Spec
 from resizecheck.reference.spec import CHOICES, CROP, FLAGS
 
 CONDITIONS = ("enlarging", "shrinking", "ratio <= 1", "1 < ratio <= 7/3", "axis == height", "source % 2 == 1")
-MAPPINGS = ((0, -1, 0, 0), (0.25, 0, 0, -0.25), (0.5, 0, 0, -0.5), (0, -1, -1, 0), (1, 1, 1, -1), (0.5, 0, -2, 2))
+MAPPINGS = (
+    (0, -1, 0, 0),
+    (0.25, 0, 0, -0.25),
+    (0.5, 0, 0, -0.5),
+    (0, -1, -1, 0),
+    (1, 1, 1, -1),
+    (0.5, 0, -2, 2),
+)
 SPANS = ((0, 1), (0.25, 0.75), (0.1, 1), (-0.2, 1.3), (1 / 3, 0.4))
 
 
@@ -41,5 +48,9 @@ def draw_spec(rng, rank=2, kernels=CHOICES["kernel"]):
     if fields["coords"] == CROP:
         return Spec(**fields, roi=(0.1, -0.2, 0)[:rank] + (0.9, 1, 1)[:rank], extrapolation_value=3)
     starts, ends = zip(*(rng.choice(SPANS) for _ in range(rank)), strict=True)
-    fields |= sometimes(window=starts + ends) | sometimes(coords="half_pixel", mapping=draw_mapping(rng, rank))
-    return Spec(**fields | sometimes(by_ratio=[draw_rule(rng, rank, kernels) for _ in range(rng.randint(1, 3))]))
+    fields |= sometimes(window=starts + ends) | sometimes(
+        coords="half_pixel", mapping=draw_mapping(rng, rank)
+    )
+    return Spec(
+        **fields | sometimes(by_ratio=[draw_rule(rng, rank, kernels) for _ in range(rng.randint(1, 3))])
+    )

@@ -17,7 +17,7 @@ MISTAKES = {
     "size": [0, -3, 2.0, "h", None, (), (3, 3, 3, 3), 2**40, [None]],
     "scale": [2, 0, float("nan"), "2"],
     "layout": ["OIHW", "", "NC", "NCDHW4c", "W", 7],
-    "out_dtype": ["uint32", "bool", "complex64", "no such"],
+    "out_dtype": ["uint32", "complex64", "no such"],
     "threads": [0, -1, 1.0, None],
     "spec": [None, "linear", Spec(coords="tf_crop_and_resize", roi=(0, 1))],
 }

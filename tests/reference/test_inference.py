@@ -92,7 +92,7 @@ def test_a_result_can_be_the_next_input():
         ({"size": {4, 5}}, TypeError, "in the order"),
         ({"x": np.zeros((99, 99)).tolist()}, TypeError, "^a shape must be whole numbers.{,400}$"),
         ({"size": [(4, 4), 4]}, TypeError, "whole numbers"),
-        ({"dtype": "bool"}, TypeError, "not supported"),
+        ({"dtype": "uint32"}, TypeError, "not supported"),
     ],
 )
 def test_a_bad_request_is_refused(changes, error, message):

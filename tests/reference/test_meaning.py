@@ -9,37 +9,55 @@ import fraction_twin
 import msgspec
 import numpy as np
 import pytest
+from random_specs import draw_spec
 from resizecheck import InputError, Spec, assert_resized, oracle
 from resizecheck.conformance.judge.stages import stages_of
 from resizecheck.conformance.judge.tolerance.ceiling import STEEPEST
 from resizecheck.explain import specs
 from resizecheck.reference import axis_maps, build_taps, kernel_radius, kernel_values
-from resizecheck.reference.spec import CHOICES, CROP, DEFAULTS, FLAGS, without_ignored_crop
+from resizecheck.reference.fields import NAMED_MAPPINGS
+from resizecheck.reference.spec import BLUR_FIELDS, CHOICES, CROP, DEFAULTS, FLAGS, without_ignored_crop
 from resizecheck.reference.traits import KERNELS
 from resizecheck.reports.spec_text import contrast
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "spec.md").read_text(encoding="utf-8")
 IMAGE = np.random.default_rng(0).random((1, 9, 11, 2))
-SCALES = (1.05, 0.65)
+SCALES = (1.05, 0.42)
 # The judge alone reads this one.
 JUDGE_ONLY = "strict_ties"
 # The Spec in which a field matters, where the default one will not do.
 BASES = {
-    **{traits.parameter: Spec(kernel=kernel) for kernel, traits in KERNELS.items() if traits.parameter},
+    **{name: Spec(kernel=kernel) for kernel, traits in KERNELS.items() for name in traits.parameters},
+    **dict.fromkeys(BLUR_FIELDS, Spec(kernel="cubic", blur=1)),
+    "border_value": Spec(kernel="cubic", edge="constant"),
+    "bit_depth": Spec(transfer="srgb"),
     "edge": Spec(kernel="cubic"),
     "nearest_rounding": Spec(kernel="nearest"),
     "roi": Spec(coords=CROP),
     "extrapolation_value": Spec(coords=CROP, roi=(0, 0, 2, 2)),
 }
+OTHER_VALUES = {
+    "roi": (0, 0, 0.5, 0.5),
+    "window": (0, 0.1, 0.5, 0.8),
+    "mapping": (0, -1, 0, 0),
+    "by_ratio": {"when": "shrinking", "kernel": "cubic"},
+    "reducing_gap": 1,
+    "bit_depth": 4,
+    "cutoff": 1.5,
+    "blur_cutoff": 1,
+    "blur_edge": "wrap",
+}
 
 
 def other_value(name):
     default = DEFAULTS[name]
+    if name in OTHER_VALUES:
+        return OTHER_VALUES[name]
     if name in CHOICES:
         return next(each for each in CHOICES[name] if each != default)
     if name in FLAGS:
         return not default
-    return (0, 0, 0.5, 0.5) if name == "roi" else default + 1
+    return default + 1
 
 
 def result(spec, scales=SCALES):
@@ -80,17 +98,10 @@ def test_each_field_is_searched_named_and_documented(change):
     assert f"\n| `{name}` |" in MANUAL
 
 
-def draw_spec(rng):
-    fields = {name: rng.choice(values) for name, values in CHOICES.items()}
-    fields |= {name: rng.random() < 0.5 for name in FLAGS}
-    spec = Spec(**fields, cubic_a=-0.75, lobes=2, sigma=0.7)
-    return spec.changed(roi=(0.1, -0.2, 0.9, 1), extrapolation_value=3) if spec.crops else spec
-
-
 def test_a_canonical_spec_gives_the_same_result():
     rng = random.Random(0)
     for spec in (draw_spec(rng) for _ in range(600)):
-        assert np.array_equal(result(spec), result(spec.canonical())), spec
+        np.testing.assert_allclose(result(spec), result(spec.canonical()), atol=1e-12, err_msg=repr(spec))
         for size, keeps_an_axis in (((9, 5), True), ((14, 5), False)):
             simplest = spec.canonical(scaled=False, keeps_an_axis=keeps_an_axis)
             ours, theirs = (oracle(IMAGE, size, spec=each, layout="NHWC") for each in (spec, simplest))
@@ -102,6 +113,37 @@ def test_the_canonical_form_drops_what_cannot_matter():
         kernel="nearest"
     )
     assert Spec(use_scale=False).canonical(scaled=False) == Spec()
+    assert Spec(border_value=3, blur_cutoff=2, window=(0, 0, 1, 1)).canonical() == Spec()
+    assert Spec(by_ratio=[{"kernel": "linear"}, {"lobes": 2}]).canonical() == Spec()
+    assert Spec(lobes=2, by_ratio={"kernel": "lanczos"}).canonical().lobes == 2
+
+
+def test_the_canonical_form_gives_the_name_where_there_is_one():
+    for coords, mapping in NAMED_MAPPINGS.items():
+        assert Spec(mapping=mapping * 2).canonical() == Spec(coords=coords)
+        assert np.array_equal(result(Spec(mapping=mapping)), result(Spec(coords=coords)))
+    assert Spec(kernel="bc").canonical() == Spec(kernel="mitchell")
+    assert Spec(kernel="bc", cubic_b=0, cubic_c=0.6).canonical() == Spec(kernel="cubic", cubic_a=-0.6)
+    assert Spec(edge="constant").canonical() == Spec(edge="zero")
+
+
+@pytest.mark.parametrize(
+    ("ours", "sentence"),
+    [
+        (Spec(mapping=(0, -1, 0, 0)), 'The coordinate mapping is i (n - 1) / m; it uses "half_pixel".'),
+        (Spec(blur=0.5), "The blur before resizing is 0.5; it uses none."),
+        (
+            Spec(kernel="bc", cubic_b=1, cubic_c=0),
+            'The kernel is "bc" (cubic_b = 1, cubic_c = 0); it uses "linear".',
+        ),
+        (
+            Spec(by_ratio={"scope": "any", "kernel": "area"}),
+            'The exception by ratio is kernel="area" once any axis is enlarging; it uses none.',
+        ),
+    ],
+)
+def test_a_difference_is_put_in_words(ours, sentence):
+    assert contrast(ours, Spec(), "it") == sentence
 
 
 @pytest.mark.parametrize("fields", [{"roi": (0, 0, 0.5, 0.5)}, {"extrapolation_value": 7.0}])
@@ -115,8 +157,8 @@ def test_a_crops_field_is_refused_without_a_crop_but_a_stored_one_opens(fields):
 
 def weights(spec, source, target, shift=0.0):
     taps = build_taps(spec, axis_maps(spec, [source], [target])[0], shift)
-    rows = np.zeros((target, source + 64))
-    np.put_along_axis(rows, taps.first[:, None] + 32 + np.arange(taps.weights.shape[1]), taps.weights, 1)
+    rows = np.zeros((target, source + 512))
+    np.put_along_axis(rows, taps.first[:, None] + 256 + np.arange(taps.weights.shape[1]), taps.weights, 1)
     return rows
 
 
@@ -133,9 +175,9 @@ def test_a_kernels_traits_are_true_of_its_weights(kernel):
     assert traits.averages_cells == (ignores_antialias and not traits.copies)
     area = kernel_values(spec, np.arange(-kernel_radius(spec), kernel_radius(spec), 0.001)).sum() * 0.001
     assert traits.normalised == (abs(area - 1) < 0.01)
-    for name in {each.parameter for each in KERNELS.values()} - {""}:
+    for name in {name for each in KERNELS.values() for name in each.parameters}:
         moved = spec.changed(**{name: other_value(name)})
-        assert (traits.parameter == name) != np.array_equal(weights(spec, 17, 12), weights(moved, 17, 12))
+        assert (name in traits.parameters) != np.array_equal(weights(spec, 17, 12), weights(moved, 17, 12))
     if not (traits.steep or traits.equal_weights):
         # A shift of 1e-5 moves none of these coordinates by more than 1e-4.
         moves = np.abs(weights(spec, 9, 1001, 1e-5) - weights(spec, 9, 1001)).sum(axis=1)

@@ -118,7 +118,7 @@ def test_shape_and_dtype_are_inferred_without_data():
         ({"layout": "HWX"}, InputError, "Did you mean"),
         ({"layout": 3}, TypeError, "must be a string"),
         ({"out_dtype": "uint32"}, TypeError, "not supported"),
-        ({"x": np.zeros((5, 5, 3), bool)}, TypeError, "not supported"),
+        ({"x": np.zeros((5, 5, 3), complex)}, TypeError, "not supported"),
         ({"x": np.zeros((0, 5, 3))}, InputError, "axis H from 0"),
         ({"x": np.zeros((5, 5)), "spec": Spec(premultiply_alpha=True)}, InputError, "needs a channel axis"),
         ({"spec": Spec(coords="tf_crop_and_resize", roi=(0, 1))}, InputError, "need 4"),
