@@ -25,6 +25,8 @@ def run(
     policy: str | None = None,
     matrix: str | Path | None = None,
     cases: str | Sequence[str] = (),
+    images: str | Path | Sequence[str | Path] = (),
+    sizes: str | Sequence[str] = (),
     python: str | None = None,
     timeout: float | None = None,
     stop_at_first: bool = False,
@@ -45,6 +47,8 @@ def run(
         policy=policy,
         against=name_of(against) if against else None,
         cases=_several(cases),
+        images=tuple(map(Path, (images,) if isinstance(images, str | Path) else images)),
+        sizes=_several(sizes),
         python=python,
         timeout=timeout,
     )

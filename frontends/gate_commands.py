@@ -27,6 +27,21 @@ def _shard(context: click.Context, option: click.Parameter, text: str | None) ->
 @click.option("--policy", metavar="NAME", help="The tolerance.  [default: derived; exact with --against]")
 @options.matrix
 @options.matrix_cases
+@click.option(
+    "--image",
+    "images",
+    multiple=True,
+    type=options.PATH,
+    metavar="FILE|DIR",
+    help="Your own pictures, to be checked besides the matrix; repeatable.",
+)
+@click.option(
+    "--size",
+    "sizes",
+    multiple=True,
+    metavar="WxH",
+    help="An output size of your own; repeatable.  [default: 224x224 with --image]",
+)
 @options.known
 @options.python
 @options.timeout
