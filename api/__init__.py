@@ -7,12 +7,13 @@ if TYPE_CHECKING:
     from .asserting import assert_resized
     from .checking import run
     from .conformance.results.records import Results
-    from .reference import InputError, Spec, affine_grid, infer_affine_grid
+    from .reference import InputError, Rule, Spec, affine_grid, infer_affine_grid
     from .resizing import infer, oracle, resize
 
 __all__ = [
     "InputError",
     "Results",
+    "Rule",
     "Spec",
     "affine_grid",
     "assert_resized",
@@ -27,6 +28,7 @@ __all__ = [
 _HOMES = {
     "InputError": ".reference",
     "Results": ".conformance.results.records",
+    "Rule": ".reference",
     "Spec": ".reference",
     "affine_grid": ".reference",
     "assert_resized": ".asserting",
