@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 from numpy.typing import NDArray
 
 from ..reference import Layout
+from .crashes.crash import Crash
 from .declaration import Profile
 from .supports import Supports
 
@@ -69,6 +70,7 @@ class Outcome(NamedTuple):
     origin: Literal["backend", "adapter", "signature"] = "backend"
     # Of a crash.
     signal: int = 0
+    crash: Crash | None = None
     # What came back in the place of the expected shape or dtype.
     returned: str = ""
     # The array that a failed call gave all the same, unless it was huge or held no numbers.

@@ -8,10 +8,15 @@ from ..reference import parse_layout
 from ..reference.errors import unknown
 from .arithmetic import DType, NumPyDType
 from .forms import FORMS
+from .views import Rows
 
 View = Literal["contiguous", "cropped", "strided", "flipped", "permuted", "fortran"]
 VIEWS: tuple[View, ...] = get_args(View)
+# In these the pixels of a row lie side by side.
+PACKED_VIEWS: tuple[View, ...] = ("contiguous", "cropped")
 Count = Annotated[int, Meta(ge=1)]
+Alignment = Literal[1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096]
+Padding = Annotated[int, Meta(ge=0, le=1 << 20)]
 
 
 class Supports(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -31,8 +36,12 @@ class Supports(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
     # Whether it takes `window=`, and whether several threads may call it at once.
     window: bool = False
     thread_safe: bool = False
-    alignment: Literal[1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096] = 1
-    padding: Annotated[int, Meta(ge=0, le=1 << 20)] = 0
+    alignment: Alignment = 1
+    padding: Padding = 0
+    # The same for each row, of the input and of `out`; and whether `out` may be written in that padding.
+    row_alignment: Alignment = 1
+    row_padding: Padding = 0
+    writes_padding: bool = False
     environments: tuple[str, ...] = ()
     except_environments: tuple[str, ...] = ()
     # The releases of the library that take these calls, as in ">=2.1".
@@ -67,6 +76,18 @@ class Supports(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
             structs.force_setattr(self, "out_dtypes", (self.fixed_out_dtype,))
         if self.contiguous:
             structs.force_setattr(self, "views", ("contiguous",))
+        if self.rows:
+            packed = tuple(view for view in self.views if view in PACKED_VIEWS)
+            structs.force_setattr(self, "views", packed or PACKED_VIEWS)
+        elif self.writes_padding:
+            raise ValueError("writes_padding needs row_alignment or row_padding, to say how much there is")
+
+    @property
+    def rows(self) -> Rows | None:
+        """How rows are padded, if they are."""
+        if self.row_alignment == 1 and not self.row_padding:
+            return None
+        return Rows(self.row_alignment, self.row_padding, self.writes_padding)
 
     @property
     def fixes_anything(self) -> bool:

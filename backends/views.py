@@ -10,15 +10,28 @@ GAP_BYTE = 0xFD
 
 
 class Placement(NamedTuple):
-    """An array within `length` bytes, the first and last of which belong to it."""
+    """An array within `length` bytes, the first and last of which belong to it or to its rows' padding."""
 
     length: int
     strides: tuple[int, ...] | None
     offset: int
 
 
+class Rows(NamedTuple):
+    """Each row has at least `padding` bytes after it, and with them fills a multiple of `alignment`."""
+
+    alignment: int
+    padding: int
+    is_writable: bool
+
+    def padded(self, length: int) -> int:
+        return -(-(length + self.padding) // self.alignment) * self.alignment
+
+
 @lru_cache(maxsize=1024)
-def place(view: str, shape: tuple[int, ...], itemsize: int, layout: Layout) -> Placement:
+def place(
+    view: str, shape: tuple[int, ...], itemsize: int, layout: Layout, rows: Rows | None = None
+) -> Placement:
     """Return how an array of this shape lies in memory in the named view."""
     order = list(range(len(shape)))  # from the slowest axis to the fastest
     steps, gaps = [1] * len(shape), [0] * len(shape)
@@ -40,11 +53,32 @@ def place(view: str, shape: tuple[int, ...], itemsize: int, layout: Layout) -> P
     for axis in reversed(order):
         strides[axis] = pitch * steps[axis]
         pitch *= shape[axis] * abs(steps[axis]) + gaps[axis]
+        if rows and axis == width:
+            # A cropped view has a gap beyond the padding, however much that is.
+            pitch = rows.padded(shape[axis] * strides[axis])
+            pitch += rows._replace(padding=0).padded(gaps[axis] * strides[axis])
+            pitch += -pitch % itemsize
     reaches = [stride * (length - 1) for stride, length in zip(strides, shape, strict=True)]
     offset = -sum(reach for reach in reaches if reach < 0)
-    return Placement(sum(map(abs, reaches)) + itemsize, tuple(strides), offset)
+    row = shape[width] * strides[width]
+    last_padding = rows.padded(row) - row if rows else 0
+    last_padding += -last_padding % itemsize
+    return Placement(sum(map(abs, reaches)) + itemsize + last_padding, tuple(strides), offset)
 
 
-def place_output(view: str, shape: tuple[int, ...], itemsize: int, layout: Layout) -> Placement:
+def place_output(
+    view: str, shape: tuple[int, ...], itemsize: int, layout: Layout, rows: Rows | None = None
+) -> Placement:
     """Place an output, whose rows are padded where the input's are."""
-    return place("cropped" if view == "cropped" else "contiguous", shape, itemsize, layout)
+    return place("cropped" if view == "cropped" else "contiguous", shape, itemsize, layout, rows)
+
+
+def writable_bytes(
+    placement: Placement, shape: tuple[int, ...], layout: Layout, rows: Rows | None
+) -> tuple[tuple[int, ...], tuple[int, ...]] | None:
+    """Return the shape and strides of an output's padded rows as bytes, if the padding may be written."""
+    if not (rows and rows.is_writable and placement.strides):
+        return None
+    width = layout.spatial[-1]
+    row = rows.padded(shape[width] * placement.strides[width])
+    return (*shape[:width], row), (*placement.strides[:width], 1)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..calls import Call
 from ..declaration import Profile
-from ..views import GAP_BYTE, place, place_output
+from ..views import GAP_BYTE, place, place_output, writable_bytes
 from ..worker.messages import PENDING, ArrayCall, Question, StoredArray
 
 ALIGNMENT = 64
@@ -62,11 +62,11 @@ class Arena:
         self._memory = mmap.mmap(self.descriptor, 0)
 
     def _lay_out(self, profile: Profile, args: dict[str, Any], call: Call) -> ArrayCall:
-        array = call.array
-        if call.view == "contiguous":
+        array, supports, rows = call.array, call.supports, call.supports.rows
+        if call.view == "contiguous" and not rows:
             stored = self._reserve(array.nbytes, array.shape, array.dtype)
         else:
-            length, strides, offset = place(call.view, array.shape, array.itemsize, call.layout)
+            length, strides, offset = place(call.view, array.shape, array.itemsize, call.layout, rows)
             stored = self._reserve(length, array.shape, array.dtype, strides, offset)
         extras = {}
         if call.extra_arrays:
@@ -75,12 +75,10 @@ class Arena:
         shape = call.output_shape
         dtype = np.dtype(call.result[1]) if call.result else array.dtype
         output = self._reserve(prod(shape) * dtype.itemsize, shape, dtype)
-        out = (
-            tuple(place_output(call.view, shape, dtype.itemsize, call.layout))
-            if profile.takes_output
-            else None
-        )
-        supports = call.supports
+        out = writable = None
+        if profile.takes_output:
+            placement = place_output(call.view, shape, dtype.itemsize, call.layout, rows)
+            out, writable = tuple(placement), writable_bytes(placement, shape, call.layout, rows)
         return ArrayCall(
             stored,
             output,
@@ -88,7 +86,8 @@ class Arena:
             call.all_keywords(profile, args),
             extras,
             out,
-            supports.alignment,
+            writable,
+            max(supports.alignment, supports.row_alignment),
             supports.padding,
             call.may_vary,
             call.sequence,

@@ -34,6 +34,7 @@ def failed(reply: CallFailed, printed: str = "") -> Outcome:
         exception=reply.exception,
         place=storable(reply.place),
         origin=reply.origin,
+        signal=reply.signal,
         returned=reply.returned,
         stray_output=np.frombuffer(stray.data, stray.dtype).reshape(stray.shape) if stray else None,
     )

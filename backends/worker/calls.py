@@ -42,18 +42,19 @@ class GuardedCall:
             buffer = buffers[name] = buffers[name].with_room_for(stored.length, alignment, padding)
             places = buffer.placements(stored.length, alignment, padding)
             original = memory[stored.at - start : stored.at - start + stored.length]
-            self._inputs.append((name, stored, original, buffer.memory, places))
+            self._inputs.append((name, stored, original, buffer, places))
         self._out: PoisonedOutput | None = None
         if call.out_placement:
             buffers[OUTPUT] = buffers[OUTPUT].with_room_for(call.out_placement[0], alignment, padding)
             like = np.broadcast_to(np.zeros((), call.output.dtype), call.output.shape)
-            self._out = PoisonedOutput(np, buffers[OUTPUT], like, (*call.out_placement, alignment, padding))
+            placement = (*call.out_placement, alignment, padding)
+            self._out = PoisonedOutput(np, buffers[OUTPUT], like, placement, call.out_writable)
 
     def make(self, side: int, swaps_poison: bool = False) -> Any:
         """Make the call, check its conduct, and return its result."""
         result = self._result(self._arrays(side), side, swaps_poison)
         for name, _, original, guarded, places in self._inputs:
-            if not _is_unchanged(guarded, places[side], original):
+            if not _is_unchanged(guarded.memory, places[side], original):
                 raise CallFault("input-changed", f"it wrote to its input {name}".rstrip(), result)
         return result
 
@@ -117,8 +118,9 @@ class GuardedCall:
         for name, stored, original, guarded, places in self._inputs:
             _, length, shape, dtype, strides, offset = stored
             at = places[side]
-            guarded[at : at + length] = original
-            arrays[name] = np.ndarray(shape, dtype, guarded, at + offset, strides)
+            guarded.holds(name or "input", at, length)
+            guarded.memory[at : at + length] = original
+            arrays[name] = np.ndarray(shape, dtype, guarded.memory, at + offset, strides)
         return arrays
 
     def _check_type(self, result: Any) -> None:

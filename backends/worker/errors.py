@@ -24,6 +24,8 @@ def describe(error: BaseException) -> str:
 def failure_from(
     error: BaseException, index: int = 0, function: Any = None, call: ArrayCall | Question | None = None
 ) -> CallFailed:
+    if isinstance(error, ChildProcessError) and hasattr(error, "exit_code"):  # a command that stays running
+        return CallFailed(index, "crash", str(error), signal=max(-error.exit_code, 0))
     kind = "exception"
     if isinstance(error, MemoryError):
         kind = "memory"

@@ -101,6 +101,8 @@ class ArrayCall(NamedTuple):
     extra_inputs: dict[str, StoredArray]
     # The length, strides and offset of the buffer that is passed as `out`, if the function takes one.
     out_placement: tuple[Any, ...] | None
+    # The shape and strides of its bytes that may be written, if those include padding.
+    out_writable: tuple[Any, ...] | None
     alignment: int
     padding: int
     may_vary: bool
@@ -171,6 +173,7 @@ class CallFailed(NamedTuple):
     returned: str = ""
     returned_shape: tuple[int, ...] | None = None
     stray_output: PackedArray | None = None
+    signal: int = 0
 
 
 class Answered(NamedTuple):
@@ -214,6 +217,8 @@ class Died(NamedTuple):
 
     code: int
     was_copy: bool = False
+    # What the crash record says of it. The run's side fills this in.
+    crash: Any = None
 
 
 class Time(NamedTuple):

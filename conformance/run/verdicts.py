@@ -41,6 +41,7 @@ def call_finding(outcome: Outcome, prefix: str = "") -> Finding:
         exception=outcome.exception,
         place=outcome.place,
         signal=outcome.signal,
+        crash=outcome.crash,
         returned=outcome.returned,
     )
 
