@@ -41,7 +41,7 @@ def _is_power_of_two(numerator: int, denominator: int) -> bool:
 
 def is_computed_exactly(spec: Spec, axis_map: AxisMap) -> bool:
     """Whether any binary arithmetic gets these coordinates without rounding."""
-    source, target, slope, _, denominator, p, q, _ = axis_map
+    source, target, slope, _, denominator, p, q, *_ = axis_map
     if spec.coords == "half_pixel_symmetric" and source * q != target * p:
         return False
     if any(end * 1024 % 1 for end in spec.roi or ()):
