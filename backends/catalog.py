@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from msgspec.structs import replace
 
 from ..reference import Spec, parse_layout
 from ..reference.errors import InputError, unknown
-from ..reference.spec import without_ignored_crop
+from ..reference.spec import DEFAULTS, overridden
 from . import releases
 from .arithmetic import CASE_DTYPES, Arithmetic, careful
 from .declaration import (
@@ -50,7 +49,10 @@ def builtin(name: str) -> Backend:
     declaration = read_as(Declaration, BUILTIN_FOLDER / f"{name}.toml")
     if name == REFERENCE:
         profiles = {
-            p.name: ProfileDeclaration(spec=asdict(p.spec), args={"spec": p.name}) for p in library_profiles()
+            p.name: ProfileDeclaration(
+                spec={"kernel": p.spec.kernel} | p.spec.as_dict(), args={"spec": p.name}
+            )
+            for p in library_profiles()
         }
         declaration = replace(declaration, profiles=profiles)
     return replace(build(name, declaration, BUILTIN_FOLDER), is_builtin=True)
@@ -73,7 +75,7 @@ def is_absent(backend: Backend) -> bool:
 
     environments = backend.environments.values()
     if not backend.library:
-        return False
+        return backend.from_documentation
     if backend.library.endswith(".so"):
         from .builtin.shared_libraries import find_shared_library
 
@@ -84,10 +86,36 @@ def is_absent(backend: Backend) -> bool:
 
 
 def find_profile(name: str) -> Profile:
-    owner = name.strip().lower().partition(".")[0]
-    candidates = builtin(owner).profiles if owner in builtin_names() else library_profiles()
-    by_name = {profile.name: profile for profile in candidates}
+    by_name = {profile.name: profile for profile in profiles_near(name)}
+    if not by_name:
+        libraries = ", ".join(each for each in builtin_names() if each != REFERENCE)
+        raise InputError(
+            f'unknown profile "{name}": there are profiles of {libraries}. For another library, '
+            "`resizecheck identify FILE.py:NAME --json` prints the Spec of a function that calls it."
+        )
     return by_name[pick("profile", name, by_name)]
+
+
+def profiles_near(name: str) -> list[Profile]:
+    """Return the profiles that a name may mean. One library's mode is no stand-in for another's."""
+    owner, dot, _ = name.strip().lower().partition(".")
+    if owner in builtin_names():
+        return list(builtin(owner).profiles)
+    if not dot:
+        return list(library_profiles())
+    from difflib import get_close_matches
+
+    libraries = [builtin(each) for each in builtin_names()]
+    spellings = {text.lower(): each for each in libraries for text in (each.library or "", each.name)}
+    nearest = get_close_matches(owner, spellings, n=1, cutoff=0.8)
+    return list(spellings[nearest[0]].profiles) if nearest else []
+
+
+def is_from_documentation(like: str | None) -> bool:
+    """Whether `like` names a built-in profile whose library has never been run."""
+    owner, _, rest = (like or "").strip().lower().partition(".")
+    is_file = rest.rpartition(".")[2] in ("toml", "json")
+    return owner in builtin_names() and not is_file and builtin(owner).from_documentation
 
 
 @cache
@@ -152,8 +180,12 @@ def build(name: str, declaration: Declaration, folder: Path) -> Backend:
                 raise unknown("profile in supports", listed, tables)
         profiles = tuple(_profile(name, short, declaration, own, folder) for short, own in tables.items())
         library = declaration.library or library_for(declaration)
-        tested = releases.in_order(declaration.tested)
-        base = Backend(name, profiles, {}, str(folder), library, install=declaration.install, tested=tested)
+        base = Backend(
+            *(name, profiles, {}, str(folder), library),
+            install=declaration.install,
+            tested=releases.in_order(declaration.tested),
+            from_documentation=declaration.from_documentation,
+        )
     environments = {DEFAULT_ENVIRONMENT: Environment()} | base.environments | declaration.environments
     for label, environment in environments.items():
         python = environment.python or declaration.python
@@ -203,7 +235,7 @@ def _profile(backend: str, short: str, shared: Declaration, own: ProfileDeclarat
     like, fields = own.like or shared.like, shared.spec | own.spec
     if callee.function and callee.command:
         raise InputError(f'"{name}" has both a function and a command. Keep one.')
-    if not (callee.function or callee.command):
+    if not (callee.function or callee.command or shared.from_documentation):
         raise InputError(f'"{name}" needs a function, such as function = "my.py:resize".')
     if not like and not fields:
         raise InputError(
@@ -234,8 +266,10 @@ def _profile(backend: str, short: str, shared: Declaration, own: ProfileDeclarat
         takes_layout=shared.takes_layout,
         takes_output=shared.takes_output,
         refuses=shared.refuses | own.refuses,
-        pictures=shared.pictures,
+        pictures=shared.pictures | own.pictures,
     )
+    if shared.from_documentation:
+        return profile
     operators = {
         key.strip().lower().replace("_", "-"): OperatorDeclaration(
             bind_function(profile, ProfileDeclaration(each.function), folder).function,
@@ -280,8 +314,5 @@ def _with_channel_axes(table: Supports, name: str) -> Supports:
 def _changed(spec: Spec, fields: dict[str, object], name: str) -> Spec:
     if not fields:
         return spec
-    current = asdict(spec)
-    changes = {pick(f"{name} spec key", key, current): value for key, value in fields.items()}
-    if "coords" in changes:  # the crop of the profile that it is like may no longer apply
-        current = without_ignored_crop(current | {"coords": changes["coords"]})
-    return convert(current | changes, Spec, f"the spec of {name}")
+    changes = {pick(f"{name} spec key", key, DEFAULTS): value for key, value in fields.items()}
+    return convert(overridden(spec.as_dict(), changes), Spec, f"the spec of {name}")

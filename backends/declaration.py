@@ -56,6 +56,7 @@ class ProfileDeclaration(Struct, frozen=True, forbid_unknown_fields=True):
     # The releases of the library that have it, as in ">=2.1".
     versions: str | None = None
     call: str | None = None
+    pictures: PictureRules = {}
 
 
 class Declaration(ProfileDeclaration, frozen=True, forbid_unknown_fields=True):
@@ -73,7 +74,8 @@ class Declaration(ProfileDeclaration, frozen=True, forbid_unknown_fields=True):
     environments: dict[str, Environment] = {}
     operators: dict[str, OperatorDeclaration] = {}
     known_failures: tuple[str, ...] = ()
-    pictures: PictureRules = {}
+    # True for profiles that are taken from a library's documentation. They have nothing to call.
+    from_documentation: bool = False
 
 
 class Profile(Struct, frozen=True):
@@ -130,6 +132,7 @@ class Backend(Struct, frozen=True):
     install: str | None = None
     # Oldest first.
     tested: tuple[str, ...] = ()
+    from_documentation: bool = False
 
     def renamed(self, name: str) -> "Backend":
         profiles = (replace(each, name=name + each.name.removeprefix(self.name)) for each in self.profiles)

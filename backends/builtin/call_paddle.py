@@ -23,9 +23,12 @@ def resize(
     scale: tuple[float, ...] | None = None,
     static: bool = False,
     threads: int = 1,
+    bfloat16: bool = False,
     timed: Callable[[Callable[[], Any]], Any] = lambda call: call(),
     **options: Any,
 ) -> Any:
+    if array.dtype == "uint16" and not bfloat16:
+        raise TypeError("Paddle has no uint16: it takes NumPy's for the bits of bfloat16")
     paddle.base.core.set_num_threads(threads)
     if not static:
         tensor = paddle.to_tensor(array)

@@ -48,13 +48,16 @@ def resize(
     size: tuple[int, ...],
     layout: str,
     static: bool = False,
+    fixed_input: bool = False,
     timed: Callable[[Callable[[], Any]], Any] = lambda call: call(),
     **options: Any,
 ) -> Any:
+    """With `fixed_input`, the input's spatial lengths are fixed when building, and the size is not."""
     shape: Any = array.shape
     lengths: Any = size
     if not static:
-        shape = tuple(n if layout[axis].isdigit() else layout[axis] for axis, n in enumerate(shape))
+        symbolic = "NC" if fixed_input else "NCDHW"
+        shape = tuple(layout[axis] if layout[axis] in symbolic else n for axis, n in enumerate(shape))
         lengths = tuple(f"size{axis}" for axis in range(len(size)))
     given = tuple((key, tuple(value) if key == "roi" else value) for key, value in options.items())
     function = built(resize_operator(layout), shape, array.dtype.name, lengths, (*given, ("layout", layout)))
@@ -91,7 +94,7 @@ def inferred(operator: Any, shape: Any, size: Any, dtype: str | None, **options:
 
 
 def infer(shape: Any, size: Any, dtype: str | None, layout: str, **options: Any) -> Any:
-    options.pop("static", None)
+    options = {key: value for key, value in options.items() if key not in ("static", "fixed_input")}
     return inferred(resize_operator(layout), shape, size, dtype, layout=layout, **options)
 
 

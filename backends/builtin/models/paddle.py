@@ -6,18 +6,6 @@ from typing import Any
 
 import numpy as np
 
-# A factor that makes the step as good as 0, which is what Paddle takes it to be.
-ENDLESS = 2.0**50
-
-
-def step_0_at_length_1(claim: Any) -> Iterator[Any]:
-    """On an axis whose output has length 1 the step is 0, so that the coordinate is -0.5."""
-    case = claim.case
-    given = claim.spec.use_scale and case.scale
-    factors = given or [m / n for n, m in zip(case.source, case.size, strict=True)]
-    scale = tuple(ENDLESS if m == 1 else factor for m, factor in zip(case.size, factors, strict=True))
-    yield claim.with_spec(use_scale=True).with_case(scale=scale)
-
 
 def channels_first(claim: Any) -> Iterator[Any]:
     """The first two axes are kept, and the others are resized."""
@@ -46,12 +34,3 @@ def zeros(claim: Any) -> Iterator[Any]:
 def not_a_number(claim: Any) -> Iterator[Any]:
     """Every value is NaN."""
     yield claim.equal_to(np.nan)
-
-
-def as_bfloat16(claim: Any) -> Iterator[Any]:
-    """The resize of the bfloat16 numbers that have those bits."""
-    source, output = (
-        (each.astype(np.uint32) << 16).view(np.float32) for each in (claim.source, claim.output)
-    )
-    claim = claim.computed_as("float32").with_arithmetic(weights="bfloat16")
-    yield claim.with_case(dtype="bfloat16").but(source=source, output=output).without_laws()

@@ -10,6 +10,12 @@ INT32 = np.iinfo(np.int32)
 SUM_ERROR = 1e-3
 
 
+def _has_two_passes(case: Any) -> bool:
+    """An axis is left alone only if its length stays, and any window takes all of it."""
+    window = case.window or (0, 0, 1, 1)
+    return all(case.source[axis] != case.size[axis] or window[axis::2] != (0, 1) for axis in (0, 1))
+
+
 def _stored_as_int32(values: Any) -> Any:
     rounded = np.rint(values)
     return np.where((rounded > INT32.max) | (rounded < INT32.min), INT32.min, rounded)
@@ -18,7 +24,7 @@ def _stored_as_int32(values: Any) -> Any:
 def overflow_in_each_pass(claim: Any) -> Iterator[Any]:
     """After either pass, a value past the range is -2147483648."""
     (in_h, in_w), (out_h, out_w) = claim.case.source, claim.case.size
-    if in_h == out_h or in_w == out_w:
+    if not _has_two_passes(claim.case):
         yield claim.overflowing_to_lowest()
         return
     # Either order will do. The one that Pillow 13 takes comes first, to save time.
@@ -34,7 +40,7 @@ def _with_wrapped_low_byte(values: Any) -> Any:
 
 def low_byte_wraps(claim: Any) -> Iterator[Any]:
     """After either pass, a value past 65535 has a high byte of 255, and keeps its own low byte."""
-    if all(n != m for n, m in zip(claim.case.source, claim.case.size, strict=True)):
+    if _has_two_passes(claim.case):
         claim = claim.after_pass(1, _with_wrapped_low_byte, SUM_ERROR)
     output, expected = claim.output.astype(np.int32), claim.expected
     carries = np.where((output >= 0xFF00) & (expected > 0xFF00), np.rint((expected - output) / 256), 0)

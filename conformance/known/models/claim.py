@@ -177,11 +177,18 @@ class Claim:
         """
         exact = apply_taps(self.source, [self.layout.spatial[position]], [self.taps[position]])
         low, high = (store(exact + sign * error).astype(np.float64) for sign in (-1, 1))
-        rest = self.resized_to((low + high) / 2)
+        rest = self.resized_to((low + high) / 2)._with_whole_window(position)
         if np.array_equal(low, high):
             return rest
         doubt = np.where(low == high, 0, np.abs(high - low) / 2 + error)
         return rest.allowing(apply_taps(doubt, self.layout.spatial, [magnitudes(each) for each in rest.taps]))
+
+    def _with_whole_window(self, position: int) -> "Claim":
+        if not self.case.window:
+            return self
+        window = list(self.case.window)
+        window[position], window[len(self.case.size) + position] = 0.0, 1.0
+        return self.with_case(window=tuple(window))
 
     def overflowing_to_lowest(self) -> "Claim":
         """Take the lowest integer to stand for a result past the highest, as x86 converts it."""
