@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import ctypes
+import json
+import math
+import weakref
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,16 +24,41 @@ class Image(ctypes.Structure):
     )
 
 
+class Argument(ctypes.Structure):
+    _fields_ = (("name", ctypes.c_char_p), ("text", ctypes.c_char_p), ("number", ctypes.c_double))
+
+
+class Call(ctypes.Structure):
+    _fields_ = (
+        ("state", ctypes.c_void_p),
+        ("arguments", ctypes.POINTER(Argument)),
+        ("argument_count", ctypes.c_int64),
+        *((name, ctypes.c_double) for name in ("left", "top", "right", "bottom", "scale_x", "scale_y")),
+    )
+
+
+class Functions(NamedTuple):
+    kernel: Any
+    prepare: Any
+    release: Any
+
+
+def load(library: str, symbol: str, **_: Any) -> None:
+    functions_of(library, symbol)
+
+
 @lru_cache(maxsize=None)
-def load(library: str, symbol: str) -> Any:
+def functions_of(library: str, symbol: str) -> Functions:
+    exported = ctypes.CDLL(library)
+    optional = (getattr(exported, f"resizecheck_{step}_{symbol}", None) for step in ("prepare", "release"))
     try:
-        return ctypes.CDLL(library)[symbol]
+        return Functions(exported[symbol], *optional)
     except AttributeError as error:
         hint = 'It must be exported under that very name: extern "C" in C++, #[no_mangle] in Rust.'
         raise AttributeError(f"{error}. {hint}") from None
 
 
-def images(array: Any, layout: str) -> list[Any]:
+def images(array: Any, layout: str) -> list[Image]:
     """Describe the array's 2-D images: one for each index of the axes before the width, the height aside."""
     rows, columns = layout.index("H"), layout.index("W")
     outer = [axis for axis in range(columns) if axis != rows]
@@ -39,22 +67,64 @@ def images(array: Any, layout: str) -> list[Any]:
         starts = [start + step * array.strides[axis] for start in starts for step in range(array.shape[axis])]
     channels = array.shape[-1] if array.ndim > columns + 1 else 1
     fields = array.strides[rows], array.shape[columns], array.shape[rows], channels, CODES[array.dtype]
-    return [ctypes.byref(Image(start, *fields)) for start in starts]
+    return [Image(start, *fields) for start in starts]
+
+
+def without_data(image: Image) -> Image:
+    return Image(None, image.row_stride, image.width, image.height, image.channels, image.dtype)
+
+
+def argument(name: str, value: Any) -> Argument:
+    text = value if isinstance(value, str) else json.dumps(value, default=str)
+    return Argument(name.encode(), text.encode(), value if isinstance(value, (int, float)) else math.nan)
+
+
+def describe_call(arguments: dict[str, Any], window: Any, scale: Any) -> Call:
+    top, left, bottom, right = window
+    scale_y, scale_x = scale or (0, 0)
+    call = Call(None, None, len(arguments), left, top, right, bottom, scale_x, scale_y)
+    if arguments:
+        call.arguments = (Argument * len(arguments))(*map(argument, arguments, arguments.values()))
+    return call
+
+
+def error_for(function: Any, status: int) -> Exception:
+    kind = NotImplementedError if status == UNSUPPORTED else RuntimeError
+    return kind(f"{function.__name__} returned {status}")
 
 
 def resize(
-    array: Any, size: Any, layout: str, library: str, symbol: str, out: Any, timed: Any = lambda call: call()
+    array: Any,
+    size: Any,
+    layout: str,
+    library: str,
+    symbol: str,
+    out: Any,
+    window: Any = None,
+    scale: Any = None,
+    threads: int | None = None,
+    timed: Any = lambda call: call(),
+    **arguments: Any,
 ) -> Any:
-    kernel = load(library, symbol)
-    pairs = list(zip(images(array, layout), images(out, layout)))
+    kernel, prepare, release = functions_of(library, symbol)
+    sources, targets = images(array, layout), images(out, layout)
+    if threads is not None:
+        arguments["threads"] = threads
+    window = window or (0, 0, sources[0].height, sources[0].width)
+    details = ctypes.byref(describe_call(arguments, window, scale))
+    pairs = list(zip(map(ctypes.byref, sources), map(ctypes.byref, targets)))
 
     def call(keep_alive: Any = (array, out)) -> None:
         for source, target in pairs:
-            status = kernel(source, target)
-            if status == UNSUPPORTED:
-                raise NotImplementedError(f"{symbol} returned {status}")
-            if status:
-                raise RuntimeError(f"{symbol} returned {status}")
+            if status := kernel(source, target, details):
+                raise error_for(kernel, status)
 
+    if prepare:
+        shapes = [ctypes.byref(without_data(each[0])) for each in (sources, targets)]
+        if status := prepare(*shapes, details):
+            raise error_for(prepare, status)
+    if release:
+        # That is on return, unless `bench` keeps the call in order to time it.
+        weakref.finalize(call, release, details)
     timed(call)
     return out

@@ -1,15 +1,101 @@
-"""Calls a program that reads one image file and writes another."""
+"""Calls a program that reads one image file and writes another.
+
+It is started for each call, or else stays running and is sent each call's words as a line.
+"""
 
 from __future__ import annotations
 
+import itertools
+import json
 import os
 import re
+import select
 import shutil
 import subprocess
+import sys
 import tempfile
+import threading
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
+
+# The words before this start a program that stays running, and those after it make the line for a call.
+LINE_MARK = "<<<"
+POLL_SECONDS = 0.25
+# A program that has written its output is slow to answer after so many polls.
+POLLS_FOR_AN_ANSWER = 4
+CALL_NUMBERS = itertools.count(1)
+ONE_AT_A_TIME = threading.Lock()
+
+
+class ProgramEnded(ChildProcessError):
+    """A program that was to stay running has ended. A negative code is a signal."""
+
+    def __init__(self, name: str, exit_code: int) -> None:
+        super().__init__(f"{name} {ending(exit_code)} before it answered")
+        self.exit_code = exit_code
+
+
+class RunningProgram:
+    """A program that answers each line `ID WORD...` with `done ID`, `unsupported ID` or `failed ID REASON`.
+
+    Whatever else it prints goes to the log. Each call has a new ID, so no other text passes for its answer.
+    """
+
+    def __init__(self, words: tuple[str, ...], folder: str, environment: dict[str, str]) -> None:
+        self._name = words[0]
+        pipe = subprocess.PIPE
+        self.process: Any = subprocess.Popen(words, 0, stdin=pipe, stdout=pipe, cwd=folder, env=environment)
+
+    def call(self, words: list[str], output: str) -> None:
+        name = f"call-{next(CALL_NUMBERS)}"
+        with suppress(BrokenPipeError):  # reading shows how it ended
+            self.process.stdin.write(os.fsencode("\t".join([name, *words])) + b"\n")
+        answer = re.compile(rb"(done|unsupported|failed)[ \t]+%b\b(.*)\n" % name.encode())
+        unread = b""
+        while not (found := answer.search(unread)):
+            lines, end, unread = unread.rpartition(b"\n")
+            log(lines + end)
+            if not (more := self._read(output)):
+                log(unread)
+                raise ProgramEnded(self._name, self.process.wait())
+            unread += more
+        log(unread[: found.start()] + unread[found.end() :])
+        if found[1] != b"done":
+            kind = NotImplementedError if found[1] == b"unsupported" else RuntimeError
+            reason = os.fsdecode(found[2].strip())
+            raise kind(f"{self._name} answered {found[1].decode()}" + (f": {reason}" if reason else ""))
+
+    def _read(self, output: str) -> bytes:
+        """Wait for what it prints next, which is nothing once it has ended."""
+        polls = 0
+        while not select.select([self.process.stdout], [], [], POLL_SECONDS)[0]:
+            if self.process.poll() is not None:  # a program that it started may hold the pipe open
+                return b""
+            polls += os.path.exists(output)
+            if polls == POLLS_FOR_AN_ANSWER:
+                log(b'(It has written its output, but has not printed and flushed a line "done ID".)\n')
+        return os.read(self.process.stdout.fileno(), 1 << 16)
+
+
+PROGRAMS: dict[tuple[str, ...], RunningProgram] = {}
+
+
+def running_program(words: tuple[str, ...], folder: str, scratch: str | None) -> RunningProgram:
+    if words not in PROGRAMS or PROGRAMS[words].process.returncode is not None:
+        PROGRAMS[words] = RunningProgram(words, folder, variables(folder, scratch))
+    return PROGRAMS[words]
+
+
+def log(printed: bytes) -> None:
+    if printed:
+        sys.stderr.buffer.write(printed)
+        sys.stderr.buffer.flush()
+
+
+def ending(exit_code: int) -> str:
+    return f"exited with {exit_code}" if exit_code >= 0 else f"died of signal {-exit_code}"
 
 
 def load(words: list[str], folder: str, **_: Any) -> None:
@@ -44,7 +130,9 @@ def write(array: Any, path: str) -> None:
     else:
         from PIL import Image
 
-        Image.fromarray(plane_or_all(array)).save(path)
+        # Older releases of Pillow write a 16-bit PGM only from 32-bit values.
+        is_wide_pgm = array.dtype == np.uint16 and not path.endswith(".png")
+        Image.fromarray(plane_or_all(array.astype(np.int32) if is_wide_pgm else array)).save(path)
 
 
 def read(path: str, shape: tuple[int, ...], dtype: Any) -> Any:
@@ -95,32 +183,53 @@ def variables(folder: str, scratch: str | None) -> dict[str, str]:
     return environment
 
 
+def filled(word: str, values: dict[str, Any]) -> str:
+    def text(found: Any) -> str:
+        value = values[found[1]]
+        return value if isinstance(value, str) else json.dumps(value, default=str)
+
+    return re.sub(r"\{(\w+)\}", text, word)
+
+
 def resize(
     array: Any,
     size: Any,
     words: list[str],
     suffixes: list[str],
     folder: str,
+    window: Any = None,
     timed: Any = lambda call: call(),
+    **arguments: Any,
 ) -> Any:
+    for name in (name for name in arguments if f"{{{name}}}" not in " ".join(words)):
+        raise ValueError(f"the command has no {{{name}}}, so that arg would have no effect")
     scratch = os.environ.get("RESIZECHECK_SCRATCH")  # the worker's supervisor removes it
     if scratch:
         os.makedirs(scratch, mode=0o700, exist_ok=True)
-    environment = variables(folder, scratch)
     files = tempfile.TemporaryDirectory(prefix="resizecheck-", dir=scratch)
-    values: dict[str, Any] = {name: os.path.join(files.name, name) for name in ("input", "output")}
+    values = {**arguments, **{name: os.path.join(files.name, name) for name in ("input", "output")}}
     values.update(zip(("height", "width", "input_height", "input_width"), (*size, *array.shape)))
+    values.update(zip(("top", "left", "bottom", "right"), window or (0, 0, *array.shape[:2])))
     values.update(channels=(*array.shape, 1)[2], dtype=array.dtype.name)
-    command = [re.sub(r"\{(\w+)\}", lambda found: str(values[found[1]]), word) for word in words]
+    command = [filled(word, values) for word in words]
+    output = values["output"] + suffixes[1]
     write(array, values["input"] + suffixes[0])
 
-    def call(keep_alive: Any = files) -> None:
-        if status := subprocess.call(command, cwd=folder, env=environment):
-            raise RuntimeError(
-                f"{words[0]} " + (f"exited with {status}" if status > 0 else f"died of signal {-status}")
-            )
+    if LINE_MARK in words:
+        mark = words.index(LINE_MARK)
+
+        def call(keep_alive: Any = files) -> None:
+            with ONE_AT_A_TIME:
+                running_program(tuple(command[:mark]), folder, scratch).call(command[mark + 1 :], output)
+
+    else:
+        environment = variables(folder, scratch)
+
+        def call(keep_alive: Any = files) -> None:
+            if status := subprocess.call(command, cwd=folder, env=environment):
+                raise RuntimeError(f"{words[0]} {ending(status)}")
 
     timed(call)
-    if not os.path.exists(values["output"] + suffixes[1]):
+    if not os.path.exists(output):
         raise RuntimeError(f"{words[0]} wrote no {{output}}{suffixes[1]}")
-    return read(values["output"] + suffixes[1], (*size, *array.shape[2:]), array.dtype)
+    return read(output, (*size, *array.shape[2:]), array.dtype)

@@ -15,6 +15,7 @@ from ...reference.errors import InputError, unknown
 from .. import bfloat16
 from ..declaration import Declaration, Profile, ProfileDeclaration
 from ..supports import Supports, View
+from .call_command import LINE_MARK
 
 FOLDER = Path(__file__).parent.resolve()
 HEADER = FOLDER / "resizecheck.h"
@@ -23,7 +24,16 @@ SOURCES = (".c", ".cc", ".cpp", ".cu", ".rs")
 # A lossy format would be judged in the place of the resize.
 ANY_ARRAY, ANY_DTYPE = (".npy", ".raw"), (".tif", ".tiff")
 FORMATS = (*ANY_ARRAY, *ANY_DTYPE, ".png", ".pgm", ".ppm", ".pnm", ".bmp", ".tga")
-PLACEHOLDERS = ("input", "output", "width", "height", "input_width", "input_height", "channels", "dtype")
+WINDOW = ("left", "top", "right", "bottom")
+PLACEHOLDERS = (
+    *("input", "output", "width", "height", "input_width", "input_height", "channels", "dtype"),
+    *WINDOW,
+)
+# The adapters take these keywords themselves, and `callee_of` goes by some of them.
+RESERVED_ARGS = (
+    *("array", "size", "layout", "out", "window", "scale", "timed"),
+    *("library", "symbol", "model", "words", "suffixes", "folder"),
+)
 
 
 class Callee(NamedTuple):
@@ -109,28 +119,64 @@ def _file(name: str, folder: Path) -> str:
 
 
 def _adapted(profile: Profile, adapter: str, args: dict[str, object], views: tuple[View, ...]) -> Profile:
-    if profile.args:
-        raise InputError(f'"{profile.name}" is not a Python function, so it takes no args.')
+    _check_names(profile, RESERVED_ARGS)
     for name in (name for table in profile.supports for name in table.layouts):
         if parse_layout(name).spatial_names != "HW":
             raise InputError(f'"{profile.name}" is given one 2-D image at a time, so it cannot take {name}.')
     if any(bfloat16.NAME in table.dtypes for table in profile.supports):
         raise InputError(f'"{profile.name}" is not a Python function, so it cannot be given bfloat16.')
     supports = tuple(
-        replace(table, views=tuple(view for view in table.views if view in views) or views, scale=False)
+        replace(
+            table,
+            views=tuple(view for view in table.views if view in views) or views,
+            scale=bool(table.scale) and adapter == "call_c.py",
+        )
         for table in profile.supports
     )
-    path = FOLDER / adapter
+    path, args = FOLDER / adapter, profile.args | args
     return replace(
         profile, function=f"{path}:resize", load_check=f"{path}:load", args=args, supports=supports
     )
 
 
+def _check_names(profile: Profile, taken: tuple[str, ...]) -> None:
+    if name := next((name for name in profile.args if name in taken), None):
+        raise InputError(f'"{profile.name}" cannot have an arg "{name}", a name that is taken. Rename it.')
+
+
+def _placeholders(text: str) -> list[str]:
+    return re.findall(r"\{(\w+)\}", text)
+
+
+def _check_placeholders(profile: Profile, template: str) -> None:
+    _check_names(profile, PLACEHOLDERS)
+    used = _placeholders(template)
+    for name in used:
+        if name not in (*PLACEHOLDERS, *profile.args):
+            raise unknown("placeholder", name, [*PLACEHOLDERS, *profile.args])
+    if any(table.window for table in profile.supports) and not set(WINDOW) & set(used):
+        raise InputError(f'command "{template}" takes a window, so it needs {{{"}, {".join(WINDOW)}}}.')
+    for name in (name for name in profile.args if name not in used):
+        raise InputError(f'command "{template}" has no {{{name}}}, so that arg would have no effect.')
+
+
+def _check_line(profile: Profile, template: str, words: list[str]) -> None:
+    """Refuse a command that stays running, if its start would differ by call or its line would break."""
+    start = words[: words.index(LINE_MARK)]
+    if not start or set(_placeholders(" ".join(start))) & set(PLACEHOLDERS):
+        raise InputError(
+            f'command "{template}": write the program before {LINE_MARK}, and what varies by case after it.'
+        )
+    texts = [*words[len(start) :], *map(str, profile.args.values())]
+    if any(re.search(r"[\t\n\r]", text) for text in texts):
+        raise InputError(f'command "{template}": a word after {LINE_MARK} cannot hold a tab or a line break.')
+
+
 def _command(profile: Profile, template: str, folder: Path) -> Profile:
     words = words_of(template)
-    for name in re.findall(r"\{(\w+)\}", template):
-        if name not in PLACEHOLDERS:
-            raise unknown("placeholder", name, PLACEHOLDERS)
+    _check_placeholders(profile, template)
+    if LINE_MARK in words:
+        _check_line(profile, template, words)
     suffixes = []
     for name in ("input", "output"):
         if not (found := re.search(rf"\{{{name}\}}(\.\w+)", template)):

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from ...reference.errors import InputError
+from ..crashes.crash_file import CrashFile
 from ..declaration import Environment
 from ..worker import messages
 
@@ -37,18 +38,21 @@ class Process:
         scratch = os.path.join(tempfile.gettempdir(), f"resizecheck-{os.urandom(8).hex()}")
         own_variables = {IN_WORKER: "1", messages.SCRATCH_VARIABLE: scratch}
         self._log: IO[bytes] = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 (closed by `stop`)
+        self._crash_file = CrashFile()
+        descriptors = [arena_descriptor, self._crash_file.descriptor]
         try:
             self._supervisor = subprocess.Popen(
-                [python, "-u", str(START_SCRIPT), str(arena_descriptor)],
+                [python, "-u", str(START_SCRIPT), *map(str, descriptors)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._log,
-                pass_fds=[arena_descriptor],
+                pass_fds=descriptors,
                 env=QUIET_DEFAULTS | os.environ | environment.env | own_variables,
                 start_new_session=True,
             )
         except OSError as error:
             self._log.close()
+            self._crash_file.close()
             raise InputError(f'cannot start the interpreter "{python}": {error.strerror}.') from None
         assert self._supervisor.stdin
         assert self._supervisor.stdout
@@ -96,7 +100,7 @@ class Process:
             return None
         reply = messages.decode(self._received[messages.LENGTH_BYTES : end])
         del self._received[:end]
-        return reply
+        return reply._replace(crash=self._crash_file.read()) if isinstance(reply, messages.Died) else reply
 
     def printed(self, start: int = 0, end: int | None = None) -> str:
         """Return what the worker printed between two lengths of its log, less the middle if that is long."""
@@ -109,8 +113,10 @@ class Process:
         return f"{text[:KEPT_AT_EACH_END]}\n...\n{text[-KEPT_AT_EACH_END:]}"
 
     def clear_log(self) -> None:
+        """Forget what has been printed, and any crash."""
         self._log.seek(0)
         self._log.truncate()
+        self._crash_file.clear()
 
     def kill(self, number: int = signal.SIGTERM) -> None:
         """Have the supervisor end the worker. This takes no lock, so a signal handler may call it."""
@@ -125,6 +131,7 @@ class Process:
             self._requests.close()
         self._wait()
         self._replies.close()
+        self._crash_file.close()
         self._log.close()
 
     def _wait(self) -> int:

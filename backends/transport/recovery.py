@@ -113,11 +113,11 @@ class Recovery:
             return None
         self.state = State.STOPPED
         match ending:
-            case Died(code, was_copy):
+            case Died(code, was_copy, crash):
                 self._has_crashed = True
                 if was_copy:
                     self.state = State.COPYING
-                return Outcome(None, "crash", describe_exit(code), signal=max(-code, 0))
+                return Outcome(None, "crash", describe_exit(code), signal=max(-code, 0), crash=crash)
             case Hung(seconds):
                 if self._timeout_is_default:
                     enough = max(LEAST_TIMEOUT, SLOWEST_CALLS_PER_TIMEOUT * self._slowest_seconds)

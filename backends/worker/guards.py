@@ -59,7 +59,9 @@ class GuardedBuffer:
     def holds(self, name: str, at: int, length: int) -> None:
         """Note which array lies at the offset `at`, so that a crash can be placed beside it."""
         start = self._address
-        self._occupant.__init__(start, start + at, start + at + length, start + len(self.memory), name.encode())
+        self._occupant.__init__(
+            start, start + at, start + at + length, start + len(self.memory), name.encode()
+        )
 
     def placements(self, length: int, alignment: int, padding: int) -> tuple[int, int]:
         """Return the offset of `length` bytes on each side."""

@@ -14,7 +14,7 @@ import numpy as np
 
 from .guards import LIBC
 from .inventory import memory_status
-from .messages import ArrayCall, Staging, Time, Timed
+from .messages import ArrayCall, Staging, StoredArray, Time, Timed
 
 CACHE_LINE = 64
 PAGE_BYTES = 4096
@@ -32,9 +32,9 @@ class StagedCall:
         self.peak_bytes: int | None = None
 
     def stage(self, array: Any, size: Any, **keywords: Any) -> Any:
-        array = self._in_ordinary_memory(array)
-        for name in self._call.extra_inputs:
-            keywords[name] = self._in_ordinary_memory(keywords[name])
+        array = self._in_ordinary_memory(array, self._call.input)
+        for name, stored in self._call.extra_inputs.items():
+            keywords[name] = self._in_ordinary_memory(keywords[name], stored)
         takes = inspect.signature(self._function).parameters if inspect.isfunction(self._function) else {}
         if "threads" in takes:
             keywords["threads"] = self._staging.threads
@@ -58,16 +58,14 @@ class StagedCall:
         _staged[self._staging.name] = call
         return result
 
-    def _in_ordinary_memory(self, array: Any) -> Any:
+    def _in_ordinary_memory(self, array: Any, stored: StoredArray) -> Any:
         """Return a copy with the same strides, at a random place: no one address should decide a verdict."""
         alignment, padding = max(self._call.alignment, CACHE_LINE), self._call.padding
-        reaches = [stride * (length - 1) for stride, length in zip(array.strides, array.shape)]
-        length = sum(map(abs, reaches)) + array.itemsize
-        memory = np.zeros(length + 2 * padding + PAGE_BYTES + alignment, np.uint8)
+        memory = np.zeros(stored.length + 2 * padding + PAGE_BYTES + alignment, np.uint8)
         # A backend may have seeded the `random` module.
         start = padding + int.from_bytes(os.urandom(2), "little") % PAGE_BYTES
         start += -(memory.ctypes.data + start) % alignment
-        offset = start - sum(reach for reach in reaches if reach < 0)
+        offset = start + stored.offset
         copy: Any = np.ndarray(array.shape, array.dtype, memory, offset, array.strides)
         copy[...] = array
         return copy

@@ -15,6 +15,7 @@ import time
 from contextlib import suppress
 
 from . import server
+from .crashes.record import record_crashes_in
 from .guards import LIBC
 from .messages import GREETING, SCRATCH_VARIABLE, Died, send
 
@@ -40,6 +41,7 @@ def main() -> None:
     if not worker:
         os.setpgid(0, 0)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
+        record_crashes_in(int(sys.argv.pop()))
         server.serve(int(sys.argv.pop()), requests, replies)
         os._exit(0)
     signal.signal(signal.SIGTERM, lambda *_: _signal(worker, signal.SIGKILL))
