@@ -118,6 +118,13 @@ class Caller:
     @contextmanager
     def _worker_for(self, profile: Profile) -> Iterator[tuple[Worker, messages.Load]]:
         """Give the profile's worker and the request that loads it, and word any failure to load."""
+        if self.backend.from_documentation:
+            name = self.backend.name
+            raise NotInstalled(
+                f"{name} cannot be run: its profiles are taken from its documentation. Name one in --like, "
+                f"or compute it as reference.{profile.name}.",
+                name,
+            )
         if (profile.name, profile.function) not in self._requests:
             self._requests[profile.name, profile.function] = self._load_request(profile)
         unit, request = self._requests[profile.name, profile.function]

@@ -84,6 +84,7 @@ def list_all(config: Path | None) -> None:
         state = (
             "not installed" if catalog.is_absent(backend) else f"under {python}" if python else "installed"
         )
+        state = "from documentation, never run" if backend.from_documentation else state
         lines.append(f"  {name} ({state}; environments: {', '.join(backend.environments)})")
         if name == catalog.REFERENCE:
             lines.append("    reference.PROFILE, for every other built-in profile")

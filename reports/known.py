@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from ..backends.catalog import is_from_documentation
 from ..backends.releases import side_of
 from ..conformance.known.accepting import Revision
 from ..conformance.known.entries import Entry
@@ -34,6 +35,8 @@ def notices(results: Results) -> Iterator[tuple[str, str]]:
                 f"{backend.name} {backend.version} is {side} than the releases that its profiles were tested "
                 f"on ({tested}), so it may lack some, or have defects that are not on record.",
             )
+    for like in dict.fromkeys(each.like for each in results.profiles if is_from_documentation(each.like)):
+        yield "UNTESTED", f"{like} is taken from documentation, and has not been compared with the library."
     stale, idle = results.stale, results.idle
     for entry in results.known:
         start = f'The known failure "{entry.name}"'

@@ -218,7 +218,7 @@ def _count(
     if chunk.may_decline and outcome.kind == "not-implemented":
         verdict = Unsupported("it raises NotImplementedError")
     elif chunk.backend.is_builtin and (outcome.kind, outcome.origin) == ("not-implemented", "adapter"):
-        verdict = Unsupported("this release of the library lacks it")
+        verdict = Unsupported("the library cannot be asked for such a call")
     else:
         verdict = verdict_on(chunk.profile, check, evidence)
     if isinstance(verdict, Unsupported):

@@ -37,7 +37,8 @@ class Collector:
             profile.name
             for target in plan.targets
             for profile in target.profiles
-            if target.backend.is_builtin and profile.name not in target.named_profiles
+            if target.backend.is_builtin or any(table.versions for table in profile.supports)
+            if profile.name not in target.named_profiles
         }
         profiles = [replace(record, is_optional=record.name in optional) for record in profiles]
         failures = sorted_failures(failure for part in parts for failure in part.failures)
