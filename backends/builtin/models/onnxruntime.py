@@ -110,6 +110,13 @@ def single_positions_at_1(claim: Any) -> Iterator[Any]:
     yield claim.but(source=theta)
 
 
+def positions_in_float32(claim: Any) -> Iterator[Any]:
+    """The grid is right for float32. With aligned corners, an axis of length 1 lies at +1."""
+    claims = single_positions_at_1(claim) if claim.spec.coords == "align_corners" else [claim]
+    for each in claims:
+        yield each.with_case(dtype="float32").but(output=claim.output.astype(np.float32))
+
+
 def only_sizes_inferred(claim: Any) -> Iterator[Any]:
     """The sizes are inferred, unless they are symbols or below 1. Other symbols become unknown."""
     case = claim.case
