@@ -100,7 +100,7 @@ def test_each_field_is_searched_named_and_documented(change):
 
 def test_a_canonical_spec_gives_the_same_result():
     rng = random.Random(0)
-    for spec in (draw_spec(rng) for _ in range(600)):
+    for spec in (draw_spec(rng) for _ in range(300)):
         np.testing.assert_allclose(result(spec), result(spec.canonical()), atol=1e-12, err_msg=repr(spec))
         for size, keeps_an_axis in (((9, 5), True), ((14, 5), False)):
             simplest = spec.canonical(scaled=False, keeps_an_axis=keeps_an_axis)

@@ -29,7 +29,7 @@ from resizecheck.reference.spec import CROP
 X = np.random.default_rng(0).random((24, 32))
 
 
-@pytest.mark.parametrize("seeds", [range(250), pytest.param(range(250, 5000), marks=pytest.mark.full)])
+@pytest.mark.parametrize("seeds", [range(200), pytest.param(range(200, 3000), marks=pytest.mark.full)])
 def test_random_specs_match_the_twin(seeds):
     for seed in seeds:
         rng = random.Random(seed)

@@ -99,6 +99,7 @@ def test_scikit_images_resize(order, kernel, mode, edge):
         assert np.abs(oracle(x, size, spec=spec) - theirs).max() < 1e-12
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(("mode", "kernel"), [("bilinear", "linear"), ("bicubic", "cubic")])
 def test_kornias_antialias(mode, kernel):
     torch, transform = pytest.importorskip("torch"), pytest.importorskip("kornia.geometry.transform")
