@@ -46,9 +46,8 @@ class GuardedCall:
         self._out: PoisonedOutput | None = None
         if call.out_placement:
             buffers[OUTPUT] = buffers[OUTPUT].with_room_for(call.out_placement[0], alignment, padding)
-            like = np.broadcast_to(np.zeros((), call.output.dtype), call.output.shape)
             placement = (*call.out_placement, alignment, padding)
-            self._out = PoisonedOutput(np, buffers[OUTPUT], like, placement, call.out_writable)
+            self._out = PoisonedOutput(np, buffers[OUTPUT], call.output, placement, call.out_writable)
 
     def make(self, side: int, swaps_poison: bool = False) -> Any:
         """Make the call, check its conduct, and return its result."""
