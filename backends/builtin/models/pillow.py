@@ -46,3 +46,8 @@ def low_byte_wraps(claim: Any) -> Iterator[Any]:
     carries = np.where((output >= 0xFF00) & (expected > 0xFF00), np.rint((expected - output) / 256), 0)
     unwrapped = output + 256 * carries.clip(min=0).astype(np.int32)
     yield claim.but(output=unwrapped).ignoring((output == 0) & (expected < 0))
+
+
+def no_rows(claim: Any) -> Iterator[Any]:
+    """The result has the right width, and a height of 0."""
+    yield claim.returning_size((0, claim.case.size[1]))
