@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import ctypes
 import mmap
+from contextlib import suppress
 from typing import Any
 
 LIBC = ctypes.CDLL(None)
 LIBC.mprotect.argtypes = (ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int)
 LIBC.memcmp.argtypes = (ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t)
 GUARD_BYTES = 1 << 20  # wide enough to catch a read one whole row too far
+HUGE_BYTES = 1 << 22
 # So many bytes on each side of an output are checked for stray writes.
 MARGIN_BYTES = 4096
 # An output buffer holds one of these before a call and the other before its repeat. No value is both.
@@ -48,6 +50,9 @@ class GuardedBuffer:
         self._occupant = self.occupants[self.count % len(self.occupants)]
         self.capacity = (least // GUARD_BYTES + 1) * GUARD_BYTES
         self.memory = mmap.mmap(-1, self.capacity + 2 * GUARD_BYTES, flags=mmap.MAP_PRIVATE)
+        if hasattr(mmap, "MADV_HUGEPAGE") and self.capacity > HUGE_BYTES:
+            with suppress(OSError):  # a kernel may lack huge pages, which only spare page faults
+                self.memory.madvise(mmap.MADV_HUGEPAGE)
         self._address = ctypes.addressof(ctypes.c_char.from_buffer(self.memory))
         for start in (0, GUARD_BYTES + self.capacity):
             if LIBC.mprotect(self._address + start, GUARD_BYTES, 0):
@@ -105,6 +110,8 @@ class PoisonedOutput:
         """Return a copy of the output, after checking its surroundings."""
         array, surroundings, first = self.sides[side]
         result = array.copy()
+        if array.flags.c_contiguous and self._has_whole_margins(side):
+            return result
         array[...] = self.poison(side)
         if self._writable:
             shape, strides = self._writable
@@ -116,6 +123,12 @@ class PoisonedOutput:
                 "overrun", f"it changed {touched.size:,} bytes outside its output, {place}", result
             )
         return result
+
+    def _has_whole_margins(self, side: int) -> bool:
+        """Check the surroundings of an output without gaps, which is quicker than looking at every byte."""
+        array, surroundings, first = self.sides[side]
+        margins = surroundings[:first].tobytes() + surroundings[first + array.nbytes :].tobytes()
+        return bool(margins == bytes([POISONS[side]]) * len(margins))
 
     def poison(self, side: int) -> Any:
         dtype = self.sides[side][0].dtype
