@@ -21,7 +21,7 @@ SUM_SLOPE = 4
 MOST_DOUBT = 0.25
 # The judge's own error in a running sum, in steps.
 OWN_ERROR = 1e-6
-REFLECTING = ("mirror", "symmetric")
+REFLECTING = ("mirror", "symmetric", "symmetric_once")
 
 
 class Diffusion(NamedTuple):
