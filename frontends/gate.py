@@ -1,11 +1,17 @@
 """The gate as every front end runs it: the run loop, and then the diagnosis of its failures."""
 
 import time
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from ..conformance.plan.planning import Plan
+from ..backends.declaration import Backend
+from ..conformance.cases.case import Case
+from ..conformance.operators.pipeline.sizes import Size
+from ..conformance.operators.pipeline.stages import Reference
+from ..conformance.plan.planning import Plan, Request, make_plan
 from ..conformance.results.records import Results
 from ..conformance.run.chunks import ChunkRunner
 from ..conformance.run.executor import Executor, WorkerExecutor
@@ -17,6 +23,19 @@ CALLS_FOR_A_RUN = 25_000
 CALLS_FOR_ONE_FAMILY = 4000
 # Only a slow backend meets this limit, in seconds. After a longer run, the run's own time is the limit.
 LONGEST_DIAGNOSIS = 20.0
+
+
+def plan_of(request: Request) -> Plan:
+    """Plan a run. A pipeline's reference is identified first, since its stages decide the cases."""
+    return make_plan(request, partial(_understand, timeout=request.timeout))
+
+
+def _understand(
+    backend: Backend, only_size: Size | None, also: Sequence[Case], timeout: float | None
+) -> Reference:
+    from . import pipelines  # a run of plain resizes need not wait for these imports
+
+    return pipelines.reference_of(backend, only_size, also, timeout)
 
 
 def check(

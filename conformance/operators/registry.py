@@ -5,11 +5,12 @@ from ..cases.case import Case
 from .gradient import Gradient
 from .grid import AffineGrid
 from .inference import InferGrid, InferResize
+from .pipeline.operator import Pipeline
 from .protocol import ArrayOperator, Operator
 from .resize import Resize
 
 OPERATORS: dict[str, Operator] = {
-    each.name: each for each in (Resize(), Gradient(), AffineGrid(), InferResize(), InferGrid())
+    each.name: each for each in (Resize(), Gradient(), AffineGrid(), InferResize(), InferGrid(), Pipeline())
 }
 
 

@@ -13,7 +13,9 @@ from ...backends import catalog
 from ...backends.declaration import RESIZE, Backend, Declaration
 from ...backends.typed_files import pick, read_as
 from ...reference.errors import InputError
+from ..operators.pipeline.sweep import PIPELINE
 from ..operators.registry import OPERATORS
+from .pipeline_backends import HUGGING_FACE, names_pipeline, pipeline_backend
 
 CONFIG_FILE = "resizecheck.toml"
 # As the name of a backend, this stands for every built-in one that is installed.
@@ -76,8 +78,13 @@ def load_config(path: Path | None = None) -> Config:
             declaration = replace(declaration, extends=declaration.extends or name)
         try:
             for operator in declaration.operators:
-                pick("operator", operator, [each for each in OPERATORS if each != RESIZE])
-            backends[name] = catalog.build(name, declaration, path.parent)
+                pick("operator", operator, [each for each in OPERATORS if each not in (RESIZE, PIPELINE)])
+            is_pipeline = (declaration.function or "").startswith(HUGGING_FACE) or names_pipeline(
+                declaration.like, path.parent
+            )
+            backends[name] = (pipeline_backend if is_pipeline else catalog.build)(
+                name, declaration, path.parent
+            )
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
     return Config(path.parent.resolve(), settings, backends, path)

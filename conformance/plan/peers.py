@@ -95,12 +95,16 @@ def peers_for(
 def _other_backend(
     against: str, target: targets.Target, profile: Profile, operator: Operator, config: Config
 ) -> Peer:
-    other = targets.find(against, config, blind=True)
+    other = (
+        targets.peer_pipeline(against, target, config)
+        if target.is_pipeline
+        else targets.find(against, config, blind=True)
+    )
     if target.environment and other.backend is target.backend:  # or it would run in the target's
         other = replace(other, environment=other.environment or DEFAULT_ENVIRONMENT)
     other = other.split_environment()
     chosen: Profile | None
-    if targets.is_function(against):
+    if targets.is_function(against) and not target.is_pipeline:
         chosen = targets.taking(other.profiles[0], profile.supports)
     elif len(other.profiles) == 1:
         chosen = operator.profile_of(other.profiles[0])

@@ -13,7 +13,9 @@ from ...backends.foreign.callees import SHARED_LIBRARIES, is_command, words_of
 from ...backends.supports import Supports
 from ...backends.typed_files import convert, pick
 from ...reference import InputError, Spec, unknown
+from ..operators.pipeline.stages import PipelineProfile
 from .config import BUILTIN, Config, default_names
+from .pipeline_backends import HUGGING_FACE, is_pipeline, names_pipeline, pipeline_backend
 
 
 class FunctionOptions(Struct, frozen=True):
@@ -24,6 +26,8 @@ class FunctionOptions(Struct, frozen=True):
     dtypes: tuple[str, ...] = ()
     channels: tuple[int, ...] = ()
     contiguous: bool = False
+    # True if the functions are pipelines, though `like` names none.
+    pipeline: bool = False
 
     def narrowing(self) -> Supports:
         given = {key: getattr(self, key) for key in ("layouts", "dtypes", "channels", "contiguous")}
@@ -52,6 +56,10 @@ class Target(Struct, frozen=True):
     def is_absent(self) -> bool:
         """Whether it is a built-in backend that nobody named, and whose library is not installed."""
         return not self.named and catalog.is_absent(self.backend)
+
+    @property
+    def is_pipeline(self) -> bool:
+        return any(isinstance(profile, PipelineProfile) for profile in self.profiles)
 
     def renamed(self, name: str) -> "Target":
         chosen = replace(self.backend, profiles=self.profiles).renamed(name).profiles
@@ -99,6 +107,25 @@ def like_of(name: str, config: Config) -> str | None:
         return other.profiles[0].name
     like = other.profiles[0].like
     return like if like and not like.lower().endswith((".toml", ".json")) else None
+
+
+def with_kind(
+    names: Sequence[str], config: Config, options: FunctionOptions, python: str | None
+) -> FunctionOptions:
+    """Return the options for functions that come with no `like`: if one is a pipeline, they all are."""
+    if options.like or options.narrowing() != Supports():
+        return options
+    declared = (find(name, config).is_pipeline for name in names if name in config.backends)
+    undeclared = (is_pipeline(name, python) for name in names if name not in config.backends)
+    return replace(options, pipeline=any(declared) or any(undeclared))
+
+
+def peer_pipeline(name: str, target: Target, config: Config) -> Target:
+    """Look up what a pipeline is compared with."""
+    peer = find(name, config, FunctionOptions(pipeline=True))
+    if not peer.is_pipeline:
+        raise InputError(f"{target.backend.name} is a pipeline, f(image), but {name} is a plain resize.")
+    return peer
 
 
 def with_scale(profile: Profile) -> Profile:
@@ -227,6 +254,13 @@ def _one_for_each_installed_spec(reference: Backend) -> list[Profile]:
 
 
 def _function(name: str, reference: str, options: FunctionOptions, blind: bool) -> Target:
+    if options.pipeline or reference.startswith(HUGGING_FACE) or names_pipeline(options.like, Path.cwd()):
+        if options.narrowing() != Supports():
+            raise InputError(
+                "a pipeline takes RGB bytes in HWC, so --layout, --dtype and --channels do not apply."
+            )
+        backend = pipeline_backend(name, Declaration(function=reference, like=options.like), Path.cwd())
+        return Target(backend, backend.profiles)
     declaration = Declaration(
         function=None if is_command(reference) else reference,
         command=reference if is_command(reference) else None,

@@ -1,0 +1,228 @@
+"""Finding the rules that give the placements which were measured."""
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+from math import isqrt
+from typing import TypeVar, get_args
+
+import numpy as np
+from msgspec.structs import replace
+
+from ...conformance.operators.pipeline.frames import Anchor, AnchorRule, Crop, Pad, Window
+from ...conformance.operators.pipeline.geometry import Geometry, Placement
+from ...conformance.operators.pipeline.sizes import (
+    LONGEST_SIDE,
+    ROUNDINGS,
+    CapRule,
+    Lengths,
+    Rounding,
+    SizeRule,
+)
+from ...conformance.operators.pipeline.sweep import computed_otherwise
+
+Framing = TypeVar("Framing", Crop, Pad)
+# The share of the sizes on which a rule's exact formula must be right, before other formulas are tried.
+MOSTLY = 0.5
+MOST_SHIFT = 3
+MOST_LIMITS = 80
+# How far past its cap a long side may come, where it follows from a rounded short side.
+CAP_MISS = 4
+
+
+class Sizes:
+    """The lengths that went into the resize and came out of it, and the size rules that give those."""
+
+    def __init__(self, placements: Sequence[Placement]) -> None:
+        self._sources = np.array([each.before.total for each in placements])
+        self._lengths = np.array([each.resized for each in placements])
+        self._factors = np.array([each.factor or np.nan for each in placements])
+        self._by_factor = bool(np.isfinite(self._factors).any())
+        # With a factor, that is what was measured, and the lengths are only near.
+        self._exact = np.where(
+            np.isnan(self._factors)[:, None], self._lengths, self._sources * self._factors[:, None]
+        )
+        self._multiple = 1 if self._by_factor else int(np.gcd.reduce(self._lengths, axis=None))
+
+    def rules(self) -> list[SizeRule]:
+        """Return every rule that gives all the lengths, the plainest first."""
+        if (self._lengths == self._lengths[0]).all():
+            return [SizeRule("fixed", tuple(self._lengths[0].tolist()))]
+        outlines = [each for each in dict.fromkeys(self._outlines()) if self._is_near(each)]
+        rounded = [each for outline in outlines for each in self._roundings(outline)]
+        shares = {each: self._share_right(each) for each in rounded}
+        best = sorted((each for each in rounded if shares[each] >= MOSTLY), key=lambda each: -shares[each])
+        exact = [
+            each for rule in best[:MOST_LIMITS] for each in computed_otherwise(rule) if self.is_given_by(each)
+        ]
+        return sorted(exact, key=_oddities)
+
+    def is_given_by(self, rule: SizeRule) -> bool:
+        return self._share_right(rule) == 1
+
+    def _share_right(self, rule: SizeRule) -> float:
+        lengths, factors = rule.scaled(self._sources)
+        if not self._by_factor:
+            return float((lengths == self._lengths).all(axis=1).mean())
+        stretch = np.abs(self._sources * factors[:, None] - self._exact) / self._exact
+        return float(((np.abs(lengths - self._exact) < 1.1) & (stretch < 5e-4)).all(axis=1).mean())
+
+    def _is_near(self, rule: SizeRule) -> bool:
+        lengths = rule.scaled(self._sources).lengths
+        return bool(
+            (np.abs(lengths - self._lengths) <= self._multiple + CAP_MISS * (1 + bool(rule.cap))).all()
+        )
+
+    def _outlines(self) -> Iterator[SizeRule]:
+        """Yield the kinds of rule, with the targets and caps that the lengths suggest."""
+        lengths, ratios = np.rint(self._exact).astype(np.int64), self._exact / self._sources
+        short, long = lengths.min(axis=1), lengths.max(axis=1)
+        (least_height, least_width), (height, width) = (
+            lengths.min(axis=0).tolist(),
+            lengths.max(axis=0).tolist(),
+        )
+        plain = SizeRule("factor", rounding="round", multiple=self._multiple, multiple_rounding="round")
+        plain = replace(plain, maps_by_factor=self._by_factor)
+        factor = float(ratios[self._sources.argmax() // 2].mean())
+        for each in (1.0, *(round(factor, digits) for digits in (1, 2, 3)), 1 / max(round(1 / factor), 1)):
+            yield from [replace(plain, factor=each)] if 0 < each <= 64 else []
+        squares = [(n, n) for side in (short.max(), short.min(), long.max()) for n in self._targets(side)]
+        boxes = [(height, width), (least_height, least_width), (height, 0), (0, width)]
+        caps = [int(long.max()) + step for step in sorted(range(-CAP_MISS - 1, 2), key=abs)]
+        caps += range(caps[0] - self._multiple + 1, caps[0] + self._multiple)
+        for only, size in product((None, "shrinks", "enlarges"), dict.fromkeys([*squares, *boxes])):
+            if max(size) > LONGEST_SIDE:
+                continue
+            if all(size):
+                yield replace(plain, kind="fit", size=size, only=only)
+            uncapped = replace(plain, kind="cover", size=size, only=only)
+            yield uncapped
+            if not self._is_near(uncapped) and self._is_near(replace(uncapped, cap=caps[0])):
+                yield from (replace(uncapped, cap=cap) for cap in caps if cap > 0)
+        for pixels in product(*(self._limits(sign) for sign in (1, -1))):
+            yield from [replace(plain, kind="pixels", pixels=pixels, rounding=None)] if any(pixels) else []
+
+    def _targets(self, length: int) -> list[int]:
+        """Return the targets that a length may have been rounded from."""
+        reach = max(self._multiple - 1, 1)
+        others = range(max(int(length) - reach, 1), int(length) + reach + 1)
+        return [int(length), *(each for each in others if reach == 1 or each % 10 == 0 or each % 16 == 0)]
+
+    def _limits(self, sign: int) -> list[int]:
+        """Return the likely limits on the pixels: the least if `sign` is 1, and the most if it is -1."""
+        step = self._multiple
+        is_moved = (sign * (self._exact - self._sources) > step).any(axis=1)
+        if not is_moved.any():
+            return [0]
+        sources, lengths = self._sources[is_moved], self._exact[is_moved]
+        areas = sources.prod(axis=1, keepdims=True)
+        low = int((areas * (np.maximum(lengths - step, 0) / sources) ** 2).max())
+        high = int((areas * ((lengths + step) / sources) ** 2).min()) + 1
+        if low >= high:
+            return [0]
+        unit = 10 ** (len(str(low)) - 2) if low > 9 else 1
+        round_ones = range(-(-low // unit) * unit, high, unit)
+        squares = [side**2 for side in range(isqrt(low), isqrt(high) + 1) if side % 8 == 0]
+        patches = range(-(-low // step**2) * step**2, high, step**2) if step > 4 else ()
+        likely = sorted(patches, key=lambda each: -((each // step**2) & -(each // step**2)))
+        return list(dict.fromkeys([*likely[:MOST_LIMITS], *squares, *round_ones[:8]])) or [0]
+
+    def _roundings(self, rule: SizeRule) -> Iterator[SizeRule]:
+        roundings: list[Rounding | None] = [*ROUNDINGS]
+        if rule.multiple > 1 or rule.kind == "pixels":
+            roundings.insert(0, None)
+        second = list(ROUNDINGS)[:4] if rule.multiple > 1 else ["floor"]
+        cap_rules = get_args(CapRule) if rule.cap else ["scale"]
+        for rounding, multiple_rounding, cap_rule in product(roundings, second, cap_rules):
+            yield replace(rule, rounding=rounding, multiple_rounding=multiple_rounding, cap_rule=cap_rule)
+
+
+def _oddities(rule: SizeRule) -> int:
+    return (rule.formula != "n * target / side") + 2 * (rule.floats != "float64") + rule.computes_both
+
+
+def _frames(kind: type[Framing], inner: Lengths, outer: Lengths, offsets: Lengths) -> list[Framing | None]:
+    """Return the crops, or the pads, that put the inner lengths at these offsets in the outer ones.
+
+    The first is the plainest, and each of the others differs from it in one respect.
+    """
+    if (inner == outer).all():
+        return [None]
+    given, made = (outer, inner) if kind is Crop else (inner, outer)
+    outlines = [each for each in _outlines(kind, given, made) if (each.lengths(given) == made).all()]
+    down, across = (_anchors(inner[:, k], outer[:, k], offsets[:, k]) for k in (0, 1))
+    if not (outlines and down and across):
+        return []
+    shared = next((each for each in down if each in across), None)
+    first = replace(outlines[0], anchors=(shared, shared) if shared else (down[0], across[0]))
+    return [
+        first,
+        *(replace(each, anchors=first.anchors) for each in outlines[1:]),
+        *(replace(first, anchors=(each, first.anchors[1])) for each in down),
+        *(replace(first, anchors=(first.anchors[0], each)) for each in across),
+    ]
+
+
+def _outlines(kind: type[Framing], given: Lengths, made: Lengths) -> Iterator[Framing]:
+    is_changed = given != made
+    usual = (np.max if kind is Crop else np.min)(made, axis=0)
+    yield kind("size", tuple(usual.tolist()))
+    yield kind("size", tuple((usual * is_changed.any(axis=0)).tolist()))
+    yield kind("multiple", (int(np.gcd.reduce(made, axis=None)),) * 2)
+    yield kind("multiple", tuple(np.gcd.reduce(made, axis=0).tolist()))
+    yield kind("margin", tuple(np.abs(made - given)[0].tolist()))
+    largest = int(given.min(axis=1).argmax())
+    square = (np.min if kind is Crop else np.max)(given[largest])
+    for name, share in (
+        ("square", made[largest, 0] / square),
+        ("share", made[largest, 0] / given[largest, 0]),
+    ):
+        usual_shares = [224 / round(224 / share), *(size / (size + 32) for size in range(128, 801, 4))]
+        near = [each for each in usual_shares if abs(each - share) < 2 / square]
+        for value in dict.fromkeys([*(round(float(share), digits) for digits in range(5)), *near]):
+            if 0 < value <= 16:
+                yield from (kind(name, share=value, rounding=rounding) for rounding in ROUNDINGS)
+
+
+def _anchors(inner: Lengths, outer: Lengths, offsets: Lengths) -> list[Anchor]:
+    for shift in sorted(range(-MOST_SHIFT, MOST_SHIFT + 1), key=abs):
+        anchors = (Anchor(rule, shift) for rule in get_args(AnchorRule))
+        if fitting := [each for each in anchors if (each.offsets(inner, outer) == offsets).all()]:
+            return fitting
+    return []
+
+
+def _crops_and_pads(lengths: Lengths, seen: Sequence[Window]) -> tuple[list[Crop | None], list[Pad | None]]:
+    first, kept, lead, total = np.array([[w.first, w.kept, w.lead, w.total] for w in seen]).swapaxes(0, 1)
+    if (first + kept > lengths).any():
+        return [], []
+    return _frames(Crop, kept, lengths, first), _frames(Pad, kept, total, lead)
+
+
+def _either(before: list[Framing | None], after: list[Framing | None]) -> list[Framing | None]:
+    """Return the frames of one kind, which may come before the resize or after it, but not both."""
+    if before == [None]:
+        return after
+    return [each and replace(each, before_resize=True) for each in before] if after == [None] else []
+
+
+def geometries(placements: Sequence[Placement], rules: Sequence[SizeRule]) -> list[Geometry]:
+    """Complete size rules with frames. The first is the plainest, and the others are its rivals."""
+    sources = np.array([each.source for each in placements])
+    framed = np.array([each.before.total for each in placements])
+    crops_before, pads_before = _crops_and_pads(sources, [each.before for each in placements])
+    frames: dict[bytes, tuple[list[Crop | None], list[Pad | None]]] = {}
+    found: list[Geometry] = []
+    for rule in rules:
+        lengths = rule.scaled(framed).lengths
+        if (key := lengths.tobytes()) not in frames:
+            crops, pads = _crops_and_pads(lengths, [each.after for each in placements])
+            frames[key] = _either(crops_before, crops), _either(pads_before, pads)
+        crops, pads = frames[key]
+        if not (crops and pads):
+            continue
+        is_first = not found
+        found.append(Geometry(rule, crops[0], pads[0]))
+        if is_first:
+            found += [Geometry(rule, crop, pads[0]) for crop in crops[1:]]
+            found += [Geometry(rule, crops[0], pad) for pad in pads[1:]]
+    return list(dict.fromkeys(found))

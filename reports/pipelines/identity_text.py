@@ -1,0 +1,124 @@
+"""What `identify` says of a pipeline, on a terminal and as JSON."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import asdict
+
+from ...explain import specs
+from ...explain.pipelines.identification import PipelineIdentity
+from ...explain.pipelines.subject import Obstacle
+from .. import spec_text
+from ..wording import plural, printable
+from . import stage_text
+
+LABEL_WIDTH = 12
+MOST_PROFILES = 4
+
+
+def document(identity: PipelineIdentity) -> dict[str, object]:
+    """Return what `--json` prints, and `--like` reads. Without `stages`, it says what stood in the way."""
+    example = identity.example
+    return {
+        "name": identity.name,
+        "verdict": identity.verdict,
+        **(asdict(identity.reference) if identity.reference else {"stages": None}),
+        "words": dict(_stage_words(identity)),
+        "profiles": identity.resize_identity.profiles
+        if identity.reference and identity.resize_identity
+        else [],
+        "example": example and asdict(example) | {"gains": example.gains, "origin": example.origin},
+        "obstacle": identity.obstacle and stage_text.obstacle(identity.obstacle),
+        "checked": identity.checked[0],
+    }
+
+
+def text(identity: PipelineIdentity) -> str:
+    words = list(_stage_words(identity))
+    if identity.obstacle:
+        lines = [f"{identity.name} was not identified. {stage_text.obstacle(identity.obstacle)}"]
+        lines += ["Measured even so, but not confirmed:"] if words else []
+    else:
+        lines = [f"{identity.name} is a pipeline with these stages:"]
+    lines += [_row(*each) for each in words]
+    if not identity.obstacle:
+        lines += ["", *(_row(*each) for each in _notes(identity))]
+    return printable("\n".join(lines))
+
+
+def no_result(name: str, obstacle: Obstacle) -> str:
+    return (
+        f"{name} is called as f(image), with a NumPy array of RGB bytes in HWC. "
+        f"{stage_text.obstacle(obstacle)}\n"
+        "If it takes something else, such as a PIL image, name a function that converts the array first."
+    )
+
+
+def no_reference(identity: PipelineIdentity) -> str:
+    assert identity.obstacle
+    advice = (
+        "Name the transform that is used for evaluation."
+        if identity.verdict == "random"
+        else "Compare outputs instead, with --against and, for a tolerance, --policy absolute:0.02."
+    )
+    why = stage_text.obstacle(identity.obstacle)
+    return f"the reference {identity.name} was not understood. {why}\n{advice}"
+
+
+def _row(label: str, words: str) -> str:
+    return f"  {label + ':':{LABEL_WIDTH}}{words}."
+
+
+def _stage_words(identity: PipelineIdentity) -> Iterator[tuple[str, str]]:
+    geometry, colours, example = identity.geometry, identity.colours, identity.example
+    # One size cannot show a rule.
+    one_size = example if identity.is_of_one_size else None
+    if geometry:
+        yield (
+            "size",
+            f"{stage_text.size(one_size.resized)}" if one_size else stage_text.size_rule(geometry.size),
+        )
+    # A Spec that was fitted through some other step may be that step's doing.
+    if identity.reference:
+        yield "resize", _resize(identity)
+    if geometry and colours:
+        yield "crop", stage_text.crop(geometry.crop)
+        yield "pad", stage_text.pad(geometry.pad, colours.normalize)
+    if colours:
+        yield "channels", stage_text.channels(colours.channels)
+        yield "normalize", stage_text.normalize(colours.normalize)
+        yield "layout", stage_text.layout(colours.layout)
+
+
+def _resize(identity: PipelineIdentity) -> str:
+    stage, found = identity.resize, identity.resize_identity
+    if not (stage and found):
+        return "none"
+    profiles = found.profiles[:MOST_PROFILES] if found.spec == stage.spec else []
+    words = spec_text.summary(stage.spec) + (f", as {', '.join(profiles)}" if profiles else "")
+    if stage.spec.traits.copies or (identity.colours and identity.colours.normalize.error >= 0.5):
+        return words
+    if not stage.in_bytes:
+        return f"{words}; in floats, not rounded to bytes"
+    rounded = "rounded" if stage.arithmetic.rounding == "nearest" else f"rounded {stage.arithmetic.rounding}"
+    return f"{words}; {rounded} to bytes{' after each pass' * (stage.arithmetic.intermediate != 'none')}"
+
+
+def _notes(identity: PipelineIdentity) -> Iterator[tuple[str, str]]:
+    if example := identity.example:
+        yield "Example", stage_text.journey(example)
+        yield "Boxes", stage_text.boxes(example)
+    found = identity.resize_identity
+    if found and found.spec and found.alternatives:
+        changes = (specs.changes(found.spec, each).items() for each in found.alternatives[:MOST_PROFILES])
+        listed = "; ".join(
+            ", ".join(f"{key}={specs.literal(value)}" for key, value in each) for each in changes
+        )
+        yield "Not told", f"the evidence cannot tell its resize from {listed}"
+    images, sizes = identity.checked
+    limit = ", which cannot show how the stages change with the size" if identity.is_of_one_size else ""
+    yield (
+        "Checked",
+        f"these stages give its results on {plural(images, 'image')} of {plural(sizes, 'size')}{limit}",
+    )
+    if identity.reference and (refused := identity.reference.refused):
+        yield "Refused", f"it raises on {plural(len(refused), 'size')}, such as {stage_text.size(refused[0])}"
