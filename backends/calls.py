@@ -31,6 +31,8 @@ class Call(NamedTuple):
     # The sequence of calls that this one is part of, if any, and the call that other threads make meanwhile.
     sequence: str = ""
     rival: "Call | None" = None
+    # A pipeline's question: it passes the array too, and returns an array of any shape and dtype.
+    passes_image: bool = False
 
     def all_keywords(self, profile: Profile, args: dict[str, Any]) -> dict[str, Any]:
         """Return every keyword argument but the arrays."""

@@ -11,7 +11,11 @@ Command = Callable[..., None]
 DEFAULT_OUT = "resizecheck-out"
 PATH = click.Path(path_type=Path)
 
-like = click.option("--like", metavar="PROFILE|FILE", help="The resize that a plain function is meant to be.")
+like = click.option(
+    "--like",
+    metavar="PROFILE|FILE|PIPELINE",
+    help="The resize, or the pipeline, that a function is meant to be.",
+)
 python = click.option("--python", metavar="EXE", help="The interpreter that runs the backends.")
 timeout = click.option(
     "--timeout",

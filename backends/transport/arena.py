@@ -13,10 +13,14 @@ from numpy.typing import NDArray
 from ..calls import Call
 from ..declaration import Profile
 from ..views import GAP_BYTE, place, place_output, writable_bytes
-from ..worker.messages import PENDING, ArrayCall, Question, StoredArray
+from ..worker.messages import PENDING, ArrayCall, PackedArray, Question, StoredArray
 
 ALIGNMENT = 64
 FIRST_BYTES = 1 << 20
+
+
+def _packed(array: NDArray[Any]) -> PackedArray:
+    return PackedArray(array.shape, array.dtype.str, array.tobytes())
 
 
 class Arena:
@@ -39,7 +43,7 @@ class Arena:
         """Write a batch's inputs. Return the calls as a worker takes them, and their words of progress."""
         self._end = np.dtype(np.int64).itemsize * len(calls)
         requests = [
-            Question(call.all_keywords(profile, args))
+            Question(call.all_keywords(profile, args), _packed(call.array) if call.passes_image else None)
             if call.is_question
             else self._lay_out(profile, args, call)
             for call in calls

@@ -6,11 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..calls import Call, Outcome
-from ..worker.messages import Answered, CallFailed, RepeatDiffered
+from ..worker.messages import Answered, CallFailed, PackedArray, RepeatDiffered
 
 
 def outcome_of(call: Call, output: NDArray[Any] | None, reply: object, printed: str) -> Outcome:
     match reply:
+        case Answered(answer=PackedArray(shape, dtype, data)):
+            return Outcome(np.frombuffer(data, dtype).reshape(shape), printed=printed)
         case Answered(answer=answer):
             return Outcome(None, printed=printed, answer=answer)
         case RepeatDiffered(output=data) if output is not None:

@@ -25,6 +25,7 @@ from .messages import (
     RunBatch,
     StoredArray,
 )
+from .pipelines import preprocessed
 from .stopwatch import StagedCall
 
 LARGEST_CANARY_BYTES = 1 << 16
@@ -65,7 +66,9 @@ class Batch:
 
     def _attempt(self, index: int, call: ArrayCall | Question) -> CallFailed | None:
         try:
-            if isinstance(call, Question):
+            if isinstance(call, Question) and call.image:
+                self._reply(Answered(index, preprocessed(self._function, call, self._request.repeats)))
+            elif isinstance(call, Question):
                 self._reply(Answered(index, answer_to(self._function, call)))
             elif self._request.staging:
                 staged = StagedCall(self._function, self._request.staging, call)

@@ -41,8 +41,11 @@ def failure_from(
 
 
 def _accepts(function: Any, call: ArrayCall | Question) -> bool:
-    positional, keywords = [], dict(call.keywords)
-    if isinstance(call, ArrayCall):
+    positional: list[Any] = []
+    keywords = dict(call.keywords)
+    if isinstance(call, Question) and call.image:
+        positional = [call.image]
+    elif isinstance(call, ArrayCall):
         positional = [call.input, call.size]
         keywords.update(call.extra_inputs)
         if call.out_placement:

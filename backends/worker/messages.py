@@ -119,9 +119,10 @@ def _array_call(stored: tuple[Any, ...], output: tuple[Any, ...], rest: tuple[An
 
 
 class Question(NamedTuple):
-    """A call `function(**keywords)`, which returns plain data."""
+    """A call `function(**keywords)`, which returns plain data. A pipeline's also passes an image."""
 
     keywords: dict[str, Any]
+    image: PackedArray | None = None
 
 
 class Canary(NamedTuple):

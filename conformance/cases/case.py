@@ -128,8 +128,9 @@ class Case(Struct, frozen=True, gc=False, omit_defaults=True):
         if self.window:
             pixels, rank = [f"{each:.12g}" for each in self.window_pixels], len(self.source)
             target = f"window-{size_text(tuple(pixels[:rank]))}-{size_text(tuple(pixels[rank:]))}-{target}"
+        target = f"-{target}" if self.size else ""  # a pipeline chooses its own
         return (
-            f"{self.family}/{self.dtype}-{self.layout}-{size_text(self.source)}-{target}"
+            f"{self.family}/{self.dtype}-{self.layout}-{size_text(self.source)}{target}"
             f"-c{self.channels}{batch}-{content}{view}{conversion}{form}{sequence}{environment}"
         )
 
@@ -205,16 +206,16 @@ class Case(Struct, frozen=True, gc=False, omit_defaults=True):
     def facts(self) -> dict[str, Any]:
         """Return the values that a condition can name. An absent axis has length 1 and no scale."""
         facts = dict(_ABSENT_AXES)
-        scales = self.scale or (0.0,) * len(self.size)
+        scales = self.scale or (0.0,) * len(self.source)
         names = parse_layout(self.layout).spatial_names.lower()
-        for name, n, m, scale in zip(names, self.source, self.size, scales, strict=True):
+        for name, n, m, scale in zip(names, self.source, self.size or self.source, scales, strict=True):
             facts["in_" + name], facts["out_" + name], facts["scale_" + name] = n, m, scale
         facts.update(
             family=self.family,
             dtype=self.dtype,
             itemsize=2 if self.dtype == bfloat16.NAME else bfloat16.array_dtype(self.dtype).itemsize,
             layout=self.layout,
-            rank=len(self.size),
+            rank=len(self.source),
             channels=self.channels,
             batch=self.batch,
             content=self.content,

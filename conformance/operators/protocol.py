@@ -1,7 +1,7 @@
 """What every operator provides. The rest of the program asks nothing else about one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -46,6 +46,10 @@ class Operator(ABC):
             return profile
         tables = (replace(table, forms=table.forms + self.implied_forms) for table in profile.supports)
         return replace(profile, supports=tuple(tables))
+
+    def own_cases(self, profile: Profile) -> Sequence[Case] | None:
+        """Return the cases of all its families, if they follow from the profile and not from a matrix."""
+        return None
 
     def complete(self, case: Case) -> Case:
         """Return the case with the parameters that this operator implies, or raise if it is past a limit."""

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ...backends.declaration import RESIZE, Backend, Profile
+from ...backends.declaration import DEFAULT_ENVIRONMENT, RESIZE, Backend, Profile
 from ...reference.errors import InputError, unknown
 from ..cases.case import Case
 from ..cases.conditions import parse_condition
@@ -159,12 +159,21 @@ class Expander:
             chunks.append(replace(chunk, if_scale=other))
         return chunks
 
-    def _split(self, target: Target, profile: Profile, family: Family, wanted: Sequence[str]) -> list[Chunk]:
-        family = self._adaptation.family_for(family, profile)
+    def _expansion(self, target: Target, profile: Profile, family: Family) -> Expansion:
+        if (own := OPERATORS[family.operator].own_cases(profile)) is not None:
+            environment, tables = target.environment or DEFAULT_ENVIRONMENT, profile.supports
+            cases = [replace(case, environment=environment) for case in own if case.family == family.name]
+            left_out = [(case, case.why_unsupported(tables)) for case in cases if not case.table_in(tables)]
+            expansion = Expansion([case for case in cases if case.table_in(tables)], left_out)
+            return self._expansions.setdefault((family.name, profile.name), expansion)
         key = expansion_key(family, target.backend, profile, target.environment)
         if key not in self._expansions:
             self._expansions[key] = expand_for_profile(family, target.backend, profile, target.environment)
-        cases, unsupported = self._expansions[key]
+        return self._expansions[key]
+
+    def _split(self, target: Target, profile: Profile, family: Family, wanted: Sequence[str]) -> list[Chunk]:
+        family = self._adaptation.family_for(family, profile)
+        cases, unsupported = self._expansion(target, profile, family)
         if wanted and family.name not in wanted:
             ids = {name for name in wanted if name.startswith(f"{family.name}/")}
             cases = [case for case in cases if ids and not ids.isdisjoint(self._adaptation.ids_of(case))]

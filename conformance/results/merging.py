@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ...reference.errors import InputError
+from ..operators.pipeline.stages import STAGES
 from .causes import join_causes
 from .files import read_results
 from .known import join_known
@@ -79,6 +80,7 @@ def combine(parts: Sequence[Results]) -> Results:
         not_run=parts[0].not_run,
         aborted=errors[0] if errors else "",
         causes=join_causes(cause for part in parts for cause in part.causes),
+        stages=[stage for stage in STAGES if any(stage in part.stages for part in parts)],
         known=join_known(entry for part in parts for entry in part.known),
         failures=sorted_failures(failure for part in parts for failure in part.failures),
     )

@@ -7,6 +7,7 @@ from msgspec import Struct
 from ...reference import Spec
 from ..cases.case import Case
 from ..judge.finding import NUMERIC, Finding
+from ..operators.pipeline.stages import Stage
 from .causes import Cause
 from .known import KnownRecord, idle_among, stale_among
 
@@ -110,6 +111,8 @@ class Results(Struct, frozen=True, kw_only=True):
     # The profiles, and the things that they declare, which got no case, each with the reason.
     not_run: dict[str, str] = {}
     causes: list[Cause] = []
+    # The stages in which a pipeline differs from its reference, in their order.
+    stages: list[Stage] = []
     known: list[KnownRecord] = []
     failures: list[Failure] = []
 
