@@ -44,6 +44,10 @@ class Traits(NamedTuple):
     steep: bool = False
     # As it is defined, its area is close to 1.
     normalised: bool = True
+    # Its true support is the whole axis, so a library computes it by a recursive filter.
+    recursive: bool = False
+    # Where it shrinks, its weights jump as a cell's start passes from one pixel to the next.
+    jumps: bool = False
 
     @property
     def parameter(self) -> str:
@@ -73,7 +77,7 @@ KERNELS: dict[Kernel, Traits] = {
     "spline16": Traits(overshoots=True),
     "spline36": Traits(overshoots=True),
     "spline64": Traits(overshoots=True),
-    "bspline": Traits(parameters=("degree",), overshoots=True),
-    "area_linear": Traits(averages_cells=True, steep=True),
+    "bspline": Traits(parameters=("degree",), overshoots=True, recursive=True),
+    "area_linear": Traits(averages_cells=True, steep=True, jumps=True),
     "sinc": Traits(parameters=("lobes",), overshoots=True, normalised=False),
 }
