@@ -96,7 +96,7 @@ def result_shape(tuple shape, size, scale, spec, text):
         result[axes[i]] = target[i]
     shape = tuple(result)
     check_value_count(shape)
-    if spec.roi or spec.window or spec.mapping or spec.by_ratio:
+    if spec.rank:
         check_rank(spec, len(axes))
     return shape, layout
 

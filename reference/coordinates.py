@@ -2,15 +2,13 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from itertools import compress
+from typing import NamedTuple
 
 from .errors import InputError
-from .rules import Lengths, Rule
+from .fields import simplest_fraction
+from .rules import Rule
 from .spec import Spec
-
-if TYPE_CHECKING:
-    from fractions import Fraction
 
 Scale = float | Sequence[float]
 
@@ -22,18 +20,12 @@ _SIZE_RULES: dict[str, Callable[[float], int]] = {
 }
 
 
-# How far the interpolating B-spline of each degree reaches, before it falls below float64's precision.
-_BSPLINE_RADII = {2: 22, 3: 29, 4: 37, 5: 45}
-# The other fixed radii, in half pixels. Seen as kernels, nearest and the cell averages are boxes.
-_DIAMETERS = {
-    **dict.fromkeys(("nearest", "box", "area", "pool", "area_linear"), 1),
-    **dict.fromkeys(("linear", "hamming"), 2),
-    **dict.fromkeys(("cubic", "mitchell", "bc", "spline16"), 4),
-    "mks2013": 5,
-    "spline36": 6,
-    "spline64": 8,
-    "mks2021": 9,
-}
+# A numerator and a denominator. Fractions are slow to import and to use, and every new size pays for them.
+Rational = tuple[int, int]
+# The slope, offset and denominator of an AxisMap.
+Line = tuple[int, int, int]
+# An axis's two lengths; its window's start, length, and their denominator; its ratio's two terms.
+Span = tuple[int, int, int, int, int, int, int]
 
 
 class Reduction(NamedTuple):
@@ -79,41 +71,6 @@ class AxisMap(NamedTuple):
         return range(start, min(max((last - offset) // slope + 1, start), self.target))
 
 
-@lru_cache(maxsize=1024)
-def simplest_fraction(value: float) -> tuple[int, int]:
-    """Return the fraction with the smallest denominator that rounds to `value`: 0.1 gives (1, 10)."""
-    if value < 0:
-        numerator, denominator = simplest_fraction(-value)
-        return -numerator, denominator
-    if value == int(value):
-        return int(value), 1
-    # Expand both ends of the interval that rounds to `value` as continued fractions until they part.
-    p, q = value.as_integer_ratio()
-    (low, low_unit), (high, high_unit) = (
-        (p * s + r * q, 2 * q * s)
-        for r, s in (math.nextafter(value, side).as_integer_ratio() for side in (0, math.inf))
-    )
-    previous, current = (0, 1), (1, 0)
-    while True:
-        whole = low // low_unit
-        parted = (whole + 1) * high_unit < high
-        term = whole + 1 if parted else whole
-        previous, current = current, (term * current[0] + previous[0], term * current[1] + previous[1])
-        if parted:
-            return current
-        low, low_unit, high, high_unit = high_unit, high - whole * high_unit, low_unit, low - whole * low_unit
-
-
-def exact_radius(spec: Spec) -> tuple[int, int]:
-    """Return how far the unstretched kernel reaches on each side, as a numerator and a denominator."""
-    if spec.kernel in _DIAMETERS:
-        return _DIAMETERS[spec.kernel], 2
-    if spec.kernel == "gaussian":
-        (sigma, unit), (cutoff, cutoff_unit) = simplest_fraction(spec.sigma), simplest_fraction(spec.cutoff)
-        return sigma * cutoff, unit * cutoff_unit
-    return _BSPLINE_RADII[spec.degree] if spec.kernel == "bspline" else spec.lobes, 1
-
-
 def scales_per_axis(scale: Scale, rank: int) -> tuple[float, ...]:
     """Return one positive, finite factor for each of `rank` axes."""
     try:
@@ -145,110 +102,100 @@ def axis_maps(
     if len(target_sizes) != rank:
         raise InputError(f"{len(target_sizes)} sizes were given for {rank} spatial axes.")
     factors = scales_per_axis(scales, rank) if scales is not None and spec.use_scale else None
-    maps = []
+    if spec.rank:
+        check_rank(spec, rank)
+    spans = []
     for axis in range(rank):
         n, m = int(source_sizes[axis]), int(target_sizes[axis])
         if n < 1 or m < 1:
             raise InputError(f"cannot resize an axis from {n} to {m}: both lengths must be at least 1.")
         q, p = simplest_fraction(factors[axis]) if factors else (m, n)
-        if n == m and not spec.filter_unchanged and not spec.crops:
-            maps.append(tuple.__new__(AxisMap, (n, m, 1, 0, 1, 1, 1, True, (), None)))
+        if spec.window:
+            start, end, unit = _in_one_unit(spec.window[axis::rank])
+            spans.append((n, m, start * n, (end - start) * n, unit, p * (end - start), q * unit))
         else:
-            line = _line(spec, rank, axis, n, m, p, q)
-            maps.append(tuple.__new__(AxisMap, (n, m, *line, p, q, False, (), None)))
-    if spec.mapping or spec.window or spec.by_ratio or spec.reducing_gap:
-        return _fractional_maps(spec, [each[:2] for each in maps], factors)
-    return tuple(maps)
-
-
-def _line(spec: Spec, rank: int, axis: int, n: Any, m: int, p: int, q: int) -> tuple[Any, Any, Any]:
-    """Return the slope, offset and denominator that `coords` gives for the ratio p/q.
-
-    They are whole numbers if the length `n` is one.
-    """
-    coords = spec.coords
-    if coords == "half_pixel" or (coords == "pytorch_half_pixel" and m > 1):
-        return 2 * p, p - q, 2 * q
-    if coords == "asymmetric":
-        return p, 0, q
-    if coords == "half_pixel_symmetric":
-        return 2 * p, p - q + n * q - m * p, 2 * q
-    if coords == "tf_half_pixel_for_nn":
-        return 2 * p, p, 2 * q
-    if spec.crops:
-        return _crop_line(crop_region(spec, rank), rank, axis, n, m)
-    # Aligned corners, and torch's rule for a single output.
-    return (n - 1, 0, m - 1) if m > 1 else (0, 0, 1)
-
-
-def _exact(value: float) -> "Fraction":
-    from fractions import Fraction  # slow to import, and most Specs never come here
-
-    return Fraction(*simplest_fraction(value))
-
-
-def _fractional_maps(
-    spec: Spec, sizes: Sequence[tuple[int, int]], factors: Sequence[float] | None
-) -> tuple[AxisMap, ...]:
-    """Map the axes of a Spec that has a mapping, a window, rules or a reduction."""
-    rank = len(sizes)
-    check_rank(spec, rank)
-    window = [_exact(share) for share in spec.window or (0,) * rank + (1,) * rank]
-    starts = [start * n for start, (n, _) in zip(window, sizes, strict=False)]
-    axes = []
-    for axis, (n, m) in enumerate(sizes):
-        length = window[rank + axis] * n - starts[axis]
-        ratio = length / (n * _exact(factors[axis]) if factors else m)
-        axes.append(Lengths(ratio, length, _exact(m), _exact(rank - 1 - axis)))
-    applied = [(rule, rule.applies(axes)) for rule in spec.by_ratio]
+            spans.append((n, m, 0, n, 1, p, q))
+    rules = _rules_that_hold(spec, spans) if spec.by_ratio else None
     maps = []
-    for axis, ((n, m), start, (ratio, length, *_)) in enumerate(zip(sizes, starts, axes, strict=True)):
-        copy = AxisMap(n, m, 1, 0, 1, 1, 1, True, tuple(rule for rule, holds in applied if holds[axis]))
-        own = spec.on(copy)
-        if n == m == length and not (start or own.filter_unchanged or own.crops):
-            maps.append(copy)
+    for axis in range(rank):
+        n, m, start, length, unit, p, q = spans[axis]
+        own, held = (spec.with_rules(rules[axis]), rules[axis]) if rules else (spec, ())
+        if n == m and length == n * unit and not (start or own.filter_unchanged or own.crops):
+            maps.append(tuple.__new__(AxisMap, (n, m, 1, 0, 1, 1, 1, True, held, None)))
             continue
-        step, origin = _step_and_origin(own, rank, axis, length, m, ratio)
-        origin += start
-        unit = math.lcm(step.denominator, origin.denominator)
-        line = int(step * unit), int(origin * unit), unit
-        maps.append(AxisMap(n, m, *line, ratio.numerator, ratio.denominator, False, copy.rules))
-    return _with_reductions(spec, maps, starts, axes)
+        coords = own.coords
+        if own.mapping:
+            line = _mapping_line(own.mapping[4 * axis % len(own.mapping) :][:4], (length, unit), m, (p, q))
+        elif coords == "half_pixel" or (coords == "pytorch_half_pixel" and m > 1):
+            line = 2 * p, p - q, 2 * q
+        elif coords == "asymmetric":
+            line = p, 0, q
+        elif coords == "half_pixel_symmetric":
+            line = 2 * p * unit, (p - q - m * p) * unit + length * q, 2 * q * unit
+        elif coords == "tf_half_pixel_for_nn":
+            line = 2 * p, p, 2 * q
+        elif own.crops:
+            line = _crop_line(crop_region(own, rank)[axis::rank], n, m)
+        else:  # aligned corners, and torch's rule for a single output
+            line = (length - unit, 0, (m - 1) * unit) if m > 1 else (0, 0, 1)
+        if spec.window:
+            slope, offset, denominator = line
+            line = _in_lowest_terms(slope * unit, offset * unit + start * denominator, denominator * unit)
+            p, q = p // (common := math.gcd(p, q)), q // common
+        maps.append(tuple.__new__(AxisMap, (n, m, *line, p, q, False, held, None)))
+    return _with_reductions(spec, maps, spans) if spec.has_prefilter else tuple(maps)
 
 
-def _step_and_origin(
-    spec: Spec, rank: int, axis: int, n: "Fraction", m: int, ratio: "Fraction"
-) -> tuple["Fraction", "Fraction"]:
-    """Return the step between coordinates, and the first, counted from the window's start."""
-    if not spec.mapping:
-        length = int(n) if spec.crops else n
-        slope, offset, denominator = _line(spec, rank, axis, length, m, ratio.numerator, ratio.denominator)
-        return slope / _exact(1) / denominator, offset / _exact(1) / denominator
-    first = 4 * axis % len(spec.mapping)
-    p, a, b, q = map(_exact, spec.mapping[first : first + 4])
-    step = ratio if a == b == 0 else (n + a) / (m + b) if m + b > 0 else _exact(0)
-    return step, p * step + q
+def _in_one_unit(numbers: Sequence[float]) -> tuple[int, ...]:
+    """Return the numerators of these numbers over their common denominator, and then that."""
+    fractions = [simplest_fraction(number) for number in numbers]
+    unit = math.lcm(*[denominator for _, denominator in fractions])
+    return *[numerator * unit // denominator for numerator, denominator in fractions], unit
 
 
-def _with_reductions(
-    spec: Spec, maps: list[AxisMap], starts: list["Fraction"], axes: list[Lengths]
-) -> tuple[AxisMap, ...]:
-    """Once any axis is reduced, each is first cut to its window and the margin that the kernel needs."""
-    own = [spec.on(each) for each in maps]
-    factors = [
-        max(axis.ratio // _exact(each.reducing_gap), 1) if each.reduces and not axis_map.copied else 1
-        for each, axis_map, axis in zip(own, maps, axes, strict=True)
+def _in_lowest_terms(slope: int, offset: int, denominator: int) -> Line:
+    common = math.gcd(slope, offset, denominator)
+    return slope // common, offset // common, denominator // common
+
+
+def _mapping_line(mapping: Sequence[float], length: Rational, m: int, ratio: Rational) -> Line:
+    p, a, b, q, unit = _in_one_unit(mapping)
+    step, step_unit = ratio
+    if m * unit + b <= 0:
+        step = 0
+    elif a or b:
+        step, step_unit = length[0] * unit + a * length[1], (m * unit + b) * length[1]
+    return _in_lowest_terms(step * unit, p * step + q * step_unit, step_unit * unit)
+
+
+def _rules_that_hold(spec: Spec, spans: Sequence[Span]) -> list[tuple[Rule, ...]]:
+    from .conditions import is_met
+
+    axes = [((p, q), (length, unit), m) for _, m, _, length, unit, p, q in spans]
+    applies = [
+        rule.spread([is_met(rule.when, *axis, len(axes) - 1 - at) for at, axis in enumerate(axes)])
+        for rule in spec.by_ratio
     ]
-    if max(factors) == 1:
-        return tuple(maps)
-    for at, (axis_map, start, axis) in enumerate(zip(maps, starts, axes, strict=True)):
-        numerator, denominator = exact_radius(own[at])
-        margin = axis.ratio * max(2 * numerator - denominator, 0) / (2 * denominator)
-        low = min(max(math.floor(start - margin), 0), axis_map.source - 1)
-        high = max(min(math.ceil(start + axis.source + margin), axis_map.source), low + 1)
-        reduction = Reduction(factors[at], low, high)
-        if own[at].reduces and reduction != (1, 0, axis_map.source):
-            maps[at] = axis_map._replace(reduction=reduction)
+    return [tuple(compress(spec.by_ratio, of_axis)) for of_axis in zip(*applies, strict=True)]
+
+
+def _with_reductions(spec: Spec, maps: list[AxisMap], spans: Sequence[Span]) -> tuple[AxisMap, ...]:
+    """Once any axis is reduced, each is first cut to its window and the margin that the kernel needs."""
+    reductions = {}
+    for axis, (n, _, start, length, unit, p, q) in enumerate(spans):
+        own = spec.on(maps[axis])
+        if not own.reduces or maps[axis].copied:
+            continue
+        (gap, gap_unit), (radius, radius_unit) = simplest_fraction(own.reducing_gap), own.radius
+        # The margin is (radius - 1/2) times the ratio.
+        margin, finer = max(2 * radius - radius_unit, 0) * p * unit, 2 * radius_unit * q
+        low = min(max((start * finer - margin) // (unit * finer), 0), n - 1)
+        high = max(min(-(((start + length) * finer + margin) // -(unit * finer)), n), low + 1)
+        reductions[axis] = Reduction(max(p * gap_unit // (q * gap), 1), low, high)
+    if any(each.factor > 1 for each in reductions.values()):
+        for axis, reduction in reductions.items():
+            if reduction != (1, 0, maps[axis].source):
+                maps[axis] = maps[axis]._replace(reduction=reduction)
     return tuple(maps)
 
 
@@ -270,7 +217,7 @@ def crop_region(spec: Spec, rank: int) -> tuple[float, ...]:
     return spec.roi
 
 
-def _crop_line(roi: tuple[float, ...], rank: int, axis: int, n: int, m: int) -> tuple[int, int, int]:
-    (start, start_unit), (end, end_unit) = simplest_fraction(roi[axis]), simplest_fraction(roi[rank + axis])
-    start, end, unit = start * end_unit * (n - 1), end * start_unit * (n - 1), start_unit * end_unit
+def _crop_line(region: Sequence[float], n: int, m: int) -> Line:
+    start, end, unit = _in_one_unit(region)
+    start, end = start * (n - 1), end * (n - 1)
     return (end - start, start * (m - 1), unit * (m - 1)) if m > 1 else (0, start + end, 2 * unit)

@@ -28,9 +28,10 @@ from .fields import (
     checked_span,
     checked_whole,
     checked_window,
+    simplest_fraction,
 )
 from .rules import Rule, checked_rules
-from .traits import KERNELS, Kernel, Traits
+from .traits import BSPLINE_RADII, DIAMETERS, KERNELS, Kernel, Traits
 
 if TYPE_CHECKING:
     from typing import Protocol
@@ -128,6 +129,10 @@ class Spec:
         chosen = (each for count in range(len(rules) + 1) for each in combinations(rules, count))
         return tuple(dict.fromkeys(_with_rules(self, each) for each in chosen))
 
+    def with_rules(self, rules: tuple[Rule, ...]) -> "Spec":
+        """Return a copy with the fields that these rules give it, and no rules of its own."""
+        return _with_rules(self, rules)
+
     def on(self, axis_map: "Ruled") -> "Spec":
         """Return the Spec of one axis: the rules that hold there are applied, and it has none left."""
         return _with_rules(self, axis_map.rules) if self.by_ratio else self
@@ -140,6 +145,16 @@ class Spec:
             copies = all(KERNELS[each.kernel].copies and not each.blur for each in self.variants)
             return traits._replace(copies=copies)
         return traits._replace(interpolates=True) if self.kernel == "bc" and not self.cubic_b else traits
+
+    @cached_property
+    def radius(self) -> tuple[int, int]:
+        """How far the unstretched kernel reaches on each side, as a numerator and a denominator."""
+        if self.kernel in DIAMETERS:
+            return DIAMETERS[self.kernel], 2
+        if self.kernel == "gaussian":
+            (sigma, unit), (cutoff, cutoff_unit) = map(simplest_fraction, (self.sigma, self.cutoff))
+            return sigma * cutoff, unit * cutoff_unit
+        return BSPLINE_RADII[self.degree] if self.kernel == "bspline" else self.lobes, 1
 
     @cached_property
     def has_alpha(self) -> bool:
@@ -161,7 +176,7 @@ class Spec:
         """Whether it filters in linear light. A kernel that copies ignores `transfer`."""
         return self.transfer != "none" and not self.traits.copies
 
-    @property
+    @cached_property
     def has_prefilter(self) -> bool:
         """Whether some axis may be blurred or reduced before the kernel reads it."""
         return any(each.blur or each.reduces for each in self.variants)
@@ -181,7 +196,7 @@ class Spec:
         regions = {len(region) // 2 for region in (self.roi, self.window) if region}
         return regions | ({len(each.mapping) // 4 for each in self.variants if each.mapping} - {1})
 
-    @property
+    @cached_property
     def rank(self) -> int | None:
         """The number of spatial axes that it is for, or None if it suits any number."""
         return min(self._ranks, default=None)
@@ -210,7 +225,7 @@ class Spec:
                 f"then an end for each, not {pixels!r}."
             )
         places = checked_span("window", checked_numbers("a window's edge", pixels))
-        return replace(self, window=tuple(at / source_sizes[i % rank] for i, at in enumerate(places)))
+        return self.changed(window=tuple(at / source_sizes[i % rank] for i, at in enumerate(places)))
 
     def changed(self, **changes: Any) -> "Spec":
         """Return a copy with these values, and without those that they displace."""
@@ -290,7 +305,8 @@ class Spec:
         return self.changed(**changes) if changes else self
 
     def _values(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in DEFAULTS}
+        state = self.__dict__
+        return {name: state[name] for name in DEFAULTS}
 
     def __hash__(self) -> int:
         value: int = self.__dict__["_hash"]

@@ -81,3 +81,15 @@ KERNELS: dict[Kernel, Traits] = {
     "area_linear": Traits(averages_cells=True, steep=True, jumps=True),
     "sinc": Traits(parameters=("lobes",), overshoots=True, normalised=False),
 }
+# Twice each fixed radius. Seen as kernels, nearest and the cell averages are boxes.
+DIAMETERS = {
+    **dict.fromkeys(("nearest", "box", "area", "pool", "area_linear"), 1),
+    **dict.fromkeys(("linear", "hamming"), 2),
+    **dict.fromkeys(("cubic", "mitchell", "bc", "spline16"), 4),
+    "mks2013": 5,
+    "spline36": 6,
+    "spline64": 8,
+    "mks2021": 9,
+}
+# How far the interpolating B-spline of each degree reaches, before it falls below float64's precision.
+BSPLINE_RADII = {2: 22, 3: 29, 4: 37, 5: 45}

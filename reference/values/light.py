@@ -68,12 +68,12 @@ class InLight:
         return result
 
     def _decoded(self, values: Array) -> Array:
-        light = np.empty(values.shape, self._real)
         if values.dtype in _CODE_TYPES:
+            light = np.empty(values.shape, self._real)
             table = _decoding_table(values.dtype, self._full_scale, self._real)
             lookup.decode(np.require(values, requirements="CA").reshape(-1), table, light.reshape(-1))
         else:
-            light[...] = to_light(values, self._full_scale)
+            light = to_light(values, self._full_scale)
         if self._alpha:
             light[self._alpha] = values[self._alpha]
         return light

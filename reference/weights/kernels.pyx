@@ -7,8 +7,6 @@ from math import factorial
 
 import numpy as np
 
-from ..coordinates import exact_radius
-
 cnp.import_array()
 
 # Seen as kernels, nearest and the cell averages are boxes.
@@ -55,7 +53,7 @@ cdef Kernel kernel_of(spec) except *:
 
 cpdef double kernel_radius(spec) except -1:
     """How far the unstretched kernel reaches on each side."""
-    numerator, denominator = exact_radius(spec)
+    numerator, denominator = spec.radius
     return numerator / denominator
 
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..coordinates import AxisMap, Reduction, exact_radius, simplest_fraction
+from ..coordinates import AxisMap, Reduction
+from ..fields import simplest_fraction
 from ..spec import Spec
 from ..traits import KERNELS
 from .products import check_size, product
@@ -59,7 +60,7 @@ def reach(spec: Spec, axis_map: AxisMap) -> float:
     elif traits.averages_cells:
         radius = max(ratio, 1.0) / 2 + 0.5
     else:
-        numerator, denominator = exact_radius(plain)
+        numerator, denominator = plain.radius
         radius = numerator / denominator * (max(ratio, 1.0) if plain.antialias else 1.0)
     factor = axis_map.reduction.factor if axis_map.reduction else 1
     return (radius + blur_radius(spec, axis_map)) * factor + (factor - 1) / 2

@@ -8,15 +8,14 @@ from libc.stdlib cimport free, malloc
 
 from .cache cimport BoundedCache
 from .kernels cimport Kernel, evaluate, kernel_of
+from .products cimport check_size
 from .taps cimport Taps, selecting
 
 from math import gcd
 
-from ..coordinates import exact_radius
 from ..errors import InputError
 from ..traits import KERNELS
 from .prefilters import Steps, blur_taps, folded, last_step, reduction_taps
-from .products import check_size
 
 cnp.import_array()
 
@@ -161,7 +160,7 @@ cdef Taps filter_taps(spec, axis_map, double shift, bint may_mirror):
     p, q = axis_map.ratio_numerator, axis_map.ratio_denominator
     if not (cells or (spec.antialias and p > q)):
         p = q = 1
-    numerator, denominator = exact_radius(spec)
+    numerator, denominator = spec.radius
     cdef Windows windows = windows_of(axis_map, numerator * p, denominator * q, shift, cells)
     cdef Py_ssize_t count = windows.count, width = 1, i, k, taps_here, closest
     cdef Point* low = windows.low

@@ -1,6 +1,6 @@
 """A slow resize in exact fractions, written from the definitions. It shares no code with the engine.
 
-Only sines, exponentials and the transfer curve are inexact: they are taken in float64 and then held as fractions.
+Only sines, exponentials and powers are inexact: they are taken in float64 and then held as fractions.
 """
 
 import math

@@ -9,7 +9,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from resizecheck.reference import InputError, Spec, axis_maps, output_size, parse_layout, resize, resolve
-from resizecheck.reference.coordinates import simplest_fraction
+from resizecheck.reference.fields import simplest_fraction
 
 
 @pytest.mark.parametrize(

@@ -98,6 +98,17 @@ def test_encoding_by_table_changes_its_code_at_each_half_level(full_scale):
     assert np.array_equal(codes, np.nan_to_num(from_light(values, full_scale)).clip(0, full_scale).round())
 
 
+def test_the_curve_is_exact_to_a_few_ulps_and_encoding_undoes_it():
+    values = np.concatenate([np.linspace(-0.1, 1.2, 5001), 10 ** np.linspace(-30, 100, 999)])
+    light = to_light(values, 1)
+    np.testing.assert_allclose(light, list(map(fraction_twin.decoded, values)), rtol=1e-15)
+    np.testing.assert_allclose(from_light(light, 1), list(map(fraction_twin.encoded, light)), rtol=2e-15)
+    np.testing.assert_allclose(from_light(light[:5001], 1), values[:5001], rtol=2e-15)
+    odd = [np.nan, -np.nan, np.inf, -np.inf]
+    np.testing.assert_equal([to_light(odd, 255), from_light(odd, 255)], [odd, odd])
+    assert (to_light(255, 255), to_light(1e300, 1)) == (1, np.inf)
+
+
 def test_a_bit_depth_saturates_integers_but_not_the_oracle():
     step, spec = np.repeat(np.uint16([0, 1023]), 4), Spec(kernel="lanczos", bit_depth=10)
     exact = oracle(step, 21, spec=spec, layout="W")

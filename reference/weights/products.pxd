@@ -1,0 +1,1 @@
+cpdef check_size(source, target, width)
