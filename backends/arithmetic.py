@@ -1,8 +1,10 @@
 """How carefully a resize computes: the declared facts from which its tolerance is derived."""
 
+from functools import cache
 from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 NumPyDType = Literal["uint8", "int8", "uint16", "int16", "int32", "int64", "float16", "float32", "float64"]
 DType = Literal[NumPyDType, "bfloat16"]
@@ -11,6 +13,8 @@ CASE_DTYPES: tuple[DType, ...] = get_args(DType)
 Bits = Annotated[int, Meta(ge=1, le=32)]
 Levels = Annotated[float, Meta(ge=0)]
 Rounding = Literal["nearest", "down", "up", "toward-zero"]
+# Up to this depth, 16-bit data is resized as bytes are.
+VIDEO_BITS = 12
 
 
 class Arithmetic(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -44,6 +48,8 @@ class Arithmetic(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=
     trimmed_weight: Annotated[float, Meta(ge=0, le=0.1)] = 0.0
     # The last pass cuts each product to this many fractional bits, and adds the mean loss back.
     product_bits: Annotated[int, Meta(ge=0, le=32)] | None = None
+    # Each step before the kernel, a reduction or a blur, leaves an intermediate: one, or one for each axis.
+    prefilter_intermediate: Literal["none", "once", "per-axis"] = "none"
 
     def __post_init__(self) -> None:
         if self.error_diffusion and self.weights not in ("fixed", "int16"):
@@ -51,7 +57,7 @@ class Arithmetic(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=
         has_own_form = (
             self.intermediate_bits or self.intermediate_rounding or self.intermediate_clamp != "both"
         )
-        if has_own_form and self.intermediate == "none":
+        if has_own_form and self.intermediate == self.prefilter_intermediate == "none":
             raise ValueError(
                 "an intermediate's bits, clamp or rounding need `intermediate`, the order of passes"
             )
@@ -65,16 +71,21 @@ class Arithmetic(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=
         return self.error_diffusion and self.weights == "int16"
 
 
-def careful(dtype: str) -> Arithmetic:
+@cache
+def careful(dtype: str, bit_depth: int = 0) -> Arithmetic:
     """Return the least careful arithmetic of mainstream libraries, which `--like` always allows."""
-    if dtype in ("float64", "int32", "int64"):
+    if dtype == "float64":
         return Arithmetic()
-    if dtype in ("uint8", "int8"):
-        return Arithmetic(
-            coordinates="float32",
+    stored = Arithmetic(prefilter_intermediate="once")
+    if dtype in ("int32", "int64"):
+        return stored
+    single = replace(stored, coordinates="float32", weights="float32", sums="float32")
+    if dtype in ("uint8", "int8") or (dtype in ("uint16", "int16") and 0 < bit_depth <= VIDEO_BITS):
+        return replace(
+            single,
             weights="int16",
-            sums="float32",
-            intermediate="either",
             error_diffusion=True,
+            intermediate="either",
+            prefilter_intermediate="per-axis",
         )
-    return Arithmetic(coordinates="float32", weights="float32", sums="float32")
+    return single

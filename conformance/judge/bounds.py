@@ -9,15 +9,26 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from ...backends.arithmetic import Arithmetic, Rounding
+from ...backends.arithmetic import Arithmetic
 from ...reference import Taps, apply_taps
 from .comparison import Tally, compare, distance
-from .sample import Array, Flags, Floats, magnitudes
+from .sample import Array, Flags, Floats, largest_magnitude, magnitudes
 from .stages.stage import Compared
 from .strips import ErrorTotals, Strip, Strips
 from .tolerance.diffusion import Diffused, Diffusion, difference_tables, diffused
-from .tolerance.uncertainty import Drift, drift_of, on_axis, product_error, uncertain_weights
-from .tolerance.variants import Variant
+from .tolerance.uncertainty import (
+    Drift,
+    drift_of,
+    moves_smoothly,
+    on_axis,
+    prefilter_errors,
+    product_error,
+    uncertain_weights,
+)
+from .tolerance.variants import Variant, direction_of
+
+# A recursive filter's tails and rounding reach the whole array, with at most this share of its largest value.
+RECURSION_ERROR = 1024 * 2.0**-52
 
 T = TypeVar("T")
 Tallier = Callable[[Strip, Variant], tuple[Tally, Compared]]
@@ -46,7 +57,7 @@ _UNCLAMPED = _Clamping()
 
 
 def _clamping(strip: Strip, variant: Variant) -> _Clamping:
-    if not variant.order or strip.dtype_range.eps or not strip.sample.spec.traits.overshoots:
+    if not variant.order or strip.dtype_range.eps or not strip.sample.overshoots:
         return _UNCLAMPED
     return _Clamping(variant.order, variant.intermediate.limits)
 
@@ -65,24 +76,18 @@ def tables_of(strip: Strip, way: Diffusion | None) -> Sequence[Taps]:
 
 @_once_per_strip
 def _diffused(strip: Strip, way: Diffusion) -> list[Diffused]:
-    spec, maps = strip.sample.spec, strip.sample.maps
-    return [diffused(taps, spec, maps[p], way, p) for p, taps in enumerate(strip.whole_taps)]
+    kernels = strip.sample.kernels
+    return [diffused(taps, *kernels[p], way, p) for p, taps in enumerate(strip.whole_taps)]
 
 
 def expected_image(strip: Strip, variant: Variant) -> Floats:
-    """Return the middle of what the variant may give: half a step aside each time that it rounds one way."""
+    """Return the middle of its staged results, which is half a step aside for each one-way rounding."""
     exact = _expected(strip, _clamping(strip, variant), variant.diffusion)
     last, held = variant.arithmetic.rounding, variant.intermediate
     if last == held.rounding == "nearest" or strip.dtype_range.eps:
         return exact
-    steps = direction_of(last, exact) + direction_of(held.rounding, exact) * held.step * len(
-        variant.order[1:]
-    )
-    return exact + steps / 2
-
-
-def direction_of(rounding: Rounding, values: Floats) -> Floats | float:
-    return -np.sign(values) if rounding == "toward-zero" else {"up": 1, "down": -1, "nearest": 0}[rounding]
+    steps = direction_of(held.rounding, exact) * held.step * (variant.held_before + len(variant.order[1:]))
+    return exact + (steps if strip.compares_outputs else steps + direction_of(last, exact)) / 2
 
 
 def totals_of(strips: Strips, variant: Variant, tally: Tallier) -> ErrorTotals:
@@ -100,13 +105,16 @@ def cheap_tally(strip: Strip, variant: Variant) -> tuple[Tally, Compared]:
 
 def full_tally(strip: Strip, variant: Variant, fits: Flags | None = None) -> tuple[Tally, Compared]:
     """Compare with the whole bound, computing no more of it than it takes to pass."""
-    values = strip.compared(expected_image(strip, variant))
-    got, expected, slack = values
+    staged = expected_image(strip, variant)
+    got, expected, slack = values = strip.compared(staged)
     for bound, relative in growing_bounds(strip, variant):
-        bound = bound if slack is None else bound + slack
+        bound, rounding = bound if slack is None else bound + slack, variant.rounding
+        if strip.compares_outputs:
+            low, high = strip.limits(variant, (staged - bound, staged + bound))
+            bound, rounding = np.maximum(np.where(got > expected, high - expected, expected - low), 0), 0.0
         if fits is not None:
             fits[...] = True
-        tally = compare(got, expected, bound, variant.rounding, relative, strip.dtype_range, fits)
+        tally = compare(got, expected, bound, rounding, relative, strip.dtype_range, fits)
         if not tally.wrong:
             break
     return tally, values
@@ -125,12 +133,9 @@ def growing_bounds(strip: Strip, variant: Variant) -> Iterator[tuple[Floats, flo
     """
     arithmetic, sample = variant.arithmetic, strip.sample
     clamping, drift = _clamping(strip, variant), drift_of(arithmetic)
-    between = _intermediate_rounding(strip, variant)
-    between += product_error(strip.whole_taps, sample.layout.spatial_names, arithmetic)
-    if variant.diffusion:
-        between = between + _diffusion_term(strip, variant.diffusion)
-    positions = [p for p, each in enumerate(sample.maps) if not each.copied]
-    if not any(drift) or not positions or sample.spec.traits.equal_weights:
+    between = _value_terms(strip, variant)
+    positions = [p for p, kernel in enumerate(sample.kernels) if moves_smoothly(*kernel)]
+    if not any(drift) or not positions:
         yield _weights_term(strip, arithmetic) + between, 0.0
         return
     coordinates_matter_most = strip.dtype_range.eps and arithmetic.coordinates == "float32"
@@ -147,17 +152,78 @@ def growing_bounds(strip: Strip, variant: Variant) -> Iterator[tuple[Floats, flo
         yield bound + _cross_term(strip, tuple(positions), drift), 0.0
 
 
+def _value_terms(strip: Strip, variant: Variant) -> Floats | float:
+    """Return what does not come from the kernel's weights and coordinates."""
+    sample, arithmetic = strip.sample, variant.arithmetic
+    term = _intermediate_rounding(strip, variant)
+    term += product_error(strip.whole_taps, sample.layout.spatial_names, arithmetic)
+    if variant.diffusion:
+        term = term + _diffusion_term(strip, variant.diffusion)
+    relative = strip.dtype_range.eps / 2 * (variant.held_before + len(variant.order[1:]))
+    relative += sum(stage.relative_error(sample, arithmetic) for stage in strip.stages)
+    if relative:
+        term = term + relative * _carried_magnitudes(strip)
+    if strip.readings:
+        term = term + _prefilter_term(strip, arithmetic) + _border_term(strip)
+    if any(spec.traits.recursive for spec, _ in sample.kernels):
+        term = term + RECURSION_ERROR * largest_magnitude(strip.staged(sample.source))
+    return term
+
+
 def _intermediate_rounding(strip: Strip, variant: Variant) -> Floats | float:
-    """Return half a step or half an ulp for each intermediate image, carried through the passes after it."""
-    later, eps = variant.order[1:], strip.dtype_range.eps
-    half_step = strip.dtype_range.tiny * eps / 2 if eps else variant.intermediate.step / 2
-    error: Floats | float = 0.0
+    """Return half a step for each intermediate image, carried through the passes after it.
+
+    For floats this is the step between subnormal numbers.
+    """
+    dtype_range, later = strip.dtype_range, variant.order[1:]
+    half_step = (dtype_range.tiny * dtype_range.eps if dtype_range.eps else variant.intermediate.step) / 2
+    error: Floats | float = variant.held_before * half_step
+    if variant.held_before:
+        for position in set(range(len(strip.axes))).difference(later):
+            error = error * _gains(strip, position)
     for position in later:
-        shape = [-1 if axis == strip.axes[position] else 1 for axis in range(strip.output.ndim)]
-        error = (error + half_step) * np.abs(strip.taps[position].weights).sum(axis=1).reshape(shape)
-    if eps and later:
-        return error + len(later) * eps / 2 * strip.spread(_source_magnitudes(strip))
+        error = (error + half_step) * _gains(strip, position)
     return error
+
+
+def _gains(strip: Strip, position: int) -> Floats:
+    """Return Σ|W| for each output of an axis, shaped to broadcast over the image."""
+    shape = [-1 if axis == strip.axes[position] else 1 for axis in range(strip.output.ndim)]
+    gains: Floats = np.abs(strip.taps[position].weights).sum(axis=1).reshape(shape)
+    return gains
+
+
+@_once_per_strip
+def _carried_magnitudes(strip: Strip) -> Floats:
+    """Return |W|·|x|."""
+    return strip.carried(_magnitudes(strip), [magnitudes(taps) for taps in strip.taps])
+
+
+@_once_per_strip
+def _prefilter_term(strip: Strip, arithmetic: Arithmetic) -> Floats | float:
+    """Return the error from a prefilter's weights and sums, one axis at a time as for the kernel's."""
+    spec, maps, prefilters = strip.sample.spec, strip.sample.maps, strip.prefilters
+    if not prefilters:
+        return 0.0
+    block = prod(each.reduction.factor for each in maps if each.reduction)
+    source, border, terms = _absolute(strip.source), np.abs(strip.border), []
+    for position, taps in strip.prefilters.items():
+        error, widened = prefilter_errors(taps, spec, maps[position], arithmetic, block)
+        terms.append(strip.prefiltered(source, border, prefilters | {position: error}))
+        prefilters[position] = widened
+    errors = strip.with_border(sum(terms[1:], terms[0]), 0.0)
+    return strip.carried(errors, [magnitudes(taps) for taps in strip.taps])
+
+
+@_once_per_strip
+def _border_term(strip: Strip) -> Floats | float:
+    """Return the error from a border that is rounded to the dtype, as it is where a library pads."""
+    sample, value = strip.sample, strip.sample.spec.border_value
+    is_in_range = strip.dtype_range.low <= value <= strip.dtype_range.high
+    if not (sample.spec.has_border and is_in_range) or (stored := float(sample.stored(value))) == value:
+        return 0.0
+    errors = strip.prepare(np.zeros(strip.source.shape), np.abs(strip.staged_pixel(stored) - strip.border))
+    return strip.carried(errors, [magnitudes(taps) for taps in strip.taps])
 
 
 @_once_per_strip
@@ -168,7 +234,7 @@ def _diffusion_term(strip: Strip, way: Diffusion) -> Floats | float:
         if not axis.doubt.weights.any():
             continue
         differences, doubt = difference_tables(strip.cut(position, axis.doubt))
-        steps = np.abs(apply_taps(strip.source, [strip.axes[position]], [differences]))
+        steps = np.abs(apply_taps(strip.prepared, [strip.axes[position]], [differences]))
         tables = [doubt if p == position else strip.cut(p, each.widened()) for p, each in enumerate(axes)]
         term = term + strip.carried(steps, tables)
     return term
@@ -178,7 +244,7 @@ def _diffusion_term(strip: Strip, way: Diffusion) -> Floats | float:
 def _coordinate_term(strip: Strip, clamping: _Clamping, position: int, drift: Drift, sign: int) -> Floats:
     """Return the result's change, |ΔW·x|. With |ΔW|·|x|, nearest would pass as linear on a large offset."""
     taps = list(strip.taps)
-    taps[position] = strip.cut(position, drift.taps(strip.sample.spec, strip.sample.maps[position], sign))
+    taps[position] = strip.cut(position, drift.taps(*strip.sample.kernels[position], sign))
     change = strip.resized(taps, clamping.order, None, clamping.limits)
     return distance(change, _expected(strip, clamping, None))
 
@@ -187,37 +253,41 @@ def _coordinate_term(strip: Strip, clamping: _Clamping, position: int, drift: Dr
 def _cross_term(strip: Strip, positions: tuple[int, ...], drift: Drift) -> Floats:
     """Return |ΔW|·|ΔW|·|x|: only coordinates that move at once reach a diagonal neighbour."""
     sample = strip.sample
-    changes = {p: strip.cut(p, drift.weight_changes(sample.spec, sample.maps[p])) for p in positions}
+    changes = {p: strip.cut(p, drift.weight_changes(*sample.kernels[p])) for p in positions}
     terms = []
     for count in range(2, len(positions) + 1):
         for moved in combinations(positions, count):
             tables = [changes[p] if p in moved else magnitudes(taps) for p, taps in enumerate(strip.taps)]
-            terms.append(strip.carried(_source_magnitudes(strip), tables))
+            terms.append(strip.carried(_magnitudes(strip), tables))
     return sum(terms[1:], terms[0])
 
 
 @_once_per_strip
-def _source_magnitudes(strip: Strip) -> Array:
-    source = strip.source
-    if source.dtype.kind == "u":
-        return source
-    result: Array = np.abs(source, dtype=np.float64 if source.dtype.kind == "i" else None)
+def _magnitudes(strip: Strip) -> Array:
+    """Return |x| as the kernel reads it. Values that cancel in a prefilter still leave their errors."""
+    return strip.prepare(_absolute(strip.source), np.abs(strip.border))
+
+
+def _absolute(values: Array) -> Array:
+    if values.dtype.kind == "u":
+        return values
+    result: Array = np.abs(values, dtype=np.float64 if values.dtype.kind == "i" else None)
     return result
 
 
 @_once_per_strip
 def _weights_term(strip: Strip, arithmetic: Arithmetic) -> Floats:
     """Return (|W|+U)·|x| − |W|·|x|, taken one axis at a time so that nothing cancels."""
-    spec, maps = strip.sample.spec, strip.sample.maps
+    kernels = strip.sample.kernels
     widths = [taps.weights.shape[1] for taps in strip.whole_taps]
-    if spec.traits.averages_cells:  # the whole block may go into one accumulator
+    if strip.sample.averages_cells:  # the whole block may go into one accumulator
         widths[0] = prod(widths)
     passes = [on_axis(arithmetic, name) for name in strip.sample.layout.spatial_names]
     tables = [
-        [strip.cut(p, table) for table in uncertain_weights(taps, spec, maps[p], passes[p], widths[p] + 1)]
+        [strip.cut(p, table) for table in uncertain_weights(taps, *kernels[p], passes[p], widths[p] + 1)]
         for p, taps in enumerate(strip.whole_taps)
     ]
     plain, errors, widened = zip(*tables, strict=True)
-    source = _source_magnitudes(strip)
+    source = _magnitudes(strip)
     terms = [strip.carried(source, [*plain[:p], errors[p], *widened[p + 1 :]]) for p in range(len(tables))]
     return sum(terms[1:], terms[0])

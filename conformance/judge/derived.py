@@ -17,7 +17,7 @@ from .sample import Flags, ResizeSample
 from .stages import stages_of
 from .strips import ErrorTotals, Strip, Strips
 from .tolerance.ceiling import Ceiling
-from .tolerance.ties import Cells, Options, cell_taps, per_position, settle, tie_options
+from .tolerance.ties import Cells, Options, chosen_tables, per_position, settle, shorter_blurs, tie_options
 from .tolerance.uncertainty import INT16_STEP, largest_drift
 from .tolerance.variants import Variant, diffused_int16, variants_for
 
@@ -49,6 +49,18 @@ def judge_derived(
     sample = with_stage_ties(sample, allowed)
     if copies_values(sample):
         return _judge_copies(sample, allowed)
+    verdict = _judge_values(sample, allowed, content, strict)
+    if verdict.finding:
+        others = (_judge_values(each, allowed, content, strict) for each in shorter_blurs(sample, allowed))
+        verdict = next((each for each in others if not each.finding), verdict)
+    if not verdict.finding and sample.spec.bit_depth and (finding := laws.depth(sample)):
+        return Verdict(finding)
+    return verdict
+
+
+def _judge_values(
+    sample: ResizeSample, allowed: tuple[Arithmetic, ...], content: str, strict: bool
+) -> Verdict:
     if nonfinite.holds_nonfinite(sample):
         rest, broken = nonfinite.split_off(sample, largest_drift(allowed), strict)
         verdict = _judge_bounds(rest, allowed, content)
@@ -73,7 +85,7 @@ def _judge_bounds(sample: ResizeSample, allowed: tuple[Arithmetic, ...], content
     if not verdict.finding or not (options := tie_options(sample, allowed)):
         return verdict
     cells, settled = _settle(sample, taps, variants, options)
-    closest = _explain(sample, _taps_of(sample, taps, cells), variants, content)
+    closest = _explain(sample, chosen_tables(sample, taps, cells), variants, content)
     if settled or closest.finding:
         return closest
     return Verdict(_misplaced_pixel(sample, options, cells, verdict.finding), closest.variant)
@@ -144,21 +156,18 @@ def chosen_taps(sample: ResizeSample, allowed: tuple[Arithmetic, ...]) -> list[T
         return None
     exact = sample.exact_taps()
     cells, settled = _settle(sample, exact, variants_for(sample, allowed), options)
-    return _taps_of(sample, exact, cells) if settled else None
-
-
-def _taps_of(sample: ResizeSample, exact: Sequence[Taps], cells: list[Cells]) -> list[Taps]:
-    return [cell_taps(each, taps, sample.spec) for each, taps in zip(cells, exact, strict=True)]
+    return chosen_tables(sample, exact, cells) if settled else None
 
 
 def _settle(
     sample: ResizeSample, exact: Sequence[Taps], variants: Sequence[Variant], options: Sequence[Options]
 ) -> tuple[list[Cells], bool]:
-    # These kernels never overshoot, so an arithmetic's last variant allows all that its others do.
-    loosest = list({(variant.arithmetic, variant.diffusion): variant for variant in variants}.values())
+    loosest = variants
+    if not sample.overshoots:  # an arithmetic's last variant then allows all that its others do
+        loosest = list({(variant.arithmetic, variant.diffusion): variant for variant in variants}.values())
 
     def fits(cells: list[Cells]) -> Flags:
-        strip = Strip(sample, _taps_of(sample, exact, cells))
+        strip = Strip(sample, chosen_tables(sample, exact, cells))
         flags = np.empty((len(loosest), *sample.output.shape), bool)
         for variant, each in zip(loosest, flags, strict=True):
             full_tally(strip, variant, each)

@@ -12,10 +12,11 @@ from . import nonfinite
 from .bounds import expected_image, full_tally, whole_bound
 from .copies import closest_copies, copies_values, exact_copies, gathered, same_values
 from .derived import with_stage_ties
+from .laws import beyond_depth
 from .sample import Array, Flags, ResizeSample, as_integers
 from .stages import stages_of
 from .strips import Strip
-from .tolerance.ties import cell_taps, tie_options
+from .tolerance.ties import chosen_tables, shorter_blurs, tie_options
 from .tolerance.uncertainty import largest_drift
 from .tolerance.variants import Variant, diffused_int16, variants_for
 
@@ -36,7 +37,7 @@ def wrong_flags(sample: ResizeSample, allowed: tuple[Arithmetic, ...]) -> Flags:
     fits = np.empty((len(variants), *sample.output.shape), bool)
     wrong = [full_tally(strip, variant, each)[0].wrong for variant, each in zip(variants, fits, strict=True)]
     flags: Flags = reduce(np.logical_or, broken.values(), ~fits[np.argmin(wrong)])
-    return flags
+    return flags | beyond_depth(sample) if sample.spec.bit_depth else flags
 
 
 def envelope(sample: ResizeSample, allowed: tuple[Arithmetic, ...]) -> Limits:
@@ -45,7 +46,7 @@ def envelope(sample: ResizeSample, allowed: tuple[Arithmetic, ...]) -> Limits:
     `within` says how limits that are not finite are read. They are looser than the policy, which also
     wants one explanation for the whole image, and its laws kept.
     """
-    ways = [sample]
+    ways = [sample, *shorter_blurs(sample, allowed)]
     for stage in stages_of(sample.spec):
         ways = [each for way in ways for each in stage.tie_extremes(way, largest_drift(allowed))]
     low, high = reduce(_union, (limits for way in ways for limits in _intervals(way, allowed)))
@@ -55,6 +56,7 @@ def envelope(sample: ResizeSample, allowed: tuple[Arithmetic, ...]) -> Limits:
         with np.errstate(over="ignore"):
             return sample.rounded(low), sample.rounded(high)  # rounding is monotonic, and comes last
     low, high = np.nan_to_num(low, nan=-np.inf), np.nan_to_num(high, nan=np.inf)
+    low, high = (each.clip(sample.dtype_range.low, sample.dtype_range.high) for each in (low, high))
     return as_integers(np.ceil(low), sample.output.dtype), as_integers(np.floor(high), sample.output.dtype)
 
 
@@ -101,13 +103,11 @@ def _intervals(sample: ResizeSample, allowed: tuple[Arithmetic, ...]) -> Iterato
         sample = nonfinite.with_finite_source(sample)
     exact = sample.exact_taps()
     for cells in choices:
-        taps = [cell_taps(c, t, sample.spec) for c, t in zip(cells, exact, strict=True)] if options else exact
+        taps = chosen_tables(sample, exact, cells) if options else exact
         strip = Strip(sample, taps)
         for variant in _loosest_variants(sample, allowed, taps):
-            expected, bound = expected_image(strip, variant), whole_bound(strip, variant) + variant.rounding
-            low, high = expected - bound, expected + bound
-            for stage in reversed(strip.stages):
-                low, high = stage.limits(sample, strip.source, low, high, strip.spread)
+            expected, bound = expected_image(strip, variant), whole_bound(strip, variant)
+            low, high = strip.limits(variant, (expected - bound, expected + bound))
             if reach:
                 required = reach.required & (low > -np.inf)  # a value that means nothing stays free
                 low[reach.allowed], high[reach.allowed] = -np.inf, np.inf

@@ -4,7 +4,7 @@ from math import inf
 
 import numpy as np
 
-from ...reference import Taps, apply_taps
+from ...reference import Taps, apply_taps, build_taps
 from .comparison import compare
 from .copies import copies_values, exact_copies, gathered, same_values
 from .finding import Finding, wrong_values
@@ -103,11 +103,13 @@ def _exact_large_integers(sample: ResizeSample) -> Array | None:
     source, output, spec = sample.source, sample.output, sample.spec
     if not (source.dtype == output.dtype == np.int64) or largest_magnitude(source) < EXACT_INTEGERS:
         return None
-    taps = sample.exact_taps()
+    if spec.has_transfer:
+        return None
+    taps = list(sample.tables or (build_taps(spec, each) for each in sample.maps))
     if not spec.has_alpha and (indices := _selected_indices(taps)):
         return gathered(sample, indices)
     lowest, limits = int(source.min()), np.iinfo(np.int64)
-    if not spec.is_plain or spec.edge == "zero" or int(source.max()) - lowest >= EXACT_INTEGERS:
+    if not spec.is_plain or not sample.keeps_flat or int(source.max()) - lowest >= EXACT_INTEGERS:
         return None
     # The weights sum to 1, so the lowest value can be taken out and added back.
     rest = apply_taps(source - lowest, sample.layout.spatial, taps)

@@ -1,6 +1,7 @@
 """Laws, which catch the faults that fit inside a bound. They hold for any image that can show them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from copy import copy
 from functools import cache
 from math import prod, sqrt
 from typing import NamedTuple
@@ -8,15 +9,26 @@ from typing import NamedTuple
 import numpy as np
 
 from ...backends.arithmetic import Arithmetic
-from ...reference import Layout
-from .bounds import cheap_tally, direction_of, tables_of, totals_of
-from .finding import Finding, biased, flat_changed
-from .sample import Floats, ResizeSample
+from ...reference import Layout, Taps
+from .bounds import cheap_tally, tables_of, totals_of
+from .finding import Finding, biased, flat_changed, wrong_values
+from .sample import Flags, Floats, ResizeSample
 from .stages import stages_of
+from .stages.alpha import undivided_part
 from .strips import ErrorTotals, Strip, Strips
-from .tolerance.uncertainty import EPS, INT16_STEP, drift_of, on_axis, product_error, stored_weights
-from .tolerance.variants import Variant
+from .tolerance.uncertainty import (
+    INT16_STEP,
+    drift_of,
+    moves_smoothly,
+    on_axis,
+    product_error,
+    stored_weights,
+    working_eps,
+)
+from .tolerance.variants import Variant, direction_of
 
+# A flat image stays flat if it has no more levels than this. With more, int16 weights may move it.
+MOST_FLAT_LEVELS = 1024
 # The bias law needs this many values in the source and the output, and this many distinct exact results.
 LEAST_VALUES = 1000
 LEAST_DISTINCT = 200
@@ -32,6 +44,8 @@ STANDARD_ERRORS = 4
 # A result this close to a tie may go either way. On a smooth image, most results may be that close.
 TIE_WIDTH = 1 / 64
 
+Narrow = Callable[[Floats], Floats]
+
 
 @cache
 def _corners(layout: Layout) -> tuple[tuple[slice, ...], tuple[int, ...]]:
@@ -41,18 +55,37 @@ def _corners(layout: Layout) -> tuple[tuple[slice, ...], tuple[int, ...]]:
     return first, tuple(-1 if each else 0 for each in is_spatial)
 
 
+def beyond_depth(sample: ResizeSample) -> Flags:
+    """Flag the integers that the Spec's bit depth cannot hold."""
+    dtype_range = sample.dtype_range
+    return ((sample.output < dtype_range.low) | (sample.output > dtype_range.high)) & (not dtype_range.eps)
+
+
+def depth(sample: ResizeSample) -> Finding | None:
+    """A result is clamped to its bit depth, however near to the exact one it would be otherwise."""
+    if not (wrong := int(np.count_nonzero(beyond_depth(sample)))):
+        return None
+    clamped = sample.output.clip(sample.dtype_range.low, sample.dtype_range.high)
+    errors = np.abs(sample.output - clamped)
+    index = tuple(map(int, np.unravel_index(errors.argmax(), errors.shape)))
+    return wrong_values(
+        index, sample.output[index].item(), int(clamped[index]), 0, wrong, errors.size, errors[index]
+    )
+
+
 def flatness(sample: ResizeSample, allowed: Sequence[Arithmetic]) -> Finding | None:
-    """An 8-bit image whose planes are each flat stays exactly flat."""
+    """An image of up to 10 bits whose planes are each flat stays exactly flat."""
     source, output = sample.source, sample.output
-    if output.itemsize != 1 or source.dtype != output.dtype or sample.spec.edge == "zero":
+    is_shallow = output.itemsize == 1 or 1 < 2**sample.spec.bit_depth <= MOST_FLAT_LEVELS
+    if not is_shallow or source.dtype != output.dtype or output.dtype.kind == "f":
         return None
     first, last = _corners(sample.layout)
     if source.item(0) != source.item(last):
         return None
     level = source[first]
-    if not (source == level).all() or (output == level).all():
+    if not (source == level).all() or (output == level).all() or not sample.keeps_flat:
         return None
-    errors = np.abs(output - level.astype(np.int16))
+    errors = np.abs(output - level.astype(np.int64))
     taps, names = sample.exact_taps(), sample.layout.spatial_names
     # Equal products are all cut alike, so their errors add up.
     cut = max(np.floor(product_error(taps, names, arithmetic) + 0.5) for arithmetic in allowed)
@@ -89,11 +122,8 @@ def bias(strips: Strips, variant: Variant, totals: ErrorTotals, on_noise: bool) 
     is_half = sample.output.dtype == np.float16 or sample.is_bfloat16
     if sample.dtype_range.eps and not is_half:
         return None
-    part = sample
-    for stage in stages_of(sample.spec):
-        part = stage.unbiased_part(part)
-    if part is not sample:
-        strips = Strips(part, strips.taps)
+    if sample.spec.has_alpha:
+        strips = Strips(undivided_part(sample), strips.taps)
         totals = totals_of(strips, variant, cheap_tally)
     if totals.inexact < LEAST_DISTINCT or abs(totals.total) <= BIAS_ALLOWANCE * totals.inexact:
         return None
@@ -117,8 +147,11 @@ def _bias_limit(strips: Strips, variant: Variant, errors: _Errors, sign: int) ->
     simulated += max(toward(errors.from_later_coordinates), toward(errors.from_earlier_coordinates))
     # A row of weights may not sum to exactly 1, which moves every result by a share of itself.
     widths = [taps.weights.shape[1] for taps in strips.taps]
-    terms = prod(widths) if strips.sample.spec.traits.averages_cells else sum(widths)
-    gain_error = terms * EPS["float32" if "float32" in (arithmetic.sums, arithmetic.weights) else "float64"]
+    terms = prod(widths) if strips.sample.averages_cells else sum(widths)
+    block = prod(each.reduction.factor for each in strips.sample.maps if each.reduction)
+    gain_error = (terms + block - 1) * working_eps(arithmetic)
+    if block > 1 and arithmetic.weights in ("fixed", "int16"):
+        gain_error += block * 2.0 ** -(arithmetic.weight_bits + 1)
     if arithmetic.weights == "int16":
         gain_error += len(widths) * INT16_STEP
     simulated += gain_error * abs(float(errors.exact.mean()))
@@ -151,8 +184,8 @@ def _distinct_errors(strips: Strips, variant: Variant, sign: int) -> _Errors:
 
 def _errors_of(strip: Strip, variant: Variant, sign: int) -> Floats:
     """Return a row for each field of `_Errors`, and a column for each unclamped value."""
-    sample, dtype_range, order = strip.sample, strip.dtype_range, variant.order
-    step, limits, rounding = variant.intermediate
+    sample, dtype_range = strip.sample, strip.dtype_range
+    step, _, rounding = variant.intermediate
 
     def rounded(values: Floats) -> Floats:
         return np.floor(values + (0.5 + sign * TIE_WIDTH))
@@ -162,24 +195,43 @@ def _errors_of(strip: Strip, variant: Variant, sign: int) -> Floats:
             return values
         return rounded(values / step + direction_of(rounding, values) / 2) * step
 
-    exact = strip.resized(strip.taps, order, None, limits)
+    exact = _result(strip, variant, strip.taps)
     unit = _unit(strip, exact)
     tables = zip(tables_of(strip, variant.diffusion), sample.layout.spatial_names, strict=True)
     stored = [stored_weights(taps, on_axis(variant.arithmetic, name)) for taps, name in tables]
-    simulated = [rounded(strip.resized(taps, order, held, limits) / unit) for taps in (strip.taps, stored)]
+    rough = _with_prefilters_held(strip, variant.arithmetic, held)
+    simulated = [rounded(_result(rough, variant, taps, held) / unit) for taps in (strip.taps, stored)]
     results = [strip.output, (np.maximum if sign > 0 else np.minimum)(*simulated) * unit]
     drift = drift_of(variant.arithmetic)
     for direction in (1, -1):
-        moved = exact
-        if (drift.position or drift.step) and not sample.spec.traits.equal_weights:
-            drifted = (drift.taps(sample.spec, each, direction) for each in sample.maps)
-            moved = strip.resized([strip.cut(p, taps) for p, taps in enumerate(drifted)], order, None, limits)
-        results.append(moved)
+        moved = list(strip.taps)
+        for position, kernel in enumerate(sample.kernels):
+            if (drift.position or drift.step) and moves_smoothly(*kernel):
+                moved[position] = strip.cut(position, drift.taps(*kernel, direction))
+        results.append(exact if moved == strip.taps else _result(strip, variant, moved))
     counts = (exact > dtype_range.low) & (exact < dtype_range.high) & np.isfinite(strip.output)
     if strip.ignored is not None:
         counts &= ~strip.ignored
     rows = [exact / unit, *((each - exact) / unit for each in results)]
     return np.array([row[counts] for row in rows])
+
+
+def _result(strip: Strip, variant: Variant, taps: Sequence[Taps], held: Narrow | None = None) -> Floats:
+    """Return what these tables give in the variant's order, before the last rounding."""
+    return strip.unstaged(strip.resized(taps, variant.order, held, variant.intermediate.limits))
+
+
+def _with_prefilters_held(strip: Strip, arithmetic: Arithmetic, held: Narrow) -> Strip:
+    """Return the strip with its image rounded after the prefilters, as the arithmetic says."""
+    prefilters = strip.prefilters
+    if not prefilters or arithmetic.prefilter_intermediate == "none":
+        return strip
+    is_once = arithmetic.prefilter_intermediate == "once"
+    image, rough = strip.source, copy(strip)
+    for tables in [prefilters] if is_once else [{position: taps} for position, taps in prefilters.items()]:
+        image = held(strip.prefiltered(image, strip.border, tables))
+    rough.prepared = strip.with_border(image, strip.border)
+    return rough
 
 
 def _not_nearest(strip: Strip, variant: Variant) -> int:

@@ -1,12 +1,15 @@
 """Where a NaN or an infinity in the input must show in the output, and how far it may spread."""
 
+from collections.abc import Iterable
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from ...reference import AxisMap, Spec, Taps
 from .finding import Finding, misplaced_nonfinite
-from .sample import Flags, ResizeSample
+from .sample import Array, Flags, Floats, ResizeSample
+from .stages import stages_of
 from .strips import Strip
 from .tolerance.uncertainty import Drift, coordinates, window_radius
 
@@ -26,28 +29,44 @@ class Reach(NamedTuple):
 
 
 def holds_nonfinite(sample: ResizeSample) -> bool:
-    return sample.source.dtype.kind == "f" and not np.isfinite(sample.source).all()
+    """Whether the source has a NaN or an infinity, or a value that a stage turns into one."""
+    if sample.source.dtype.kind != "f":
+        return False
+    return not np.isfinite(sample.source).all() or (not sample.spec.is_plain and np.any(_overflowing(sample)))
+
+
+def _overflowing(sample: ResizeSample) -> Flags:
+    return reduce(np.logical_or, (stage.overflowing(sample) for stage in stages_of(sample.spec)), np.False_)
 
 
 def with_finite_source(sample: ResizeSample) -> ResizeSample:
-    """Return the sample with 0 for each NaN or infinity of its source."""
-    return sample._replace(source=np.nan_to_num(sample.source, posinf=0, neginf=0))
+    """Return the sample with 0 for each such value of its source."""
+    return sample._replace(
+        source=np.where(np.isfinite(sample.source) & ~_overflowing(sample), sample.source, 0)
+    )
 
 
 def reach_of(sample: ResizeSample, drift: Drift) -> Reach:
-    spec, exact = sample.spec, sample.exact_taps()
+    kernels, exact = sample.kernels, sample.exact_taps()
     strip = Strip(sample, exact)
-    marks = (~np.isfinite(strip.source)).view(np.uint8)
+
+    def carried(prepared: Array, tables: Iterable[Taps]) -> Floats:
+        return np.abs(strip.carried(prepared, [strip.cut(p, taps) for p, taps in enumerate(tables)]))
+
+    marks = (~np.isfinite(strip.source) | _overflowing(sample)).view(np.uint8)
     weighted = strip.spread(marks) > 0
-    windows = [_window(spec, each, taps, drift) for each, taps in zip(sample.maps, exact, strict=True)]
-    allowed = weighted | (strip.carried(marks, windows) > 0)
+    # A blur's last weights may be so small that they are zero.
+    extra = int(sample.spec.has_prefilter)
+    windows = [_window(*kernel, taps, drift, extra) for kernel, taps in zip(kernels, exact, strict=True)]
+    allowed = weighted | (carried(strip.prepare(marks), windows) > 0)
+    if any(spec.traits.recursive for spec, _ in kernels):
+        allowed[...] = True
     # An infinite colour that is wholly transparent has no weight, though premultiplying makes it NaN.
-    telling = (~np.isfinite(sample.source) & ~strip.undefined(sample.source)).view(np.uint8)
-    required = np.abs(strip.carried(telling, exact)) > LEAST_TELLING_WEIGHT
+    telling = strip.prepare((~np.isfinite(sample.source) & ~strip.undefined(sample.source)).view(np.uint8))
+    required = carried(telling, exact) > LEAST_TELLING_WEIGHT
     if any(drift):
         for sign in (1, -1):
-            moved = [drift.taps(spec, each, sign) for each in sample.maps]
-            required &= np.abs(strip.carried(telling, moved)) > LEAST_TELLING_WEIGHT
+            required &= carried(telling, (drift.taps(*each, sign) for each in kernels)) > LEAST_TELLING_WEIGHT
     return Reach(required, weighted, allowed)
 
 
@@ -88,11 +107,11 @@ def finding_on(sample: ResizeSample, broken: dict[str, Flags], rest: Finding | N
     return misplaced_nonfinite(rule, index, sample.output[index].item(), expected, wrong, flags.size, error)
 
 
-def _window(spec: Spec, axis_map: AxisMap, exact: Taps, drift: Drift) -> Taps:
+def _window(spec: Spec, axis_map: AxisMap, exact: Taps, drift: Drift, extra: int) -> Taps:
     """Give a 1 to each pixel within the kernel's radius of the coordinate, clamped to the axis or not."""
     centres = coordinates(axis_map)
     clamped = centres.clip(0, axis_map.source - 1)
-    reach = window_radius(spec, axis_map, drift, centres)
+    reach = window_radius(spec, axis_map, drift, centres) + extra
     is_shrinking = axis_map.ratio_numerator > axis_map.ratio_denominator
     if spec.traits.averages_cells or (is_shrinking and spec.antialias):
         reach += 1  # these windows differ in length, and a table of one width pads the shorter ones

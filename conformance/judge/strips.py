@@ -1,16 +1,18 @@
 """A sample cut into strips, so that no float64 copy of a large image is made to judge it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from ...reference import Spec, Taps, apply_taps, kernel_radius
+from ...reference import Taps, apply_taps
 from .comparison import Tally
 from .finding import Finding, wrong_values
+from .reading import Reading, reading_of, reads_source_itself
 from .sample import Array, Flags, Floats, ResizeSample, along, magnitudes
 from .stages import stages_of
-from .stages.stage import Compared
+from .stages.stage import Compared, Limits
+from .tolerance.variants import Variant
 
 STRIP_OUTPUTS = 1 << 16
 STRIP_INPUTS = 1 << 21
@@ -22,7 +24,8 @@ NEAR_MISS_FLOATS = 1000
 class Strip:
     """Some rows of the output (indices on the first spatial axis), and the source rows that they read.
 
-    `source`, and what is computed from it, are staged: with alpha, they are premultiplied.
+    `source`, and what is computed from it, are staged: with alpha, they are premultiplied. `prepared` is what
+    the kernel's tables read: the source after any prefilter, with any border around it.
     """
 
     def __init__(self, sample: ResizeSample, taps: Sequence[Taps], rows: slice | None = None) -> None:
@@ -34,15 +37,29 @@ class Strip:
         self.whole_taps = self.taps = taps
         self.source, self.output, self.ignored = sample.source, sample.output, sample.ignored
         self.memo: dict[Any, Any] = {}
-        if rows:
-            self._reach = _reach(sample.spec, taps[0], rows)
-            self.source = sample.source[along(self.axes[0], self._reach)]
-            self.output = sample.output[along(self.axes[0], rows)]
-            self.taps = [self.cut(0, taps[0]), *taps[1:]]
-            if sample.ignored is not None:
-                self.ignored = sample.ignored[along(self.axes[0], rows)]
+        self.readings: Sequence[Reading] = ()
+        # A pixel of the constant border, staged.
+        self.border: Array | float = 0.0
+        if rows or not reads_source_itself(sample.spec):
+            self._read_part(rows)
         if self.stages:
             self.source = self.staged(self.source)
+        self.prepared = self.prepare(self.source, self.border) if self.readings else self.source
+
+    def _read_part(self, rows: slice | None) -> None:
+        sample = self.sample
+        self.readings = [
+            reading_of(sample.spec, each, taps, None if position else rows)
+            for position, (each, taps) in enumerate(zip(sample.maps, self.whole_taps, strict=True))
+        ]
+        self.taps = [self.cut(position, taps) for position, taps in enumerate(self.whole_taps)]
+        if rows:
+            self.source = sample.source[along(self.axes[0], self.readings[0].source)]
+            self.output = sample.output[along(self.axes[0], rows)]
+            if sample.ignored is not None:
+                self.ignored = sample.ignored[along(self.axes[0], rows)]
+        if any(each.has_border for each in self.readings):
+            self.border = self.staged_pixel(sample.spec.border_value)
 
     def staged(self, pixels: Array) -> Array:
         """Return pixels in the form that the tables act on."""
@@ -50,12 +67,40 @@ class Strip:
             pixels = stage.before(self.sample, pixels)
         return pixels
 
+    def staged_pixel(self, value: float) -> Array:
+        """Return the staged form of a pixel with this value in each channel."""
+        shape = [1 if axis in self.axes else length for axis, length in enumerate(self.source.shape)]
+        return self.staged(np.full(shape, value, np.float64))
+
     def cut(self, position: int, taps: Taps) -> Taps:
-        """Return the part of a whole axis's table that this strip needs."""
-        if position or not self.rows:
-            return taps
-        start, stop = self._reach.start, self._reach.stop
-        return Taps(stop - start, taps.first[self.rows] - start, taps.weights[self.rows], taps.outside)
+        """Turn a kernel's table for a whole axis into the one that this strip needs."""
+        return self.readings[position].cut(taps) if self.readings else taps
+
+    @property
+    def prefilters(self) -> dict[int, Taps]:
+        """The table that comes before the kernel's, for the position of each axis that has one."""
+        return {p: each.prefilter for p, each in enumerate(self.readings) if each.prefilter}
+
+    def prepare(
+        self, values: Array, border: Array | float = 0.0, prefilters: Mapping[int, Taps] | None = None
+    ) -> Array:
+        """Turn values that lie on the source into those that the kernel's tables read."""
+        return self.with_border(self.prefiltered(values, border, prefilters or self.prefilters), border)
+
+    def prefiltered(self, values: Array, border: Array | float, prefilters: Mapping[int, Taps]) -> Array:
+        if not prefilters:
+            return values
+        values = self.with_border(values, border, prefilters)
+        return apply_taps(values, [self.axes[p] for p in prefilters], list(prefilters.values()))
+
+    def with_border(self, values: Array, border: Array | float, among: Container[int] | None = None) -> Array:
+        """Add a pixel at each end of each axis that has a border, or of those `among` these positions."""
+        for position, (axis, reading) in enumerate(zip(self.axes, self.readings, strict=False)):
+            if reading.has_border and (among is None or position in among):
+                line = np.empty(values[along(axis, slice(1))].shape)
+                line[...] = border
+                values = np.concatenate([line, values, line], axis)
+        return values
 
     def resized(
         self,
@@ -69,9 +114,9 @@ class Strip:
         The clamp is to the dtype's range, unless there are `limits`.
         """
         if not order:
-            image = apply_taps(self.source, self.axes, taps)
+            image = apply_taps(self.prepared, self.axes, taps)
         else:
-            image = self.source
+            image = self.prepared
             low, high = limits or (self.dtype_range.low, self.dtype_range.high)
             for position in order[:-1]:
                 image = apply_taps(image, self.axes[position : position + 1], taps[position : position + 1])
@@ -86,13 +131,16 @@ class Strip:
 
     def exact_output(self) -> Floats:
         """Compute the exact result as an output would hold it, but neither rounded nor clamped."""
-        image = self.resized(self.taps)
+        return self.unstaged(self.resized(self.taps))
+
+    def unstaged(self, image: Floats) -> Floats:
+        """Return the output that a staged result stands for."""
         for stage in reversed(self.stages):
             image = stage.unstaged(self.sample, image)
         return image
 
     def carried(self, values: Array, taps: Sequence[Taps]) -> Floats:
-        """Carry values that lie on the source, such as errors, to the outputs that depend on them."""
+        """Carry values that are prepared as the source is, such as errors, to the outputs that read them."""
         image = apply_taps(values, self.axes, taps)
         for stage in self.stages:
             stage.clear_constants(self.sample, image, self.rows)
@@ -100,7 +148,7 @@ class Strip:
 
     def spread(self, errors: Array) -> Floats:
         """Return the most that these errors in the source can change each output."""
-        return self.carried(errors, [magnitudes(taps) for taps in self.taps])
+        return self.carried(self.prepare(errors), [magnitudes(taps) for taps in self.taps])
 
     def undefined(self, output: Array) -> Flags:
         """Flag the values of an output that mean nothing, such as colour where alpha is 0."""
@@ -108,6 +156,18 @@ class Strip:
         for stage in self.stages:
             flags |= stage.undefined(self.sample, output)
         return flags
+
+    @property
+    def compares_outputs(self) -> bool:
+        """Whether an output is compared as it is, and a staged bound must be carried to it."""
+        return bool(self.stages) and any(stage.compares_outputs for stage in self.stages)
+
+    def limits(self, variant: Variant, staged: Limits) -> Limits:
+        """Turn limits on the staged result into limits on the output, adding the last rounding."""
+        for stage in self.stages:
+            if found := stage.limits(self.sample, variant, self.source, staged, self.spread):
+                return found
+        return staged[0] - variant.rounding, staged[1] + variant.rounding
 
     def compared(self, expected: Floats) -> Compared:
         """Return the values to compare with a staged result."""
@@ -117,18 +177,6 @@ class Strip:
         if self.ignored is not None:
             values = values._replace(expected=np.where(self.ignored, values.got, values.expected))
         return values
-
-
-def _reach(spec: Spec, taps: Taps, rows: slice) -> slice:
-    """Return the source rows that any table of this axis reads for `rows`, whether widened or shifted."""
-    first, width = taps.first[rows], taps.weights.shape[1]
-    margin = int(kernel_radius(spec)) + 3 + (taps.source + len(taps.first)) // 4096
-    start, stop = int(first.min()) - margin, int(first.max()) + width + margin
-    if taps.outside == "wrap" and (start < 0 or stop > taps.source):
-        return slice(0, taps.source)
-    # What overhangs an edge is folded back inside, no further than it overhangs.
-    start, stop = min(start, 2 * taps.source - stop - 2), max(stop, 2 - start)
-    return slice(max(start, 0), min(stop, taps.source))
 
 
 class Strips:

@@ -9,17 +9,19 @@ from msgspec.structs import replace
 from ...backends import bfloat16
 from ...backends.arithmetic import Arithmetic
 from ...backends.declaration import RESIZE, Profile
-from ...reference import AxisMap, InputError, Spec, Taps, apply_taps, build_taps
+from ...reference import AxisMap, InputError, Spec, Taps, apply_taps
+from ...reference.weights.prefilters import folded
 from ..cases.case import Case
 from ..cases.inputs import make_image
+from ..judge.bounds import RECURSION_ERROR
 from ..judge.derived import chosen_taps
 from ..judge.finding import Finding, Verdict, as_unlike_forward_pass
 from ..judge.fixed import against_exact
 from ..judge.policies import Policy
 from ..judge.sample import Array, Floats, ResizeSample
 from ..judge.stages import stages_of
-from ..judge.tolerance.ties import cell_taps, options_for, tie_options
-from ..judge.tolerance.uncertainty import drift_of, uncertain_weights
+from ..judge.tolerance.ties import cell_taps, has_ties, options_for, shorter_blurs, tie_options
+from ..judge.tolerance.uncertainty import drift_of, moves_smoothly, prefilter_errors, uncertain_weights
 from .bounded import BoundedOperator
 from .protocol import Sample
 from .resize import resize_sample
@@ -41,6 +43,12 @@ class Gradient(BoundedOperator):
         return case
 
     def input(self, case: Case, spec: Spec) -> Array:
+        if spec.has_alpha or spec.has_transfer:
+            field = "premultiply_alpha" if spec.has_alpha else "transfer"
+            raise InputError(
+                f"{case.id}: with {field}, a resize is not linear, so its gradient depends on the image and "
+                f"cannot be judged. Gate the gradient under a Spec without {field}."
+            )
         return make_image(case, spec, case.size)
 
     def size_argument(self, case: Case) -> tuple[int, ...]:
@@ -85,7 +93,7 @@ def _judge_ties(
     sample: ResizeSample, allowed: Sequence[Arithmetic], policy: Policy, chosen: list[Taps]
 ) -> Finding | None:
     """Judge by the tables that the backend's own forward pass has `chosen`, which leave no freedom."""
-    expected = _backward(sample, sample.source, list(map(_matrix, chosen)))
+    expected = exact_gradient(sample, chosen)
     finding = against_exact(sample.output, expected, policy, _largest_bound(sample, allowed, chosen))
     return finding and as_unlike_forward_pass(finding)
 
@@ -94,11 +102,19 @@ def _largest_bound(
     sample: ResizeSample, allowed: Sequence[Arithmetic], chosen: list[Taps] | None = None
 ) -> Floats:
     bound: Floats = np.max([_bound(sample, each, chosen) for each in allowed], axis=0)
+    for other in shorter_blurs(sample, allowed):
+        bound = np.maximum(bound, _largest_bound(other, allowed, chosen) + _gap(sample, other, chosen))
     return bound
 
 
-def exact_gradient(sample: ResizeSample) -> Floats:
-    matrices = [_matrix(build_taps(sample.spec, each)) for each in sample.maps]
+def _gap(one: ResizeSample, other: ResizeSample, chosen: list[Taps] | None) -> Floats:
+    return np.abs(exact_gradient(one, chosen) - exact_gradient(other, chosen))
+
+
+def exact_gradient(sample: ResizeSample, chosen: list[Taps] | None = None) -> Floats:
+    """Apply the transposed tables. `chosen` ones take the place of the kernel's."""
+    tables = zip(sample.maps, chosen or sample.exact_taps(), strict=True)
+    matrices = [_matrix(folded(sample.spec.on(each), each, taps)) for each, taps in tables]
     return _backward(sample, sample.source, matrices)
 
 
@@ -122,25 +138,36 @@ def _bound(sample: ResizeSample, arithmetic: Arithmetic, chosen: list[Taps] | No
     if sample.output.itemsize < 8:  # even a resize that only copies has sums in its gradient
         arithmetic = replace(arithmetic, sums="float32")
     exact = chosen or sample.exact_taps()
+    steps = [folded(spec.on(each), each, taps) for each, taps in zip(sample.maps, exact, strict=True)]
     # Every product that lands on a source pixel may be added to it in turn.
     terms = prod(
         int(_matrix(Taps(t.source, t.first, np.ones_like(t.weights), t.outside)).sum(axis=0).max())
-        for t in exact
+        for t in steps
     )
     plain, widened = [], []
-    for taps, each in zip(exact, sample.maps, strict=True):
-        weights, _, both = uncertain_weights(taps, spec, each, arithmetic, terms + 1)
-        others = [taps] if chosen else _moved(spec, each, taps, arithmetic)
+    for taps, each, kernel in zip(exact, sample.maps, sample.kernels, strict=True):
+        weights, _, both = uncertain_weights(taps, *kernel, arithmetic, terms + 1)
+        others = [taps] if chosen else _moved(*kernel, taps, arithmetic)
         moves = (np.abs(_matrix(other) - _matrix(taps)) for other in others)
         plain.append(_matrix(weights))
         widened.append(_matrix(both) + np.max(list(moves), axis=0))
-    return np.abs(_backward(sample, magnitude, widened) - _backward(sample, magnitude, plain))
+        if spec.has_prefilter:
+            pixels = Taps(taps.source, np.arange(taps.source), np.ones((taps.source, 1)), "clamp")
+            prefilter = folded(spec.on(each), each, pixels)
+            plain[-1] = plain[-1] @ _matrix(prefilter)
+            widened[-1] = widened[-1] @ _matrix(prefilter_errors(prefilter, spec, each, arithmetic, 1)[1])
+    bound: Floats = np.abs(_backward(sample, magnitude, widened) - _backward(sample, magnitude, plain))
+    if any(own.traits.recursive for own, _ in sample.kernels):
+        bound += RECURSION_ERROR * _backward(sample, magnitude, plain).max()
+    return bound
 
 
 def _moved(spec: Spec, axis_map: AxisMap, exact: Taps, arithmetic: Arithmetic) -> list[Taps]:
     """The tables that an error in the coordinates may give."""
     drift = drift_of(arithmetic)
-    if spec.traits.has_ties:
+    if has_ties(spec, axis_map):
         options = options_for(spec, axis_map, drift, exact)
-        return [cell_taps(options.chosen(k), exact, spec) for k in range(len(options.start))]
-    return [exact] if spec.traits.equal_weights else [drift.taps(spec, axis_map, sign) for sign in (1, -1)]
+        return [cell_taps(options.chosen(k), exact, spec, axis_map) for k in range(len(options.start))]
+    return (
+        [drift.taps(spec, axis_map, sign) for sign in (1, -1)] if moves_smoothly(spec, axis_map) else [exact]
+    )

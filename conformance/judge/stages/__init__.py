@@ -5,9 +5,10 @@ from functools import lru_cache
 from ....reference import Spec
 from .alpha import Alpha
 from .crop import Crop
+from .light import Light
 from .stage import Stage
 
-STAGES = (Alpha(), Crop())
+STAGES = (Alpha(), Light(), Crop())
 
 
 @lru_cache(maxsize=256)

@@ -6,7 +6,7 @@ from math import inf
 import numpy as np
 
 from ....reference import Spec
-from ..sample import Array, Flags, Floats, ResizeSample, along, as_integers
+from ..sample import Array, Flags, Floats, ResizeSample, along
 from ..tolerance.ties import is_computed_exactly
 from ..tolerance.uncertainty import Drift, coordinates
 from .stage import Stage, Staged
@@ -19,7 +19,8 @@ class Crop(Stage):
         return spec.crops
 
     def after(self, sample: ResizeSample, image: Array, rows: slice | None, staged: Staged) -> None:
-        value = sample.spec.extrapolation_value if image.dtype == np.float64 else _stored_fill(sample)
+        fill = sample.spec.extrapolation_value
+        value = fill if image.dtype == np.float64 else sample.stored(fill)
         pixel = [1 if axis in sample.layout.spatial else length for axis, length in enumerate(image.shape)]
         _fill(sample, image, rows, staged(np.full(pixel, value)))
 
@@ -31,7 +32,7 @@ class Crop(Stage):
         tied = _tied_lines(sample, drift)
         if not tied:
             return sample
-        filled, fill = sample.filled_lines(), _stored_fill(sample)
+        filled, fill = sample.filled_lines(), sample.stored(sample.spec.extrapolation_value)
         for axis, lines, flags in zip(sample.layout.spatial, filled, tied, strict=True):
             for index in np.flatnonzero(flags):
                 line = sample.output[along(axis, index)]
@@ -57,13 +58,6 @@ def _fill(sample: ResizeSample, image: Array, rows: slice | None, value: Array |
         lines[0] = lines[0][rows]
     for axis, outside in zip(sample.layout.spatial, lines, strict=True):
         image[along(axis, outside)] = value
-
-
-def _stored_fill(sample: ResizeSample) -> Array:
-    fill = np.array(sample.spec.extrapolation_value)
-    if sample.dtype_range.eps:
-        return sample.rounded(fill)
-    return as_integers(np.rint(np.nan_to_num(fill)), sample.output.dtype)
 
 
 def _tied_lines(sample: ResizeSample, drift: Drift) -> list[Flags] | None:

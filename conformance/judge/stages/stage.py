@@ -4,14 +4,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from ....backends.arithmetic import Arithmetic
 from ....reference import Spec
 from ..sample import Array, Flags, Floats, ResizeSample
 from ..tolerance.uncertainty import Drift
+from ..tolerance.variants import Variant
 
 # Carries an error in each source value to the outputs, through the magnitudes of the weights.
 Spread = Callable[[Array], Floats]
 # Gives the staged form of some pixels.
 Staged = Callable[[Array], Array]
+Limits = tuple[Floats, Floats]
 
 
 class Compared(NamedTuple):
@@ -27,6 +30,9 @@ class Stage(ABC):
 
     The tables act on *staged* values, such as colour that is premultiplied, and bounds hold for those.
     """
+
+    # Whether `compared` gives the output as it is, so that only `limits` can say what is allowed.
+    compares_outputs = False
 
     @abstractmethod
     def applies(self, spec: Spec) -> bool: ...
@@ -45,7 +51,15 @@ class Stage(ABC):
         """Return the output that a staged result stands for."""
         return image
 
+    def overflowing(self, sample: ResizeSample) -> Flags | bool:
+        """Flag the floats of the source whose staged form a library cannot hold."""
+        return False
+
     # Its bound.
+
+    def relative_error(self, sample: ResizeSample, arithmetic: Arithmetic) -> float:
+        """Return the error in each staged source value, as a share of it."""
+        return 0.0
 
     def clear_constants(self, sample: ResizeSample, image: Floats, rows: slice | None) -> None:
         """Set to zero, in place, the values of outputs that depend on no source value."""
@@ -56,10 +70,10 @@ class Stage(ABC):
         return values
 
     def limits(
-        self, sample: ResizeSample, source: Array, low: Floats, high: Floats, spread: Spread
-    ) -> tuple[Floats, Floats]:
-        """Turn limits on the staged result into limits on the output."""
-        return low, high
+        self, sample: ResizeSample, variant: Variant, source: Array, staged: Limits, spread: Spread
+    ) -> Limits | None:
+        """If it stages values, turn limits on the staged result into limits on the rounded output."""
+        return None
 
     def undefined(self, sample: ResizeSample, output: Array) -> Flags | bool:
         """Flag the values of an output that mean nothing, and so may be anything."""
@@ -78,7 +92,3 @@ class Stage(ABC):
     def flat_tolerance(self, sample: ResizeSample, level: Array) -> Floats | float:
         """Return how far each plane of a flat 8-bit image may move from its `level`."""
         return 0.0
-
-    def unbiased_part(self, sample: ResizeSample) -> ResizeSample:
-        """Return the part of the sample whose rounding must have no bias."""
-        return sample

@@ -23,7 +23,9 @@ class Ceiling:
 
     def of(self, variant: Variant) -> float:
         spec, maps, arithmetic = self._sample.spec, self._sample.maps, variant.arithmetic
-        if spec.traits.steep or has_offset_by_length(spec) or not spec.is_plain:
+        if spec.traits.steep or spec.traits.recursive or has_offset_by_length(spec) or not spec.is_plain:
+            return inf
+        if spec.window or spec.by_ratio or spec.blur or spec.reducing_gap:
             return inf
         if arithmetic.trimmed_weight or arithmetic.product_bits is not None or arithmetic.height_weight_bits:
             return inf
@@ -38,7 +40,7 @@ class Ceiling:
             per_tap += 2.0 ** (1 - min(variant.diffusion.bits))
         summing = sum(widths) + (prod(widths) if spec.traits.averages_cells else 0)
         shares = [sum(widths) * per_tap + summing * EPS[arithmetic.sums]]
-        shares += [STEEPEST * drift_of(arithmetic).largest(each) for each in maps]
+        shares += [STEEPEST * drift_of(arithmetic).on(spec, each).largest(each) for each in maps]
         held, eps = len(variant.order[1:]), self._sample.dtype_range.eps
         share = (1 + sum(shares)) ** len(maps) - 1 + eps * (1 + held)
         between = variant.rounding if eps else variant.intermediate.step / 2

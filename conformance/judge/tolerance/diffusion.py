@@ -5,15 +5,15 @@ That is the same as rounding a row's running sums. If sum k is off by s[k], the 
 in doubt only of those that lie so near a tie that the library's own precision decides.
 """
 
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from ....backends.arithmetic import Arithmetic
-from ....reference import AxisMap, Spec, Taps, apply_taps
-from ..sample import Floats
-from .uncertainty import CACHED_LENGTH, coordinates, drift_of, unstored_weight_errors
+from ....reference import AxisMap, Spec, Taps
+from ....reference.weights.taps import indices_read
+from ..sample import Floats, remembered
+from .uncertainty import coordinates, drift_of, unstored_weight_errors
 
 # Moving a coordinate by t moves no running sum by more than this many times t and the largest weight.
 SUM_SLOPE = 4
@@ -50,14 +50,10 @@ class Diffused(NamedTuple):
         return Taps(taps.source, taps.first, largest, taps.outside)
 
 
+@remembered
 def diffused(taps: Taps, spec: Spec, axis_map: AxisMap, way: Diffusion, position: int) -> Diffused:
     """Round the table of the spatial axis at `position`."""
-    is_short = max(axis_map.source, axis_map.target) <= 2 * CACHED_LENGTH
-    return (_short_diffused if is_short else _long_diffused)(taps, spec, axis_map, way, way.bits[position])
-
-
-def _diffused(taps: Taps, spec: Spec, axis_map: AxisMap, way: Diffusion, bits: int) -> Diffused:
-    steps = 2.0**bits
+    steps = 2.0 ** way.bits[position]
     margin = _sum_errors(taps, spec, axis_map, way.precision) * steps + OWN_ERROR
     if way.folded and taps.outside in REFLECTING:
         taps = _folded(taps)
@@ -71,11 +67,6 @@ def _diffused(taps: Taps, spec: Spec, axis_map: AxisMap, way: Diffusion, bits: i
     rounded[is_certain], doubt[is_certain] = np.rint(sums[is_certain]), 0
     rounded[:, 1:] -= rounded[:, :-1].copy()
     return Diffused(*(Taps(taps.source, taps.first, each / steps, taps.outside) for each in (rounded, doubt)))
-
-
-_short_diffused = lru_cache(maxsize=4096)(_diffused)
-# Each strip of a large image asks again.
-_long_diffused = lru_cache(maxsize=8)(_diffused)
 
 
 def _sum_errors(taps: Taps, spec: Spec, axis_map: AxisMap, precision: Arithmetic | None) -> Floats:
@@ -92,11 +83,8 @@ def _sum_errors(taps: Taps, spec: Spec, axis_map: AxisMap, precision: Arithmetic
 
 def _folded(taps: Taps) -> Taps:
     """Return the same table with no tap outside the source. A reflected row is no wider than it was."""
-    start, (count, width) = int(taps.first.min()), taps.weights.shape
-    reach = np.arange(start, int(taps.first.max()) + width)
-    reader = Taps(taps.source, reach, np.ones((len(reach), 1)), taps.outside)
-    read = apply_taps(np.arange(float(taps.source)), [0], [reader]).astype(np.int64)
-    indices = read[(taps.first - start)[:, None] + np.arange(width)]
+    count, width = taps.weights.shape
+    indices = indices_read(taps.first[:, None] + np.arange(width), taps.source, taps.outside)
     first = indices.min(axis=1)
     places = indices + (np.arange(count) * width - first)[:, None]
     weights = np.bincount(places.ravel(), taps.weights.ravel(), count * width).reshape(count, width)

@@ -12,14 +12,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....backends.arithmetic import Arithmetic
-from ....reference import AxisMap, Spec, Taps, build_taps, nearest_indices
+from ....reference import AxisMap, Spec, Taps, build_taps
+from ....reference.weights.prefilters import blur_radius
+from ..reading import reads_source_itself
 from ..sample import Flags, ResizeSample
-from .uncertainty import Drift, coordinates, largest_drift
+from .uncertainty import Drift, coordinates, jumps, largest_drift
 
 Indices = NDArray[np.int64]
 Cells = tuple[Indices, Indices]
 # Where the source index is floor(c + this), ties apart.
 _ROUNDING_OFFSET = {"floor": 0.0, "ceil": 1.0}
+# A coordinate that may lie in more pixels than this is followed only through the first of them.
+MOST_DRIFT = 16
+HAIR = 2**60
 
 
 class Options(NamedTuple):
@@ -41,10 +46,12 @@ def _is_power_of_two(numerator: int, denominator: int) -> bool:
 
 def is_computed_exactly(spec: Spec, axis_map: AxisMap) -> bool:
     """Whether any binary arithmetic gets these coordinates without rounding."""
-    source, target, slope, _, denominator, p, q, *_ = axis_map
+    source, target, slope, _, denominator, p, q, copied = axis_map[:8]
+    if copied:
+        return True
     if spec.coords == "half_pixel_symmetric" and source * q != target * p:
         return False
-    if any(end * 1024 % 1 for end in spec.roi or ()):
+    if any(end * 1024 % 1 for end in (*(spec.roi or ()), *(spec.window or ()), *(spec.mapping or ()))):
         return False
     return _is_power_of_two(slope, denominator)
 
@@ -55,14 +62,43 @@ def _either_side(edges: NDArray[np.float64], centres: NDArray[np.float64], drift
     return np.floor([edges - width, edges + width]).astype(np.int64)
 
 
+def _within_drift(edges: NDArray[np.float64], centres: NDArray[np.float64], drift: Drift) -> Indices:
+    """Return each floor(edge) that the drift allows. A fixed-point step may drift by several pixels."""
+    low, high = _either_side(edges, centres, drift)
+    indices: Indices = np.minimum(low + np.arange(min((high - low).max(), MOST_DRIFT) + 1)[:, None], high)
+    return indices
+
+
+def has_ties(spec: Spec, axis_map: AxisMap) -> bool:
+    return spec.traits.has_ties or jumps(spec, axis_map)
+
+
 def tie_options(sample: ResizeSample, allowed: Sequence[Arithmetic]) -> list[Options] | None:
     """Return the options on each axis, or None if the sample has no tie that may go either way."""
-    spec = sample.spec
-    if not spec.traits.has_ties:
+    kernels = sample.kernels
+    if not any(has_ties(*kernel) for kernel in kernels):
         return None
     drift = largest_drift(allowed)
-    options = [options_for(spec, each, drift, build_taps(spec, each)) for each in sample.maps]
+    options = [options_for(spec, each, drift, build_taps(spec, each)) for spec, each in kernels]
     return options if any(len(each.start) > 1 for each in options) else None
+
+
+def shorter_blurs(sample: ResizeSample, allowed: Sequence[Arithmetic]) -> list[ResizeSample]:
+    """Return the sample with each other choice, where a blur's cut-off is a tie between two radii."""
+    spec = sample.spec
+    if reads_source_itself(spec) or spec.strict_ties or not any(largest_drift(allowed)):
+        return []
+    choices = []
+    for each in sample.maps:
+        # A ratio that is less by a hair changes nothing else.
+        less = each._replace(
+            ratio_numerator=each.ratio_numerator * (HAIR - 1), ratio_denominator=each.ratio_denominator * HAIR
+        )
+        own = spec.on(each)
+        terms = own.blur, own.blur_cutoff, each.ratio_numerator / each.ratio_denominator
+        is_tied = any(term * 1024 % 1 for term in terms) and blur_radius(own, less) != blur_radius(own, each)
+        choices.append([each, less] if is_tied else [each])
+    return [sample._replace(maps=maps) for maps in product(*choices)][1:]
 
 
 def per_position(sample: ResizeSample, flags: Flags) -> Flags:
@@ -75,12 +111,15 @@ def options_for(spec: Spec, axis_map: AxisMap, drift: Drift, exact: Taps) -> Opt
     fixed = not any(drift) or spec.strict_ties or is_computed_exactly(spec, axis_map)
     centres = coordinates(axis_map)
     drift = drift.on(spec, axis_map)
+    if not has_ties(spec, axis_map) or (fixed and (spec.traits.copies or spec.traits.jumps)):
+        return Options(exact.first[None], exact.first[None] + 1)
     if spec.traits.copies:
-        if fixed:
-            start = nearest_indices(spec, axis_map)[None]
-        else:
-            edges = centres + _ROUNDING_OFFSET.get(spec.nearest_rounding, 0.5)
-            start = _either_side(edges, centres, drift).clip(0, axis_map.source - 1)
+        start = _within_drift(centres + _ROUNDING_OFFSET.get(spec.nearest_rounding, 0.5), centres, drift)
+        beyond = int(spec.edge == "constant")
+        start = start.clip(-beyond, axis_map.source - 1 + beyond)
+        return _distinct(Options(start, start + 1))
+    if spec.traits.jumps:
+        start = _within_drift(_cell_starts(axis_map), centres, drift)
         return _distinct(Options(start, start + 1))
     if fixed:
         covered = exact.weights != 0
@@ -88,7 +127,7 @@ def options_for(spec: Spec, axis_map: AxisMap, drift: Drift, exact: Taps) -> Opt
         return Options(start[None], (start + covered.sum(axis=1))[None])
     cell = max(axis_map.ratio_numerator / axis_map.ratio_denominator, 1.0) if spec.antialias else 1.0
     if cell == 1:
-        start = _either_side(centres + 0.5, centres, drift)
+        start = _within_drift(centres + 0.5, centres, drift)
         return _distinct(Options(start, start + 1))
     tiled = axis_map.slope * axis_map.ratio_denominator == axis_map.ratio_numerator * axis_map.denominator
     if tiled:
@@ -110,9 +149,29 @@ def _distinct(options: Options) -> Options:
     return options
 
 
-def cell_taps(cells: Cells, exact: Taps, spec: Spec) -> Taps:
-    """Build the table with equal weights on each cell's pixels."""
+def _cell_starts(axis_map: AxisMap) -> NDArray[np.float64]:
+    """Return where each output's cell starts, counted so that pixel j covers j to j + 1."""
+    return coordinates(axis_map) + (1 - axis_map.ratio_numerator / axis_map.ratio_denominator) / 2
+
+
+def chosen_tables(sample: ResizeSample, exact: Sequence[Taps], cells: Sequence[Cells]) -> list[Taps]:
+    """Return each axis's table, with its ties as `cells` has them."""
+    return [cell_taps(c, taps, *kernel) for c, taps, kernel in zip(cells, exact, sample.kernels, strict=True)]
+
+
+def _two_taps(start: Indices, exact: Taps, spec: Spec, axis_map: AxisMap) -> Taps:
+    """Build the table in which pixel `start` gets its overlap with the cell, and the next one the rest."""
+    cell = axis_map.ratio_numerator / axis_map.ratio_denominator
+    share = ((start + 1 - _cell_starts(axis_map)) / cell).clip(0, 1)
+    outside = "clamp" if spec.edge == "renormalize" else exact.outside
+    return Taps(exact.source, start, np.stack([share, 1 - share], axis=1), outside)
+
+
+def cell_taps(cells: Cells, exact: Taps, spec: Spec, axis_map: AxisMap) -> Taps:
+    """Build the table that reads each cell's pixels. An axis without ties keeps its `exact` one."""
     start, stop = cells
+    if not spec.traits.has_ties:
+        return _two_taps(start, exact, spec, axis_map) if jumps(spec, axis_map) else exact
     if spec.edge == "renormalize":
         start = start.clip(0, exact.source - 1)
         stop = np.maximum(np.minimum(stop, exact.source), start + 1)

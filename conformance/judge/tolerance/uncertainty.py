@@ -1,7 +1,7 @@
 """How far each weight and coordinate of a correct resize may be from the exact one."""
 
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import cache
 from math import ceil, log2
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from ....backends import bfloat16
 from ....backends.arithmetic import Arithmetic
 from ....reference import AxisMap, Spec, Taps, build_taps, kernel_radius
 from ..comparison import weight_errors
-from ..sample import Floats, largest_magnitude
+from ..sample import Floats, largest_magnitude, remembered
 
 EPS = {"exact": 0.0, "float64": 2.0**-52, "float32": 2.0**-23, "float16": 2.0**-10, "bfloat16": bfloat16.EPS}
 HALF_TYPES = ("float16", "bfloat16")
@@ -22,7 +22,8 @@ WEIGHT_EPSILONS = 16
 COORDINATE_EPSILONS = 2
 # The largest weight uses at least 14 of an int16's 15 bits.
 INT16_STEP = 2.0**-14
-CACHED_LENGTH = 32
+# Stretching a kernel by a share e moves no weight by more than this many times e and the largest weight.
+STRETCH_SLOPE = 2
 # A kernel's samples may sum to a little less than 1, which raises its peak when they are normalised.
 PEAK_MARGIN = 1.02
 # A tap at exactly the kernel's radius must count as inside it, whatever float64 makes of the distance.
@@ -32,6 +33,29 @@ RADIUS_MARGIN = 1e-9
 def has_offset_by_length(spec: Spec) -> bool:
     """Whether coordinates have an offset that is as uncertain as the axis is long, however small they are."""
     return spec.crops or spec.coords == "half_pixel_symmetric"
+
+
+def jumps(spec: Spec, axis_map: AxisMap) -> bool:
+    """Whether the weights are unequal, and yet jump at some coordinates."""
+    return spec.traits.jumps and axis_map.ratio_numerator > axis_map.ratio_denominator
+
+
+def moves_smoothly(spec: Spec, axis_map: AxisMap) -> bool:
+    """Whether a small error in a coordinate makes a small one in the result. Otherwise it decides ties."""
+    return not (axis_map.copied or spec.traits.equal_weights or jumps(spec, axis_map))
+
+
+def _cancelled(spec: Spec, axis_map: AxisMap) -> float:
+    """Return the size of the terms that may cancel in a coordinate, beyond the pixel that all may have."""
+    if has_offset_by_length(spec):
+        return axis_map.source / COORDINATE_EPSILONS
+    size = 0.0
+    if spec.window:
+        size += max(-min(spec.window), 0.0) * axis_map.source
+    if spec.mapping:
+        step = abs(axis_map.slope / axis_map.denominator)
+        size += max(-min(spec.mapping[::4]), 0.0) * step + max(-min(spec.mapping[3::4]) - 0.5, 0.0)
+    return 2 * size
 
 
 class Drift(NamedTuple):
@@ -50,14 +74,17 @@ class Drift(NamedTuple):
         return self._replace(relative=max(self.relative, 4 * EPS["float64"]))
 
     def largest(self, axis_map: AxisMap) -> float:
-        return self.relative * axis_map.source + self.position + self.step * axis_map.target
+        ends = (axis_map.offset + axis_map.slope * i for i in (0, axis_map.target - 1))
+        furthest = max(axis_map.source, max(map(abs, ends)) / axis_map.denominator + 1)
+        return self.relative * furthest + self.position + self.step * axis_map.target
 
     def on(self, spec: Spec, axis_map: AxisMap) -> "Drift":
-        """Add the error of that axis's offset: three roundings of half an eps, times half its length."""
-        if not has_offset_by_length(spec) or not self.relative:
+        """Add the error of that axis's offset, which is as large as the terms that cancel in it."""
+        if not self.relative or not (size := _cancelled(spec, axis_map)):
             return self
-        whole_axis = 2.0 ** round(log2(self.relative * axis_map.source / COORDINATE_EPSILONS))
-        return self._replace(position=max(self.position, whole_axis))
+        # `taps` needs a power of two, no more than a pixel.
+        offset_error = min(2.0 ** round(log2(self.relative * size)), 1.0)
+        return self._replace(position=max(self.position, offset_error))
 
     def taps(self, spec: Spec, axis_map: AxisMap, sign: int) -> Taps:
         """Build the table with every coordinate as far off as it may be, one way."""
@@ -131,6 +158,11 @@ def formula_error(arithmetic: Arithmetic) -> float:
     return WEIGHT_EPSILONS * EPS["float32" if narrow else "float64"]
 
 
+def working_eps(arithmetic: Arithmetic) -> float:
+    """Return the eps of the floats in which values are computed."""
+    return EPS["float32" if "float32" in (arithmetic.sums, arithmetic.weights) else "float64"]
+
+
 def least_relative_error(arithmetic: Arithmetic) -> float:
     """Return what one axis's uncertain weights always allow, as a share of the result."""
     stored = {
@@ -141,45 +173,82 @@ def least_relative_error(arithmetic: Arithmetic) -> float:
     return formula_error(arithmetic) + stored.get(arithmetic.weights, 0.0)
 
 
-def uncertain_weights(
-    taps: Taps, spec: Spec, axis_map: AxisMap, arithmetic: Arithmetic, terms: int
-) -> tuple[Taps, Taps, Taps]:
-    """Return |W|, its uncertainty U and |W| + U, for a sum of `terms` products."""
-    is_short = max(axis_map.source, axis_map.target) <= CACHED_LENGTH
-    return (_cached_weights if is_short else _uncertain_weights)(taps, spec, axis_map, arithmetic, terms)
-
-
-def _uncertain_weights(
-    taps: Taps, spec: Spec, axis_map: AxisMap, arithmetic: Arithmetic, terms: int
-) -> tuple[Taps, Taps, Taps]:
+def _storing_errors(largest: float, arithmetic: Arithmetic, terms: int) -> tuple[float, float]:
+    """Return the error of storing a weight and of summing `terms` products: a share of it, and a step."""
     relative, step = terms * EPS[arithmetic.sums] / 2, 0.0
     if arithmetic.weights == "fixed" and not arithmetic.error_diffusion:
         step = 2.0 ** -(arithmetic.weight_bits + 1)
     elif arithmetic.weights == "int16":  # a whole step, since the row's sum may have been repaired
-        step = max(INT16_STEP * largest_magnitude(taps.weights), 2.0**-arithmetic.weight_bits)
+        step = max(INT16_STEP * largest, 2.0**-arithmetic.weight_bits)
     elif arithmetic.weights in HALF_TYPES:
         relative += EPS[arithmetic.weights] / 2
         step = EPS[arithmetic.weights] / 4  # a small weight may be 1 less a large one
+    return relative, step
+
+
+@remembered
+def prefilter_errors(
+    taps: Taps, spec: Spec, axis_map: AxisMap, arithmetic: Arithmetic, block: int
+) -> tuple[Taps, Taps]:
+    """Return the uncertainty U of a prefilter's weights, none of which is negative, and W + U.
+
+    A reduction may sum a whole `block` of pixels in one accumulator, and store one weight for them all.
+    """
+    relative, step = _storing_errors(0.0, arithmetic, taps.weights.shape[1] + block + 1)
+    if arithmetic.diffuses_fixed_weights:
+        step = 2.0**-arithmetic.weight_bits
+    if axis_map.reduction and arithmetic.weights in ("fixed", "int16"):
+        relative += block * 2.0 ** -(arithmetic.weight_bits + 1)
+    of_largest = formula_error(arithmetic) + _ratio_error(spec, arithmetic)
+    if arithmetic.weights == "int16":  # the axis's largest weight, at an edge, is at most twice a row's
+        of_largest += 2 * INT16_STEP
+    weights = taps.weights
+    errors = weights * relative + (weights > 0) * (weights.max(axis=1, keepdims=True) * of_largest + step)
+    error, widened = (
+        Taps(taps.source, taps.first, each, taps.outside) for each in (errors, weights + errors)
+    )
+    return error, widened
+
+
+def _ratio_error(spec: Spec, arithmetic: Arithmetic) -> float:
+    """Return what a window adds to the error of a stretched kernel, as a share of its largest weight.
+
+    The window's length is the difference of its rounded ends, which may be far larger than it.
+    """
+    if not spec.window:
+        return 0.0
+    rank = len(spec.window) // 2
+    ends = zip(spec.window[:rank], spec.window[rank:], strict=True)
+    return max((abs(a) + abs(b)) / abs(b - a) for a, b in ends) * STRETCH_SLOPE * EPS[arithmetic.coordinates]
+
+
+@remembered
+def uncertain_weights(
+    taps: Taps, spec: Spec, axis_map: AxisMap, arithmetic: Arithmetic, terms: int
+) -> tuple[Taps, Taps, Taps]:
+    """Return |W|, its uncertainty U and |W| + U, for a sum of `terms` products."""
+    largest = largest_magnitude(taps.weights) if arithmetic.weights == "int16" else 0.0
+    relative, step = _storing_errors(largest, arithmetic, terms)
     centres, drift = coordinates(axis_map), drift_of(arithmetic)
+    of_largest = formula_error(arithmetic)
     cell, at_ends = axis_map.ratio_numerator / axis_map.ratio_denominator, None
     if spec.traits.averages_cells and not spec.traits.equal_weights and cell > 1:
         # A cell's two ends are computed apart, so they need not move together.
-        at_ends = drift.at(centres + cell) / cell
+        at_ends = drift.on(spec, axis_map).at(np.abs(centres) + cell) / cell
+    if spec.window and (spec.traits.averages_cells or (spec.antialias and cell > 1)):
+        of_largest += _ratio_error(spec, arithmetic)
     # A library may filter an axis that the Spec copies, with weights that are only nearly zero.
     margin = ceil(kernel_radius(spec)) + 1 if axis_map.copied else 1
     first = taps.first - margin
     radius = window_radius(spec, axis_map, drift, centres)
     magnitude, uncertainty = weight_errors(
-        taps.weights, margin, centres - first, radius, relative, formula_error(arithmetic), step, at_ends
+        taps.weights, margin, centres - first, radius, relative, of_largest, step, at_ends
     )
     if arithmetic.trimmed_weight:
         uncertainty += _trimming_errors(magnitude, spec, axis_map, arithmetic)
     tables = (magnitude, uncertainty, magnitude + uncertainty)
     plain, error, both = (Taps(taps.source, first, weights, taps.outside) for weights in tables)
     return plain, error, both
-
-
-_cached_weights = lru_cache(maxsize=2048)(_uncertain_weights)
 
 
 def _trimming_errors(magnitude: Floats, spec: Spec, axis_map: AxisMap, arithmetic: Arithmetic) -> Floats:

@@ -6,11 +6,15 @@ from itertools import permutations, product
 from math import inf
 from typing import NamedTuple
 
+import numpy as np
+
 from ....backends.arithmetic import Arithmetic, Rounding
-from ....reference import Taps
+from ....reference import AxisMap, Spec, Taps
+from ....reference.weights.prefilters import blur_radius
 from ...cases.case import AXIS_WORDS
 from ..comparison import Range
-from ..sample import ResizeSample
+from ..reading import reads_source_itself
+from ..sample import Floats, ResizeSample
 from .diffusion import REFLECTING, Diffusion
 from .uncertainty import least_relative_error, on_axis
 
@@ -19,6 +23,8 @@ NO_INTERMEDIATE = "no-intermediate"
 INT16_SCALES = (14, 15, 16)
 # In rows no wider than this, the worst case of diffusing int16 weights is too small to be worth following.
 NARROW_ROW = 8
+# Light that is held in integers has this many bits, unless the arithmetic says otherwise. Bytes are too few.
+LIGHT_BITS = 16
 
 
 class Intermediate(NamedTuple):
@@ -43,45 +49,86 @@ class Variant(NamedTuple):
     relative: float
     intermediate: Intermediate
     diffusion: Diffusion | None = None
+    # How many times the image is held as an intermediate before the kernel reads it.
+    held_before: int = 0
+    # The error of holding the result as light, before it is encoded.
+    light_rounding: float = 0.0
+
+
+class _Route(NamedTuple):
+    """All that the variants of a sample depend on, but for the arithmetic."""
+
+    dtype_range: Range
+    names: str
+    # The positions of the axes whose pass changes values.
+    changed: tuple[int, ...]
+    # How many axes are reduced, and how many are blurred.
+    prefiltered: tuple[int, ...] = ()
+    # In linear light, the value of white, and the number of steps that make the staged source.
+    white: float = 0.0
+    light_steps: int = 0
 
 
 def variants_for(sample: ResizeSample, allowed: tuple[Arithmetic, ...]) -> tuple[Variant, ...]:
     """Return the variants that could explain a sample, the most exact first."""
-    spec = sample.spec
-    interpolates = spec.traits.interpolates
-    # A pass that returns its input earns no allowance for rounding.
-    changed = [
-        position
-        for position, each in enumerate(sample.maps)
-        if each.slope != each.denominator or each.offset or not (each.copied or interpolates)
-    ]
-    names, keeps_gain = sample.layout.spatial_names, spec.edge != "zero"
-    return _variants(allowed, sample.dtype_range, names, tuple(changed), keeps_gain)
+    spec, maps = sample.spec, sample.maps
+    changed = tuple([position for position, kernel in enumerate(sample.kernels) if _changes_values(*kernel)])
+    route = _Route(sample.dtype_range, sample.layout.spatial_names, changed)
+    if not reads_source_itself(spec):
+        reduced = sum(bool(each.reduction and each.reduction.factor > 1) for each in maps)
+        route = route._replace(prefiltered=(reduced, sum(blur_radius(spec, each) > 0 for each in maps)))
+    if not spec.is_plain and spec.has_transfer:
+        route = route._replace(white=spec.full_scale(sample.source.dtype), light_steps=1 + spec.has_alpha)
+    return _variants(allowed, route)
+
+
+def _changes_values(spec: Spec, axis_map: AxisMap) -> bool:
+    """A pass that returns its input, or only picks from it, earns no allowance for rounding."""
+    if spec.traits.copies:
+        return False
+    is_moved = axis_map.slope != axis_map.denominator or axis_map.offset % axis_map.denominator != 0
+    is_stretched = axis_map.ratio_numerator > axis_map.ratio_denominator
+    is_stretched &= spec.antialias or spec.traits.averages_cells
+    return not axis_map.copied and (is_moved or is_stretched or not spec.traits.interpolates)
 
 
 @cache
-def _variants(
-    allowed: tuple[Arithmetic, ...],
-    dtype_range: Range,
-    names: str,
-    changed: tuple[int, ...],
-    keeps_gain: bool,
-) -> tuple[Variant, ...]:
+def _variants(allowed: tuple[Arithmetic, ...], route: _Route) -> tuple[Variant, ...]:
     found = []
     for arithmetic in allowed:
-        held = _intermediate(arithmetic, dtype_range)
-        rounding = _last_rounding(dtype_range) + arithmetic.extra_error
-        if held.step != 1:  # the last pass may be held in that form too, and so be rounded twice
-            rounding += held.step / 2 if held.rounding == "nearest" else held.step
-        relative = sum(least_relative_error(on_axis(arithmetic, name)) for name in names)
-        for order, way in product([(), *_orders(arithmetic, names, changed)], _diffusions(arithmetic, names)):
-            name = "-".join([*(AXIS_WORDS[names[p]] for p in order[:-1]), "first"])
-            # Where edges keep the gain, each later pass has Σ|W| of at least 1.
-            counted = len(order[1:]) if keeps_gain and not dtype_range.eps else 0
-            floor = rounding + held.step / 2 * counted
-            name = name if order else NO_INTERMEDIATE
-            found.append(Variant(name, arithmetic, order, rounding, floor, relative, held, way))
+        orders = [(), *_orders(arithmetic, route.names, route.changed)]
+        ways = product(orders, _diffusions(arithmetic, route.names))
+        found += [_variant(arithmetic, route, order, way) for order, way in ways]
     return tuple(sorted(found, key=lambda variant: (_is_a_fallback(variant), len(variant.order))))
+
+
+def _variant(arithmetic: Arithmetic, route: _Route, order: tuple[int, ...], way: Diffusion | None) -> Variant:
+    names, is_float = route.names, bool(route.dtype_range.eps)
+    name = "-".join([*(AXIS_WORDS[names[p]] for p in order[:-1]), "first"]) if order else NO_INTERMEDIATE
+    held, rounding = (
+        _intermediate(arithmetic, route),
+        _last_rounding(route.dtype_range) + arithmetic.extra_error,
+    )
+    counts = {"none": (), "once": map(bool, route.prefiltered), "per-axis": route.prefiltered}
+    held_before = sum(counts[arithmetic.prefilter_intermediate])
+    # The last pass may be held as the others are, and so be rounded twice.
+    last_held = 0.0 if held.step == 1 else held.step / 2 if held.rounding == "nearest" else held.step
+    if route.white:
+        holds_light = arithmetic.intermediate != "none" and not is_float
+        floor = rounding if arithmetic.rounding == "nearest" or is_float else 0.0
+        held_before += route.light_steps * holds_light
+        light_rounding = (last_held or 0.5) * holds_light
+        return Variant(name, arithmetic, order, rounding, floor, 0.0, held, way, held_before, light_rounding)
+    rounding += last_held
+    # Each later pass has Σ|W| of at least 1.
+    floor = rounding if is_float else rounding + held.step / 2 * (held_before + len(order[1:]))
+    relative = sum(least_relative_error(on_axis(arithmetic, each)) for each in names)
+    return Variant(name, arithmetic, order, rounding, floor, relative, held, way, held_before)
+
+
+def direction_of(rounding: Rounding, values: Floats) -> Floats | float:
+    """Return the sign of a rounding's mean error."""
+    return -np.sign(values) if rounding == "toward-zero" else {"up": 1, "down": -1, "nearest": 0}[rounding]
 
 
 def _is_a_fallback(variant: Variant) -> bool:
@@ -89,12 +136,15 @@ def _is_a_fallback(variant: Variant) -> bool:
     return variant.arithmetic.diffuses_fixed_weights and not variant.diffusion
 
 
-def _intermediate(arithmetic: Arithmetic, dtype_range: Range) -> Intermediate:
-    rounding = arithmetic.intermediate_rounding or arithmetic.rounding
+def _intermediate(arithmetic: Arithmetic, route: _Route) -> Intermediate:
+    dtype_range, rounding = route.dtype_range, arithmetic.intermediate_rounding or arithmetic.rounding
     if dtype_range.eps:
         return Intermediate(1.0, (-inf, inf), "nearest")
     low, high, step = dtype_range.low, dtype_range.high, 1.0
-    if arithmetic.intermediate_bits:
+    if route.white:
+        low, high = -route.white if low else 0.0, route.white
+        step = (high - low) / (2.0 ** (arithmetic.intermediate_bits or LIGHT_BITS) - 1)
+    elif arithmetic.intermediate_bits:
         step = (high - low + 1) / 2.0**arithmetic.intermediate_bits
         high += 1 - step
     limits = {"both": (low, high), "top": (-inf, high), "none": (-inf, inf)}

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from judging import LENGTHS, complaint, quick, sample_of, specs
 from resizecheck import resize
@@ -41,6 +41,7 @@ def under_the_kernel(sample, marks):
 @quick
 @given(specs(), LENGTHS, LENGTHS, st.sampled_from(ARITHMETICS), st.integers(0, 2**32))
 def test_a_huge_value_changes_no_bound_beyond_the_kernel(dtype, spec, source, size, arithmetic, seed):
+    assume(not spec.traits.recursive)
     random = np.random.default_rng(seed)
     x = (random.random((*source, 2)) * 100).astype(dtype)
     marks = np.zeros(x.shape)
