@@ -45,6 +45,10 @@ def _heading(explanation: Explanation, headline: str) -> str:
     texts = [*f"{explanation.first.profile}: {headline}".splitlines(), *seen]
     if explanation.python:
         texts.append(f"Run this with {explanation.python}")
+    return script_heading(texts)
+
+
+def script_heading(texts: list[str]) -> str:
     comment = [f"# {line}\n" for text in texts for line in textwrap.wrap(repr(text)[1:-1], COMMENT_WIDTH)]
     # The comment is not in the first two lines, where a backend's words could declare an encoding.
     return '"""This program fails until the fault is mended."""\n\n' + "".join(comment) + "\n"

@@ -50,10 +50,10 @@ def script_for(prober: Prober, example: Example, before: Case | None, options: S
     call = operator_of(example.case).call(prober.profile, example.case, example.source)
     if max(call.array.nbytes, prod(call.output_shape)) > LARGEST_SCRIPTED:
         return ""
-    return _Writer(prober, example, options).program(before)
+    return ScriptWriter(prober, example, options).program(before)
 
 
-class _Writer:
+class ScriptWriter:
     """Writes one script, and notes which functions of `runtime` it uses."""
 
     def __init__(self, prober: Prober, example: Example, options: ScriptOptions) -> None:
