@@ -18,7 +18,18 @@ from . import coverage
 from .chunks import AS_WRITTEN, Adaptation, Chunk, Expander
 from .config import Config, load_config
 from .peers import OTHER_ENVIRONMENTS, OTHER_LAYOUTS
-from .targets import NO_OPTIONS, FunctionOptions, Target, find, is_function, like_of, relative_to, select
+from .pipeline_targets import Understand, with_pipelines
+from .targets import (
+    NO_OPTIONS,
+    FunctionOptions,
+    Target,
+    find,
+    is_function,
+    like_of,
+    relative_to,
+    select,
+    with_kind,
+)
 
 
 class Request(Struct, frozen=True, kw_only=True):
@@ -56,13 +67,14 @@ class Plan(Struct, frozen=True):
     not_run: dict[str, str] = {}
 
 
-def make_plan(request: Request) -> Plan:
-    """Fill a request in from its config, and plan it."""
+def make_plan(request: Request, understand: Understand | None = None) -> Plan:
+    """Fill a request in from its config, and plan it. Pipelines need a way to `understand` a reference."""
     config = load_config(request.config)
     settings = config.settings
     against = request.against or (relative_to(config.folder, settings.against) if settings.against else None)
     policy, options = request.policy or settings.policy, request.function
     if against and _is_backend(against) and not options.like and any(map(is_function, request.backends)):
+        options = with_kind([*request.backends, against], config, options, request.python)
         options = replace(options, like=like_of(against, config))
     targets = select(request.backends, config, options, request.python, blind=against not in (None, ORACLE))
     if against and _is_backend(against) and not request.backends and not request.python:
@@ -70,6 +82,12 @@ def make_plan(request: Request) -> Plan:
     folder = Path() if request.matrix else config.folder
     matrix = load_matrix(request.matrix or settings.matrix or "quick", folder)
     matrix = with_own(matrix, request.images, request.sizes)
+    if any(target.is_pipeline for target in targets):
+        if all(target.is_pipeline for target in targets) and (request.matrix or request.sizes):
+            raise InputError(
+                "a pipeline chooses its own sizes, so it takes no matrix or --size. Use --image."
+            )
+        targets, matrix = with_pipelines(targets, matrix, config, against, request.images, understand)
     return plan_for(replace(request, against=against, policy=policy), config, targets, matrix)
 
 
