@@ -140,9 +140,10 @@ def find_meaning(like: str, folder: Path) -> Meaning:
 
 def allowed_by_likeness(meaning: Meaning) -> dict[str, tuple[Arithmetic, ...]]:
     """Return what `--like` allows for each dtype: the profile's own arithmetic, and a careful library's."""
+    usual = {dtype: careful(dtype, meaning.spec.bit_depth) for dtype in CASE_DTYPES}
     return {
-        dtype: tuple(dict.fromkeys([meaning.arithmetic.get(dtype, careful(dtype)), careful(dtype)]))
-        for dtype in CASE_DTYPES
+        dtype: tuple(dict.fromkeys([meaning.arithmetic.get(dtype, each), each]))
+        for dtype, each in usual.items()
     }
 
 
