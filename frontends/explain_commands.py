@@ -11,9 +11,11 @@ from . import console, options
 if TYPE_CHECKING:
     from ..conformance.plan.targets import FunctionOptions, Target
 
+DEFAULT_SIZE = "224x224"
+
 
 @click.command()
-@click.argument("backend", required=False, metavar="[FILE.py:NAME|PROFILE]")
+@click.argument("backend", required=False, metavar="[FILE.py:NAME|PROFILE|MODEL.onnx|hf:NAME]")
 @click.option("--input", "source", type=options.PATH, metavar="FILE", help="An image that was resized.")
 @click.option("--output", type=options.PATH, metavar="FILE", help="What it became.")
 @options.function
@@ -33,7 +35,7 @@ def identify(
     plot: Path | None,
     config: Path | None,
 ) -> None:
-    """Find out what a resize computes, by probing it or from one saved pair.
+    """Find out what a resize or a whole pipeline computes, by probing it or from one saved pair.
 
     `--like` takes the JSON, saved to a file. Exit status: 0 a Spec fits, 1 none does, 2 bad input.
     """
@@ -46,14 +48,19 @@ def identify(
     from ..reports.compare import identity_text
 
     if backend and not (source or output):
-        target = targets.select_one(backend, load_config(config), function, python)
+        project = load_config(config)
+        function = targets.with_kind([backend], project, function, python)
+        target = targets.select_one(backend, project, function, python)
+        if target.is_pipeline:
+            from . import pipelines
+
+            pipelines.identify(target, timeout, as_json, plot)
         with WorkerExecutor(timeout) as executor:
             identity = identification.identify(Prober(executor, target.backend, target.profiles[0]))
     elif source and output and not backend:
-        from ..conformance.cases.image_files import read_image
+        from . import pipelines
 
-        before, after = read_image(source), read_image(output)
-        identity = identification.identify_pair(after.name, before.stored_pixels, after.stored_pixels)
+        identity = pipelines.identify_pair(source, output, as_json, plot)
     else:
         raise click.UsageError("name a function or profile, or give both --input and --output.")
     if plot and (spec := identity.spec or identity.nearest):
@@ -92,6 +99,8 @@ def match(
     from ..reports.compare import match_text
 
     target = targets.select_one(backend, load_config(config), function, python)
+    if target.is_pipeline:
+        raise click.UsageError("match takes a resize. For a pipeline's, `identify` names the like profiles.")
     others = [
         name for name in catalog.builtin_names() if name not in (target.backend.name, catalog.REFERENCE)
     ]
@@ -118,7 +127,7 @@ def match(
     help="Repeatable.  [default: three test pictures]",
 )
 @click.option(
-    "--size", default="224x224", show_default=True, metavar="WxH", help="The output's width and height."
+    "--size", metavar="WxH", help=f"The output's width and height, for resizes.  [default: {DEFAULT_SIZE}]"
 )
 @options.like
 @options.function
@@ -130,7 +139,7 @@ def match(
 def diff(
     backends: tuple[str, ...],
     pictures: tuple[Path, ...],
-    size: str,
+    size: str | None,
     function: "FunctionOptions",
     python: str | None,
     timeout: float | None,
@@ -138,7 +147,7 @@ def diff(
     config: Path | None,
     out: Path,
 ) -> None:
-    """Measure how far apart resizes are on pictures, and say why.
+    """Measure how far apart resizes or pipelines are on pictures, and say why.
 
     With none named: every installed profile. Exit status: 0 all was compared, 2 something was not.
     """
@@ -147,26 +156,24 @@ def diff(
     from ..conformance.run.executor import WorkerExecutor
     from ..explain.compare import differences
     from ..explain.probe import images
-    from ..reports import folder
     from ..reports.compare import diff_text, report
 
     console.claim(out)
-    height_and_width = _output_size(size)
+    height_and_width = _output_size(size or DEFAULT_SIZE)
     chosen = _sides(backends, config, function, python)
     files = image_files.find_files(pictures)
     generated = [] if pictures else [InputImage(*each) for each in images.generated().items()]
+    inputs = generated or image_files.read_files(files)
+    if any(each.is_pipeline for each in chosen):
+        from . import pipelines
+
+        if size or function.like:
+            raise click.UsageError("pipelines take no --size or --like. Name the reference first, as a side.")
+        pipelines.diff(chosen, inputs, len(files or generated), timeout, as_json, out)
     with WorkerExecutor(timeout) as executor, console.progress(len(files or generated)) as advance:
-        inputs = generated or image_files.read_files(files)
         measured = differences.diff(executor, chosen, inputs, height_and_width, advance)
     results = diff_text.with_sentences(measured)
-    if as_json:
-        folder.write_results(results, report.files(results), out)
-        console.print_json(results)
-    else:
-        console.save_and_show(results, report.files(results), report.text(results), out)
-    if results.error:
-        console.complain(results.error)
-        sys.exit(2)
+    console.conclude_diff(results, report.files(results), report.text(results), results.error, as_json, out)
 
 
 def _output_size(text: str) -> tuple[int, int]:
@@ -192,6 +199,7 @@ def _sides(
 
     project = load_config(config)
     if names:
+        function = targets.with_kind(names, project, function, python)
         chosen = targets.select(names, project, function, python, blind=True, apart=True)
         # The options then describe the function, and a library must still get each picture as it is.
         has_function = any(map(targets.is_function, names))
@@ -199,7 +207,8 @@ def _sides(
     builtin = targets.select([BUILTIN], Config(project.folder), function, python, blind=True, apart=True)
     chosen = [each for each in builtin if each.backend.name != REFERENCE]  # ours only repeat the libraries'
     if project.backends:
-        chosen += targets.select(list(project.backends), project, function, python)
+        own = targets.select(list(project.backends), project, function, python)
+        chosen += [each for each in own if not each.is_pipeline]
     return chosen
 
 

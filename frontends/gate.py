@@ -12,6 +12,7 @@ from ..conformance.cases.case import Case
 from ..conformance.operators.pipeline.sizes import Size
 from ..conformance.operators.pipeline.stages import Reference
 from ..conformance.plan.planning import Plan, Request, make_plan
+from ..conformance.results.merging import sorted_failures
 from ..conformance.results.records import Results
 from ..conformance.run.chunks import ChunkRunner
 from ..conformance.run.executor import Executor, WorkerExecutor
@@ -64,6 +65,31 @@ def check(
 
 
 def _with_causes(run: Run, executor: Executor, calls: int, out: Path | None) -> Results:
+    pipelines = {profile.name for each in run.plan.targets if each.is_pipeline for profile in each.profiles}
+    if not any(failure.profile in pipelines for failure in run.results.failures):
+        return _with_resize_causes(run, executor, calls, out)
+    from .pipelines import with_stages
+
+    def part(is_pipeline: bool) -> Run:
+        failures = [each for each in run.results.failures if (each.profile in pipelines) == is_pipeline]
+        return run._replace(results=replace(run.results, failures=failures))
+
+    plain = (
+        _with_resize_causes(part(False), executor, calls, out)
+        if part(False).results.failures
+        else part(False).results
+    )
+    staged = with_stages(
+        part(True), executor if calls else None, out, taken=[each.name for each in plain.causes]
+    )
+    return replace(
+        staged,
+        causes=plain.causes + staged.causes,
+        failures=sorted_failures(plain.failures + staged.failures),
+    )
+
+
+def _with_resize_causes(run: Run, executor: Executor, calls: int, out: Path | None) -> Results:
     # A passing run need not wait for these imports.
     from ..explain.diagnose.diagnosis import diagnose
     from ..explain.probe.budget import Budget

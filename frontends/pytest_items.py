@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from ..backends.typed_files import to_json
 from ..conformance.plan.chunks import Chunk
-from ..conformance.plan.planning import Request, make_plan
+from ..conformance.plan.planning import Request
 from ..conformance.results.records import Results
 from ..conformance.run.chunks import ChunkRunner
 from ..conformance.run.executor import WorkerExecutor
@@ -26,7 +26,7 @@ class ConfigFile(pytest.File):
             config=self.path, matrix=option("resizecheck_matrix"), cases=tuple(option("resizecheck_case"))
         )
         try:
-            plan = make_plan(request)
+            plan = gate.plan_of(request)
         except InputError as error:
             raise self.CollectError(str(error)) from None
         if not any(chunk.cases for chunk in plan.chunks):

@@ -68,14 +68,14 @@ def measure_colours(function: Function, size: Size) -> Colours:
     normalize, worst = flats.line(channels, FEW_COLOURS)
     if worst > EXACT or flats.layout.dtype == "float16":
         normalize, worst = flats.line(channels, MANY_COLOURS)
-        normalize = replace(normalize, error=_error_of_storing(normalize, flats.layout.dtype, worst))
+        normalize = replace(normalize, error=error_of_storing(normalize, flats.layout.dtype, worst))
     layout = flats.layout
     if flats.is_transposed():
         layout = replace(layout, order=_TRANSPOSED[layout.order])
     return Colours(layout, channels, normalize)
 
 
-def _error_of_storing(normalize: Normalization, dtype: str, worst: float) -> float:
+def error_of_storing(normalize: Normalization, dtype: str, worst: float) -> float:
     """Return the error of the finest way of storing that explains the worst distance from the line."""
     if dtype.startswith("float"):
         errors = [storing_error(normalize, eps) for eps in (float(np.finfo(np.float16).eps), bfloat16.EPS)]

@@ -39,10 +39,8 @@ class PipelineIdentity(Struct, frozen=True, kw_only=True):
     example: Placement | None = None
     # How many images, and of how many sizes, the stages were confirmed on.
     checked: tuple[int, int] = (0, 0)
-
-    @property
-    def is_of_one_size(self) -> bool:
-        return self.checked[1] == 1
+    # If true, the geometry holds for the example's size alone.
+    is_of_one_size: bool = False
 
     @property
     def verdict(self) -> Literal["identified", "random", "unknown"]:
@@ -54,7 +52,7 @@ class PipelineIdentity(Struct, frozen=True, kw_only=True):
 @np.errstate(all="ignore")
 def identify_pipeline(study: Study, also: Sequence[Case] = ()) -> PipelineIdentity:
     """Identify a pipeline, and confirm it on the gate's own sweep and on `also`."""
-    identity = PipelineIdentity(name=study.name)
+    identity = PipelineIdentity(name=study.name, is_of_one_size=bool(study.only_size))
     try:
         study.check_repeatable(calls=FIRST_REPEATS)
         identity = replace(identity, colours=study.colours)

@@ -42,8 +42,18 @@ class Track(NamedTuple):
 
 def measure_tracks(function: Function, colours: Colours, size: Size, output_side: int) -> tuple[Track, Track]:
     """Measure both axes. `output_side` is about the shortest side that the output has."""
-    least = WAVE_LENGTH * max(1.0, max(size) / output_side)
-    periods = [max(least, n / MOST_WAVES) for n in size]
+    first = _periods(size, [max(size) / output_side] * 2)
+    tracks = _measure(function, colours, size, first)
+    # Where a crop shows little of a long image, shorter waves pass too, and they are more exact.
+    finer = _periods(size, [each.step for each in tracks])
+    return _measure(function, colours, size, finer) if 3 * max(finer) < max(first) else tracks
+
+
+def _periods(size: Size, steps: list[float]) -> list[float]:
+    return [max(WAVE_LENGTH * max(1.0, step), n / MOST_WAVES) for n, step in zip(size, steps, strict=True)]
+
+
+def _measure(function: Function, colours: Colours, size: Size, periods: list[float]) -> tuple[Track, Track]:
     down, across = (_resized_ruler(function, colours, size, axis, periods[axis]) for axis in (0, 1))
     if down.shape != across.shape:
         raise NotUnderstood("not-a-grid", size=size)

@@ -23,6 +23,8 @@ from ...conformance.operators.pipeline.sweep import computed_otherwise
 Framing = TypeVar("Framing", Crop, Pad)
 # The share of the sizes on which a rule's exact formula must be right, before other formulas are tried.
 MOSTLY = 0.5
+# A measured factor is right to within this share of itself.
+FACTOR_ERROR = 1e-3
 MOST_SHIFT = 3
 MOST_LIMITS = 80
 # How far past its cap a long side may come, where it follows from a rounded short side.
@@ -45,7 +47,7 @@ class Sizes:
 
     def rules(self) -> list[SizeRule]:
         """Return every rule that gives all the lengths, the plainest first."""
-        if (self._lengths == self._lengths[0]).all():
+        if (self._lengths == self._lengths[0]).all() and not self._by_factor:
             return [SizeRule("fixed", tuple(self._lengths[0].tolist()))]
         outlines = [each for each in dict.fromkeys(self._outlines()) if self._is_near(each)]
         rounded = [each for outline in outlines for each in self._roundings(outline)]
@@ -64,7 +66,7 @@ class Sizes:
         if not self._by_factor:
             return float((lengths == self._lengths).all(axis=1).mean())
         stretch = np.abs(self._sources * factors[:, None] - self._exact) / self._exact
-        return float(((np.abs(lengths - self._exact) < 1.1) & (stretch < 5e-4)).all(axis=1).mean())
+        return float(((np.abs(lengths - self._exact) < 1.1) & (stretch < FACTOR_ERROR)).all(axis=1).mean())
 
     def _is_near(self, rule: SizeRule) -> bool:
         lengths = rule.scaled(self._sources).lengths

@@ -29,6 +29,7 @@ Topic = Literal[
     "no-rule",
     "no-spec",
     "departs",
+    "unrelated",
 ]
 
 
@@ -54,14 +55,20 @@ class NoResult(NotUnderstood):
 
 
 def function_of(
-    executor: Executor, backend: Backend, profile: Profile, environment: str = DEFAULT_ENVIRONMENT
+    executor: Executor,
+    backend: Backend,
+    profile: Profile,
+    environment: str = DEFAULT_ENVIRONMENT,
+    is_own: bool = False,
 ) -> Function:
-    """Return a function that calls the profile once, in a worker."""
+    """Return a function that calls the profile in a worker: a peer's, or the one that `is_own` to a run."""
     profile = OPERATORS[PIPELINE].profile_of(profile)
 
     def call(image: Array) -> Array:
         case = replace(case_at(image.shape[:2]), environment=environment)
-        [outcome] = executor.outcomes(backend, profile, [case], [image], as_peer=True)
+        [outcome] = executor.outcomes(backend, profile, [case], [image], as_peer=not is_own)
+        if outcome.kind == "unrepeatable":
+            raise NotUnderstood("random", size=case.source)
         if outcome.output is None:
             raise NoResult(call_finding(outcome), case.source)
         return outcome.output

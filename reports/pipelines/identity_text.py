@@ -99,7 +99,7 @@ def _resize(identity: PipelineIdentity) -> str:
         return words
     if not stage.in_bytes:
         return f"{words}; in floats, not rounded to bytes"
-    rounded = "rounded" if stage.arithmetic.rounding == "nearest" else f"rounded {stage.arithmetic.rounding}"
+    rounded = stage_text.ROUNDED_VALUES[stage.arithmetic.rounding]
     return f"{words}; {rounded} to bytes{' after each pass' * (stage.arithmetic.intermediate != 'none')}"
 
 

@@ -17,6 +17,7 @@ ROUNDED: dict[Rounding | None, str] = {
     "round_down": "rounded (a half goes down)",
     None: "not rounded",
 }
+ROUNDED_VALUES = {"nearest": "rounded", "down": "truncated", "toward-zero": "truncated", "up": "rounded up"}
 CAP_RULES = {
     "scale": "the scale is then the cap's",
     "rescale": "both lengths are then scaled again",
@@ -263,6 +264,8 @@ def obstacle(found: Obstacle) -> str:
             measured = facts["placements"][:: -(-len(facts["placements"]) // 6)]
             lines = (f"\n  {journey(each)}" for each in measured)
             return f"No known rule gives its {what[facts['stage']]}. As measured:{''.join(lines)}"
+        case "unrelated":
+            return "No resize, crop or padding of the input comes near the output, or the input is too plain."
         case "no-spec":
             return (
                 "It does something else besides, or its resize is an unknown one: no Spec gives its values."

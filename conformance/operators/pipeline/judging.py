@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from ....backends.arithmetic import Arithmetic, careful
 from ....reference import parse_layout
 from ...judge.derived import ANY_IMAGE, judge_derived
+from ...judge.envelopes import envelope
 from ...judge.finding import Finding, Verdict, wrong_values
 from ...judge.sample import Array, ResizeSample
 from ...judge.strips import Strip
@@ -158,10 +159,15 @@ def resize_mismatch(
     return Mismatch(finding, placement.after.lead) if finding else None
 
 
+def _is_flat(sample: ResizeSample) -> bool:
+    source, spec = sample.source, sample.spec
+    keeps_flat = spec.is_plain and spec.edge != "zero"
+    return bool(keeps_flat and (source[0] == source[0, 0]).all() and (source == source[0]).all())
+
+
 def _unrounded_fault(sample: ResizeSample, seen: Array, slack: float) -> Finding | None:
     """Judge what rounding to bytes hid: an overshoot past black or white, and any change to a flat image."""
-    source = sample.source
-    if (source[0] == source[0, 0]).all() and (source == source[0]).all() and sample.spec.is_plain:
+    if _is_flat(sample):
         return _beyond(seen, _exact(sample), slack)
     is_outside = ~((seen >= -slack) & (seen <= WHITE + slack))
     if not is_outside.any():
@@ -205,6 +211,21 @@ def _as_stored(mismatch: Mismatch, stages: Stages, output: Array) -> Finding:
     expected, got = float(finding.expected) * gain + offset, output[index].item()
     bound, error = finding.bound * abs(gain), finding.error * abs(gain)
     return wrong_values(index, got, expected, bound, finding.wrong, output.size, error)
+
+
+def limits_of(stages: Stages, image: Array, dtype: np.dtype[np.generic]) -> tuple[Array, Array]:
+    """Return the lowest and the highest output that could pass, as it is stored without a batch axis."""
+    placement, slack = stages.geometry.placement(image.shape[:2]), slack_for(stages, dtype)
+    exact = exact_levels(replace(stages, resize=replace(stages.resize, in_bytes=False)), placement, image)
+    like = np.zeros((*placement.after.kept, len(stages.channels)), np.uint8)
+    sample, low, high = _resize_sample(stages, placement, image, like), exact.copy(), exact.copy()
+    if not _is_flat(sample):
+        inside = placement.after.placed
+        least, most = envelope(sample, _allowed(stages.resize.arithmetic, slack))
+        low[inside], high[inside] = np.minimum(least, exact[inside]), np.maximum(most, exact[inside])
+    low, high = np.minimum(low, np.rint(low)) - slack, np.maximum(high, np.rint(high)) + slack
+    one, other = (stages.layout.stored(stages.normalize.values(each)) for each in (low, high))
+    return np.minimum(one, other), np.maximum(one, other)
 
 
 def same_rank(ours: Array, theirs: Array) -> Array:

@@ -1,0 +1,206 @@
+"""Putting the differences between a port and its reference into words, as the causes of a run's failures."""
+
+import re
+from collections.abc import Collection, Iterator
+
+from ...conformance.cases.case import Case
+from ...conformance.operators.pipeline.frames import Crop, Pad, Window
+from ...conformance.operators.pipeline.geometry import Placement
+from ...conformance.operators.pipeline.sizes import Rounding, SizeRule
+from ...conformance.operators.pipeline.stages import Stage
+from ...conformance.results.causes import Cause
+from ...explain.pipelines.diagnosis import Difference
+from ...explain.pipelines.differences import Port, Seen, normalize_gap
+from .. import spec_text
+from ..run.causes import script_heading
+from . import stage_text as words
+
+REFERENCE = "the reference"
+_ROUNDS: dict[Rounding | None, str] = {
+    "floor": "truncates it",
+    "ceil": "rounds it up",
+    "round": "rounds it, with a half going up",
+    "round_even": "rounds it, with a half going to even",
+    "round_down": "rounds it, with a half going down",
+}
+
+
+def cause_of(difference: Difference, taken: Collection[str]) -> Cause:
+    """`taken` are the names of the run's other causes."""
+    first, topic = difference.failures[0], difference.stage or difference.kind
+    headline, *notes = _lines(difference)
+    example = f"On a {words.size(first.case.source)} image, {first.finding.message.rstrip()}"
+    if difference.smallest and difference.stage:
+        example = f"Smallest size that shows it: {words.size(difference.smallest[0].source)}."
+    elif difference.kind == "call":
+        example = f"Smallest size on which it did: {words.size(first.case.source)}."
+    if difference.obstacle and not difference.stage:
+        topic = difference.obstacle.topic
+    profile = re.split(r"[:/\\]", first.profile)[-1]
+    name = stem = re.sub(r"[^a-z0-9.]+", "-", f"{profile[:40]} {topic}".lower()).strip("-.")
+    while name in taken:
+        name = f"{stem}-{int(name.removeprefix(stem)[1:] or 1) + 1}"
+    return Cause(
+        profile=first.profile,
+        name=name,
+        labels=(f"stage:{topic}" if difference.stage else f"pipeline:{topic}",),
+        headline=headline,
+        count=len(difference.failures),
+        example=f"{example}\nIn the matrix: --case {first.id}",
+        notes=tuple(notes),
+        printed=first.printed,
+        script=difference.script and script_heading([f"{first.profile}: {headline}"]) + difference.script,
+    )
+
+
+def _lines(difference: Difference) -> list[str]:
+    stage, port, finding = difference.stage, difference.port, difference.failures[0].finding
+    prefix = f"{stage}: " if stage else ""
+    if difference.kind == "call":
+        return [f"The call gave no image ({finding.exception or finding.kind}).", finding.message.rstrip()]
+    if difference.kind == "unknown-peer" and difference.obstacle:
+        why = words.obstacle(difference.obstacle)
+        return ["The outputs differ. No stage can be named, since the peer was not understood.", why]
+    if difference.obstacle:
+        return [prefix + words.obstacle(difference.obstacle)]
+    if difference.kind == "rounding":
+        what = "in its dtype" if stage else "by rounding"
+        return [f"{prefix}It means the same as its peer, and differs only {what}. With --like, this passes."]
+    if not (stage and port and difference.smallest):
+        return ["The outputs differ, and no stage was found to explain that."]
+    lines = [prefix + sentence(stage, port, *difference.smallest)]
+    if difference.ordinary and (too := shown_on(stage, *difference.ordinary)):
+        lines.append(too)
+    return lines
+
+
+def sentence(stage: Stage, port: Port, case: Case, seen: Seen) -> str:
+    """Say how a stage differs, and what that does to one image."""
+    return " ".join(filter(None, [*rule_sentences(stage, port, seen), shown_on(stage, case, seen)]))
+
+
+def rule_sentences(stage: Stage, port: Port, seen: Seen) -> list[str]:
+    """Say how a stage differs, as far as the port's own rule for it is known."""
+    ours, theirs, geometry = port.colours, port.reference, port.geometry
+    match stage:
+        case "size":
+            return list(_size(geometry.size, theirs.size)) if geometry else []
+        case "resize":
+            return [_resize(port)]
+        case "crop":
+            return list(_frames("crop", geometry.crop, theirs.crop)) if geometry else []
+        case "pad":
+            found = list(_frames("pad", geometry.pad, theirs.pad)) if geometry else []
+            pad = seen.ours and port.own_pad(seen.ours)
+            if pad and theirs.pad and not port.fills_alike(pad):
+                fills = words.fill(pad, ours.normalize), words.fill(theirs.pad, theirs.normalize)
+                found.append("It pads with {}; the reference with {}.".format(*fills))
+            return found
+        case "channels":
+            return [
+                f"Its channels are {words.channels(ours.channels)}; "
+                f"the reference's are {words.channels(theirs.channels)}."
+            ]
+        case "normalize":
+            return [
+                f"Its normalisation is {words.normalize(ours.normalize)}; "
+                f"the reference's is {words.normalize(theirs.normalize)}.",
+                f"That is up to {normalize_gap(ours, theirs):.3g} levels of 255.",
+            ]
+    mine, other = ours.layout, theirs.layout
+    return [f"It returns {mine.dtype} as {mine.order}; the reference returns {other.dtype} as {other.order}."]
+
+
+def _size(ours: SizeRule, theirs: SizeRule) -> Iterator[str]:
+    if words.aim(ours) != words.aim(theirs):
+        yield f"Its rule is: {words.aim(ours)}. The reference's is: {words.aim(theirs)}."
+        if (ours.kind, ours.size) != (theirs.kind, theirs.size):
+            return
+    if words.rounding(ours) != words.rounding(theirs):
+        is_plain = theirs.multiple == 1 and theirs.rounding
+        does = _ROUNDS[theirs.rounding] if is_plain else f"has it {words.rounding(theirs)}"
+        side = words.rounded_side(theirs if ours.multiple == 1 else ours).capitalize()
+        yield f"{side} is {words.rounding(ours)}; the reference {does}."
+    elif ours.cap == theirs.cap and ours.cap_rule != theirs.cap_rule:
+        yield f"At the cap, {words.CAP_RULES[ours.cap_rule]}."
+        yield f"In the reference, {words.CAP_RULES[theirs.cap_rule]}."
+    elif words.aim(ours) == words.aim(theirs) and words.formula(ours) != words.formula(theirs):
+        yield (
+            f"Its lengths are those of {words.formula(ours)}; the reference's, of {words.formula(theirs)}. "
+            "One may fall just short of a whole number, or of a half."
+        )
+    if ours.maps_by_factor != theirs.maps_by_factor:
+        ways = ["the scale factor", "the ratio of the rounded lengths"][:: 1 if ours.maps_by_factor else -1]
+        yield "It maps pixels by {}; the reference, by {}.".format(*ways)
+
+
+def _resize(port: Port) -> str:
+    ours, theirs = port.resize, port.reference.resize
+    if not ours:
+        return "No Spec gives its values, the reference's or another. It may do something else besides."
+    specs = [each.spec.changed(filter_unchanged=False).canonical(scaled=False) for each in (ours, theirs)]
+    if specs[0] != specs[1]:
+        return spec_text.contrast(specs[0], specs[1], REFERENCE)
+    if ours.arithmetic.rounding != theirs.arithmetic.rounding:
+        mine, other = (words.ROUNDED_VALUES[each.arithmetic.rounding] for each in (ours, theirs))
+        return f"Its values are {mine} to bytes; the reference's are {other if theirs.in_bytes else 'not rounded'}."
+    return "It has the reference's Spec on most images, but departs from it on some."
+
+
+def _frames(verb: str, ours: Crop | Pad | None, theirs: Crop | Pad | None) -> Iterator[str]:
+    if not (ours and theirs) or words.extent(ours) != words.extent(theirs):
+        mine, other = (
+            f"{verb}s {words.extent(each)}" if each else f"does not {verb}" for each in (ours, theirs)
+        )
+        yield f"It {mine}; the reference {other}."
+    elif words.anchors(ours) != words.anchors(theirs):
+        what = "The crop lies" if verb == "crop" else "The image lies"
+        yield f"{what} {words.anchors(ours)}; in the reference, {words.anchors(theirs)}."
+
+
+def shown_on(stage: Stage, case: Case, seen: Seen) -> str:
+    """Say what a difference does to one image, or nothing if that is the same for all."""
+    ours, theirs = seen.ours, seen.theirs
+    image = (
+        f"{case.picture.name} ({words.size(case.source)})"
+        if case.picture
+        else f"a {words.size(case.source)} image"
+    )
+    if not (ours and theirs) or stage not in ("size", "resize", "crop", "pad"):
+        return ""
+    if stage == "resize":
+        return _values(image, seen)
+    subject = image if case.picture else "A" + image[1:]
+    if stage == "size":
+        if ours.resized != theirs.resized:
+            return f"{subject} becomes {words.size(ours.resized)}, not {words.size(theirs.resized)}."
+        scales = (f"{each.gains[1]:.5g} × {each.gains[0]:.5g}" for each in (ours, theirs))
+        return "{} is scaled by {}, not by {}.".format(subject, *scales)
+    mine, other = (_frame_on(stage, each) for each in (ours, theirs))
+    shared, at, _ = mine.partition(" at ")
+    if at and other.startswith(shared + at):
+        return f"{subject} is {mine}, not{other.removeprefix(shared)}." if mine != other else ""
+    return f"{subject} is {mine}; in the reference it is {other}." if mine != other else ""
+
+
+def _values(image: str, seen: Seen) -> str:
+    finding = seen.finding
+    if not finding:
+        return ""
+    if finding.kind == "bias":
+        return f"On {image}, {finding.message}."
+    share = finding.wrong / finding.total
+    return f"On {image}, {share:.1%} of the values are off, by up to {finding.error:.3g} levels."
+
+
+def _frame_on(stage: Stage, placement: Placement) -> str:
+    sides: list[tuple[Window, tuple[int, int]]] = [
+        (placement.before, placement.source),
+        (placement.after, placement.resized),
+    ]
+    for window, given in sides:
+        if stage == "crop" and window.kept != given:
+            return f"cropped from {words.size(given)} to {words.size(window.kept)} at {words.point(window.first)}"
+        if stage == "pad" and window.is_padded:
+            return f"put into {words.size(window.total)} at {words.point(window.lead)}"
+    return "not cropped" if stage == "crop" else "not padded"

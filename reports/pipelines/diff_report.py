@@ -1,0 +1,125 @@
+"""A diff of pipelines as text, and as the files of its output folder."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from ...explain.compare.pipelines import Comparison, PipelineDiff, PipelinePair, Side
+from .. import html, markdown
+from ..folder import REPORT_FILE, SUMMARY_FILE
+from ..heat_map import SHADES, HeatMap
+from ..wording import columns, plural, printable
+from . import causes, stage_text
+
+COLUMNS = ["Reference", "Other", "Stages that differ", "Pictures that differ", "Largest", "Mean"]
+MOST_LISTED = 5
+
+
+def with_sentences(
+    diff: PipelineDiff, sides: Sequence[Side], comparisons: Sequence[Comparison]
+) -> PipelineDiff:
+    """Return the diff with its explanations, its notes, and the reason if it is incomplete."""
+    pairs = [
+        replace(pair, why=list(_why(pair, each))) for pair, each in zip(diff.pairs, comparisons, strict=True)
+    ]
+    errors = [f"cannot read {each.name}: {each.reason}." for each in diff.unread if each.must_be_picture]
+    for side in sides:
+        for picture, obstacle in list(side.failures.items())[:1]:
+            errors.append(
+                f"{side.name} fails on {plural(len(side.failures), 'picture')}, such as {picture}. "
+                f"{stage_text.obstacle(obstacle)}"
+            )
+    if not pairs and not errors:
+        errors.append("there was no picture to compare on.")
+    return replace(diff, pairs=pairs, notes=list(_notes(diff, sides)), error="\n".join(errors[:MOST_LISTED]))
+
+
+def _why(pair: PipelinePair, comparison: Comparison) -> Iterator[str]:
+    for stage in pair.stages:
+        assert comparison.port
+        yield f"{stage}: {causes.sentence(stage, comparison.port, *comparison.examples[stage])}"
+    if reshaped := [each for each in pair.pictures if each.shapes]:
+        theirs, ours = map(stage_text.size, reshaped[0].shapes)
+        yield f"{reshaped[0].picture} comes out {ours}, not {theirs}. Only what both have was measured."
+    if not pair.agrees:
+        worst = max(pair.pictures, key=lambda each: each.mean)
+        yield f"They differ most on {worst.picture}: mean {worst.mean:.3g}, largest {worst.largest:.3g}."
+    for each in [each for each in pair.pictures if each.labels][:MOST_LISTED]:
+        assert each.labels
+        changed, (theirs_invented, invented), (down, right) = (
+            each.labels.changed,
+            each.labels.invented,
+            each.labels.shift,
+        )
+        words = f"{each.picture} is a label mask: "
+        words += f"{changed:.2%} of its labels are changed, and {invented:.2%} invented"
+        words += f" ({theirs_invented:.2%} by the reference)" if theirs_invented else ""
+        yield words + (
+            f"; they are shifted by x = {right:g}, y = {down:g} pixels."
+            if down or right
+            else "; there is no shift."
+        )
+
+
+def _notes(diff: PipelineDiff, sides: Sequence[Side]) -> Iterator[str]:
+    for side in sides:
+        if side.identity.obstacle and not side.failures:
+            yield f"{side.name} was not identified. {stage_text.obstacle(side.identity.obstacle)}"
+            if not side.identity.colours:
+                yield f"Where {side.name} returns floats, the range of its first result counts as 255."
+    for group in (each for each in diff.groups if len(each) > 1):
+        yield f"These agree on every picture, but for rounding: {', '.join(group)}."
+    if any(len(each) > 1 for each in diff.groups):
+        yield "A slip may show only at other sizes. `resizecheck run PORT --like REFERENCE` sweeps those."
+
+
+def heading(diff: PipelineDiff) -> str:
+    pictures = plural(len(diff.pictures), "picture")
+    return f"{pictures}; differences are in levels of 255, with the reference's normalisation undone."
+
+
+def cells(pair: PipelinePair) -> list[str]:
+    differing = sum(not each.agrees for each in pair.pictures)
+    stages = ", ".join(pair.stages) or ("unknown" if differing else "none")
+    return [
+        pair.a,
+        pair.b,
+        stages,
+        f"{differing} of {len(pair.pictures)}",
+        f"{pair.largest:.3g}",
+        f"{pair.mean:.3g}",
+    ]
+
+
+def shown_pairs(diff: PipelineDiff) -> list[PipelinePair]:
+    """Return the pairs that are explained: those with the first side, which is the others' reference."""
+    return [pair for pair in diff.pairs if pair.why and pair.a == diff.pairs[0].a]
+
+
+def text(diff: PipelineDiff) -> str:
+    lines = [heading(diff), "", *columns([COLUMNS, *map(cells, diff.pairs)], 3)] if diff.pairs else []
+    for pair in shown_pairs(diff):
+        lines += ["", f"{pair.b}, against {pair.a}:", *(f"  {line}" for line in pair.why)]
+    return printable("\n".join([*lines, *([""] if diff.notes else []), *diff.notes]))
+
+
+def files(diff: PipelineDiff) -> dict[str, str]:
+    parts = [f"## resizecheck diff\n\n{markdown.text(heading(diff))}\n"]
+    parts += [f"**Error:** {markdown.text(diff.error)}\n"] if diff.error else []
+    parts += [markdown.table(COLUMNS, map(cells, diff.pairs), 3)] if diff.pairs else []
+    parts.append(
+        markdown.bullets(
+            [*(f"{pair.b}, {line}" for pair in shown_pairs(diff) for line in pair.why), *diff.notes]
+        )
+    )
+    page = html.page(
+        "pipeline_diff.html",
+        diff=diff,
+        heading=heading(diff),
+        columns=COLUMNS,
+        cells=cells,
+        heat=HeatMap({(pair.a, pair.b): pair.largest for pair in diff.pairs}),
+        kernels={},
+        shades=SHADES,
+    )
+    return {REPORT_FILE: page, SUMMARY_FILE: "\n".join(parts)}
