@@ -186,7 +186,8 @@ def _placement(size: Size, axes: list[_Axis], tracks: Tracks) -> Placement:
         after.append(_window(first, track.total, (max(low, -first), min(high, m - first))))
         resized.append(m)
     longer = max(axes, key=lambda axis: axis.m)
-    is_exact = not longer.factor or all(abs(each.n * longer.factor - each.m) < 0.02 for each in axes)
+    keeps_aspect = axes[0].n * resized[1] == axes[1].n * resized[0]
+    is_exact = not longer.factor or (keeps_aspect and abs(longer.n * longer.factor - max(resized)) < 0.1)
     return Placement(
         size,
         Window(*zip(*before, strict=True)),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 
 from ...conformance.cases.case import Case
-from ...conformance.operators.pipeline.frames import Crop, Pad, Window
+from ...conformance.operators.pipeline.frames import Crop, Pad
 from ...conformance.operators.pipeline.geometry import Placement
 from ...conformance.operators.pipeline.sizes import Rounding, SizeRule
 from ...conformance.operators.pipeline.stages import Stage
@@ -143,7 +143,8 @@ def _resize(port: Port) -> str:
         return spec_text.contrast(specs[0], specs[1], REFERENCE)
     if ours.arithmetic.rounding != theirs.arithmetic.rounding:
         mine, other = (words.ROUNDED_VALUES[each.arithmetic.rounding] for each in (ours, theirs))
-        return f"Its values are {mine} to bytes; the reference's are {other if theirs.in_bytes else 'not rounded'}."
+        other = other if theirs.in_bytes else "not rounded"
+        return f"Its values are {mine} to bytes; the reference's are {other}."
     return "It has the reference's Spec on most images, but departs from it on some."
 
 
@@ -176,11 +177,10 @@ def shown_on(stage: Stage, case: Case, seen: Seen) -> str:
             return f"{subject} becomes {words.size(ours.resized)}, not {words.size(theirs.resized)}."
         scales = (f"{each.gains[1]:.5g} × {each.gains[0]:.5g}" for each in (ours, theirs))
         return "{} is scaled by {}, not by {}.".format(subject, *scales)
-    mine, other = (_frame_on(stage, each) for each in (ours, theirs))
-    shared, at, _ = mine.partition(" at ")
-    if at and other.startswith(shared + at):
-        return f"{subject} is {mine}, not{other.removeprefix(shared)}." if mine != other else ""
-    return f"{subject} is {mine}; in the reference it is {other}." if mine != other else ""
+    (mine, my_place), (other, other_place) = (_frame_on(stage, each) for each in (ours, theirs))
+    if mine != other:
+        return f"{subject} is {mine}{my_place}; in the reference it is {other}{other_place}."
+    return f"{subject} is {mine}{my_place}, not{other_place}." if my_place != other_place else ""
 
 
 def _values(image: str, seen: Seen) -> str:
@@ -193,14 +193,14 @@ def _values(image: str, seen: Seen) -> str:
     return f"On {image}, {share:.1%} of the values are off, by up to {finding.error:.3g} levels."
 
 
-def _frame_on(stage: Stage, placement: Placement) -> str:
-    sides: list[tuple[Window, tuple[int, int]]] = [
-        (placement.before, placement.source),
-        (placement.after, placement.resized),
-    ]
-    for window, given in sides:
+def _frame_on(stage: Stage, placement: Placement) -> tuple[str, str]:
+    """Say what a crop or a pad does to one image, and at which offset."""
+    for window, given in ((placement.before, placement.source), (placement.after, placement.resized)):
         if stage == "crop" and window.kept != given:
-            return f"cropped from {words.size(given)} to {words.size(window.kept)} at {words.point(window.first)}"
+            return (
+                f"cropped from {words.size(given)} to {words.size(window.kept)}",
+                f" at {words.point(window.first)}",
+            )
         if stage == "pad" and window.is_padded:
-            return f"put into {words.size(window.total)} at {words.point(window.lead)}"
-    return "not cropped" if stage == "crop" else "not padded"
+            return f"put into {words.size(window.total)}", f" at {words.point(window.lead)}"
+    return "not cropped" if stage == "crop" else "not padded", ""
