@@ -138,12 +138,14 @@ def literal(value: object) -> str:
     return f"{value:.6g}" if isinstance(value, float) else json.dumps(value)
 
 
-def summary(spec: Spec) -> str:
+def summary(spec: Spec, without: Collection[str] = ()) -> str:
     """List the fields that matter when a size is given, less the rarer ones that have their defaults."""
     base = spec.changed(by_ratio=()) if spec.by_ratio else spec
     of_base = base.relevant_fields(scaled=False)
 
     def is_shown(field: str) -> bool:
+        if field in without:
+            return False
         if field == "filter_unchanged":
             return not all(each.traits.interpolates for each in spec.variants)
         if field == "coords":
@@ -160,9 +162,3 @@ def _place_in_summary(field: str) -> int:
     if field == "kernel" or any(field in traits.parameters for traits in KERNELS.values()):
         return 0
     return 1 if field in ("coords", "mapping") else 2
-
-
-def is_usual(spec: Spec) -> bool:
-    """Whether its kernel's parameter, if it has one, is a value that libraries use."""
-    field = spec.traits.parameter
-    return not field or (getattr(spec, field) in SEARCHED[field] and getattr(spec, field) != 0)

@@ -15,7 +15,8 @@ from ...conformance.known.evidence import FailedCall
 from ...conformance.results.records import Counts
 from ...conformance.run.verdicts import Unsupported
 from ...reference import Spec, oracle
-from ..identify.precision import departure_from
+from ..identify.checking.judging import departure as departure_from
+from ..identify.subject import Seen
 from .gaps import FULL_SCALE, measure
 from .levels import has_fixed_levels, largest_ordinary, levels_of
 from .records import Departure, Levels, Output, Skip, Treatment
@@ -115,7 +116,7 @@ class Side:
 
     def _departure(self, picture: str, resized: Resized) -> Departure | None:
         sample, profile, backend = resized.sample, resized.profile, self.resizer.prober.backend
-        finding = departure_from(profile.spec, profile.arithmetic[sample.case.result_dtype], sample)
+        finding = departure_from(profile.spec, profile.arithmetic[sample.case.result_dtype], Seen.of(sample))
         if not finding:
             return None
         entries = [entry for path in backend.known_failures for entry in _read_entries(path)]

@@ -1,69 +1,50 @@
-"""Recovering the Spec and arithmetic of a black box, from probes or from one saved pair."""
+"""Identifying a black box: measure it, name a Spec, and have the judge confirm that."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from msgspec.structs import replace
 
-from ...backends.arithmetic import careful
 from ...conformance.cases.case import Case
 from ...conformance.judge.sample import Array
 from ...reference import InputError, Spec
-from .. import specs
-from ..probe import probes
-from ..probe.failure_conditions import CaseTable
-from ..probe.fitting import Fit, Observation
-from ..probe.images import case_for
-from ..probe.prober import Prober, Sample
-from ..probe.weights import dropped_taps
-from .identity import Exceptions, Identity
-from .integer_model import integer_model
+from ..probe.budget import Budget
+from ..probe.prober import Prober
+from .checking.confirmation import Confirmation
+from .checking.rivals import settled
+from .identity import Identity
 from .lines import Function
-from .precision import explains, fitting_arithmetic
-from .probing import BlackBox
-from .rivals import rivals_of
-from .subject import Resize, Seen, View
+from .meaning import Meaning
+from .measurements import Measurements, kernel_points, measure, randomness
+from .naming.search import Search
+from .probing import subject_of
+from .saved import identify_saved
+from .subject import Resize, Seen, Subject, View
+from .survey import ROOMY, Survey
+from .tone import ToneFindings, measure_tone
 
-CALLS = 1000
-PLAIN_CHECKS, AWKWARD_CHECKS = 24, 45
-# With one axis the other probes have few values, so this one makes up for them.
-_LONG: probes.Geometry = ((331, 499), (499, 331))
-_MIXED_DIRECTIONS: probes.Geometry = ((47, 43), (61, 17), (4, 3))
+# Most functions need a third of these, and one with a single channel half.
+CALLS = 1500
+# A gain or offset that moves values by less than this share of the range may be no more than truncation.
+SLIGHT_TONE = 0.013
+MOST_RECONSIDERED = 5
 
 
-@np.errstate(all="ignore")
 def identify(prober: Prober) -> Identity:
-    """Fit a Spec to probes, and then check it on fresh cases: plain ones first, then awkward ones."""
-    box = BlackBox(prober)
-    long = [_LONG] if len(box.form.size) == 1 else []
-    evidence = box.samples([*probes.PLAIN, *long, *probes.TIES, *probes.SPECIAL]) + box.alpha_samples()
-    fit = Fit(evidence)
-    best = fit.best()
-    checks = box.samples(probes.fresh_plain(box.random, PLAIN_CHECKS), overshoots=True)
-    for_model = box.samples([*probes.PLAIN[:4], *long, *probes.TIES[:3], _MIXED_DIRECTIONS], overshoots=True)
-    identity = _checked(prober.profile.name, fit, best, checks, for_model, prober)
-    identity = replace(identity, kernel=box.measured_kernel(best))
-    if not identity.spec:
-        return _with_near_misses(identity, best, prober, checks)
-    awkward = box.outcomes(probes.fresh_awkward(box.random, AWKWARD_CHECKS), overshoots=True)
-    tried = {sample.case: sample for sample in checks + evidence} | dict(awkward)
-    return _with_exceptions(identity, identity.spec, tried)
+    """Identify a backend's profile, for as long as the prober's budget lasts."""
+    return _identify(prober.profile.name, subject_of(prober))
 
 
-@np.errstate(all="ignore")
 def identify_function(
     name: str, resize: Resize, dtype: str = "uint8", channels: int = 3, rank: int = 2, calls: int = CALLS
 ) -> Identity:
     """Identify a function that can be asked for any size, in at most so many calls."""
-    random, seen = np.random.default_rng(20), []
-    for geometry in [*probes.PLAIN, *probes.TIES, *probes.SPECIAL][:calls]:
-        for case in probes.cases_for(
-            geometry, Case("", dtype, "DHWC"[3 - rank :], (), (), channels=channels)
-        ):
-            source = probes.noise(case, random)
-            if (output := resize(source, case.size)) is not None:
-                seen.append(Seen(View(case.source, case.size), source, output))
-    return identify_seen(name, seen)
+
+    def whole(image: Array, size: tuple[int, ...]) -> Array | None:
+        output = resize(image, size)
+        return output if output is not None and output.shape == (*size, image.shape[-1]) else None
+
+    return _identify(name, _subject(whole, dtype, channels, rank, calls))
 
 
 @np.errstate(all="ignore")
@@ -75,100 +56,92 @@ def identify_views(
     channels: int = 3,
     calls: int = CALLS,
 ) -> Identity:
-    """Identify a function that chooses its own size, and may return only a part of the result."""
-    random, seen = np.random.default_rng(20), []
-    for view in views[:calls]:
-        case = Case("", dtype, "DHWC"[3 - len(view.size) :], view.source, view.size, channels=channels)
-        source = probes.noise(case, random)
-        if (output := function(source)) is not None:
-            seen.append(Seen(view, source, output))
-    return identify_seen(name, seen)
+    """Identify a function that chooses its own size, and may return only a part of the result.
+
+    Its calls may be large, so it is measured only if no common Spec fits the first of them.
+    """
+    subject = _subject(lambda image, _: function(image), dtype, channels, len(views[0].size), calls)
+    survey = Survey(subject, views)
+    if observations := [each.observation for each in survey.ladder]:
+        search = Search(observations, Spec())
+        common = search.climb(search.fit.leaders(search.grid(), 1)[0], refines=False)
+        if search.fit.explains(common):
+            identity = Confirmation(name, survey, observations).identity(common)
+            if identity.spec:
+                return identity
+    return _identify(name, subject, views)
 
 
 @np.errstate(all="ignore")
-def identify_seen(name: str, seen: Sequence[Seen]) -> Identity:
-    """Identify a resize from calls that have been made, where no more can be."""
-    if not seen:
-        return Identity(name=name, verdict="unknown")
-    fit = Fit(Sample(each.case, each.source, each.output) for each in seen)
-    for observation, each in zip(fit.observations, seen, strict=True):
-        observation.move_to(each.view.start)
-    best = fit.best()
-    samples = [each.sample(best) for each in seen]
-    return _checked(name, fit, best, samples, samples[:2], None)
+def identify_seen(name: str, seen: Sequence[Seen], hints: Sequence[Spec] = ()) -> Identity:
+    """Identify a resize from calls that have been made. The search starts from the `hints` too."""
+    return identify_saved(name, seen, hints) if seen else Identity(name=name, verdict="unknown")
 
 
-@np.errstate(all="ignore")
 def identify_pair(name: str, source: Array, output: Array) -> Identity:
     """Identify the resize that made one picture of another. Both are (height, width, channels)."""
     if source.shape[2] != output.shape[2] or source.dtype != output.dtype:
         found = " and ".join(f"{each.shape[2]} channels of {each.dtype}" for each in (source, output))
         raise InputError(f"the input and the output must be stored alike, but they have {found}.")
-    samples = [Sample(case_for(source, (output.shape[0], output.shape[1])), source, output)]
-    fit = Fit(samples)
-    return _checked(name, fit, fit.best(), samples, samples, None)
+    return identify_seen(name, [Seen(View(source.shape[:2], output.shape[:2]), source, output)])
 
 
-def _checked(
-    name: str, fit: Fit, best: Spec, checks: list[Sample], for_model: list[Sample], prober: Prober | None
-) -> Identity:
-    """Find an arithmetic under which the best Spec passes the checks, and the Specs that then do too."""
-    model = integer_model(for_model, best)
-    arithmetic = fitting_arithmetic(best, model, checks, prober)
-    if not arithmetic:
-        residual = _residual(checks or for_model, best)
-        return Identity(name=name, verdict="unknown", nearest=best, residual=residual, checked=len(checks))
-    rivals = rivals_of(best, fit, arithmetic, checks)
-    return Identity(
-        name=name,
-        verdict="ambiguous" if rivals.alternatives else "identified",
-        spec=rivals.chosen,
-        arithmetic={checks[0].case.dtype: arithmetic},
-        profiles=rivals.profiles,
-        equivalent=rivals.equivalent,
-        alternatives=rivals.alternatives,
-        model=model,
-        checked=len(checks),
-    )
+def _subject(resize: Resize, dtype: str, channels: int, rank: int, calls: int) -> Subject:
+    budget = Budget(calls)
+
+    def limited(image: Array, size: tuple[int, ...]) -> Array | None:
+        if not budget.has_calls:
+            return None
+        budget.spend()
+        return resize(image, size)
+
+    return Subject(limited, Case("probe", dtype, "DHWC"[3 - rank :], (), (), channels=channels))
 
 
-def _with_exceptions(identity: Identity, spec: Spec, tried: dict[Case, Sample | None]) -> Identity:
-    [(dtype, found)] = identity.arithmetic.items()
-    # Long axes show an imprecision that short ones hide, so this allows what `--like` would.
-    allowed = found, replace(careful(dtype), rounding=found.rounding)
-    failed = [case for case, sample in tried.items() if not sample or not explains(spec, allowed, [sample])]
-    if not failed:
-        return replace(identity, checked=len(tried))
-    table = CaseTable(list(tried))
-    failing = table.flags(failed)
-    exceptions = Exceptions(tuple(failed), table.shared(failing, ~failing).clauses)
-    return replace(identity, verdict="partly", checked=len(tried), exceptions=exceptions)
+@np.errstate(all="ignore")
+def _identify(name: str, subject: Subject, views: Sequence[View] = ()) -> Identity:
+    roomy = [view for each in ROOMY for view in subject.views(each)] if not views else list(views)
+    roomy = [view for view in sorted(roomy, key=_cramping)[:4] if subject.calm_noise(view)][:2]
+    if roomy and (spread := randomness(subject, roomy[0])):
+        return Identity(name=name, verdict="random", measurements=Measurements(randomness=spread))
+    undone, values = measure_tone(subject, roomy) if roomy else (subject, ToneFindings())
+    if (tone := values.tone) and tone.gain and not tone.order:
+        moves = np.abs(np.outer([0, subject.white], np.subtract(tone.gain, 1)) + tone.offset)
+        if moves.max() <= SLIGHT_TONE * subject.white:
+            identity = _surveyed(name, Survey(subject, views), replace(values, tone=None))
+            if identity.spec:
+                return identity
+    return _surveyed(name, Survey(undone, views), values)
 
 
-def _with_near_misses(identity: Identity, best: Spec, prober: Prober, samples: list[Sample]) -> Identity:
-    """Say what can be said where nothing fits: which taps are missing, or what fits in one direction."""
-    nearest = _with_usual_parameter(best)
-    fitted = Prober(prober.executor, prober.backend, replace(prober.profile, spec=nearest))
-    if dropped := dropped_taps(fitted, samples):
-        return replace(identity, nearest=nearest, dropped_taps=dropped)
-    groups = {
-        "shrinking": [each for each in samples if each.case.size[-1] <= each.case.source[-1]][:6],
-        "enlarging": [each for each in samples if each.case.size[-1] > each.case.source[-1]][:6],
-    }
-    by_direction = {}
-    if all(groups.values()):
-        for direction, group in groups.items():
-            spec = _with_usual_parameter(Fit(group).best())
-            if _residual(group, spec) < identity.residual / 5:
-                by_direction[direction] = spec
-    return replace(identity, nearest=nearest, nearest_by_direction=by_direction)
+def _cramping(view: View) -> tuple[bool, int]:
+    """Rank the views in which a border is far from the middle first, and the smaller among those."""
+    return min(view.source) < 24, int(np.prod(view.source))
 
 
-def _with_usual_parameter(spec: Spec) -> Spec:
-    """Round the cubic coefficient to a usual value. Where nothing fits, it has only soaked up the misfit."""
-    usual = min(specs.USUAL_CUBICS, key=lambda each: abs(each - spec.cubic_a))
-    return spec.changed(cubic_a=usual) if abs(usual - spec.cubic_a) < 0.1 else spec
+def _surveyed(name: str, survey: Survey, values: ToneFindings) -> Identity:
+    if not survey.ladder:
+        return Identity(name=name, verdict="unknown", measurements=Measurements(values))
+    meaning = Meaning(survey)
+    spec = meaning.spec()
+    identity, failed = _checked(name, survey, meaning, spec)
+    if (
+        failed
+        and meaning.is_near(spec)
+        and (better := meaning.reconsidered(spec, failed[:MOST_RECONSIDERED])) != spec
+    ):
+        again, still_failed = _checked(name, survey, meaning, better)
+        identity = again if len(still_failed) < len(failed) and again.spec else identity
+    if identity.spec:
+        measurements = Measurements(ToneFindings(past_depth=values.past_depth)) if values.past_depth else None
+    else:
+        measurements = measure(survey, values)
+    return replace(identity, tone=values.tone, kernel=kernel_points(survey), measurements=measurements)
 
 
-def _residual(samples: Sequence[Sample], spec: Spec) -> float:
-    return sum(float(np.std(Observation(each).residual(spec))) for each in samples) / max(len(samples), 1)
+def _checked(name: str, survey: Survey, meaning: Meaning, spec: Spec) -> tuple[Identity, list[View]]:
+    """Confirm the Spec, or a rival that proves better. Also return the sizes at which that failed."""
+    observations = [each.observation for each in meaning.evidence]
+    spec = settled(spec, observations, survey) if meaning.is_near(spec) else spec
+    confirmation = Confirmation(name, survey, observations)
+    return confirmation.identity(spec), confirmation.failed

@@ -6,22 +6,41 @@ from msgspec import Struct
 
 from ...backends.arithmetic import Arithmetic
 from ...conformance.cases.case import Case
+from ...conformance.judge.finding import Finding
 from ...reference import Spec
-from ..probe.failure_conditions import Clause
-from ..probe.statements import Statement
-from .integer_model import IntegerModel
+from ...reference.spec import CHOICES
+from .checking.integer_model import IntegerModel
+from .measurements import Measurements
 from .tone import Tone
 
 
+class Place(Struct, frozen=True):
+    """The outputs from `first` to `last` of an axis that has `length` of them."""
+
+    axis: str
+    first: int
+    last: int
+    length: int
+
+
 class Exceptions(Struct, frozen=True):
-    """The cases that depart from a Spec which fits the plain ones. They all meet the `clauses`."""
+    """The cases that depart from a Spec which fits the others, the smallest first, and what is wrong in each.
+
+    A finding's index counts from the first output that was seen, with the channel last.
+    """
 
     cases: tuple[Case, ...]
-    clauses: tuple[Clause, ...]
+    findings: tuple[Finding, ...]
+    # Where all of a case's wrong values lie, if that is a small part of one axis.
+    places: tuple[Place | None, ...]
+    # Whether all of those sizes pass on noise that keeps away from the ends of the range.
+    pass_when_calm: bool = False
+    # Whether one of them gave another result when it was repeated.
+    vary: bool = False
 
 
 class Identity(Struct, frozen=True, kw_only=True):
-    """The Spec and arithmetic of a resize. If no Spec passed the checks, `nearest` is the best one."""
+    """The Spec and arithmetic of a resize, or else what was measured of it."""
 
     name: str
     verdict: Literal["identified", "ambiguous", "partly", "unknown", "random"]
@@ -32,17 +51,26 @@ class Identity(Struct, frozen=True, kw_only=True):
     profiles: list[str] = []
     # These give the same result as `spec` for every size.
     equivalent: list[Spec] = []
-    # These do not, but fit the evidence too.
+    # These differ from it by less than the function's dtype can show.
+    within_rounding: list[Spec] = []
+    # These differ by more, but fit the evidence too.
     alternatives: list[Spec] = []
     model: IntegerModel | None = None
     checked: int = 0
     exceptions: Exceptions | None = None
     # Measured weights, against distance in source pixels.
     kernel: list[tuple[float, float]] = []
+    measurements: Measurements | None = None
+    # If no Spec passed the checks: the best one, unless it is far off or has numbers that were merely fitted.
     nearest: Spec | None = None
-    # How far the results are from `nearest`, as a share of their range (RMS).
+    # How far the results are from the best Spec, as a share of their range (RMS).
     residual: float = 0.0
-    # The taps of `nearest` that it was found to leave out.
-    dropped_taps: Statement | None = None
-    # What comes far closer than `nearest` when only "shrinking", or only "enlarging".
+    # What passes the checks when only "shrinking", or only "enlarging".
     nearest_by_direction: dict[str, Spec] = {}
+
+    @property
+    def idle_fields(self) -> list[str]:
+        """The fields of which every value is equivalent, as the edge rule is where no tap passes an edge."""
+        tried = {"edge": set(CHOICES["edge"]) - {"constant"}, "antialias": {False, True}}
+        same = [self.spec, *self.equivalent] if self.spec else []
+        return [field for field, values in tried.items() if values <= {getattr(each, field) for each in same}]

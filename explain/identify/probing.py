@@ -1,94 +1,105 @@
-"""Calling a black box on the probes."""
+"""A backend's profile as a function of channels-last images."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 from msgspec.structs import replace
 
 from ...backends.arithmetic import DTYPES
+from ...backends.supports import Supports
 from ...conformance.cases.case import Case
-from ...conformance.judge.sample import range_of
-from ...conformance.judge.tolerance.uncertainty import coordinates
-from ...reference import InputError, Spec, axis_maps, parse_layout
+from ...conformance.judge.sample import Array
+from ...reference import InputError, parse_layout
 from ..probe import probes
-from ..probe.prober import Prober, Sample
+from ..probe.prober import Prober
+from .subject import Subject, View
 
-# The kernel is measured this far from its centre, in source pixels.
-KERNEL_REACH = 5
+# Each one costs the whole timeout.
+MOST_HANGS = 2
+# Where a function takes none of the probes, these are tried in the place of what it was declared to take.
+_OTHER_LAYOUTS = ("HWC", "CHW", "NCHW", "NHWC", "HW")
+_OTHER_DTYPES = ("uint8", "float32")
 
 
 class CannotProbe(InputError):
     """The function gives no result for the probes, so nothing can be said of its Spec."""
 
 
-class BlackBox:
-    """A backend that is called on seeded noise. `form` is a case whose dtype, layout and channels work."""
+def subject_of(prober: Prober) -> Subject:
+    """Find a dtype, layout and channel count on which it gives an output, and call it in that form."""
+    name, supports = prober.profile.name, prober.profile.supports
+    if all(table.fixes_lengths for table in supports):
+        raise CannotProbe(
+            f"{name} has its size or scale fixed, so it cannot be probed. Use --input and --output."
+        )
+    if supports and not any(set(table.dtypes) & set(DTYPES) for table in supports):
+        raise CannotProbe(f"{name} takes only bfloat16, and the probes are of NumPy's dtypes.")
+    if not (form := _working_form(prober)):
+        raise CannotProbe(_why_no_output(prober))
+    layout = parse_layout(form.layout)
 
-    def __init__(self, prober: Prober) -> None:
-        self.prober = prober
-        self.random = np.random.default_rng(20)
-        self.form = self._working_form()
+    def resize(image: Array, size: tuple[int, ...]) -> Array | None:
+        case = replace(form, source=image.shape[:-1], size=size, channels=image.shape[-1])
+        hangs = sum(fault.kind == "hang" for fault in subject.faults.values())
+        if hangs >= MOST_HANGS or not (
+            prober.budget.has_calls and case.fits_layout(case.layout) and prober.takes(case)
+        ):
+            return None
+        if sample := prober.sample(case, layout.pack(image[None])):
+            return np.asarray(layout.unpack(sample.output)[0])
+        if (
+            case.channels == form.channels
+            and (fault := prober.last_call_fault)
+            and fault.kind != "not-implemented"
+        ):
+            subject.faults[View(case.source, size)] = fault
+        return None
 
-    def _working_form(self) -> Case:
-        """Find a dtype, layout and channel count on which it gives an output. Two axes are preferred."""
-        prober = self.prober
-        name, supports = prober.profile.name, prober.profile.supports
-        if all(table.fixes_lengths for table in supports):
-            raise CannotProbe(
-                f"{name} has its size or scale fixed, so it cannot be probed. Use --input and --output."
-            )
-        tables = [table for table in supports if set(table.dtypes) & set(DTYPES)]
-        if supports and not tables:
-            raise CannotProbe(f"{name} takes only bfloat16, and the probes are of NumPy's dtypes.")
-        for table in tables:
-            dtype = next(each for each in table.dtypes if each in DTYPES)
-            layout = min(map(parse_layout, table.layouts), key=lambda each: abs(len(each.spatial) - 2))
-            counts = [1] if layout.channel_axis is None else [count * layout.block for count in (1, 3, 4, 2)]
-            for channels in [*counts, *table.channels]:
-                form = Case("", dtype, layout.name, (), (), channels=channels)
-                case = next(probes.cases_for(probes.PLAIN[2], form))
-                if prober.takes(case) and prober.sample(case, probes.noise(case, self.random)):
-                    return case
-        cause = prober.last_call_fault.message if prober.last_call_fault else "it supports none of the probes"
-        raise CannotProbe(f"{name} gave no usable output. Check --layout and --dtype.\n{cause}")
+    subject = Subject(resize, form)
+    return subject
 
-    def outcomes(
-        self, geometries: Iterable[probes.Geometry], overshoots: bool = False, channels: int | None = None
-    ) -> list[tuple[Case, Sample | None]]:
-        """Call it on each case that it supports. The sample is None where the call failed."""
-        form = replace(self.form, channels=channels or self.form.channels)
-        cases = [case for geometry in geometries for case in probes.cases_for(geometry, form)]
-        return [
-            (case, self.prober.sample(case, probes.noise(case, self.random, overshoots)))
-            for case in filter(self.prober.takes, cases)
-        ]
 
-    def samples(
-        self, geometries: Iterable[probes.Geometry], overshoots: bool = False, channels: int | None = None
-    ) -> list[Sample]:
-        return [sample for _, sample in self.outcomes(geometries, overshoots, channels) if sample]
+def _forms(table: Supports) -> Iterator[Case]:
+    """Yield the forms to try. Two axes are preferred, and three channels, which can show their order."""
+    layout = min(
+        map(parse_layout, table.layouts),
+        key=lambda each: (abs(len(each.spatial) - 2), each.channel_axis is None),
+    )
+    counts = [1] if layout.channel_axis is None else [count * layout.block for count in (3, 1, 4, 2)]
+    for dtype, channels in product(
+        [each for each in table.dtypes if each in DTYPES][:1], [*counts, *table.channels]
+    ):
+        yield Case("probe", dtype, layout.name, (), (), channels=channels, out_dtype=table.fixed_out_dtype)
 
-    def alpha_samples(self) -> list[Sample]:
-        """Return samples that could show premultiplying, unless those of the working form already can."""
-        if parse_layout(self.form.layout).channel_axis is None or self.form.channels in (2, 4):
-            return []
-        return self.samples(probes.PLAIN[:2], channels=4) or self.samples(probes.PLAIN[:2], channels=2)
 
-    def measured_kernel(self, spec: Spec) -> list[tuple[float, float]]:
-        """Measure the response to one bright column on grey, enlarged, against distance in source pixels."""
-        layout, dtype_range = parse_layout(self.form.layout), range_of(np.dtype(self.form.dtype))
-        other_axes, middle = len(layout.spatial) - 1, 8
-        case = replace(self.form, source=(*[4] * other_axes, 2 * middle + 1), size=(*[5] * other_axes, 191))
-        grey = 0.25 if dtype_range.eps else min(dtype_range.high, probes.LARGEST_INTEGER) // 4
-        image = np.full((1, *case.source, case.channels), grey, case.dtype)
-        image[..., middle, :] = 3 * grey
-        if not self.prober.takes(case) or not (sample := self.prober.sample(case, layout.pack(image))):
-            return []
-        rows = layout.unpack(sample.output)[..., -1].reshape(-1, case.size[-1])
-        response = (rows[len(rows) // 2].astype(float) - grey) / (2 * grey)
-        distances = coordinates(axis_maps(spec, case.source, case.size)[-1]) - middle
-        return [
-            (round(distance, 4), round(weight, 6))
-            for distance, weight in zip(distances.tolist(), response.tolist(), strict=True)
-            if abs(distance) <= KERNEL_REACH
-        ]
+def _working_form(prober: Prober) -> Case | None:
+    """Try each form on a size that grows, and then on one that shrinks."""
+    forms = [form for table in prober.profile.supports if not table.fixes_lengths for form in _forms(table)]
+    for geometry, form in product(probes.PLAIN[2:4], dict.fromkeys(forms)):
+        case = next(probes.cases_for(geometry, form))
+        case = replace(case, out_dtype=form.out_dtype)
+        if prober.takes(case) and prober.sample(case, probes.noise(case, np.random.default_rng(0))):
+            return form
+        if prober.last_call_fault and prober.last_call_fault.kind == "hang":
+            break
+    return None
+
+
+def _why_no_output(prober: Prober) -> str:
+    """Give the last call's fault. Other options are advised only if it has been seen to work with them."""
+    name, fault = prober.profile.name, prober.last_call_fault
+    if not fault:
+        return f"{name} supports none of the probes. Use --input and --output."
+    advice = ""
+    if fault.kind != "hang" and not prober.backend.is_builtin:
+        for layout, dtype in product(_OTHER_LAYOUTS, _OTHER_DTYPES):
+            table = replace(prober.profile.supports[0], layouts=(layout,), dtypes=(dtype,))
+            other = Prober(prober.executor, prober.backend, replace(prober.profile, supports=(table,)))
+            case = next(probes.cases_for(probes.PLAIN[2], next(_forms(table))))
+            if other.takes(case) and other.sample(case, probes.noise(case, np.random.default_rng(0))):
+                advice = f" It gives one with --layout {layout} --dtype {dtype}."
+                break
+            if other.last_call_fault and other.last_call_fault.kind in ("crash", "hang"):
+                break
+    return f"{name} gave no usable output.{advice}\n{fault.message}"

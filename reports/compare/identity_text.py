@@ -1,34 +1,38 @@
 """What `identify` says, on a terminal and as JSON."""
 
 from collections.abc import Iterator, Sequence
+from textwrap import fill
 
 import numpy as np
 from msgspec.structs import asdict
 
+from ...backends.arithmetic import Arithmetic
+from ...conformance.cases.case import size_text
 from ...explain import specs
-from ...explain.identify.identity import Identity
-from ...explain.identify.integer_model import IntegerModel
-from ...explain.identify.probing import KERNEL_REACH
+from ...explain.identify.checking.integer_model import IntegerModel
+from ...explain.identify.identity import Exceptions, Identity, Place
+from ...explain.identify.measurements import KERNEL_REACH
 from ...reference import Spec
 from .. import spec_text
-from ..run import conditions
-from ..run.sentences import sentence
 from ..wording import plural, printable
+from . import measurement_text
 
-MOST_LISTED = 5
+MOST_LISTED, MOST_EXCEPTIONS = 5, 3
 PLOT_COLUMNS_PER_PIXEL, PLOT_ROWS_PER_UNIT = 6, 8
+LABEL_WIDTH, LINE_WIDTH = 15, 110
 # What stands between a resize's name and its Spec.
 VERBS = {"identified": "is", "ambiguous": "fits, among others,", "partly": "is mostly"}
+_LINES = {"width": "column", "height": "row", "depth": "slice"}
 
 
 def document(identity: Identity) -> dict[str, object]:
     """Return what `--json` prints, and `--like` reads."""
-    fields, model = asdict(identity), identity.model
-    del fields["dropped_taps"]
-    return fields | {
+    model, exceptions = identity.model, identity.exceptions
+    return asdict(identity) | {
         "rounding": model and model.rounding,
         "model": model and _model(model),
-        "exceptions": _exceptions(identity),
+        "exceptions": exceptions and " ".join(_exceptions(exceptions, identity.checked)),
+        "departing_cases": [case.id for case in exceptions.cases] if exceptions else [],
     }
 
 
@@ -39,36 +43,80 @@ def text(identity: Identity) -> str:
     return printable("\n".join(lines))
 
 
+def _labelled(label: str, *paragraphs: str) -> Iterator[str]:
+    for number, paragraph in enumerate(paragraphs):
+        lead = f"  {label}:" if label and not number else ""
+        yield fill(
+            paragraph,
+            LINE_WIDTH,
+            initial_indent=f"{lead:{LABEL_WIDTH - 1}} ",
+            subsequent_indent=" " * LABEL_WIDTH,
+            break_on_hyphens=False,
+            break_long_words=False,
+        )
+
+
 def _fitted(identity: Identity, spec: Spec) -> Iterator[str]:
-    yield f"{identity.name} {VERBS[identity.verdict]} {spec_text.summary(spec)}"
-    yield f"  Profiles:    {', '.join(identity.profiles) or 'none of the built-in ones'}"
+    idle = identity.idle_fields
+    yield f"{identity.name} {VERBS[identity.verdict]} {spec_text.summary(spec, idle)}"
+    if identity.tone:
+        yield from _labelled("Besides", measurement_text.tone(identity.tone))
+    if identity.measurements:
+        yield from _labelled("Values", *measurement_text.values(identity.measurements.values))
+    yield from _labelled("Profiles", ", ".join(identity.profiles) or "none of the built-in ones")
     for dtype, arithmetic in identity.arithmetic.items():
-        if identity.model:
-            words = _model(identity.model)
-        elif spec.traits.copies:
-            words = "values are copied."
-        else:
-            words = f"{arithmetic.coordinates} coordinates and {arithmetic.weights} weights explain it."
-        if arithmetic.position_bits:
-            words += f" Positions have {arithmetic.position_bits} fractional bits."
-        yield f"  Arithmetic:  {dtype}: {words}"
-    checked = _exceptions(identity) or f"it passes {plural(identity.checked, 'case')}."
-    yield f"  Checked:     {checked}"
-    if identity.equivalent:
-        yield f"  The same as: {_differences(spec, identity.equivalent)}"
+        yield from _labelled("Arithmetic", f"{dtype}: {_arithmetic(identity, spec, arithmetic)}")
+    if identity.exceptions:
+        yield from _labelled("Checked", *_exceptions(identity.exceptions, identity.checked))
+    else:
+        yield from _labelled("Checked", f"it passes {plural(identity.checked, 'case')}.")
+    if equivalent := [each for each in identity.equivalent if not set(specs.changes(spec, each)) & set(idle)]:
+        yield f"  The same as: {_differences(spec, equivalent)}"
+    if identity.within_rounding:
+        yield f"  The same, to within rounding, as: {_differences(spec, identity.within_rounding)}"
     if identity.alternatives:
         yield f"  The evidence cannot tell it from: {_differences(spec, identity.alternatives)}"
 
 
 def _unfitted(identity: Identity) -> Iterator[str]:
+    measurements = identity.measurements
+    if measurements and measurements.randomness:
+        yield f"{identity.name} is random, so it has no Spec."
+        yield f"  Two results of one input differ by up to {measurements.randomness:.1%} of the range."
+        return
     yield f"No Spec fits {identity.name}."
     if identity.nearest:
-        yield f"  Nearest: {spec_text.summary(identity.nearest)}"
-    yield f"  It is off by {identity.residual:.2%} of the range (RMS), which rounding does not explain."
-    if exceptions := _exceptions(identity):
-        yield f"  {exceptions}"
+        off = f"It is off by {identity.residual:.2%} of the range (RMS), which rounding does not explain."
+        yield from _labelled("Nearest", spec_text.summary(identity.nearest), off)
+    elif identity.residual and not measurements:
+        yield f"  The best that was tried is off by {identity.residual:.1%} of the range (RMS)."
     for direction, spec in identity.nearest_by_direction.items():
-        yield f"  When {direction}, it is close to {spec_text.summary(spec)}"
+        yield f"  When {direction}, it passes as {spec_text.summary(spec)}"
+    if identity.tone:
+        yield from _labelled("Besides", measurement_text.tone(identity.tone))
+    if measurements:
+        yield from _labelled("Values", *measurement_text.values(measurements.values))
+        for axis in measurements.axes:
+            yield from _labelled(axis.axis.capitalize(), *measurement_text.axis(axis))
+        if measurements.inseparability:
+            yield from _labelled("Both axes", measurement_text.inseparability(measurements.inseparability))
+
+
+def _arithmetic(identity: Identity, spec: Spec, arithmetic: Arithmetic) -> str:
+    if identity.model and identity.model.is_exact:
+        sentences = [_model(identity.model)]
+    elif spec.traits.copies:
+        sentences = ["values are copied."]
+    else:
+        weights = f"{arithmetic.weight_bits}-bit" if arithmetic.weights == "fixed" else arithmetic.weights
+        parts = [f"{arithmetic.coordinates} coordinates", f"{weights} weights"]
+        parts += [f"rounding {arithmetic.rounding}"] if arithmetic.rounding != "nearest" else []
+        parts += ["a rounding between passes"] if arithmetic.intermediate != "none" else []
+        parts += [f"up to {arithmetic.extra_error:.2g} more of error"] if arithmetic.extra_error else []
+        sentences = [f"{', '.join(parts[:-1])} and {parts[-1]} explain it."]
+    for what, bits in (("steps", arithmetic.step_bits), ("positions", arithmetic.position_bits)):
+        sentences += [f"That takes {what} of {bits} fractional bits."] if bits else []
+    return " ".join(sentences)
 
 
 def _model(model: IntegerModel) -> str:
@@ -83,14 +131,27 @@ def _model(model: IntegerModel) -> str:
     )
 
 
-def _exceptions(identity: Identity) -> str | None:
-    if identity.dropped_taps:
-        return sentence(identity.dropped_taps)
-    if not identity.exceptions:
-        return None
-    cases, clauses = identity.exceptions.cases, identity.exceptions.clauses
-    where = f"when {conditions.words(clauses)}" if clauses else f"such as {cases[0].id.partition('/')[2]}"
-    return f"{len(cases)} of {identity.checked} cases depart from it, {where}."
+def _exceptions(exceptions: Exceptions, checked: int) -> Iterator[str]:
+    count = len(exceptions.cases)
+    verb = "departs" if count == 1 else "depart"
+    yield f"{count} of {checked} cases {verb} from it{', such as' if count > MOST_EXCEPTIONS else ''}:"
+    listed = zip(exceptions.cases[:MOST_EXCEPTIONS], exceptions.findings, exceptions.places, strict=False)
+    for case, finding, place in listed:
+        sizes = f"{size_text(case.source)} to {size_text(case.size)}, {plural(case.channels, 'channel')}"
+        message = finding.message.strip().rpartition("\n")[2].rstrip(".")
+        yield f"{sizes}{f', in {_place(place)}' if place else ''}: {message}."
+    if exceptions.pass_when_calm:
+        yield "The same sizes pass on noise that keeps away from the ends of the range."
+    if exceptions.vary:
+        yield "At such a size, two calls with one input gave different results."
+
+
+def _place(place: Place) -> str:
+    line, count = _LINES[place.axis], place.last - place.first + 1
+    lines = line if count == 1 else f"{count} {line}s"
+    if place.first == 0 or place.last == place.length - 1:
+        return f"the {'last' if place.first else 'first'} {lines}"
+    return f"{line} {place.first}" if count == 1 else f"{line}s {place.first} to {place.last}"
 
 
 def _differences(spec: Spec, others: Sequence[Spec]) -> str:

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...backends.arithmetic import Arithmetic
-from ...conformance.cases.case import AXIS_WORDS
-from ...conformance.judge.sample import Floats, ResizeSample
-from ...conformance.judge.strips import Strip
-from ...conformance.judge.tolerance.uncertainty import quantised
-from ...reference import Spec, axis_maps, build_taps, parse_layout
-from ..probe.prober import Sample
-from ..probe.probes import spec_for
+from ....backends.arithmetic import Arithmetic
+from ....conformance.cases.case import AXIS_WORDS
+from ....conformance.judge.sample import Floats, along
+from ....conformance.judge.tolerance.uncertainty import quantised
+from ....reference import Spec, Taps, apply_taps, build_taps
+from ...probe.probes import spec_for
+from ..subject import Seen, limits_of
+from .judging import problem
 
 # So that float64's own error does not decide a tie.
 TIE = 1e-7
@@ -30,8 +30,8 @@ Weights = int | str | None
 _WEIGHTS: tuple[Weights, ...] = (*range(4, 17), "int16", 20, 22)
 # One model may miss this many values fewer than another by chance.
 CHANCE_MISSES = 8
-# One channel of a picture with so many values says as much as all of them.
-LARGE_PICTURE = 50_000
+# So many outputs in the middle of each axis say as much as a whole picture.
+MOST_OUTPUTS = 160
 
 
 class IntegerModel(NamedTuple):
@@ -44,6 +44,11 @@ class IntegerModel(NamedTuple):
     first_passes: tuple[str, ...]
     # The share of the values that a simulation of this model gives exactly.
     reproduced: float
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether it gives so many of the values exactly that it is the function's own, or nearly."""
+        return self.reproduced >= 0.9
 
     def arithmetic(self) -> Arithmetic:
         rounding = "nearest" if self.rounding.startswith("half") else self.rounding
@@ -62,17 +67,21 @@ class IntegerModel(NamedTuple):
 class _Simulator:
     """Computes one sample under a candidate model."""
 
-    def __init__(self, sample: Sample, spec: Spec) -> None:
-        case, layout = sample.case, parse_layout(sample.case.layout)
-        source, output = sample.source, sample.output
-        if output.size >= LARGE_PICTURE and case.layout == "HWC":
-            source, output = source[..., :1].copy(), output[..., :1].copy()
-        maps = axis_maps(spec, case.source, case.size)
-        taps = [build_taps(spec, each) for each in maps]
-        self._strip = Strip(ResizeSample(source, output, spec, layout, maps), taps)
-        self._orders = list(permutations(range(len(maps)))) if len(maps) > 1 else []
-        self.axis_names = [AXIS_WORDS[name] for name in layout.spatial_names]
-        self.values = output.size
+    def __init__(self, seen: Seen, spec: Spec) -> None:
+        sample = problem(spec, seen.middle(MOST_OUTPUTS))
+        self._source, self._output = sample.source, sample.output
+        self._taps = [build_taps(spec, each) for each in sample.maps]
+        for axis, taps in enumerate(self._taps):
+            low, high = int(taps.first.min()), int(taps.first.max()) + taps.weights.shape[1]
+            if low > 0 and high < taps.source:
+                self._source = self._source[along(axis, slice(low, high))]
+                self._taps[axis] = Taps(high - low, taps.first - low, taps.weights, taps.outside)
+        self._border = spec.border_value if spec.has_border else 0.0
+        self._source = self._source.astype(np.float64) - self._border
+        self._limits = limits_of(spec, seen.output.dtype)
+        self._orders = list(permutations(range(len(self._taps)))) if len(self._taps) > 1 else []
+        self.axis_names = [AXIS_WORDS[name] for name in sample.layout.spatial_names]
+        self.values = self._output.size
 
     def misses(self, rounding: str, weights: Weights, between_passes: bool) -> int:
         """Count the values that the model gets wrong, in the order of passes that suits it best."""
@@ -91,17 +100,18 @@ class _Simulator:
         return first if next_fewest > 2 * fewest + CHANCE_MISSES else None
 
     def _misses(self, rounding: str, weights: Weights, order: tuple[int, ...]) -> int:
-        strip, rounded = self._strip, _ROUNDINGS[rounding]
-        result = rounded(strip.resized([quantised(taps, weights) for taps in strip.taps], order, rounded))
-        clamped = result.clip(strip.dtype_range.low, strip.dtype_range.high)
-        return int(np.count_nonzero(clamped != strip.output))
+        taps, image = [quantised(each, weights) for each in self._taps], self._source
+        for axes in [(axis,) for axis in order] or [tuple(range(len(taps)))]:
+            exact = apply_taps(image, axes, [taps[axis] for axis in axes]) + self._border
+            image = _ROUNDINGS[rounding](exact).clip(*self._limits) - self._border
+        return int(np.count_nonzero(image + self._border != self._output))
 
 
-def integer_model(samples: Sequence[Sample], spec: Spec) -> IntegerModel | None:
-    """Fit a model. There is none for floats, for values that are only copied, or with premultiplying."""
-    if not samples or samples[0].case.dtype.startswith("float") or spec.traits.copies:
+def integer_model(samples: Sequence[Seen], spec: Spec) -> IntegerModel | None:
+    """Fit a model. There is none for floats, for values that are only copied, with alpha or in light."""
+    if not samples or samples[0].output.dtype.kind == "f" or spec.traits.copies:
         return None
-    if spec_for(spec, samples[0].case).has_alpha:
+    if spec_for(spec, samples[0].case).has_alpha or spec.has_transfer:
         return None
     simulators = [_Simulator(sample, spec.without_alpha()) for sample in samples]
 

@@ -1,0 +1,1 @@
+"""Confirming a Spec with the judge, and finding the arithmetic under which it holds."""

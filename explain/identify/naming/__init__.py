@@ -1,0 +1,1 @@
+"""From measurements to the simplest Spec that agrees with them."""

@@ -1,0 +1,169 @@
+"""From a few likely Specs to the best one, by single changes."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache
+from itertools import product
+
+from ....backends import catalog
+from ....reference import InputError, Spec
+from ....reference.fields import NAMED_MAPPINGS
+from ... import specs
+from ...probe.probes import suits
+from .fitting import Fit, canonical
+from .kernels import all_kernels
+from .numbers import has_odd_numbers, numbers_of
+from .observations import NoiseObservation
+from .refining import refined
+
+# The search climbs from so many families, unless one leaves only rounding.
+STARTS = 3
+MOST_ROUNDS = 10
+_CLIMBED = (*specs.SEARCHED, "window")
+GAPS = sorted((tenths / 10 for tenths in range(10, 81)), key=lambda gap: (gap % 1 > 0, gap % 0.5 > 0))
+
+
+@cache
+def library_specs() -> dict[str, Spec]:
+    """Return the Spec of each built-in profile."""
+    return {profile.name: canonical(profile.spec) for profile in catalog.library_profiles()}
+
+
+class Search:
+    """Looks for the Spec of some images and their results. `known` has the fields that are settled."""
+
+    def __init__(self, observations: Sequence[NoiseObservation], known: Spec) -> None:
+        self.observations, self.fit = observations, Fit(observations)
+        self._known = {field: value for field, value in known.as_dict().items() if field != "kernel"}
+        self._has_alpha = observations[0].channels in (2, 4)
+        self._rank = len(observations[0].view.size)
+        self._longest = max(max(each.view.source) for each in observations)
+
+    def with_known(self, candidates: Iterable[Spec]) -> list[Spec]:
+        suitable = (each for each in candidates if suits(each, self._rank) and not each.crops)
+        suitable = (each if self._has_alpha else each.without_alpha() for each in suitable)
+        return [each.changed(**self._known) if self._known else each for each in suitable]
+
+    def grid(self) -> list[Spec]:
+        """List the libraries' Specs, and each kernel under the best named mappings."""
+        mappings: list[specs.Changes] = [{"coords": name} for name in NAMED_MAPPINGS]
+        rough = [Spec(**each, antialias=antialias) for each in mappings for antialias in (False, True)]
+        best = self.fit.leaders(self.with_known(rough), 1)[0].coords
+        kernels = [
+            each.changed(coords=coords) for each in all_kernels(2) for coords in {"half_pixel": 0, best: 0}
+        ]
+        roundings = product(mappings, ("floor", "ceil", "round_prefer_ceil"))
+        kernels += [
+            Spec(kernel="nearest", **mapping).changed(nearest_rounding=each) for mapping, each in roundings
+        ]
+        return self.with_known([*dict.fromkeys(library_specs().values()), *kernels])
+
+    def best(self, starts: Sequence[Spec]) -> Spec:
+        """Climb from the likeliest of these, and else from a grid. Free the mapping if all that fails."""
+        fit = self.fit
+        found = self._climbed_from(self.with_known(starts))
+        if not found or not fit.explains(found[0]):
+            tried = {each.kernel for each in found}
+            others = [
+                each
+                for each in fit.leaders(self.grid(), STARTS)
+                if not found or self._may_win(each, found[0])
+            ]
+            found += self._climbed_from(
+                [each for each in others if each.kernel not in tried or each == others[0]]
+            )
+        best = fit.cheapest(found)
+        if not fit.explains(best) and not best.by_ratio:
+            freed = [self._refined(each) for each in self._freed(best)]
+            if fit.cost(other := fit.cheapest(freed)) < fit.cost(best):
+                found.append(self.climb(other))
+        best = fit.cheapest(found)
+        if has_odd_numbers(best) and fit.share_explained(best) < 0.5:
+            found.append(self.climb(self._roundest(best), refines=False))
+        return min(found, key=fit.doubted_cost)
+
+    def _may_win(self, start: Spec, leader: Spec) -> bool:
+        return self.fit.score(start) < self.fit.score(leader) + 1
+
+    def _climbed_from(self, starts: Sequence[Spec]) -> list[Spec]:
+        found: list[Spec] = []
+        for start in self.fit.leaders(starts, STARTS):
+            found.append(self.climb(start))
+            found.sort(key=self.fit.cost)
+            if self.fit.explains(found[0]):
+                break
+        return found
+
+    def climb(self, spec: Spec, refines: bool = True) -> Spec:
+        """Make the best single change until none helps. The kernel is changed only when nothing else does."""
+        fit, spec = self.fit, canonical(spec)
+        for _ in range(MOST_ROUNDS):
+            before = spec
+            for _ in range(MOST_ROUNDS):
+                if (better := fit.cheapest([spec, *self._neighbours(spec)])) == spec:
+                    break
+                spec = better
+            spec = self._refined(spec) if refines else spec
+            if spec == before or not numbers_of(spec):
+                other = fit.cheapest([spec, *specs.neighbours(spec, fields=["kernel"])])
+                if other == spec:
+                    break
+                spec = other
+        return spec
+
+    def _refined(self, spec: Spec) -> Spec:
+        return self.fit.cheapest([spec, *refined(self.fit, spec, self._longest)])
+
+    def _roundest(self, spec: Spec) -> Spec:
+        candidates = map(canonical, refined(self.fit, spec, self._longest))
+        return self.fit.cheapest([each for each in candidates if not has_odd_numbers(each)] or [spec])
+
+    def _freed(self, spec: Spec) -> list[Spec]:
+        """Write out the mapping and the window, so that their numbers can be refined."""
+        mapping = spec.mapping or NAMED_MAPPINGS.get(spec.coords, NAMED_MAPPINGS["half_pixel"])
+        mapped = spec.changed(mapping=mapping * (4 * self._rank // len(mapping)))
+        window = spec.window or (0,) * self._rank + (1,) * self._rank
+        if len(self.observations) > 2:
+            return [mapped.changed(window=window)]
+        # So few sizes cannot tell one from the other.
+        return [spec.changed(window=window), mapped]
+
+    def _neighbours(self, spec: Spec) -> Iterator[Spec]:
+        yield from (
+            each for each in specs.neighbours(spec, fields=_CLIMBED) if self._has_alpha or not each.has_alpha
+        )
+        if spec.has_border or not self.fit.explains(spec):
+            yield from self.bordered(spec)
+        for changes in self._measured_changes(spec):
+            with suppress(InputError):
+                yield spec.changed(**changes)
+
+    def bordered(self, spec: Spec) -> Iterator[Spec]:
+        """Yield the Spec with the constant borders that the first observations suggest."""
+        for each in self.observations[:2]:
+            with suppress(InputError):
+                if (value := each.border_value(spec)) is not None:
+                    for digits in (2, 3, 5):
+                        yield spec.changed(
+                            edge="constant", border_value=float(f"{value:.{digits}g}"), blur_edge="same"
+                        )
+
+    def _measured_changes(self, spec: Spec) -> Iterator[specs.Changes]:
+        """Yield the changes that have no list of likely values, or that only help together."""
+        explains = self.fit.explains(spec)
+        if spec.blur:
+            blurs_by = spec.edge if spec.blur_edge == "same" else spec.blur_edge
+            yield from ({"edge": edge, "blur_edge": blurs_by} for edge in specs.SEARCHED["edge"])
+            cutoffs = product(specs.SEARCHED["blur_cutoff"], specs.SEARCHED["blur_rounding"])
+            yield from ({"blur_cutoff": cutoff, "blur_rounding": rounding} for cutoff, rounding in cutoffs)
+        if spec.kernel == "gaussian":
+            yield from ({"cutoff": round(halves / 2 / spec.sigma, 4)} for halves in range(2, 9))
+        if spec.reducing_gap or not explains:
+            ratios = [
+                m.ratio_numerator / m.ratio_denominator for each in self.observations for m in each.maps(spec)
+            ]
+            gaps = {tuple(max(ratio // gap, 1) for ratio in ratios): gap for gap in reversed(GAPS)}
+            yield from ({"reducing_gap": gap} for gap in sorted(gaps.values(), key=GAPS.index))
+
+    def is_near(self, spec: Spec) -> bool:
+        return 2 * sum(each.is_near(canonical(spec)) for each in self.observations) > len(self.observations)
