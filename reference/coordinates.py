@@ -20,6 +20,9 @@ _SIZE_RULES: dict[str, Callable[[float], int]] = {
 }
 
 
+# Between two coordinates. With this, the last of the longest axis still fits in 64 bits.
+MAX_STEP = 2**36
+
 # A numerator and a denominator. Fractions are slow to import and to use, and every new size pays for them.
 Rational = tuple[int, int]
 # The slope, offset and denominator of an AxisMap.
@@ -165,6 +168,10 @@ def _mapping_line(mapping: Sequence[float], length: Rational, m: int, ratio: Rat
         step = 0
     elif a or b:
         step, step_unit = length[0] * unit + a * length[1], (m * unit + b) * length[1]
+        if abs(step) > MAX_STEP * step_unit:
+            raise InputError(
+                f"mapping {tuple(mapping)} divides by nearly nothing when the result has length {m}."
+            )
     return _in_lowest_terms(step * unit, p * step + q * step_unit, step_unit * unit)
 
 

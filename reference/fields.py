@@ -59,7 +59,7 @@ def checked_number(name: str, value: object) -> float:
     if not isinstance(value, float | int | Real):
         raise InputError(f"{name} must be a number, not {value!r}.")
     low, high = _RANGES.get(name, (-math.inf, math.inf))
-    if name in _RANGES and not low <= value <= high:
+    if name in _RANGES and (value < low or not value <= high):
         off = ", or be 0 for none" if name in _OPTIONAL else ""
         raise InputError(f"{name} must lie between {low:g} and {high:g}{off}, not {value!r}.")
     return float(value)

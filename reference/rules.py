@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, Literal, get_args
 
 from .errors import InputError, unknown
@@ -52,7 +53,11 @@ class Rule:
         if not self.changes:
             raise InputError(f'the rule for "{self.when}" changes no field. Give it one, such as a kernel.')
 
-    @property
+    @cached_property
+    def _key(self) -> tuple[Any, ...]:
+        return self.when, self.scope, *self.changes.items()
+
+    @cached_property
     def changes(self) -> dict[str, Any]:
         """The fields that it sets."""
         return {name: value for name in RULE_FIELDS if (value := getattr(self, name)) is not None}
@@ -66,10 +71,10 @@ class Rule:
         return met if self.scope == "axis" else [any(met) if self.scope == "any" else all(met)] * len(met)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Rule) and self.as_dict() == other.as_dict()
+        return isinstance(other, Rule) and self._key == other._key
 
     def __hash__(self) -> int:
-        return hash((self.when, self.scope, self.kernel))
+        return hash(self._key)
 
     def __repr__(self) -> str:
         return f"Rule({', '.join(f'{name}={value!r}' for name, value in self.as_dict().items())})"

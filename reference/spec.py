@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property, lru_cache
 from itertools import combinations
 from math import isfinite
-from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
+from typing import Any, Literal, Protocol, get_args, get_origin
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -33,14 +33,6 @@ from .fields import (
 from .rules import Rule, checked_rules
 from .traits import BSPLINE_RADII, DIAMETERS, KERNELS, Kernel, Traits
 
-if TYPE_CHECKING:
-    from typing import Protocol
-
-    class Ruled(Protocol):
-        @property
-        def rules(self) -> tuple[Rule, ...]: ...
-
-
 __all__ = [
     "CHOICES",
     "CROP",
@@ -56,6 +48,13 @@ __all__ = [
 CROP_FIELDS = ("roi", "extrapolation_value")
 BLUR_FIELDS = ("blur_cutoff", "blur_rounding", "blur_edge")
 _KERNEL_PARAMETERS = frozenset(name for traits in KERNELS.values() for name in traits.parameters)
+
+
+class _Ruled(Protocol):
+    """An AxisMap, whose module imports this one."""
+
+    @property
+    def rules(self) -> tuple[Rule, ...]: ...
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -133,7 +132,7 @@ class Spec:
         """Return a copy with the fields that these rules give it, and no rules of its own."""
         return _with_rules(self, rules)
 
-    def on(self, axis_map: "Ruled") -> "Spec":
+    def on(self, axis_map: _Ruled) -> "Spec":
         """Return the Spec of one axis: the rules that hold there are applied, and it has none left."""
         return _with_rules(self, axis_map.rules) if self.by_ratio else self
 
@@ -203,7 +202,7 @@ class Spec:
 
     def value_range(self, dtype: DTypeLike) -> tuple[int, int]:
         """Return the least and greatest value of an integer type, within `bit_depth`."""
-        limits = np.iinfo(np.dtype(dtype))
+        limits = np.iinfo(np.dtype(dtype).name)
         return (0, min(2**self.bit_depth - 1, limits.max)) if self.bit_depth else (limits.min, limits.max)
 
     def full_scale(self, dtype: DTypeLike) -> float:
@@ -309,8 +308,7 @@ class Spec:
         return {name: state[name] for name in DEFAULTS}
 
     def __hash__(self) -> int:
-        value: int = self.__dict__["_hash"]
-        return value
+        return self._hash  # type: ignore[attr-defined, no-any-return]
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Strings hash differently in each process, so the stored hash must not travel.
@@ -363,12 +361,13 @@ def overridden(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[st
 
 @lru_cache(maxsize=1024)
 def _with_rules(spec: Spec, rules: tuple[Rule, ...]) -> Spec:
-    values = spec._values() | {"by_ratio": ()}
+    values = overridden(spec._values(), {"by_ratio": ()})
     for rule in rules:
         values = overridden(values, rule.changes)
     return Spec(**values)
 
 
+@lru_cache(maxsize=256)
 def _canonical_with_rules(spec: Spec, scaled: bool, keeps_an_axis: bool) -> Spec:
     """Drop the rules that change no result, and the fields that no axis reads."""
 

@@ -71,7 +71,7 @@ class InLight:
         if values.dtype in _CODE_TYPES:
             light = np.empty(values.shape, self._real)
             table = _decoding_table(values.dtype, self._full_scale, self._real)
-            lookup.decode(np.require(values, requirements="CA").reshape(-1), table, light.reshape(-1))
+            lookup.decode(np.require(values, requirements=["C", "A"]).reshape(-1), table, light.reshape(-1))
         else:
             light = to_light(values, self._full_scale)
         if self._alpha:

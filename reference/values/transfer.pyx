@@ -26,8 +26,8 @@ ctypedef fused real:
     double
 
 
-# x to a fixed power, within a few ulps and several times as fast as `pow`. Write x = 2^e m (1 + d), where m is
-# one of the steps from 1 to 2: the powers of 2^e and m are looked up, and that of 1 + d is a short series.
+# x to a fixed power, within a few ulps and several times as fast as `pow`. Write x = 2^e m (1 + d), where m
+# is one of the steps from 1 to 2. The powers of 2^e and m are looked up, and that of 1 + d is a short series.
 cdef struct Power:
     double[EXPONENTS] of_exponent
     double[STEPS] of_step
@@ -44,7 +44,8 @@ cdef const Power* prepared(Power* power, double exponent) noexcept:
     for k in range(EXPONENTS):
         power.of_exponent[k] = pow(ldexp(1, k - 1023), exponent)
     for k in range(STEPS):
-        power.of_step[k], power.reciprocal[k] = pow(1 + <double>k / STEPS, exponent), STEPS / <double>(STEPS + k)
+        power.of_step[k] = pow(1 + <double>k / STEPS, exponent)
+        power.reciprocal[k] = STEPS / <double>(STEPS + k)
     power.series[0] = exponent
     for k in range(1, TERMS):
         power.series[k] = power.series[k - 1] * (exponent - k) / (k + 1)

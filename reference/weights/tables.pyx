@@ -214,7 +214,8 @@ cdef Taps filter_taps(spec, axis_map, double shift, bint may_mirror):
             if computed < count:
                 return filter_taps(spec, axis_map, shift, False)
     cdef Taps taps = Taps.__new__(Taps)
-    taps.adopt(windows.source, first, weights, "zero" if renormalize or spec.edge == "constant" else spec.edge)
+    outside = "zero" if renormalize or spec.edge == "constant" else spec.edge
+    taps.adopt(windows.source, first, weights, outside)
     return taps
 
 

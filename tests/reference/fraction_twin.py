@@ -5,7 +5,7 @@ Only sines, exponentials and powers are inexact: they are taken in float64 and t
 
 import math
 import re
-from dataclasses import replace
+from dataclasses import asdict, replace
 from fractions import Fraction
 from functools import cache
 
@@ -307,7 +307,7 @@ def holds(when, **names):
 
 
 def with_rule(spec, rule):
-    changes = {name: value for name, value in vars(rule).items() if value is not None}
+    changes = {name: value for name, value in asdict(rule).items() if value is not None}
     changes = {name: value for name, value in changes.items() if name not in ("when", "scope")}
     if changes.keys() & {"coords", "mapping"}:
         changes = {"coords": "half_pixel", "mapping": None} | changes

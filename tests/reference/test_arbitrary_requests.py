@@ -54,8 +54,10 @@ def draw_array(rng, layout, longest):
 
 
 def draw_spec(rng, rank):
+    # The twin is slow with the B-spline's many taps, so only volumes, whose axes are short, get it.
+    kernels = [each for each in get_args(Kernel) if each != "bspline" or rank == 3]
     spec = Spec(
-        kernel=rng.choice(get_args(Kernel) + ("linear",) * 3),
+        kernel=rng.choice(kernels + ["linear"] * 3),
         cubic_a=rng.uniform(-1, 0),
         lobes=rng.randint(1, 4),
         sigma=rng.randint(1, 12) / 10,

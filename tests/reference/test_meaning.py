@@ -172,6 +172,7 @@ def test_a_kernels_traits_are_true_of_its_weights(kernel):
     assert traits.equal_weights == ((rows == 0) | (rows == rows.max(axis=1, keepdims=True))).all()
     assert traits.interpolates == (np.count_nonzero(weights(spec, 9, 9).round(12), axis=1) == 1).all()
     ignores_antialias = np.array_equal(weights(spec, 17, 5), weights(stretched, 17, 5))
+    assert traits.recursive == (np.count_nonzero(weights(spec, 9, 18), axis=1).min() > 20)
     assert traits.averages_cells == (ignores_antialias and not traits.copies)
     area = kernel_values(spec, np.arange(-kernel_radius(spec), kernel_radius(spec), 0.001)).sum() * 0.001
     assert traits.normalised == (abs(area - 1) < 0.01)

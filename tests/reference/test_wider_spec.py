@@ -128,6 +128,7 @@ def test_a_mistaken_field_is_refused(fields, message):
         ({"spec": Spec(window=(0, 0.5))}, "window has 2 values, but 2 spatial axes need 4"),
         ({"spec": Spec(mapping=(0,) * 12)}, "mapping has 12 values, but 2 spatial axes need 8"),
         ({"spec": Spec(by_ratio={"when": "1 / (target - 4) > 0", "lobes": 2})}, "divides by zero"),
+        ({"spec": Spec(mapping=(0, 0, -4 + 1e-15, 0))}, "divides by nearly nothing"),
         ({"spec": Spec(blur=64, blur_cutoff=64, window=(0, 0, 1000, 1000))}, "past the limit"),
     ],
 )

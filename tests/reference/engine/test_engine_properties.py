@@ -44,7 +44,8 @@ def specs(draw, rank):
         return draw(st.sampled_from(options))
 
     spec = Spec(
-        kernel=one(get_args(Kernel)),
+        # The twin is slow with the B-spline's many taps, so only volumes, whose axes are short, get it.
+        kernel=one([each for each in get_args(Kernel) if each != "bspline" or rank == 3]),
         cubic_a=one((-0.5, -0.75)),
         lobes=one((2, 3, 4)),
         sigma=one((0.5, 0.1, 1.2)),
