@@ -60,14 +60,14 @@ def assert_resized(
 def _cause(
     sample: ResizeSample, allowed: tuple[Arithmetic, ...], like: str | Spec, scale: Scale | None
 ) -> str:
-    """Return a line that names the cause, or nothing if no other rounding or Spec gives the output."""
+    """Return the lines of the diagnosis, if it finds anything."""
     # Only a failure pays for importing these.
-    from .explain.diagnose.pairs import explain_pair
+    from .explain.diagnose.direct import explain_resize
     from .reports.run.sentences import sentence
 
     factors = None if scale is None else scales_per_axis(scale, len(sample.maps))
-    statement = explain_pair(sample, allowed, like if isinstance(like, str) else "the Spec", factors)
-    return f"\n{sentence(statement)}" if statement else ""
+    statements = explain_resize(sample, allowed, like if isinstance(like, str) else "the Spec", factors)
+    return "".join(f"\n{sentence(each)}" for each in statements)
 
 
 def _is_bfloat16(dtype: object) -> bool:

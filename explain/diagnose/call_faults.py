@@ -2,10 +2,11 @@
 
 import signal
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
+from msgspec.structs import replace
 
+from ...backends.crashes.crash import Crash
 from ...backends.supports import Supports
 from ...backends.views import place
 from ...conformance.cases.case import Case
@@ -13,10 +14,10 @@ from ...conformance.judge.finding import NUMERIC, Finding
 from ...conformance.operators.registry import array_operator_of
 from ...conformance.results.records import Failure
 from ...reference import parse_layout
-from ..probe.prober import Example, Prober, Sample
+from ..probe.prober import Example, Prober
 from ..probe.statements import Statement
 
-HISTORY = Statement("conduct:history", "history")
+NOT_REPEATED = Statement("conduct:history", "not-repeated")
 ALIGNMENT = Statement("conduct:alignment", "alignment")
 VARIES = Statement("conduct:varies", "varies")
 LEAK = Statement("conduct:leak", "leak")
@@ -24,7 +25,8 @@ LEAK = Statement("conduct:leak", "leak")
 OF_VALUES = (*NUMERIC, "non-finite")
 # How far back to look for the call that makes a later one fail.
 MOST_EARLIER_CALLS = 40
-_SUPPORTS_KEYS = {"dtypes": "dtype", "layouts": "layout", "channels": "channels", "views": "view"}
+MOST_CRASHES = 3
+_CALL_FIELDS = ("source", "size", "channels", "batch", "dtype")
 
 
 class Symptom(NamedTuple):
@@ -41,11 +43,22 @@ def symptom(finding: Finding) -> Symptom:
         return Symptom("value")
     if finding.kind == "exception":
         return Symptom(finding.kind, finding.exception, finding.place)
-    return Symptom(finding.kind, signal=finding.signal)
+    # One wild index may land before a buffer, after it or elsewhere, but a read is no write.
+    return Symptom(finding.kind, place=finding.crash.access if finding.crash else "", signal=finding.signal)
 
 
-def what_happens(finding: Finding, label: str) -> Statement:
-    """State a finding's symptom, under this label."""
+def what_happens(findings: Sequence[Finding], label: str) -> Statement:
+    """State the symptom of some findings, under this label. Of crashes, the first of each kind is told."""
+    finding = findings[0]
+    crashes: dict[tuple[str, ...], Crash] = {}
+    for crash in filter(None, (each.crash for each in findings)):
+        crashes.setdefault((crash.where, crash.buffer, crash.function), crash)
+    if crashes:
+        facts = {
+            "crashes": list(crashes.values())[:MOST_CRASHES],
+            "is_abort": finding.signal == signal.SIGABRT,
+        }
+        return Statement(label, "native-crash", facts)
     topic = symptom(finding).kind
     if topic == "crash" and not finding.signal:
         topic = "exit"
@@ -54,57 +67,6 @@ def what_happens(finding: Finding, label: str) -> Statement:
     elif topic == "exception" and finding.exception == "RuntimeError" and not finding.place:
         topic = "error-status"  # of a C function or a program, since no Python raised it
     return Statement(label, topic, {"exception": finding.exception})
-
-
-def advice(members: Sequence[Failure], passing: Sequence[Case]) -> list[Statement]:
-    """Suggest the `supports` setting that would put the refused calls outside what the backend claims."""
-    if members[0].finding.kind not in ("not-implemented", "exception") or not passing:
-        return []
-    setting = _excluding_setting([failure.case for failure in members], passing)
-    if setting is None:
-        return []
-    key, value = setting
-    return [Statement("", "narrower-support", {"key": key, "value": value})]
-
-
-def _excluding_setting(refused: Sequence[Case], passing: Sequence[Case]) -> tuple[str, Any] | None:
-    for key, field in _SUPPORTS_KEYS.items():
-        taken = sorted({getattr(case, field) for case in passing})
-        # A view of a single row or pixel may be contiguous all the same.
-        if field == "view" and all(case.view != "contiguous" for case in refused):
-            taken = sorted(set(taken) - {case.view for case in refused})
-        if any(getattr(case, field) in taken for case in refused):
-            continue
-        if taken == ["contiguous"]:
-            return "contiguous", True
-        if field == "channels" and 4 < taken[-1] < min(case.channels for case in refused):
-            return "max_channels", taken[-1]
-        return key, taken
-    lengths = [length for case in passing for length in case.source + case.size]
-    least, most = min(lengths), max(lengths)
-    if all(min(case.source + case.size) < least for case in refused):
-        return "min_size", least
-    if all(max(case.source + case.size) > most for case in refused):
-        return "max_size", most
-    return None
-
-
-def disagreement(prober: Prober, members: Sequence[Failure]) -> Statement:
-    """Explain right outputs that fail a fixed policy. The peer's may be the wrong ones."""
-    worst = sorted(members, key=lambda each: -each.finding.error)
-    peer, dtype = prober.check.peer, worst[0].case.dtype
-    facts = {"policy": prober.check.policy.kind, "dtype": dtype, "error": worst[0].finding.error}
-    if not peer:
-        return Statement("arithmetic:rounding", "beyond-policy", facts)
-    facts["peer"] = peer.label
-    # The largest differences may be mere rounding, of the largest values.
-    for failure in worst[:3] + worst[3 :: max(len(worst) // 8, 1)]:
-        source = prober.input_for(failure.case)
-        theirs = prober.peer_output(failure.case, source)
-        if theirs is not None and not prober.passes(Sample(failure.case, source, theirs)):
-            facts["error"] = failure.finding.error
-            return Statement(f"peer:{dtype}-peer-differs", "peer-is-wrong", facts)
-    return Statement("arithmetic:rounding", "beyond-peer", facts)
 
 
 def wrong_when_aligned(prober: Prober, members: Sequence[Failure]) -> list[Failure]:
@@ -123,19 +85,10 @@ def _first_alignment(prober: Prober, case: Case) -> int:
     """Return the largest power of two that divides the address of a first call's input, which ends a page."""
     table = case.table_in(prober.profile.supports) or Supports()
     shape = array_operator_of(case).input_shape(case)
-    length = place(case.view, shape, case.facts()["itemsize"], parse_layout(case.layout)).length
-    before_the_end = -(-(length + table.padding) // table.alignment) * table.alignment
+    layout, alignment = parse_layout(case.layout), max(table.alignment, table.row_alignment)
+    length = place(case.view, shape, case.facts()["itemsize"], layout, table.rows).length
+    before_the_end = -(-(length + table.padding) // alignment) * alignment
     return before_the_end & -before_the_end
-
-
-def depends_on_history(prober: Prober, failing: Sequence[Sample]) -> bool:
-    """Whether a fresh process gives other outputs for the same calls in the opposite order."""
-    prober.restart()
-    first_outputs = {sample.case: sample.output for sample in failing}
-    return any(
-        not np.array_equal(again.output, first_outputs[again.case], equal_nan=True) and prober.passes(again)
-        for again in prober.samples([each.case for each in reversed(failing)])
-    )
 
 
 def runs_alone(prober: Prober, case: Case) -> bool:
@@ -146,16 +99,33 @@ def runs_alone(prober: Prober, case: Case) -> bool:
 
 def culprit(prober: Prober, cases: Sequence[Case], target: Case) -> tuple[Case, Example] | None:
     """Find an earlier case after which the target fails in a fresh process, and return both."""
-    for case in sorted(_called_before(cases, target), key=lambda each: -_likeness(each, target))[
-        :MOST_EARLIER_CALLS
-    ]:
-        if not prober.budget.has_calls:
-            break
-        prober.restart()
-        prober.sample(case)
-        if example := prober.example(target):
-            return case, example
+    earlier = sorted(_called_before(cases, target), key=lambda each: -_likeness(each, target))
+    for before in earlier[:MOST_EARLIER_CALLS]:
+        if example := _after(prober, before, target):
+            # Keep only the differences that matter.
+            for field in _CALL_FIELDS[::-1]:
+                nearer = replace(before, **{field: getattr(target, field)})
+                if nearer != before and before.layout == target.layout and not before.scale:
+                    before = nearer if _after(prober, nearer, target) else before
+            return before, example
     return None
+
+
+def _after(prober: Prober, before: Case, target: Case) -> Example | None:
+    if not prober.budget.has_calls or not prober.takes(before):
+        return None
+    prober.restart()
+    prober.sample(before)
+    return prober.example(target)
+
+
+def history(before: Case, target: Case) -> Statement:
+    """State that a case passes in a new process, and fails there after another."""
+    shared = [field for field in _CALL_FIELDS[:2] if getattr(before, field) == getattr(target, field)]
+    different = [field for field in _CALL_FIELDS if getattr(before, field) != getattr(target, field)]
+    return Statement(
+        "conduct:history", "history", {"before": before, "shared": shared, "different": different}
+    )
 
 
 def _called_before(cases: Sequence[Case], target: Case) -> Iterator[Case]:

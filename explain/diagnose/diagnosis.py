@@ -1,10 +1,10 @@
-"""Sharing a budget among a run's failures, and naming the causes that are found."""
+"""Explaining a run's failures, each profile within its budget, and naming the causes that are found."""
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Sequence
 from itertools import count
+from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,17 +17,17 @@ from ...conformance.results.records import Failure
 from ...conformance.run.excuses import Excuses
 from ...conformance.run.executor import Executor
 from ...conformance.run.loop import Run
-from ...reference import InputError
-from ..probe.budget import Budget
+from ..probe.budget import Budget, cost_of
 from ..probe.prober import Prober
+from .choosing import affordable
 from .explaining import Explainer
-from .grouping import LARGEST_PROBE, Grouper, spread
+from .grouping import Grouper
+from .models.other_specs import spec_of_peer
 from .records import Explanation
 from .reproducers.scripts import ScriptOptions
-from .spec_mismatch import spec_of_peer
 
-# However many scopes are left, each gets at least one part in so many of what is left of the budget.
-MOST_SHARES = 3
+# A diagnosis may cost this share of what its run did. After a short run it gets these calls all the same.
+SHARE_OF_THE_RUN, LEAST_CALLS = 0.8, 5000
 LONGEST_NAME = 64
 
 
@@ -47,8 +47,9 @@ class _Scope(NamedTuple):
 
 
 @np.errstate(all="ignore")  # a wrong output may hold anything
-def diagnose(run: Run, executor: Executor, budget: Budget, out: Path | None = None) -> Diagnosis:
+def diagnose(run: Run, executor: Executor, most_calls: float = inf, out: Path | None = None) -> Diagnosis:
     """Explain a run's new failures. Scripts are written to work from the results folder `out`, if given."""
+    most_calls = getattr(most_calls, "_limit", most_calls)
     by_scope: dict[_Scope, list[Failure]] = defaultdict(list)
     for failure in run.results.failures:
         if not failure.known:
@@ -57,7 +58,7 @@ def diagnose(run: Run, executor: Executor, budget: Budget, out: Path | None = No
     names: dict[tuple[_Scope, Case], str] = {}
     # A call that gives no output fails every check, for one cause.
     names_of_calls: dict[tuple[str, Case, Finding], str] = {}
-    for number, (scope, failures) in enumerate(by_scope.items()):
+    for scope, failures in by_scope.items():
         unexplained = []
         for failure in failures:
             if name := names_of_calls.get((scope.profile, failure.case, failure.finding)):
@@ -67,8 +68,7 @@ def diagnose(run: Run, executor: Executor, budget: Budget, out: Path | None = No
                 unexplained.append(failure)
         if not unexplained:
             continue
-        with budget.share(1 / min(len(by_scope) - number, MOST_SHARES)):
-            found = list(_explain(run, executor, budget, scope, unexplained, out))
+        found = list(_explain(run, executor, most_calls, scope, unexplained, out))
         for explanation, members in sorted(found, key=lambda pair: -pair[0].count):
             name = _unique_name(explanation, explanations)
             explanations[name] = replace(explanation, name=name)
@@ -87,7 +87,7 @@ def _scope_of(failure: Failure) -> _Scope:
 
 
 def _explain(
-    run: Run, executor: Executor, budget: Budget, scope: _Scope, failures: list[Failure], out: Path | None
+    run: Run, executor: Executor, most_calls: float, scope: _Scope, failures: list[Failure], out: Path | None
 ) -> Iterator[tuple[Explanation, list[Failure]]]:
     chunks = [
         chunk
@@ -98,26 +98,39 @@ def _explain(
     backend, profile = chunks[0].backend, chunks[0].profile
     check = next(each for each in chunks[0].comparisons if each.name == scope.check)
     executor.turn_to(backend)
-    if budget.has_calls:
-        with budget.untimed(), suppress(InputError):  # importing a library can take longer than all the rest
-            executor.load(backend, profile, failures[0].case.environment)
+    cases = [case for chunk in chunks for case in chunk.cases]
+    budget = Budget(min(budget_for(cases), most_calls))
     target = next(each for each in run.plan.targets if each.backend.name == backend.name)
     prober = Prober(executor, backend, profile, check, budget, keeps_environment=bool(target.environment))
-    cases = [case for chunk in chunks for case in chunk.cases]
     has_spec = not target.blind or _borrow_spec(prober, failures)
     failed = {each.case for each in run.results.failures if _scope_of(each) == scope}
+    passing = [case for case in cases if case not in failed]
     version = next(each.version for each in run.results.backends if each.name == backend.name)
     excuses = Excuses(run.plan.entries[backend.name], chunks[0], version, executor)
-    explainer = Explainer(prober, cases, excuses, ScriptOptions(out, run.plan.timeout))
-    passing = [case for case in cases if case not in failed]
-    for group in Grouper(prober, failures, passing, has_spec).groups():
-        yield explainer.explain(group), group.members
+    explainer = Explainer(prober, cases, passing, excuses, ScriptOptions(out, run.plan.timeout))
+    return explained(prober, Grouper(prober, passing, has_spec), explainer, failures)
+
+
+def budget_for(cases: Sequence[Case]) -> float:
+    """Return the calls that a diagnosis may make. To call and judge a case counts as two."""
+    return max(LEAST_CALLS, SHARE_OF_THE_RUN * 2 * sum(cost_of(case.values) for case in cases))
+
+
+def explained(
+    prober: Prober, grouper: Grouper, explainer: Explainer, failures: Sequence[Failure]
+) -> Iterator[tuple[Explanation, list[Failure]]]:
+    """Group failures and explain each group, the largest first and with the largest share of the budget."""
+    with prober.budget.share(0.6):
+        groups = sorted(grouper.groups(failures), key=lambda group: -len(group.members))
+    for number, group in enumerate(groups, 1):
+        with prober.budget.share(1 if number == len(groups) else 0.6):
+            yield explainer.explain(group), group.members
 
 
 def _borrow_spec(prober: Prober, failures: list[Failure]) -> bool:
     """Give a function that declares no Spec that of its peer, and return whether one was found."""
     cases = [each.case for each in failures if each.finding.kind in NUMERIC and each.case.is_plain]
-    spec = spec_of_peer(prober, spread([case for case in cases if case.values <= LARGEST_PROBE], 24))
+    spec = spec_of_peer(prober, affordable(cases, 24))
     if spec and prober.check.peer:
         prober.profile = replace(prober.profile, spec=spec, like=prober.check.peer.label)
     return spec is not None

@@ -1,4 +1,4 @@
-"""From a group of failures to its explanation, with a smallest case, a script and a picture."""
+"""From a group of failures to its explanation, with a condition, a smallest case, a script and a picture."""
 
 from collections.abc import Callable, Sequence
 from math import prod
@@ -6,7 +6,7 @@ from math import prod
 from msgspec.structs import replace
 
 from ...conformance.cases.case import Case
-from ...conformance.judge.finding import NUMERIC
+from ...conformance.judge.finding import BY_CHANCE, NUMERIC
 from ...conformance.results.causes import Picture
 from ...conformance.results.records import Failure
 from ...conformance.run.excuses import Excuses
@@ -14,19 +14,24 @@ from ...reference import InputError
 from ..probe.prober import Example, Prober
 from ..probe.statements import Statement
 from . import call_faults
-from .call_faults import HISTORY, LEAK, OF_VALUES
+from .advice import REFUSALS, narrower_support
+from .call_faults import ALIGNMENT, LEAK, NOT_REPEATED, OF_VALUES
+from .choosing import LARGEST_PROBE, LARGEST_SAMPLE, spread
+from .conditions.experiments import Rule, RunCases, in_common, statement_of, tested_rule
 from .examples import describe, picture_of
-from .grouping import LARGEST_PROBE, Group, spread
+from .grouping import Group
+from .measuring.summary import measured
+from .measuring.values import size_of_errors
+from .modelling import patch_of
 from .records import Explanation
 from .reproducers.checks import has_sound_check
 from .reproducers.scripts import ScriptOptions, script_for
 from .shared_defects import shared_defects
-from .shrinking import shrink
+from .shrinking import shrink_case, shrink_values
+from .trials import Trials
 
-# A smallest case is worth more than any other finding, so it may overdraw the budget by so many calls.
-SHRINKING_CALLS = 2000
 # Trying these again would take long, or show nothing for certain.
-NOT_CALLED_AGAIN = ("hang", "memory", "unrepeatable", "race")
+NOT_CALLED_AGAIN = ("hang", "memory", *BY_CHANCE)
 MOST_CASES_FOR_A_SHARED_DEFECT = 40
 # A picture is best of an output of about so many pixels, with no side shorter than this.
 PICTURE_PIXELS, LEAST_PICTURE_SIDE = 600, 8
@@ -36,20 +41,27 @@ class Explainer:
     """Explains groups of one prober's failures. `cases` are those that ran, in order."""
 
     def __init__(
-        self, prober: Prober, cases: Sequence[Case], excuses: Excuses, options: ScriptOptions
+        self,
+        prober: Prober,
+        cases: Sequence[Case],
+        passing: Sequence[Case],
+        excuses: Excuses | None = None,
+        options: ScriptOptions | None = None,
     ) -> None:
+        """It writes scripts only if it has `options` for them."""
         self._prober, self._cases, self._excuses, self._options = prober, cases, excuses, options
+        self._run = RunCases(passing)
 
     def explain(self, group: Group) -> Explanation:
         prober, members = self._prober, group.members
         first = min(
             members, key=lambda each: (not each.case.is_plain, each.finding.kind != "value", each.case.values)
         )
-        example = Example(first.case, prober.input_for(first.case), first.finding)
+        original = Example(first.case, prober.input_for(first.case), first.finding)
         plain = Explanation(
-            statements=tuple(group.statements),
+            statements=tuple(group.statements or [size_of_errors(members, prober.check.peer)]),
             first=first,
-            example=describe(prober, example),
+            example=describe(prober, original),
             count=len(members),
             python=prober.backend.environments[first.case.environment].python,
         )
@@ -57,70 +69,108 @@ class Explainer:
             facts = {"id": first.id, "message": first.finding.message}
             return replace(plain, example=Statement("", "runs-alone", facts), blames_case=False)
         try:
-            return self._elaborated(plain, group, example)
+            with prober.sampling_repeats(group.in_repeat):
+                explanation = self._elaborated(plain, group, original)
         except InputError:  # the backend no longer loads
-            return plain
+            explanation = plain
+        return replace(explanation, statements=(*[ALIGNMENT] * group.in_repeat, *explanation.statements))
 
     def _elaborated(self, plain: Explanation, group: Group, original: Example) -> Explanation:
-        prober, statements = self._prober, plain.statements
-        if not prober.budget.allows_calls:
-            has_script = original.finding.kind not in OF_VALUES  # limits need the output
-            return replace(plain, script=self._script(original) if has_script else "")
-        with prober.budget.overdraft(SHRINKING_CALLS):
-            before, example = self._reproduced(group, original)
-        if before and HISTORY not in statements:
-            statements = (HISTORY, *statements)
-        some = spread(group.members, MOST_CASES_FOR_A_SHARED_DEFECT)
+        prober, members = self._prober, group.members
+        trials = Trials(prober, (each.case for each in members), self._same_fault_test(group, original))
+        before, example = None, original
+        if not prober.budget.allows_calls or original.finding.kind in NOT_CALLED_AGAIN:
+            statements = [*plain.statements, *self._when(group, in_common(trials.failing, self._run))]
+        elif studied := self._studied(group, trials, original):
+            statements, example = studied
+        elif found := call_faults.culprit(prober, self._cases, original.case):
+            before, example = found
+            statements = [call_faults.history(before, original.case), *group.statements]
+        else:
+            return replace(plain, statements=(NOT_REPEATED, *plain.statements))
+        some = spread(
+            [each for each in members if each.case.values <= LARGEST_SAMPLE] or members[:1],
+            MOST_CASES_FOR_A_SHARED_DEFECT,
+        )
+        # A script's limits need the output.
+        has_script = prober.executor.is_live and (example.evidence or example.finding.kind not in OF_VALUES)
         return replace(
             plain,
-            statements=(*statements, *shared_defects(prober, some)),
-            example=describe(prober, example or original),
-            script=self._script(example, before) if example else "",
-            python=prober.backend.environments[(example or original).case.environment].python,
-            picture=self._picture(group.members),
+            statements=(*statements, *(shared_defects(prober, some) if prober.budget.allows_calls else ())),
+            example=describe(prober, example),
+            script=script_for(prober, example, before, self._options) if has_script and self._options else "",
+            python=prober.backend.environments[example.case.environment].python,
+            picture=self._picture(members) if self._options else None,
         )
 
-    def _script(self, example: Example, before: Case | None = None) -> str:
-        return (
-            script_for(self._prober, example, before, self._options) if self._prober.executor.is_live else ""
-        )
-
-    def _reproduced(self, group: Group, original: Example) -> tuple[Case | None, Example | None]:
-        """Return a call that has to come first, if any, and the example, unless it cannot be made to fail."""
-        if original.finding.kind in NOT_CALLED_AGAIN:
-            return None, original
-        if HISTORY not in group.statements and (smallest := self._smallest(group, original)):
-            return None, smallest
-        return call_faults.culprit(self._prober, self._cases, original.case) or (None, None)
-
-    def _smallest(self, group: Group, original: Example) -> Example | None:
-        """Shrink the example. Return None if it does not fail by itself, as a script would call it."""
-        prober = self._prober
-        is_same_fault = self._same_fault_test(group, original)
-        example = shrink(prober, original, is_same_fault)
-        # Earlier calls are not to blame if a Spec reproduces the outputs, or if even the first call failed.
-        may_be_history = not group.hypothesis and len(group.members) < len(self._cases)
-        again: Example | None = example
-        if may_be_history and prober.budget.has_calls:
+    def _studied(
+        self, group: Group, trials: Trials, original: Example
+    ) -> tuple[list[Statement], Example] | None:
+        """Shrink, test conditions and measure. Return None if the fault does not show in a call by itself."""
+        prober, budget = self._prober, self._prober.budget
+        with budget.share(0.3):
+            example = shrink_case(trials, original)
+        # Earlier calls are not to blame if a model reproduces the outputs, or if even the first call failed.
+        if not group.model and len(group.members) < len(self._cases):
             prober.restart()
-            again = prober.example(example.case, example.source)
-        elif not example.evidence:
-            again = prober.example(example.case, example.source)
-        if again is None or has_sound_check(prober, again):
-            return again
-        return self._plainly_wrong(group, is_same_fault) or again
+        if not (again := prober.example(example.case)):
+            return None
+        trials.smallest, rule = again, Rule()
+        if group.has_condition:
+            with budget.share(0.7 if group.statements else 0.55):
+                rule = (
+                    tested_rule(trials, self._run)
+                    if prober.executor.is_live
+                    else in_common(trials.failing, self._run)
+                )
+        statements = [*(group.statements or self._measured(group, trials)), *self._when(group, rule)]
+        if not group.statements:
+            size = size_of_errors(group.members, prober.check.peer)
+            if prober.check.peer and not prober.profile.like:  # the rest is then measured against the peer
+                statements.insert(0, size)
+            elif not any(each.label.startswith(("values:", "weights:")) for each in statements):
+                statements.append(size)
+        if original.finding.kind in REFUSALS:
+            passing = [*self._run.passing, *trials.passing]
+            statements += narrower_support(prober.profile.supports, trials.failing, passing)
+        example = trials.smallest
+        if not any(clause.quantity.name == "content" for clause in rule.clauses):
+            with budget.share(0.5):
+                example = shrink_values(trials, example)
+        if example.finding.crash:  # how far it reaches is told of the smallest case
+            findings = [example.finding, *(each.finding for each in group.members)]
+            statements[0] = call_faults.what_happens(findings, statements[0].label)
+        if self._options and not has_sound_check(prober, example):
+            example = self._plainly_wrong(group, trials) or example
+        return statements, example
 
-    def _plainly_wrong(self, group: Group, is_same_fault: Callable[[Example], bool]) -> Example | None:
+    def _measured(self, group: Group, trials: Trials) -> list[Statement]:
+        """Measure what is left once an earlier cause's Spec is taken for the right one."""
+        prober = self._prober
+        spec = next(
+            (model.spec for model in group.other_models if model.spec and model.is_another_spec), None
+        )
+        profile = replace(prober.profile, spec=spec) if spec else prober.profile
+        own, prober.profile = prober.profile, profile
+        try:
+            with prober.budget.share(0.85):
+                return measured(prober, group.members, trials.failing)
+        finally:
+            prober.profile = own
+
+    def _when(self, group: Group, rule: Rule) -> list[Statement]:
+        return statement_of(rule, len(group.members), self._run) if group.has_condition else []
+
+    def _plainly_wrong(self, group: Group, trials: Trials) -> Example | None:
         """Look among the largest errors for an example that limits or a law can tell from a right output."""
-
-        def is_plainly_wrong(example: Example) -> bool:
-            return is_same_fault(example) and has_sound_check(self._prober, example)
-
+        prober = self._prober
+        plainly = Trials(
+            prober, (), lambda each: trials.is_same_fault(each) and has_sound_check(prober, each)
+        )
         affordable = [each for each in group.members if each.case.values <= LARGEST_PROBE]
         for failure in spread(sorted(affordable, key=lambda each: -each.finding.error), 16):
-            example = self._prober.example(failure.case) if self._prober.budget.has_calls else None
-            if example and is_plainly_wrong(example):
-                return shrink(self._prober, example, is_plainly_wrong)
+            if plainly.fails(failure.case) and plainly.smallest:
+                return shrink_values(plainly, plainly.smallest)
         return None
 
     def _same_fault_test(self, group: Group, original: Example) -> Callable[[Example], bool]:
@@ -130,9 +180,13 @@ class Explainer:
             assert other.evidence
             if call_faults.symptom(other.finding) != symptom:
                 return False
-            if self._excuses.failure(prober.check, other.evidence, other.finding).known:
+            if self._excuses and self._excuses.failure(prober.check, other.evidence, other.finding).known:
                 return False
-            return not group.hypothesis or group.hypothesis.explains(prober, other.sample)
+            if group.model:
+                return patch_of(prober, other).is_explained_by(group.model)
+            return not (
+                group.other_models and any(map(patch_of(prober, other).is_explained_by, group.other_models))
+            )
 
         return is_same_fault
 

@@ -1,4 +1,4 @@
-"""Why the values of a call that is no plain resize are wrong. `_SUSPECTS` has each operator's own causes."""
+"""Why the values of an operator other than a resize are wrong. `_SUSPECTS` has each operator's own causes."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import MappingProxyType
@@ -6,73 +6,57 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...backends import catalog
 from ...conformance.judge.sample import Array, along
 from ...conformance.operators.gradient import Gradient, exact_gradient
 from ...conformance.operators.grid import AffineGrid
-from ...conformance.operators.resize import Resize
 from ...conformance.results.records import Failure
 from ...reference import Spec, parse_layout
 from .. import specs
-from ..probe.error_parts import arithmetic_fault, exact_of
 from ..probe.prober import Prober, Sample
 from ..probe.statements import Statement
-from .spec_mismatch import Hypothesis, best_hypothesis, retried
+from .disagreements import by_rounding
+from .models.other_specs import change_count, library_specs, spec_model
 
-# Another fault may account for the rest.
-LEAST_EXPLAINED = 0.7
-Test = Callable[[Prober, Sequence[Sample]], Statement | None]
+
+class _Convention(NamedTuple):
+    """Another way to understand a result: under another Spec, or rearranged."""
+
+    spec: Spec
+    statement: Statement
+    rearranged: Callable[[Sample], Sample] = lambda sample: sample
 
 
 class _Suspects(NamedTuple):
-    """The causes to try for one operator: some tests, then the conventions, then some more tests."""
+    """The causes to try for one operator: the conventions, and then a measurement."""
 
-    conventions: Callable[[Spec, Sequence[Sample]], Iterator[Hypothesis]]
-    first: tuple[Test, ...] = ()
-    last: tuple[Test, ...] = ()
+    conventions: Callable[[Prober, Sequence[Sample]], Iterator[_Convention]]
+    measure: Callable[[Prober, Sequence[Sample]], Statement | None] = lambda prober, failing: None
     # The cause of failures whose findings are all of one kind.
     by_kind: Mapping[str, Statement] = MappingProxyType({})
 
 
-def fault_behind(prober: Prober, members: Sequence[Failure], failing: Sequence[Sample]) -> Statement | None:
-    """Name the cause of some failures, from samples of them that the derived policy does not accept."""
+def fault_behind(prober: Prober, members: Sequence[Failure], samples: Sequence[Sample]) -> Statement | None:
+    """Name the cause of some failures, from samples of them."""
     suspects = _SUSPECTS.get(members[0].case.operator, _Suspects(_other_specs))
+    failing = [sample for sample in samples if not prober.passes(sample)]
     if not failing:
+        if samples and not prober.check.policy.is_derived:
+            return by_rounding(prober, members)
         kinds = {each.finding.kind for each in members}
         return suspects.by_kind.get(kinds.pop()) if len(kinds) == 1 else None
-    if fault := _first_fault(suspects.first, prober, failing):
-        return fault
-    candidates = suspects.conventions(prober.profile.spec, failing)
-    if best := best_hypothesis(prober, candidates, failing, LEAST_EXPLAINED * len(failing)):
-        hypothesis, passed = best
-        return retried(prober.profile, hypothesis, passed, len(failing), len(members))
-    return _first_fault(suspects.last, prober, failing)
+    for spec, statement, rearranged in suspects.conventions(prober, failing) if len(failing) > 1 else ():
+        if prober.budget.has_calls and all(prober.passes(rearranged(each), spec) for each in failing):
+            changes = max(change_count(prober.profile.spec, spec), 1)
+            counts = {"passed": len(failing), "tried": len(failing), "count": len(members)}
+            return Statement(statement.label, "reproduced", {"model": statement, "changes": changes} | counts)
+    return suspects.measure(prober, failing)
 
 
-def _first_fault(tests: Sequence[Test], prober: Prober, failing: Sequence[Sample]) -> Statement | None:
-    return next(filter(None, (test(prober, failing) for test in tests)), None)
-
-
-def _other_specs(own: Spec, failing: Sequence[Sample]) -> Iterator[Hypothesis]:
+def _other_specs(prober: Prober, failing: Sequence[Sample]) -> Iterator[_Convention]:
     """Yield the Specs that are one change away, and then every library's."""
-    libraries = (each.spec for each in catalog.library_profiles() if not each.spec.crops)
-    others = [*specs.neighbours(own, any(each.case.scale for each in failing))]
-    others += [own.changed(**specs.changes(own, each)) for each in libraries]
-    return (Hypothesis(spec) for spec in dict.fromkeys(others) if spec != own)
-
-
-def truncation(prober: Prober, failing: Sequence[Sample]) -> Statement | None:
-    """Test whether the outputs are the exact ones, rounded toward zero."""
-    shortfalls = []
-    for sample in failing:
-        exact = np.abs(exact_of(prober, sample))
-        eps = prober.problem(sample).dtype_range.eps
-        unit = np.maximum(exact * eps, 1e-30) if eps else 1
-        shortfalls.append(((exact - np.abs(sample.output)) / unit).ravel())
-    ulps = np.concatenate(shortfalls)
-    if ulps.clip(-1, 2).mean() > 0.1 and np.mean((ulps > -0.01) & (ulps < 1.01)) > 0.99:
-        return arithmetic_fault("truncation", "truncates")
-    return None
+    own = prober.profile.spec
+    others = [*specs.neighbours(own, any(each.case.scale for each in failing)), *library_specs(own)]
+    return (_Convention(spec, spec_model(prober.profile, spec).statement) for spec in dict.fromkeys(others))
 
 
 def _lost_terms(prober: Prober, failing: Sequence[Sample]) -> Statement | None:
@@ -98,13 +82,14 @@ def _lost_terms(prober: Prober, failing: Sequence[Sample]) -> Statement | None:
     return None
 
 
-def _grid_conventions(own: Spec, failing: Sequence[Sample]) -> Iterator[Hypothesis]:
+def _grid_conventions(prober: Prober, failing: Sequence[Sample]) -> Iterator[_Convention]:
+    own = prober.profile.spec
     is_aligned = own.coords == "align_corners"
     other = own.changed(coords="half_pixel" if is_aligned else "align_corners")
-    yield Hypothesis(other, Statement("grid:alignment", "grid-alignment", {"align_corners": not is_aligned}))
-    yield Hypothesis(own, Statement("grid:output-order", "grid-output-order"), _with_output_reversed)
-    yield Hypothesis(own, Statement("grid:input-order", "grid-input-order"), _with_theta_reversed)
-    yield Hypothesis(own, Statement("grid:order", "grid-order"), _with_both_reversed)
+    yield _Convention(other, Statement("grid:alignment", "grid-alignment", {"align_corners": not is_aligned}))
+    yield _Convention(own, Statement("grid:output-order", "grid-output-order"), _with_output_reversed)
+    yield _Convention(own, Statement("grid:input-order", "grid-input-order"), _with_theta_reversed)
+    yield _Convention(own, Statement("grid:order", "grid-order"), _with_both_reversed)
 
 
 def _with_both_reversed(sample: Sample) -> Sample:
@@ -123,9 +108,8 @@ def _with_theta_reversed(sample: Sample) -> Sample:
 
 
 _SUSPECTS = {
-    Resize.name: _Suspects(_other_specs, first=(truncation,)),
     Gradient.name: _Suspects(
-        _other_specs, last=(_lost_terms,), by_kind={"tie": Statement("gradient:ties", "gradient-ties")}
+        _other_specs, _lost_terms, by_kind={"tie": Statement("gradient:ties", "gradient-ties")}
     ),
     AffineGrid.name: _Suspects(_grid_conventions),
 }

@@ -1,6 +1,6 @@
 """Shrinking a failing case of any operator: first its form and its lengths, then its values."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 from msgspec.structs import replace
@@ -10,90 +10,78 @@ from ...backends.declaration import DEFAULT_ENVIRONMENT
 from ...conformance.cases.case import NONFINITE, Case
 from ...conformance.judge.sample import Array
 from ...conformance.operators.registry import operator_of
-from ...reference import InputError
-from ..probe.prober import Example, Prober
+from ..probe.prober import Example
+from .choosing import LARGEST_PROBE
+from .trials import Trials
 
 MOST_TRIALS = 400
+# Above so many values, a step must save this share of them. A boundary is closed in on by halving, later.
+LEAST_SAVINGS = ((LARGEST_PROBE, 0.3), (1000, 0.1))
 # Values are zeroed in runs that are no shorter than this part of the input.
 MOST_RUNS = 32
 
 
-def shrink(prober: Prober, example: Example, is_same_fault: Callable[[Example], bool]) -> Example:
-    shrinker = _Shrinker(prober, example, is_same_fault)
-    shrinker.simplify_case()
-    is_law = shrinker.smallest.finding.kind in ("bias", "flat")  # a law is about its own kind of input
-    if shrinker.smallest.source.size and not is_law:
-        shrinker.simplify_values()
-    return shrinker.smallest
+def shrink_case(trials: Trials, example: Example) -> Example:
+    """Return the simplest example that has the same fault, with the input that its case makes."""
+    trials.smallest, tried = example, {example.case}
+    while len(tried) < MOST_TRIALS:
+        for case in _simpler(trials, trials.smallest.case):
+            if case in tried or trials.has_tried(case):
+                continue
+            tried.add(case)
+            before, trials.smallest = trials.smallest, None
+            trials.fails(case)
+            if trials.smallest:
+                break
+            trials.smallest = before
+        else:
+            break
+    return trials.smallest
 
 
-class _Shrinker:
-    """Holds the smallest example so far."""
+def _simpler(trials: Trials, case: Case) -> Iterator[Case]:
+    prober = trials.prober
+    if not prober.keeps_environment:
+        yield replace(case, environment=DEFAULT_ENVIRONMENT)
+    saving = next((share for values, share in LEAST_SAVINGS if case.values > values), 0)
+    for each in operator_of(case).simpler(case, prober.profile.spec):
+        if each.values == case.values or each.values <= (1 - saving) * case.values:
+            yield each
 
-    def __init__(self, prober: Prober, example: Example, is_same_fault: Callable[[Example], bool]) -> None:
-        self.smallest = example
-        self._prober, self._is_same_fault = prober, is_same_fault
-        self._tried = {example.case}
-        self._trials = 0
 
-    def simplify_case(self) -> None:
-        while any(self._attempt(case) for case in self._untried_cases()):
-            pass
+def shrink_values(trials: Trials, example: Example) -> Example:
+    """Zero ever shorter runs of the input, and then try round numbers for what is left."""
+    is_law = example.finding.kind in ("bias", "flat")  # a law is about its own kind of input
+    if is_law or not 0 < example.source.size <= 4 * LARGEST_PROBE:
+        return example
+    if zeroed := _with_values(trials, example, np.zeros_like(example.source)):
+        return zeroed
+    run = size = example.source.size
+    while run > max(1, size // MOST_RUNS):
+        run = -(-run // 2)
+        for start in range(0, size, run):
+            values = example.source.flatten()
+            if values[start : start + run].any():
+                values[start : start + run] = 0
+                example = _with_values(trials, example, values.reshape(example.source.shape)) or example
+    rounder = (_with_values(trials, example, values) for values in _rounder(example.source))
+    return next(filter(None, rounder), example)
 
-    def _untried_cases(self) -> Iterator[Case]:
-        case = self.smallest.case
-        simpler = list(operator_of(case).simpler(case, self._prober.profile.spec))
-        if not self._prober.keeps_environment:
-            simpler.insert(0, replace(case, environment=DEFAULT_ENVIRONMENT))
-        for each in simpler:
-            if each not in self._tried:
-                self._tried.add(each)
-                yield each
 
-    def simplify_values(self) -> None:
-        """Zero ever shorter runs, and then try round numbers for what is left."""
-        if self._attempt_values(np.zeros_like(self.smallest.source)):
-            return
-        run = size = self.smallest.source.size
-        while run > max(1, size // MOST_RUNS):
-            run = -(-run // 2)
-            for start in range(0, size, run):
-                values = self.smallest.source.flatten()
-                if values[start : start + run].any():
-                    values[start : start + run] = 0
-                    self._attempt_values(values.reshape(self.smallest.source.shape))
-        for values in _rounder(self.smallest.source):
-            if self._attempt_values(values):
-                return
-
-    def _attempt_values(self, source: Array) -> bool:
-        case = self.smallest.case
-        if case.content not in NONFINITE:  # no law may take these values for noise, or for a flat image
-            case = replace(case, content="wide")
-        if case.dtype == bfloat16.NAME:
-            source = bfloat16.rounded(source, case.dtype)
-        return self._attempt(case, source)
-
-    def _attempt(self, case: Case, source: Array | None = None) -> bool:
-        prober = self._prober
-        if self._trials > MOST_TRIALS or not prober.budget.has_calls or not prober.takes(case):
-            return False
-        try:
-            source = prober.input_for(case) if source is None else source
-        except InputError:  # the layout cannot hold it
-            return False
-        self._trials += 1
-        example = prober.example(case, source)
-        if example is None or not self._is_same_fault(example):
-            return False
-        self.smallest = example
-        return True
+def _with_values(trials: Trials, example: Example, source: Array) -> Example | None:
+    case = example.case
+    if case.content not in NONFINITE:  # no law may take these values for noise, or for a flat image
+        case = replace(case, content="wide")
+    if case.dtype == bfloat16.NAME:
+        source = bfloat16.rounded(source, case.dtype)
+    result = trials.result(case, source) if trials.prober.budget.affords(case.values, 2) else None
+    return result if isinstance(result, Example) else None
 
 
 def _rounder(values: Array) -> Iterator[Array]:
     """Yield the array with rounder numbers in it, the roundest first."""
     is_float = values.dtype.kind == "f"
-    top = 1 if is_float else np.iinfo(values.dtype).max
+    top = 1 if is_float else values.max()
     yield np.where(values != 0, top, 0).astype(values.dtype)
     if is_float:
         for digits in (0, 1, 2):

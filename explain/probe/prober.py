@@ -1,10 +1,12 @@
 """A profile under study: calling it on inputs of our choosing, and judging what comes back."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from contextlib import contextmanager
+from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
+from ...backends import bfloat16
 from ...backends.arithmetic import Arithmetic
 from ...backends.caller import Outcome
 from ...backends.declaration import DEFAULT_ENVIRONMENT, Backend, Profile
@@ -17,7 +19,7 @@ from ...conformance.operators.protocol import Sample as Sample
 from ...conformance.operators.registry import operator_of
 from ...conformance.operators.resize import resize_sample
 from ...conformance.plan.chunks import DERIVED, Comparison
-from ...conformance.run.evidence import Evidence, Trial, batches, gather, peer_trials, relaid
+from ...conformance.run.evidence import FATAL, Evidence, Trial, batches, gather, peer_trials, relaid
 from ...conformance.run.executor import Executor
 from ...conformance.run.verdicts import PeerFailed, call_finding, verdict_on
 from ...reference import InputError, Spec
@@ -25,6 +27,8 @@ from .budget import Budget
 
 # Starting a worker takes about as long as so many small calls.
 RESTART_CALLS = 300
+# And replacing a process that has crashed, about so many.
+CRASH_CALLS = 40
 # The budget is consulted after each so many calls.
 CALLS_AT_ONCE = 32
 
@@ -36,6 +40,12 @@ class Example(NamedTuple):
     source: Array
     finding: Finding
     evidence: Evidence | None = None
+
+    @classmethod
+    def of(cls, sample: Sample, finding: Finding) -> "Example":
+        """Return the example that a saved output makes."""
+        trial = Trial(sample.case, sample.source, Outcome(sample.output))
+        return cls(sample.case, sample.source, finding, Evidence(trial, {}, None))
 
     @property
     def output(self) -> Array | None:
@@ -72,8 +82,7 @@ class Prober:
         self.executor, self.backend, self.profile, self.check = executor, backend, profile, check
         self.budget = budget or Budget()
         self.keeps_environment = keeps_environment
-        # If true, a sample holds the output of the repeated call, where that differs from the first's.
-        self.samples_repeats = False
+        self._samples_repeats = False
         self.last_call_fault: Finding | None = None
 
     def load(self) -> LoadedCode:
@@ -83,6 +92,15 @@ class Prober:
         """Make the next call in a new process."""
         self.executor.close()
         self.budget.spend(RESTART_CALLS)
+
+    @contextmanager
+    def sampling_repeats(self, wanted: bool) -> Iterator[None]:
+        """If wanted, let a sample hold the output of the repeated call, where that is another."""
+        self._samples_repeats = wanted
+        try:
+            yield
+        finally:
+            self._samples_repeats = False
 
     def takes(self, case: Case) -> bool:
         """Whether a run could make this call."""
@@ -113,7 +131,7 @@ class Prober:
             self.budget.spend(values=case.values)
             if outcome.output is None:
                 self.last_call_fault = call_finding(outcome)
-            elif self.samples_repeats and outcome.repeat_output is not None:
+            elif self._samples_repeats and outcome.repeat_output is not None:
                 samples.append(Sample(case, source, outcome.repeat_output.copy()))
             else:
                 samples.append(Sample(case, source, outcome.output.copy()))
@@ -121,19 +139,36 @@ class Prober:
 
     def example(self, case: Case, source: Array | None = None) -> Example | None:
         """Make the call, and return it if it fails the check that is being studied."""
+        result = self.attempt(case, source)
+        return result if isinstance(result, Example) else None
+
+    def attempt(self, case: Case, source: Array | None = None) -> Example | Literal[False] | None:
+        """Make the call. Return it if it fails the check, False if it passes, and otherwise None."""
         source = self.input_for(case) if source is None else source
         self.budget.spend(2, 2 * case.values)
         evidence = next(gather(self.executor, self.backend, self.profile, [self.check], [case], [source]))
+        outcome = evidence.own.outcome
+        self.budget.spend(CRASH_CALLS * (outcome.kind in FATAL))
         try:
             verdict = verdict_on(self.profile, self.check, evidence)
         except PeerFailed:  # on a case of our own making
             return None
-        if not isinstance(verdict, Verdict) or verdict.finding is None:
+        if not isinstance(verdict, Verdict):
             return None
-        outcome = evidence.own.outcome
+        if verdict.finding is None:
+            return False
         if outcome.output is not None:  # it lies in the worker's memory, which the next call writes over
             outcome = outcome._replace(output=outcome.output.copy())
         return Example(case, source, verdict.finding, evidence._replace(own=Trial(case, source, outcome)))
+
+    def expected(self, case: Case, source: Array) -> Array | None:
+        """Return what the check compares with: its peer's output, or else the exact one, saturated."""
+        if self.check.peer:
+            return self.peer_output(case, source)
+        self.budget.spend(values=case.values)
+        exact: Array = operator_of(case).expected(self.profile, case, source)
+        dtype = bfloat16.array_dtype(case.result_dtype)
+        return exact if dtype.kind == "f" else exact.clip(*map(float, self.profile.spec.value_range(dtype)))
 
     def peer_output(self, case: Case, source: Array) -> Array | None:
         """Return what the check's peer makes of the same input, in the case's layout."""

@@ -4,16 +4,15 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ...conformance.cases.case import AXIS_WORDS
-from ...explain.probe.failure_conditions import Clause
+from ...backends.crashes.crash import Crash
+from ...conformance.cases.case import AXIS_WORDS, Case, size_text
+from ...explain.identify.tone import Tone
 from ...explain.probe.statements import Statement
 from ...reference import Spec
 from .. import spec_text
-from ..wording import plural
-from . import conditions, examples
+from . import clauses, crash_text, examples, measurements
 
-_ROUND = "the mean error is {mean:+.2f} {units}. Round to nearest."
-_WHERE = "The wrong values all lie"
+_BETWEEN = "The image between the two passes"
 _RIGHT = "It is a right resize, but not within the {policy} policy"
 
 # Each of these is filled in with the statement's facts.
@@ -39,59 +38,63 @@ TEMPLATES = {
     "not-refused": "It accepts a call that it should refuse.",
     "shape": "It returns the wrong shape.",
     "dtype": "It returns the wrong dtype.",
-    "history": "The result depends on the calls before it: something is kept from one call to the next.",
+    "not-repeated": (
+        "It failed in the run, but not in a new process, alone or after one of the calls that came before it."
+    ),
     "alignment": "The result depends on the input's address: it is wrong when the input is aligned.",
     "varies": "The result varies: it is right on one call, and wrong when that call is repeated.",
-    # Values, where no cause was found.
+    # Measurements.
     "value": "Values are out of bounds.",
-    "unexplained": "Values are out of bounds, and no change of Spec explains them.",
-    "unfinished": "Values are out of bounds, and time ran out before a cause was found. Try --case {family}.",
+    "constant": "Every wrong value is {value:.7g}.",
+    "constant-error": "Every wrong value is off by the same amount, {error:+.4g}.",
+    "fit-in-type": "Its outputs all fit in {dtype}, which is too narrow for the right ones.",
+    "only-ties": "It is wrong only at ties, where a pixel lies exactly between two outputs, or the reverse.",
     # A fixed policy, or a peer.
     "beyond-policy": _RIGHT + ": values differ by up to {error:,.6g}.",
     "beyond-peer": _RIGHT
     + " of {peer}: {dtype} values differ by up to {error:,.6g}, by rounding or pass order.",
-    "differs-from-peer": "Its values differ from those of {peer}, by up to {error:,.6g}.",
+    "other-tie": "It is a right resize, but breaks ties otherwise than {peer}. Away from ties, they agree.",
     "peer-is-wrong": (
         "For {dtype} it is a right resize, and {peer} is not, or means another: "
         "values differ by {error:,.6g}."
     ),
-    # Arithmetic.
-    "rounds-down": "It rounds down: " + _ROUND,
-    "rounds-toward-zero": "It rounds toward zero: " + _ROUND,
-    "rounds-up": "It rounds up: " + _ROUND,
-    "rounds-negatives-up": "It rounds negative values up: " + _ROUND,
-    "truncates": "It rounds toward zero. Round to nearest.",
-    "results-wrap": "Results beyond the type's range wrap around. Saturate them.",
-    "intermediate-overflows": (
-        "An intermediate value overflows: the same images pass with a sixteenth of the contrast."
-    ),
-    "narrow-type": "Values pass through {dtype}, which is too narrow for them.",
-    "narrow-input": "The input is rounded to {bits} bits of mantissa before it is filtered.",
-    "narrow-sums": "Its sums keep only about {bits:.0f} bits.",
-    "narrow-intermediate": "A sum or an intermediate image keeps only about {bits:.0f} bits.",
-    "narrow-share": "Each block's sum is multiplied by 1/count in float16, which is too coarse.",
+    # Models of arithmetic.
+    "rounds-down": "It rounds its results down, and not to nearest.",
+    "rounds-up": "It rounds its results up, and not to nearest.",
+    "truncates": "It rounds its results toward zero, and not to nearest.",
+    "rounds-negatives-up": "It adds a half and then rounds toward zero, which is wrong for negative results.",
+    "intermediate-rounds-down": _BETWEEN + " is rounded down, and not to nearest.",
+    "both-round-down": "Each pass rounds down, and not to nearest.",
+    "offset": "Its results are off by {offset:+.2g} before they are rounded.",
+    "gain": "Its results are {gain:.9g} times the right ones, as if its weights had that sum.",
+    "results-wrap": "Results beyond the type's range wrap around, and are not saturated.",
+    "intermediate-wraps": _BETWEEN + " wraps around where it leaves the type's range, and is not saturated.",
+    "both-wrap": "After each pass, values beyond the type's range wrap around, and are not saturated.",
+    "clamps-one-end": _BETWEEN + " is saturated only at the {end} of the type's range.",
+    "saturates-low": "Results below {limit:.9g} are raised to that.",
+    "saturates-high": "Results above {limit:.9g} are cut down to that.",
+    "other-signedness": "It takes its values as {taken_as}.",
+    "coarse-intermediate": _BETWEEN + " is {rounding} to a multiple of {step}.",
+    "coarse-results": "Its results are {rounding} to a multiple of {step}.",
+    "narrow-input": "The input is rounded to {bits} bits of mantissa, as in {dtype}, before it is filtered.",
+    "narrow-results": "Its results are rounded to {bits} bits of mantissa, as in {dtype}.",
+    "narrow-values": "Its input and results are rounded to {bits} bits of mantissa, as in {dtype}.",
+    "narrow-intermediate": _BETWEEN + " has only the precision of {dtype}.",
     "float-weights": "Its weights are rounded to {dtype}, which is too coarse.",
-    "fixed-point-weights": "Its weights are rounded to {bits} fractional bits, which is too coarse.",
-    "unnormalised": "Its weights do not sum to 1: the sum is off by up to {excess:+.2g}.",
-    "picks-drift": "It picks pixels near the right ones: its coordinates drift along the axis.",
-    "coordinates-off": "Its coordinates are off by up to about {pixels:.2g} pixel.",
-    # Regions.
-    "outer-line": _WHERE + " in the {end} {line}.",
-    "outer-lines": _WHERE + " in the {end} {depth} {line}s.",
-    "tile-start": _WHERE + " in {line} {index}, where a tile would start.",
-    "one-plane": _WHERE + " in {plane} {index}.",
-    "last-plane": _WHERE + " in the last {plane}.",
-    "later-planes": _WHERE + " in {plane} {index} and later ones.",
+    "fixed-point-weights": "Its weights are {rounding} to {bits} fractional bits, which is too coarse.",
+    "coarse-positions": "Its coordinates are {rounding} to {bits} fractional bits, which is too coarse.",
+    "coarse-step": "Its step is {rounding} to {bits} fractional bits, so its coordinates drift.",
+    "float32-positions": "Its coordinates are computed in float32, which is too coarse.",
     # Gradients and grids.
     "gradient-ties": "At a tie it does not use the pixel that its own forward pass used.",
     "gradient-zero": "It is all zeros.",
-    "gradient-borders": "Only the outermost pixels are wrong, as when taps beyond the edge are left out.",
-    "lost-terms": "Terms are lost, as when they are assigned: as little as {share:.0%} of the sum arrives.",
-    "extra-terms": "Terms are doubled, or not normalised: up to {share:.3g} times the sum arrives.",
+    "gradient-borders": "Only the outermost pixels are wrong.",
+    "lost-terms": "Terms are lost: as little as {share:.0%} of the sum arrives.",
+    "extra-terms": "Too much arrives: up to {share:.3g} times the sum.",
     "grid-alignment": "It computes the grid for align_corners={align_corners}.",
-    "grid-output-order": "It lists each point's coordinates in the opposite order. x is due first.",
-    "grid-input-order": "It multiplies theta by the axes in the opposite order. x is due first.",
-    "grid-order": "It takes the axes in the opposite order, in theta and in the result. x is due first.",
+    "grid-output-order": "It lists each point's coordinates in the opposite order. x should come first.",
+    "grid-input-order": "It multiplies theta by the axes in the opposite order. x should come first.",
+    "grid-order": "It takes the axes in the opposite order, in theta and in the result. x should come first.",
     # Remarks.
     "shared-defect": '{like} has a known defect on the same cases, "{name}": {reason}',
     "runs-alone": "In a new process, {id} runs. After the others, {message}.",
@@ -106,33 +109,72 @@ def sentence(statement: Statement) -> str:
 
 def without_counts(statement: Statement) -> str:
     """Word a statement so that it stays true when the same cause in other shards is joined to it."""
-    if statement.topic == "condition":
-        return f"Only when {conditions.words(statement.facts['clauses'])}."
-    if statement.topic == "retried":
-        return _retried(**statement.facts, shows_count=False)
+    if statement.topic in ("condition", "in-common", "reproduced"):
+        return COMPOSED[statement.topic](**statement.facts, shows_count=False)
     return sentence(statement)
 
 
-def _condition(clauses: Sequence[Clause], failing: int, passing: int) -> str:
-    share = f"{failing:,} of {failing + passing:,} such cases" if passing else "all such cases fail"
-    return f"Only when {conditions.words(clauses)} ({share})."
+def _other_spec(found: Spec, declared: Spec, like: str | None) -> str:
+    return spec_text.contrast(found, declared, like or "its declaration")
 
 
-def _other_spec(found: Spec, declared: Spec, like: str | None, is_conditional: bool = False) -> str:
-    contrast = spec_text.contrast(found, declared, like or "its declaration")
-    return f"There, {contrast[:1].lower()}{contrast[1:]}" if is_conditional else contrast
+def _tone(tone: Tone, spec: Statement | None) -> str:
+    parts = [sentence(spec)] if spec else []
+    if tone.order:
+        parts.append(f"Its output channels are the input's in the order {list(tone.order)}.")
+    if tone.gain or tone.offset:
+        gain, offset = (
+            ", ".join(f"{value:.5g}" for value in each) for each in (tone.gain or (1,), tone.offset or (0,))
+        )
+        parts.append(f"It multiplies each channel by [{gain}], and adds [{offset}].")
+    return " ".join(parts)
 
 
-def _retried(
-    hypothesis: Statement, changes: int, passed: int, tried: int, count: int, shows_count: bool = True
+def _on_axes(model: Statement, axes: str, in_region: bool) -> str:
+    text = sentence(model)
+    where = {"": "", "grows": "Along an axis that grows", "shrinks": "Along an axis that shrinks"}.get(axes)
+    where = "There" if in_region else f"Along the {AXIS_WORDS[axes]} only" if where is None else where
+    return f"{where}, {text[0].lower()}{text[1:]}" if where else text
+
+
+def _reproduced(
+    model: Statement, changes: int, passed: int, tried: int, count: int, shows_count: bool = True
 ) -> str:
-    """Say how many of `count` failures were tried again under a hypothesis, and how many then passed."""
+    """Say what came of trying failures again under a model. `changes` is 0 unless it is just another Spec."""
+    number = f" {tried:,}" if shows_count else ""
+    which = f"all{number}{' that were tried again' if tried < count else ''}"
+    if not changes or not passed:
+        outputs = f"the outputs of {which}" if count > 1 else "this output"
+        return f"{sentence(model)} The reference, with that put in, reproduces {outputs}."
+    outcome = f"{which} pass" if count > 1 else "it passes"
     if passed < tried:
-        return f"{sentence(hypothesis)} That explains {passed} of {tried} that were tried again."
-    number = f" {passed:,}" if shows_count else ""
-    which = " that were tried again" if passed < count else ""
-    outcome = f"all{number}{which} pass" if count > 1 else "it passes"
-    return f"{sentence(hypothesis)} With {'those changes' if changes > 1 else 'that one change'}, {outcome}."
+        outcome += ", or keep only a small part of their error"
+    return f"{sentence(model)} With {'those changes' if changes > 1 else 'that one change'}, {outcome}."
+
+
+def _rivals(rivals: Sequence[Statement]) -> str:
+    return f"It is a tie, since these outputs fit this as well: {' Or this: '.join(map(sentence, rivals))}"
+
+
+def _history(before: Case, shared: Sequence[str], different: Sequence[str]) -> str:
+    names = {
+        "source": "input size",
+        "size": "output size",
+        "channels": "channel count",
+        "batch": "batch size",
+    }
+    same, other = (" and ".join(names.get(field, field) for field in each) for each in (shared, different))
+    likeness = [f"the same {same}"] * bool(same) + [f"another {other}" if other else "other values"]
+    return (
+        "The result depends on earlier calls. In a new process the case passes alone, but fails after "
+        f"a call from {size_text(before.source)} to {size_text(before.size)}, which has {' and '.join(likeness)}."
+    )
+
+
+def _native_crash(crashes: Sequence[Crash], is_abort: bool) -> str:
+    first, *others = map(crash_text.sentence, crashes)
+    rest = [f"In other cases, i{each[1:]}" for each in others if each]
+    return " ".join([TEMPLATES["abort"] if is_abort else "It crashes.", first, *rest]).strip()
 
 
 def _dropped_taps(axis: str, source: int, size: int, output: int, pixel: int, weight: float) -> str:
@@ -140,15 +182,6 @@ def _dropped_taps(axis: str, source: int, size: int, output: int, pixel: int, we
         f"It leaves taps out: from {AXIS_WORDS[axis]} {source} to {size}, "
         f"output {output} takes nothing from pixel {pixel}, whose weight is {weight:.2g}."
     )
-
-
-def _periodic_lines(line: str, spans: Sequence[tuple[int, int]], period: int) -> str:
-    listed = ", ".join(f"{first} to {last}" if last > first else str(first) for first, last in spans)
-    return f"{_WHERE} in {line}s {listed} of every {period}."
-
-
-def _near_the_border(depth: int) -> str:
-    return f"{_WHERE} within {plural(depth, 'pixel')} of the border."
 
 
 def _forms(forms: Sequence[str]) -> str:
@@ -166,12 +199,17 @@ def _narrower_support(key: str, value: Any) -> str:
 
 # Each of these takes the statement's facts as keywords.
 COMPOSED: dict[str, Callable[..., str]] = {
-    "condition": _condition,
+    **measurements.SENTENCES,
+    "condition": clauses.only_when,
+    "in-common": clauses.in_common,
     "other-spec": _other_spec,
-    "retried": _retried,
+    "tone": _tone,
+    "on-axes": _on_axes,
+    "reproduced": _reproduced,
+    "rivals": _rivals,
+    "history": _history,
+    "native-crash": _native_crash,
     "dropped-taps": _dropped_taps,
-    "periodic-lines": _periodic_lines,
-    "near-the-border": _near_the_border,
     "forms": _forms,
     "narrower-support": _narrower_support,
     "smallest-resize": examples.smallest_resize,

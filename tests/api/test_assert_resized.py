@@ -101,7 +101,7 @@ def test_bfloat16_is_judged_in_its_own_precision():
 
 
 def test_the_cause_is_named():
-    with pytest.raises(AssertionError, match="It rounds toward zero"):
+    with pytest.raises(AssertionError, match="It rounds its results down"):
         assert_resized(photograph(), oracle(photograph(), 99, spec=LIKE).astype(np.uint8), LIKE)
     with pytest.raises(AssertionError, match='coordinate mapping is "align_corners"'):
         assert_resized(FLOATS, resize(FLOATS, (20, 30), spec="torch.bilinear-corners"), LIKE)

@@ -31,8 +31,10 @@ def names_the_cause(entry, plan, results):
     """Whether the largest cause states the planted one. A condition may be worded otherwise, or narrower."""
     labels = results.causes[0].labels if results.causes else ()
     kind, _, planted = entry.cause.partition(":")
-    if kind == "spec":
-        return any(label.startswith("spec:") and planted in label[5:].split(",") for label in labels)
+    if kind in ("spec", "where"):
+        return any(
+            label.startswith(kind) and planted in label.partition(":")[2].split(",") for label in labels
+        )
     if entry.cause == "conduct:exception":  # two exceptions are kinds of their own
         return bool({entry.cause, "conduct:memory", "conduct:not-implemented"} & set(labels))
     if kind != "when":

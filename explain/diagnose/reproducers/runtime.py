@@ -50,6 +50,7 @@ class GuardedCall:
 
     `view` and `out_view` are the length in bytes, the strides and the offset of the input and the output.
     Only a function that fills an output has the second. Calls with the same `name` share their memory.
+    `writable` is the shape and strides of the output's padded rows, if the function may write the padding.
     """
 
     def __init__(
@@ -64,6 +65,7 @@ class GuardedCall:
         alignment: int = 1,
         padding: int = 0,
         name: str = "",
+        writable: Any = None,
     ) -> None:
         self.name = name
         self.function, self.x, self.size, self.keywords, self.result = function, x, size, keywords, result
@@ -72,7 +74,9 @@ class GuardedCall:
         self.out = None
         if out_view:
             room = (*out_view, *self.margins)
-            self.out = PoisonedOutput(np, self.memory("output", out_view[0]), np.empty(*result), room)
+            self.out = PoisonedOutput(
+                np, self.memory("output", out_view[0]), np.empty(*result), room, writable
+            )
 
     def memory(self, purpose: str, length: int) -> GuardedBuffer:
         return guarded_memory(self.name + purpose, ((length + 2 * sum(self.margins)) >> 20) + 1)

@@ -17,7 +17,7 @@ from ....backends import bfloat16, catalog
 from ....backends.calls import Call
 from ....backends.forms import UNSUPPORTED
 from ....backends.transport.recovery import DEFAULT_TIMEOUT
-from ....backends.views import place, place_output
+from ....backends.views import place, place_output, writable_bytes
 from ....backends.worker import loading
 from ....conformance.cases.case import Case
 from ....conformance.cases.forms import must_raise
@@ -191,12 +191,16 @@ class ScriptWriter:
         options: dict[str, Any] = {"result": (shape, dtype)}
         if name != "call":
             options["name"] = name
-        if call.view != "contiguous":
-            options["view"] = tuple(place(call.view, array.shape, array.itemsize, call.layout))
+        if call.view != "contiguous" or table.rows:
+            options["view"] = tuple(place(call.view, array.shape, array.itemsize, call.layout, table.rows))
         if self._prober.profile.takes_output:
-            options["out_view"] = tuple(place_output(call.view, shape, np.dtype(dtype).itemsize, call.layout))
-        if (table.alignment, table.padding) != (1, 0):
-            options |= {"alignment": table.alignment, "padding": table.padding}
+            placement = place_output(call.view, shape, np.dtype(dtype).itemsize, call.layout, table.rows)
+            options["out_view"] = tuple(placement)
+            if writable := writable_bytes(placement, shape, call.layout, table.rows):
+                options["writable"] = writable
+        alignment = max(table.alignment, table.row_alignment)
+        if (alignment, table.padding) != (1, 0):
+            options |= {"alignment": alignment, "padding": table.padding}
         made = self._use(
             runtime.GuardedCall, "function", "x", repr(call.size), self._keywords(call), **options
         )

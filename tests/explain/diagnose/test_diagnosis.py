@@ -138,20 +138,14 @@ def test_joined_causes_lose_the_counts_of_one_shard(project, gate):
     assert joined.count == 2 * cause.count
 
 
-def test_a_step_cannot_spend_more_than_its_share_and_an_overdraft_has_an_end():
+def test_a_step_cannot_spend_more_than_its_share():
     budget = Budget(100)
     with budget.share(0.25):
-        budget.spend(25)
+        budget.spend(20)
+        assert (budget.affords(40_000), budget.affords(50_000)) == (True, False)
+        budget.spend(5)
         assert not budget.has_calls
-    assert budget.has_calls
-    budget.spend(75)
-    granted = 0
-    for _ in range(10):
-        with budget.overdraft(10):
-            while budget.has_calls:
-                budget.spend()
-                granted += 1
-    assert granted == 30
+    assert budget.affords(0, calls=75)
 
 
 def test_assert_resized_names_the_other_spec():

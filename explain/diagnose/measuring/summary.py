@@ -1,0 +1,58 @@
+"""All that can be measured of wrong values that no model explains, the most telling first."""
+
+from collections.abc import Sequence
+
+from ....conformance.cases.case import Case
+from ....conformance.results.records import Failure
+from ...probe.prober import Prober
+from ...probe.statements import Statement
+from ..choosing import LARGEST_PROBE, affordable, clearest
+from . import regions, values
+from .errors import Errors, errors_of
+from .impulses import measurements
+
+CLEAR_CASES, OTHER_CASES = 3, 14
+ONLY_TIES = Statement("tie:wrong-side", "only-ties")
+
+
+def measured(prober: Prober, members: Sequence[Failure], cases: Sequence[Case]) -> list[Statement]:
+    """Say where the wrong values lie and what they are. `cases` are all that are known to fail."""
+    # One huge value would drown the errors of all the others, and a NaN has no size.
+    usual = [case for case in cases if case.is_plain and case.content != "outlier"] or list(cases)
+    clear = clearest(usual, CLEAR_CASES)
+    errors: list[Errors] = []
+    with prober.budget.share(0.4):
+        for case in dict.fromkeys([*clear, *affordable(usual, OTHER_CASES)]):
+            is_affordable = prober.budget.affords(case.values, 5) and (
+                case.values <= LARGEST_PROBE or len(errors) < 2
+            )
+            example = prober.example(case) if is_affordable else None
+            errors += filter(None, [example and errors_of(prober, example)])
+    return (
+        described(prober, errors, members, [each for each in errors if each.case in clear]) if errors else []
+    )
+
+
+def described(
+    prober: Prober, errors: Sequence[Errors], members: Sequence[Failure], clear: Sequence[Errors] = ()
+) -> list[Statement]:
+    """Describe some wrong outputs. The function is called again only at the cases of the `clear` ones."""
+    found = regions.regions_of(errors, members, prober.profile.spec) if len(errors) > 1 else []
+    where = [regions.statement_of(found)] if found else []
+    what = (
+        values.constant(errors, members)
+        or values.displaced(clear or errors[:1])
+        or values.narrow_type(errors)
+    )
+    is_callable = prober.executor.is_live and clear and clear[0].case.is_plain
+    statements = [what] if what else measurements(prober, clear) if is_callable else []
+    if not found and _is_gross(errors[0]):
+        statements += regions.extent_of(errors[0])
+    is_at_ties = members and all(each.finding.only_ties or each.finding.kind == "tie" for each in members)
+    return [*[ONLY_TIES] * bool(is_at_ties), *where, *statements]
+
+
+def _is_gross(errors: Errors) -> bool:
+    """Whether the errors are so large that the lines without any must be right, and not just lucky."""
+    gaps = abs(errors.got[errors.wrong].astype(float) - errors.expected[errors.wrong])
+    return bool((~(gaps <= 4 * errors.tolerance)).mean() > 0.7)

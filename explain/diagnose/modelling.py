@@ -1,0 +1,180 @@
+"""Parting wrong values into those that a model explains, and the rest."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from ...conformance.cases.case import Case
+from ...conformance.results.records import Failure
+from ...reference import parse_layout
+from ..probe.prober import Example, Prober, Sample
+from ..probe.statements import Statement
+from .choosing import LARGEST_PROBE, affordable, clearest, spread
+from .indices import worst_place
+from .measuring import regions
+from .measuring.errors import errors_of
+from .models.model import Model, Patch
+from .models.other_specs import change_count, identified_by_calls, identified_in
+from .models.search import Match, best_match, known_fault
+from .sorting import sort_failures
+
+SAMPLES, PASSING_SAMPLES = 12, 30
+# Probes of `identify`'s own choosing can show a fault only if this share of the cases do.
+WIDESPREAD = 0.25
+# A model that reproduces this share of the examples ends the search.
+MOST_EXAMPLES = 0.7
+# Faults whose errors differ by this factor are not one fault.
+DISTINCT = 8
+
+
+class Modelled(NamedTuple):
+    """The failures that a model explains, and the statements of it."""
+
+    model: Model
+    members: list[Failure]
+    statements: list[Statement]
+    # False if some passing cases lack the error that it predicts, so that it has a condition.
+    holds_throughout: bool
+
+
+def patch_of(prober: Prober, example: Example) -> Patch:
+    return Patch(prober, example.sample, worst_place(example.case, example.finding))
+
+
+def failing_again(prober: Prober, members: Sequence[Failure]) -> tuple[list[Example], int]:
+    """Call some failures again, the clearest first. Return those that fail, and how many were called."""
+    cases = [each.case for each in members]
+    some = affordable(cases, SAMPLES - 3)
+    chosen = [*clearest([case for case in cases if case.values <= some[-1].values], 3), *some]
+    examples, called = [], 0
+    for case in dict.fromkeys(chosen):
+        if prober.budget.affords(case.values, 2 + 6 * bool(examples)):
+            example, called = prober.example(case), called + 1
+            examples += [example] if example and example.output is not None else []
+    return examples, called
+
+
+def modelled(
+    prober: Prober, members: Sequence[Failure], examples: Sequence[Example], passing: Sequence[Case]
+) -> Modelled | None:
+    """Find a model of the `examples` that holds for fresh outputs too, and the failures that it explains."""
+
+    def likeliest_first() -> Iterator[tuple[Match, list[Statement]]]:
+        of_some = []
+        for match, where in _matches(prober, members, examples, len(passing)):
+            if match and len(match.patches) >= MOST_EXAMPLES * len(examples):
+                yield match, where
+            elif match:
+                of_some.append((match, where))
+        yield from sorted(of_some, key=lambda pair: -len(pair[0].patches))
+
+    for match, where in likeliest_first():
+        if _holds_afresh(prober, match) and (found := _with_members(prober, match, members, passing)):
+            return found._replace(statements=[*where, *found.statements])
+    return None
+
+
+def _matches(
+    prober: Prober, members: Sequence[Failure], examples: Sequence[Example], passing: int
+) -> Iterator[tuple[Match | None, list[Statement]]]:
+    """Yield the best model of each search, the cheapest search first, with the region that it is about."""
+    spec, patches = prober.profile.spec, [patch_of(prober, each) for each in examples]
+    with prober.budget.share(0.6):
+        match = known_fault(prober, patches)
+    yield match, []
+    small = [each for each in examples if each.case.values <= LARGEST_PROBE]
+    errors = list(filter(None, (errors_of(prober, each) for each in small)))
+    if len(errors) > 1 and (found := regions.regions_of(errors, members, spec)):
+        with prober.budget.share(0.4):
+            match = known_fault(prober, patches, partial(regions.mask_of, found, spec))
+        yield match, [regions.statement_of(found)]
+    # Another Spec, if it is none of the listed ones, moves a good part of the values.
+    elif errors and median(each.wrong.mean() for each in errors) > 0.05 and prober.budget.has_calls:
+        with prober.budget.share(0.5):
+            if prober.executor.is_live and len(members) >= WIDESPREAD * (len(members) + passing):
+                models = identified_by_calls(prober)
+            else:
+                models = identified_in(
+                    prober.profile,
+                    [each.sample for each in small[:3] if each.case.values <= LARGEST_PROBE // 10],
+                )
+        yield best_match(prober, models, patches), []
+
+
+def _holds_afresh(prober: Prober, match: Match) -> bool:
+    """Test a model on inputs that it was not chosen for. Turning an image keeps its kind of content."""
+    if not prober.executor.is_live:
+        return len(match.patches) > 2
+    verdicts = []
+    for patch in match.patches[:3]:
+        case, source, _ = patch.sample
+        axes = parse_layout(case.layout).spatial
+        if verdicts and not prober.budget.affords(case.values, 8):
+            break
+        example = prober.example(case, np.roll(np.flip(source, axes), 1, axes[-1]))
+        if example and example.output is not None:
+            verdicts.append(patch_of(prober, example).is_explained_by(match.model))
+    return bool(verdicts) and all(verdicts)
+
+
+def _with_members(
+    prober: Prober, match: Match, members: Sequence[Failure], passing: Sequence[Case]
+) -> Modelled | None:
+    model, rivals = match.model, list(match.rivals)
+
+    def kind_of(failure: Failure, sample: Sample) -> str:
+        patch = Patch(prober, sample, worst_place(failure.case, failure.finding))
+        kind = (
+            "passes"
+            if patch.passes_under(model)
+            else "explained"
+            if patch.is_explained_by(model)
+            else "other"
+        )
+        if kind == "other":
+            return "unaffected" if patch.misfit(model).power <= 1.05 * patch.error.power else kind
+        rivals[:] = [each for each in rivals if patch.is_explained_by(each)]
+        passed.append(kind == "passes")
+        return "explained"
+
+    passed: list[bool] = []
+    with prober.budget.share(0.6):
+        kinds, tried = sort_failures(prober, members, kind_of)
+    explained, against = kinds["explained"], kinds["other"]
+    # A model that the other failures contradict may only coincide with their fault on some cases.
+    if not explained or (len(against) > 0.05 * len(explained) and not _are_distinct(explained, against)):
+        return None
+    small = [case for case in passing if case.is_plain and case.values <= LARGEST_PROBE // 10]
+    others = [Patch(prober, sample) for sample in prober.samples(spread(small, PASSING_SAMPLES))]
+    contradicted = sum(each.contradicts(model) for each in others)
+    rivals = [rival for rival in rivals if sum(each.contradicts(rival) for each in others) <= contradicted]
+    statements = reproduction(prober, model, rivals, sum(passed), tried["explained"], len(explained))
+    return Modelled(model, explained, statements, contradicted <= 0.05 * len(others))
+
+
+def reproduction(
+    prober: Prober, model: Model, rivals: Sequence[Model], passed: int, tried: int, count: int
+) -> list[Statement]:
+    """State a model of `count` failures. It explains all that were `tried`, and some have `passed`."""
+    changes = change_count(prober.profile.spec, model.spec) if model.spec and model.is_another_spec else 0
+    facts = {"model": _stated(model), "changes": changes, "passed": passed, "tried": tried, "count": count}
+    tie = [Statement("", "rivals", {"rivals": list(map(_stated, rivals))})] if rivals else []
+    return [Statement(model.statement.label, "reproduced", facts), *tie]
+
+
+def _stated(model: Model) -> Statement:
+    """Return a model's statement, with the axes that it is about."""
+    facts = {"axes": model.axes, "model": model.statement, "in_region": model.region is not None}
+    return replace(model.statement, topic="on-axes", facts=facts)
+
+
+def _are_distinct(some: Sequence[Failure], others: Sequence[Failure]) -> bool:
+    """Whether two sets of failures plainly differ: in the size of their errors, or in their dtypes."""
+    small, large = sorted(median(each.finding.error for each in side) for side in (some, others))
+    return large > DISTINCT * small or not {each.case.dtype for each in some} & {
+        each.case.dtype for each in others
+    }

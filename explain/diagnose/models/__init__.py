@@ -1,0 +1,1 @@
+"""Causes as models: the reference with one fault put in, which must reproduce the wrong outputs."""

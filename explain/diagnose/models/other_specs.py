@@ -1,0 +1,122 @@
+"""Another Spec, gain or channel order as the model of a fault."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, partial
+
+import numpy as np
+
+from ....backends import catalog
+from ....backends.declaration import Profile
+from ....conformance.cases.case import Case
+from ....conformance.judge.sample import Array
+from ....reference import InputError, Spec, parse_layout
+from ... import specs
+from ...identify.identification import identify, identify_seen
+from ...identify.identity import Identity
+from ...identify.subject import Seen, View
+from ...identify.tone import Tone
+from ...probe.prober import Prober, Sample
+from ...probe.statements import Statement
+from .model import Model
+
+
+def spec_model(profile: Profile, spec: Spec) -> Model:
+    """Return the model that a resize means this Spec, and not the profile's."""
+    changes = specs.changes(profile.spec, spec)
+    label = ",".join(f"{field}={specs.literal(value)}" for field, value in changes.items()).replace('"', "")
+    facts = {"found": spec, "declared": profile.spec, "like": profile.like}
+    return Model(Statement(f"spec:{label}", "other-spec", facts), spec)
+
+
+def change_count(own: Spec, other: Spec) -> int:
+    """Count the changes between two Specs. A new kernel's parameters come with it."""
+    changed = set(specs.changes(own, other))
+    return len(changed - set(other.traits.parameters) if "kernel" in changed else changed)
+
+
+@lru_cache(maxsize=8)
+def library_specs(own: Spec) -> list[Spec]:
+    """List what the libraries mean, the nearest to a Spec first."""
+    others = dict.fromkeys(
+        _adopted(own, each.spec) for each in catalog.library_profiles() if not each.spec.crops
+    )
+    return sorted((each for each in others if each != own), key=partial(change_count, own))
+
+
+def _adopted(own: Spec, other: Spec) -> Spec:
+    """Return a Spec that computes what the other does, and otherwise keeps the fields of our own."""
+    try:
+        return own.changed(**specs.changes(own, other))
+    except InputError:
+        return other
+
+
+def with_one_change_undone(own: Spec, other: Spec) -> Iterator[Spec]:
+    for field in specs.changes(own, other):
+        try:
+            yield other.changed(**{field: getattr(own, field)})
+        except InputError:  # the fields that are left do not go together
+            continue
+
+
+def spec_of_peer(prober: Prober, cases: Sequence[Case]) -> Spec | None:
+    """Find a Spec under which the peer's outputs for all of these cases pass."""
+    samples = []
+    for case in cases:
+        source = prober.input_for(case)
+        output = prober.peer_output(case, source) if prober.budget.affords(case.values, 20) else None
+        if output is not None:
+            samples.append(Sample(case, source, output))
+
+    def candidates() -> Iterator[Spec]:
+        yield from (prober.profile.spec, *library_specs(prober.profile.spec))
+        found = identified_in(prober.profile, samples[-4:])
+        yield from (model.spec for model in found if model.spec and model.is_another_spec)
+
+    # The inputs of a Spec with alpha are made otherwise, so the run's failures could not be repeated.
+    usable = (spec for spec in candidates() if not (spec.has_alpha or spec.bit_depth)) if samples else ()
+    return next((spec for spec in usable if all(prober.passes(each, spec) for each in samples)), None)
+
+
+def identified_by_calls(prober: Prober) -> list[Model]:
+    """Return what `identify` finds on its own probes."""
+    try:
+        return _models_of(prober.profile, identify(prober))
+    except InputError:  # it cannot be probed
+        return []
+
+
+def identified_in(profile: Profile, samples: Sequence[Sample]) -> list[Model]:
+    """Return what `identify` finds in these calls, where no others can be made or would show the fault."""
+    seen = [
+        Seen(View(case.source, case.size), *(parse_layout(case.layout).unpack(each)[0] for each in arrays))
+        for case, *arrays in samples
+        if not case.scale
+    ]
+    return _models_of(profile, identify_seen(profile.name, seen)) if seen else []
+
+
+def _models_of(profile: Profile, identity: Identity) -> list[Model]:
+    found = [_adopted(profile.spec, each) for each in (identity.spec, *identity.alternatives) if each]
+    if not identity.tone:
+        return [spec_model(profile, spec) for spec in found if spec != profile.spec]
+    return [_with_tone(profile, spec, identity.tone) for spec in found if not identity.tone.curve]
+
+
+def _with_tone(profile: Profile, spec: Spec, tone: Tone) -> Model:
+    other = spec_model(profile, spec).statement if spec != profile.spec else None
+    label = "tone:channel-order" if tone.order else "tone:gain"
+    return Model(Statement(label, "tone", {"tone": tone, "spec": other}), spec, result=partial(_toned, tone))
+
+
+def _toned(tone: Tone, values: Array) -> Array:
+    """Apply a tone. What is the same for every channel also holds for other counts of them."""
+    count = values.shape[-1]
+    if len(tone.order) == count:
+        values = values[..., list(tone.order)]
+    elif tone.order and list(tone.order) == sorted(tone.order, reverse=True):
+        values = values[..., ::-1]
+    gain, offset = (
+        np.resize(each or default, count) for each, default in ((tone.gain, 1.0), (tone.offset, 0.0))
+    )
+    return np.asarray(values * gain + offset)
