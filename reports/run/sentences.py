@@ -10,7 +10,8 @@ from ...explain.identify.tone import Tone
 from ...explain.probe.statements import Statement
 from ...reference import Spec
 from .. import spec_text
-from . import clauses, crash_text, examples, measurements
+from ..compare import measurement_text
+from . import conditions, crash_text, examples, measurements
 
 _BETWEEN = "The image between the two passes"
 _RIGHT = "It is a right resize, but not within the {policy} policy"
@@ -119,15 +120,7 @@ def _other_spec(found: Spec, declared: Spec, like: str | None) -> str:
 
 
 def _tone(tone: Tone, spec: Statement | None) -> str:
-    parts = [sentence(spec)] if spec else []
-    if tone.order:
-        parts.append(f"Its output channels are the input's in the order {list(tone.order)}.")
-    if tone.gain or tone.offset:
-        gain, offset = (
-            ", ".join(f"{value:.5g}" for value in each) for each in (tone.gain or (1,), tone.offset or (0,))
-        )
-        parts.append(f"It multiplies each channel by [{gain}], and adds [{offset}].")
-    return " ".join(parts)
+    return " ".join([*([sentence(spec)] if spec else []), measurement_text.tone(tone)])
 
 
 def _on_axes(model: Statement, axes: str, in_region: bool) -> str:
@@ -177,13 +170,6 @@ def _native_crash(crashes: Sequence[Crash], is_abort: bool) -> str:
     return " ".join([TEMPLATES["abort"] if is_abort else "It crashes.", first, *rest]).strip()
 
 
-def _dropped_taps(axis: str, source: int, size: int, output: int, pixel: int, weight: float) -> str:
-    return (
-        f"It leaves taps out: from {AXIS_WORDS[axis]} {source} to {size}, "
-        f"output {output} takes nothing from pixel {pixel}, whose weight is {weight:.2g}."
-    )
-
-
 def _forms(forms: Sequence[str]) -> str:
     return f"The calls are: {', '.join(forms)}."
 
@@ -200,8 +186,8 @@ def _narrower_support(key: str, value: Any) -> str:
 # Each of these takes the statement's facts as keywords.
 COMPOSED: dict[str, Callable[..., str]] = {
     **measurements.SENTENCES,
-    "condition": clauses.only_when,
-    "in-common": clauses.in_common,
+    "condition": conditions.only_when,
+    "in-common": conditions.in_common,
     "other-spec": _other_spec,
     "tone": _tone,
     "on-axes": _on_axes,
@@ -209,7 +195,6 @@ COMPOSED: dict[str, Callable[..., str]] = {
     "rivals": _rivals,
     "history": _history,
     "native-crash": _native_crash,
-    "dropped-taps": _dropped_taps,
     "forms": _forms,
     "narrower-support": _narrower_support,
     "smallest-resize": examples.smallest_resize,

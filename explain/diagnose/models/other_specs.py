@@ -9,11 +9,11 @@ from ....backends import catalog
 from ....backends.declaration import Profile
 from ....conformance.cases.case import Case
 from ....conformance.judge.sample import Array
-from ....reference import InputError, Spec, parse_layout
+from ....reference import InputError, Spec
 from ... import specs
 from ...identify.identification import identify, identify_seen
 from ...identify.identity import Identity
-from ...identify.subject import Seen, View
+from ...identify.subject import Seen
 from ...identify.tone import Tone
 from ...probe.prober import Prober, Sample
 from ...probe.statements import Statement
@@ -88,25 +88,31 @@ def identified_by_calls(prober: Prober) -> list[Model]:
 
 def identified_in(profile: Profile, samples: Sequence[Sample]) -> list[Model]:
     """Return what `identify` finds in these calls, where no others can be made or would show the fault."""
-    seen = [
-        Seen(View(case.source, case.size), *(parse_layout(case.layout).unpack(each)[0] for each in arrays))
-        for case, *arrays in samples
-        if not case.scale
-    ]
-    return _models_of(profile, identify_seen(profile.name, seen)) if seen else []
+    seen = list(map(Seen.of, samples))
+    return _models_of(profile, identify_seen(profile.name, seen, [profile.spec])) if seen else []
 
 
 def _models_of(profile: Profile, identity: Identity) -> list[Model]:
     found = [_adopted(profile.spec, each) for each in (identity.spec, *identity.alternatives) if each]
     if not identity.tone:
         return [spec_model(profile, spec) for spec in found if spec != profile.spec]
-    return [_with_tone(profile, spec, identity.tone) for spec in found if not identity.tone.curve]
+    return [_with_tone(profile, spec, identity.tone, *identity.arithmetic) for spec in found]
 
 
-def _with_tone(profile: Profile, spec: Spec, tone: Tone) -> Model:
+def _with_tone(profile: Profile, spec: Spec, tone: Tone, dtype: str) -> Model:
     other = spec_model(profile, spec).statement if spec != profile.spec else None
-    label = "tone:channel-order" if tone.order else "tone:gain"
-    return Model(Statement(label, "tone", {"tone": tone, "spec": other}), spec, result=partial(_toned, tone))
+    label = f"tone:{tone.curve or ('gain' if tone.gain else 'channel-order')}"
+    model = Model(Statement(label, "tone", {"tone": tone, "spec": other}), spec, result=partial(_toned, tone))
+    if not tone.curve:
+        return model
+    white = spec.full_scale(dtype)
+
+    def curved(values: Array) -> Array:
+        return tone.shapers()[0](values / white) * white
+
+    if tone.curve_comes == "before":
+        return model._replace(source=curved)
+    return model._replace(result=lambda values: _toned(tone, curved(values)))
 
 
 def _toned(tone: Tone, values: Array) -> Array:
