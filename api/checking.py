@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .backends.transport.process import IN_WORKER
 from .callables import Backend, name_of
-from .conformance.plan.planning import Request, make_plan
+from .conformance.plan.planning import Request
 from .conformance.plan.targets import FunctionOptions
 from .conformance.results.records import Results
 from .frontends import gate, saving
@@ -16,7 +16,7 @@ from .reference import InputError
 
 def run(
     *backends: Backend,
-    like: str | None = None,
+    like: Backend | None = None,
     layout: str | Sequence[str] = (),
     dtype: str | Sequence[str] = (),
     channels: Sequence[int] = (),
@@ -41,7 +41,9 @@ def run(
         )
     request = Request(
         backends=tuple(map(name_of, backends)),
-        function=FunctionOptions(like, _several(layout), _several(dtype), tuple(channels), contiguous),
+        function=FunctionOptions(
+            name_of(like) if like else None, _several(layout), _several(dtype), tuple(channels), contiguous
+        ),
         config=Path(config) if config else None,
         matrix=str(matrix) if matrix else None,
         policy=policy,
@@ -53,7 +55,9 @@ def run(
         timeout=timeout,
     )
     with saving.results_folder(Path(out)) if out else nullcontext():
-        results = gate.check(make_plan(request), jobs, stop_at_first, out=Path(out) if out else None).results
+        results = gate.check(
+            gate.plan_of(request), jobs, stop_at_first, out=Path(out) if out else None
+        ).results
         if out:
             saving.save(results, Path(out))
     if results.stopped == "interrupted":

@@ -96,6 +96,22 @@ def conclude(results: "Results", files: Mapping[str, str], text: str, out: Path)
     sys.exit(results.exit_status)
 
 
+def conclude_diff(
+    results: "Struct", files: Mapping[str, str], text: str, error: str, as_json: bool, out: Path
+) -> NoReturn:
+    """Save and show a diff. It is an error only if something was not compared."""
+    from ..reports import folder
+
+    if as_json:
+        folder.write_results(results, files, out)
+        print_json(results)
+    else:
+        save_and_show(results, files, text, out)
+    if error:
+        complain(error)
+    sys.exit(2 if error else 0)
+
+
 def conclude_run(results: "Results", out: Path) -> NoReturn:
     from ..reports.run import report
     from . import saving

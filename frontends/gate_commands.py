@@ -58,11 +58,11 @@ def run(known: tuple[Path, ...], exitfirst: bool, jobs: int | None, out: Path, *
     With none named: those of resizecheck.toml, or else every installed built-in one, as "builtin" does.
     Exit status: 0 passed, 1 failed, 2 bad input or no case ran.
     """
-    from ..conformance.plan.planning import Request, make_plan
+    from ..conformance.plan.planning import Request
     from . import gate
 
     console.claim(out)
-    plan = make_plan(Request(known_failures=known or None, **request))
+    plan = gate.plan_of(Request(known_failures=known or None, **request))
     with console.progress(sum(len(chunk.cases) for chunk in plan.chunks)) as advance:
         results = gate.check(plan, jobs, exitfirst, advance, out=out).results
     console.conclude_run(results, out)

@@ -89,6 +89,21 @@ def read_image(path: Path) -> InputImage:
         raise InputError(f"cannot read {name_of(path)}: {error}.") from None
 
 
+def read_tensor(path: Path) -> Array:
+    """Read what a picture became. An array has at least three axes, in whichever order it was saved."""
+    if path.suffix.lower() != ".npy" or not path.is_file():
+        return read_image(path).stored_pixels
+    try:
+        array = np.lib.format.open_memmap(path, mode="r")
+    except (OSError, ValueError, EOFError) as error:
+        raise InputError(f"cannot read {name_of(path)}: {str(error).rstrip('.')}.") from None
+    if array.ndim < 2 or array.dtype.kind not in "iuf" or not 0 < array.size <= 4 * MOST_PIXELS:
+        raise InputError(f"cannot read {name_of(path)}: {array.dtype} of shape {array.shape} is no image.")
+    return np.ascontiguousarray(
+        np.atleast_3d(array), "float64" if array.dtype == np.uint32 else array.dtype.name
+    )
+
+
 def _read(path: Path) -> InputImage:
     if path.exists() and not path.is_file():  # opening a named pipe would wait for ever
         raise _Unreadable("it is not a file")

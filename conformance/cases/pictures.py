@@ -21,7 +21,15 @@ def pixels_of(picture: Picture) -> NDArray[Any]:
 
 def picture_as(picture: Picture, shape: tuple[int, ...], dtype: np.dtype[Any], white: float) -> NDArray[Any]:
     """Return the picture in a shape of (batch, lengths..., channels). It is cut or repeated to fit."""
-    pixels = pixels_of(picture)
+    return _fitted(pixels_of(picture), shape, dtype, white)
+
+
+def rgb_bytes(pixels: NDArray[Any]) -> NDArray[Any]:
+    """Return a picture as a pipeline takes it. Grey is repeated, and alpha is dropped."""
+    return np.asarray(_fitted(pixels, (1, *pixels.shape[:2], 3), np.dtype(np.uint8), 255)[0])
+
+
+def _fitted(pixels: NDArray[Any], shape: tuple[int, ...], dtype: np.dtype[Any], white: float) -> NDArray[Any]:
     height, width, channels = (1, *shape[1:])[-3:]
     if pixels.shape[2] == 2 and channels > 2:
         pixels = pixels[..., [0, 0, 0, 1]]
