@@ -71,7 +71,8 @@ def plan_bench(request: Request, config: Config, options: BenchOptions) -> Bench
     threshold = per_cent(settings.threshold if options.threshold is None else options.threshold) / 100
     threads, budget = options.threads or settings.threads, options.budget or settings.budget
     _check_options(options, threads, budget)
-    request = replace(request, policy=request.policy or config.settings.policy)
+    given_policy = request.policy
+    request = replace(request, policy=given_policy or config.settings.policy)
     folder = Path() if request.matrix else config.folder
     matrix = load_matrix(request.matrix or settings.matrix or DEFAULT_MATRIX, folder)
     if options.is_comparison:
@@ -80,6 +81,11 @@ def plan_bench(request: Request, config: Config, options: BenchOptions) -> Bench
         plan = _plan(request, config, matrix, _named_sides(request, config))
     _check_cases(plan, options.is_comparison)
     unjudged = _unjudged(plan.targets, options.near)
+    if given_policy and unjudged:
+        raise InputError(
+            f"--policy would have no effect on {min(unjudged)}, whose values are not judged. "
+            "Give it a Spec with --like, and leave out --near."
+        )
     return BenchPlan(
         plan=_without_judging(plan, unjudged),
         unjudged=unjudged,
