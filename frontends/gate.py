@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from functools import partial
+from math import inf
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -18,12 +19,8 @@ from ..conformance.run.chunks import ChunkRunner
 from ..conformance.run.executor import Executor, WorkerExecutor
 from ..conformance.run.loop import Advance, Run, run_plan
 
-# The budget of a diagnosis. It is enough to try every case of `quick` again under another Spec.
-CALLS_FOR_A_RUN = 25_000
 # Under pytest a fault usually fails many items, and each is explained by itself.
 CALLS_FOR_ONE_FAMILY = 4000
-# Only a slow backend meets this limit, in seconds. After a longer run, the run's own time is the limit.
-LONGEST_DIAGNOSIS = 20.0
 
 
 def plan_of(request: Request) -> Plan:
@@ -45,7 +42,7 @@ def check(
     stop_at_first: bool = False,
     advance: Advance = lambda profile, cases: None,
     runner: ChunkRunner | None = None,
-    diagnosis_calls: int = CALLS_FOR_A_RUN,
+    diagnosis_calls: float = inf,
     out: Path | None = None,
 ) -> Run:
     """Run a plan, and add the causes of its failures to the results, which will be saved in `out`."""
@@ -64,7 +61,7 @@ def check(
     return run._replace(results=replace(results, seconds=round(time.perf_counter() - start, 3)))
 
 
-def _with_causes(run: Run, executor: Executor, calls: int, out: Path | None) -> Results:
+def _with_causes(run: Run, executor: Executor, calls: float, out: Path | None) -> Results:
     pipelines = {profile.name for each in run.plan.targets if each.is_pipeline for profile in each.profiles}
     if not any(failure.profile in pipelines for failure in run.results.failures):
         return _with_resize_causes(run, executor, calls, out)
@@ -89,13 +86,11 @@ def _with_causes(run: Run, executor: Executor, calls: int, out: Path | None) -> 
     )
 
 
-def _with_resize_causes(run: Run, executor: Executor, calls: int, out: Path | None) -> Results:
+def _with_resize_causes(run: Run, executor: Executor, calls: float, out: Path | None) -> Results:
     # A passing run need not wait for these imports.
     from ..explain.diagnose.diagnosis import diagnose
-    from ..explain.probe.budget import Budget
     from ..reports.run.causes import cause_of
 
-    budget = Budget(calls, max(LONGEST_DIAGNOSIS, run.results.seconds))
-    explanations, failures = diagnose(run, executor, budget, out)
+    explanations, failures = diagnose(run, executor, calls, out)
     causes = [cause_of(each, is_from_files=not executor.is_live) for each in explanations]
     return replace(run.results, causes=causes, failures=failures)
