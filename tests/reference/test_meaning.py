@@ -80,7 +80,7 @@ def test_each_field_changes_the_result_as_the_twin_says(change):
 
 def test_the_judge_knows_each_field(change):
     _, base, other = change
-    assert other.is_plain == (not stages_of(other))
+    assert other.is_plain == (not (stages_of(other) or other.has_border))
     assert_resized(IMAGE, result(other), other, "NHWC", scale=SCALES)
     with pytest.raises(AssertionError):
         assert_resized(IMAGE, result(base), other, "NHWC", scale=SCALES)
