@@ -49,9 +49,7 @@ def builtin(name: str) -> Backend:
     declaration = read_as(Declaration, BUILTIN_FOLDER / f"{name}.toml")
     if name == REFERENCE:
         profiles = {
-            p.name: ProfileDeclaration(
-                spec={"kernel": p.spec.kernel} | p.spec.as_dict(), args={"spec": p.name}
-            )
+            p.name: ProfileDeclaration(spec=p.spec.as_dict(), args={"spec": p.name})
             for p in library_profiles()
         }
         declaration = replace(declaration, profiles=profiles)

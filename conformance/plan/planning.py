@@ -80,7 +80,9 @@ def make_plan(request: Request, understand: Understand | None = None) -> Plan:
     if against and _is_backend(against) and not request.backends and not request.python:
         targets = _without_peer(targets, find(against, config, blind=True))
     folder = Path() if request.matrix else config.folder
-    matrix = load_matrix(request.matrix or settings.matrix or "quick", folder)
+    # A survey of every installed library has well over a hundred profiles, too many for the large cases.
+    is_survey = not (request.cases or any(target.named for target in targets))
+    matrix = load_matrix(request.matrix or settings.matrix or ("small" if is_survey else "quick"), folder)
     matrix = with_own(matrix, request.images, request.sizes)
     if any(target.is_pipeline for target in targets):
         if all(target.is_pipeline for target in targets) and (request.matrix or request.sizes):

@@ -26,3 +26,12 @@ def rounded_down(claim: Any) -> Iterator[Any]:
         return
     yield claim.with_arithmetic(rounding="down", extra_error=0.25).without_laws()
     yield claim.with_arithmetic(extra_error=0.385, bias=0.125)
+
+
+def first_centre_lost(claim: Any) -> Iterator[Any]:
+    """The output that lies on the centre of an axis's first pixel may be anything."""
+    lost = np.zeros(claim.output.shape, bool)
+    for axis, n, m in zip(claim.layout.spatial, claim.case.source, claim.case.size, strict=True):
+        if m % (2 * n) == n and m / n / 2 * (1 / (m / n)) < 0.5:
+            np.moveaxis(lost, axis, 0)[m // n // 2] = True
+    yield claim.ignoring(lost)

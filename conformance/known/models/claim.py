@@ -10,7 +10,7 @@ from msgspec import structs
 
 from ....backends.arithmetic import Arithmetic
 from ....backends.declaration import Profile
-from ....reference import Layout, Spec, Taps, apply_taps, parse_layout
+from ....reference import Layout, Spec, Taps, apply_taps, build_taps, parse_layout
 from ...cases.case import Case
 from ...judge.derived import judge_by
 from ...judge.finding import NUMERIC, Finding
@@ -96,9 +96,12 @@ class Claim:
 
     def reach(self, margins: Sequence[int]) -> Flags:
         """Flag the outputs that have a NaN or infinity under their taps, or within so many pixels of them."""
+        spec, tables = self._sample.spec, self.taps
+        if spec.has_prefilter and not self.tables:  # its taps are those of the last step alone
+            tables = [build_taps(spec, each) for each in self._sample.maps]
         windows = [
             Taps(t.source, t.first - margin, np.ones(np.add(t.weights.shape, (0, 2 * margin))), "clamp")
-            for t, margin in zip(self.taps, margins, strict=True)
+            for t, margin in zip(tables, margins, strict=True)
         ]
         return apply_taps((~np.isfinite(self.source)).view(np.uint8), self.layout.spatial, windows) > 0
 
