@@ -81,6 +81,7 @@ def combine(parts: Sequence[Results]) -> Results:
         aborted=errors[0] if errors else "",
         causes=join_causes(cause for part in parts for cause in part.causes),
         stages=[stage for stage in STAGES if any(stage in part.stages for part in parts)],
+        notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
         known=join_known(entry for part in parts for entry in part.known),
         failures=sorted_failures(failure for part in parts for failure in part.failures),
     )

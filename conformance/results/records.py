@@ -113,6 +113,8 @@ class Results(Struct, frozen=True, kw_only=True):
     causes: list[Cause] = []
     # The stages in which a pipeline differs from its reference, in their order.
     stages: list[Stage] = []
+    # What is worth knowing of something that passed.
+    notes: list[str] = []
     known: list[KnownRecord] = []
     failures: list[Failure] = []
 

@@ -80,6 +80,7 @@ def _markdown_profiles(results: Results) -> Iterator[str]:
     if rows:
         yield markdown.table(["", "Profile", *map(str.capitalize, names)], rows, 2)
     notes = [each.message for each in results.backends if each.status == "not-installed"]
+    notes += results.notes
     notes += [f"Not run, {line}" for line in wording.not_run_lines(results)]
     notes += [f"Unsupported, {line}" for line in wording.unsupported_lines(results)]
     notes += [f"Known, {e.backend} {e.name} ({e.matched:,}): {e.reason}" for e in results.known if e.matched]

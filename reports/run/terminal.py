@@ -37,6 +37,8 @@ def body(
             cases = wording.plural(sum(each.count for each in rest), "case")
             yield f"\n  {wording.plural(len(rest), 'more cause')}, in {cases}."
         yield ""
+    for note in results.notes:
+        yield f"{paint('NOTE')} {printable(note)}"
     for line in wording.unsupported_lines(results):
         yield f"{paint('UNSUPPORTED')} {printable(line)}"
     for entry in results.known:
