@@ -18,6 +18,7 @@ from .strips import ErrorTotals, Strip, Strips
 from .tolerance.diffusion import Diffused, Diffusion, difference_tables, diffused
 from .tolerance.uncertainty import (
     Drift,
+    divides_by_reciprocal,
     drift_of,
     moves_smoothly,
     on_axis,
@@ -187,10 +188,13 @@ def _intermediate_rounding(strip: Strip, variant: Variant) -> Floats | float:
 
 
 def _gains(strip: Strip, position: int) -> Floats:
-    """Return Σ|W| for each output of an axis, shaped to broadcast over the image."""
-    shape = [-1 if axis == strip.axes[position] else 1 for axis in range(strip.output.ndim)]
-    gains: Floats = np.abs(strip.taps[position].weights).sum(axis=1).reshape(shape)
-    return gains
+    """Return Σ|W| for each output of an axis."""
+    return _laid_along(strip, position, np.abs(strip.taps[position].weights).sum(axis=1))
+
+
+def _laid_along(strip: Strip, position: int, values: Array) -> Array:
+    """Shape one value for each index of a spatial axis, so that they broadcast over the image."""
+    return values.reshape([-1 if axis == strip.axes[position] else 1 for axis in range(strip.output.ndim)])
 
 
 @_once_per_strip
@@ -211,8 +215,21 @@ def _prefilter_term(strip: Strip, arithmetic: Arithmetic) -> Floats | float:
         error, widened = prefilter_errors(taps, spec, maps[position], arithmetic, block)
         terms.append(strip.prefiltered(source, border, prefilters | {position: error}))
         prefilters[position] = widened
-    errors = strip.with_border(sum(terms[1:], terms[0]), 0.0)
-    return strip.carried(errors, [magnitudes(taps) for taps in strip.taps])
+    errors = sum(terms[1:], terms[0])
+    if block > 1 and divides_by_reciprocal(arithmetic) and not strip.dtype_range.eps:
+        counts = _cell_counts(strip)
+        errors += np.where((counts % 2 == 1) & (counts > 1), 0.5 / counts, 0.0)
+    return strip.carried(strip.with_border(errors, 0.0), [magnitudes(taps) for taps in strip.taps])
+
+
+def _cell_counts(strip: Strip) -> Array:
+    """Return how many pixels are averaged in each cell of a reduction."""
+    counts = np.ones((), np.int64)
+    for position, (each, reading) in enumerate(zip(strip.sample.maps, strip.readings, strict=True)):
+        if each.reduction and reading.kept is not None:
+            factor, start, stop = each.reduction
+            counts = counts * _laid_along(strip, position, np.minimum(stop - start - factor * reading.kept, factor))
+    return counts
 
 
 @_once_per_strip

@@ -144,7 +144,9 @@ cdef inline void scan_integers(
         if not largest[lane] <= rules.floor:
             scan(got, expected, bound, count, rules, tally, fits)
             return
-    scan(got + whole, expected + whole, bound, count - whole, rules, tally, fits)
+    scan(got + whole, expected + whole, bound, count - whole, rules, tally, fits + whole if fits else fits)
+    if tally.wrong:
+        tally.worst += whole
     for lane in range(LANES):
         tally.error = max(tally.error, largest[lane])
         tally.total += total[lane]

@@ -17,6 +17,7 @@ __all__ = ["against_exact", "against_oracle", "against_output", "differences", "
 
 # The oracle's own rounding, which must not decide a tie.
 ORACLE_ERROR = 1e-9
+INT32_ORACLE_ERROR = 2.0**-18
 # float64 holds every integer up to here.
 EXACT_INTEGERS = 2**53
 
@@ -86,6 +87,8 @@ def against_oracle(sample: ResizeSample, policy: Policy) -> Finding | None:
         return against_output(sample.output, whole_numbers, policy)
     dtype_range = sample.dtype_range
     floor = policy.atol if dtype_range.eps else np.floor(policy.atol) + 0.5 + ORACLE_ERROR
+    if sample.source.dtype == np.int32 and not dtype_range.eps:
+        floor += INT32_ORACLE_ERROR
     totals = ErrorTotals()
     for strip in Strips(sample, sample.exact_taps()):
         got, expected = strip.output, strip.exact_output()

@@ -18,6 +18,7 @@ from .stages.alpha import undivided_part
 from .strips import ErrorTotals, Strip, Strips
 from .tolerance.uncertainty import (
     INT16_STEP,
+    divides_by_reciprocal,
     drift_of,
     moves_smoothly,
     on_axis,
@@ -150,7 +151,8 @@ def _bias_limit(strips: Strips, variant: Variant, errors: _Errors, sign: int) ->
     terms = prod(widths) if strips.sample.averages_cells else sum(widths)
     block = prod(each.reduction.factor for each in strips.sample.maps if each.reduction)
     gain_error = (terms + block - 1) * working_eps(arithmetic)
-    if block > 1 and arithmetic.weights in ("fixed", "int16"):
+    if block > 1 and divides_by_reciprocal(arithmetic):
+        simulated += block % 2 / block if sign < 0 else 0.0
         gain_error += block * 2.0 ** -(arithmetic.weight_bits + 1)
     if arithmetic.weights == "int16":
         gain_error += len(widths) * INT16_STEP

@@ -112,7 +112,8 @@ def _window(spec: Spec, axis_map: AxisMap, exact: Taps, drift: Drift, extra: int
     centres = coordinates(axis_map)
     clamped = centres.clip(0, axis_map.source - 1)
     reach = window_radius(spec, axis_map, drift, centres) + extra
-    is_shrinking = axis_map.ratio_numerator > axis_map.ratio_denominator
+    # A window's rounded ends may take a ratio of 1 just past it.
+    is_shrinking = axis_map.ratio_numerator + bool(spec.window) > axis_map.ratio_denominator
     if spec.traits.averages_cells or (is_shrinking and spec.antialias):
         reach += 1  # these windows differ in length, and a table of one width pads the shorter ones
     first = np.ceil(np.minimum(centres, clamped) - reach).astype(np.int64)

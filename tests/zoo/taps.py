@@ -94,7 +94,7 @@ def table(
     if edge == "renormalize":
         weight = weight * inside
     weight = normalised(weight) if normalise else weight / width
-    return _fold(index, n, edge), weight * inside if edge == "zero" else weight
+    return folded(index, n, edge), weight * inside if edge == "zero" else weight
 
 
 def normalised(weight):
@@ -141,7 +141,7 @@ def _sharpened_spline(x, sharpen):
     return spline @ np.divide(sharpen, sum(sharpen))
 
 
-def _fold(index, n, edge):
+def folded(index, n, edge):
     if edge == "wrap":
         return index % n
     if edge == "mirror":

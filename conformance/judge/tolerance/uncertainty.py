@@ -186,6 +186,14 @@ def _storing_errors(largest: float, arithmetic: Arithmetic, terms: int) -> tuple
     return relative, step
 
 
+def divides_by_reciprocal(arithmetic: Arithmetic) -> bool:
+    """Whether a reduction may add half a cell's count, and multiply by a reciprocal that is cut short.
+
+    A mean that is half a level and 1 / (2·count) above a whole number then goes down. Odd counts have those.
+    """
+    return arithmetic.weights in ("fixed", "int16") and arithmetic.prefilter_intermediate != "none"
+
+
 @remembered
 def prefilter_errors(
     taps: Taps, spec: Spec, axis_map: AxisMap, arithmetic: Arithmetic, block: int
@@ -197,7 +205,7 @@ def prefilter_errors(
     relative, step = _storing_errors(0.0, arithmetic, taps.weights.shape[1] + block + 1)
     if arithmetic.diffuses_fixed_weights:
         step = 2.0**-arithmetic.weight_bits
-    if axis_map.reduction and arithmetic.weights in ("fixed", "int16"):
+    if axis_map.reduction and divides_by_reciprocal(arithmetic):
         relative += block * 2.0 ** -(arithmetic.weight_bits + 1)
     of_largest = formula_error(arithmetic) + _ratio_error(spec, arithmetic)
     if arithmetic.weights == "int16":  # the axis's largest weight, at an edge, is at most twice a row's

@@ -75,3 +75,10 @@ def test_a_stray_nan_does_not_hide_a_wrong_value():
     y[0, 15] = 4
     found = finding_on(x, y, Spec())
     assert (found.wrong, found.error) == (2, 3)
+
+
+def test_the_last_value_of_a_large_output_is_the_one_named():
+    x = np.random.default_rng(0).integers(0, 200, (30, 30), np.uint8)
+    y = resize(x, (41, 43), spec=Spec())
+    y[-1, -1] += 50
+    assert finding_on(x, y, Spec()).index == (40, 42)
