@@ -48,6 +48,10 @@ def check(
     """Run a plan, and add the causes of its failures to the results, which will be saved in `out`."""
     start = time.perf_counter()
     run = run_plan(plan, jobs, stop_at_first, advance, runner)
+    if any(target.is_pipeline for target in plan.targets):
+        from .pipelines import with_notes
+
+        run = with_notes(run)
     if not run.results.summary.failed:
         return run
     with WorkerExecutor(plan.timeout) as own:

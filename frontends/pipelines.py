@@ -13,7 +13,7 @@ from ..conformance.cases.image_files import name_of, read_image, read_tensor
 from ..conformance.cases.images import InputImage, UnreadFile
 from ..conformance.cases.pictures import rgb_bytes
 from ..conformance.operators.pipeline.sizes import Size
-from ..conformance.operators.pipeline.stages import STAGES, Reference
+from ..conformance.operators.pipeline.stages import STAGES, PipelineProfile, Reference
 from ..conformance.plan.pipeline_backends import only_size_of
 from ..conformance.plan.targets import Target
 from ..conformance.results.causes import Cause
@@ -127,3 +127,16 @@ def diff(
     console.conclude_diff(
         results, diff_report.files(results), diff_report.text(results), results.error, as_json, out
     )
+
+
+def with_notes(run: Run) -> Run:
+    """Add what a port that passed does otherwise than its reference."""
+    profiles = (profile for target in run.plan.targets for profile in target.profiles)
+    references = {each.name: each.reference for each in profiles if isinstance(each, PipelineProfile)}
+    notes = [
+        note
+        for record in run.results.profiles
+        if (reference := references.get(record.name)) and not record.counts.failed
+        for note in identity_text.passing_notes(record, reference)
+    ]
+    return run._replace(results=replace(run.results, notes=notes))

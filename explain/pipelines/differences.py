@@ -124,7 +124,7 @@ class Port:
         if self.geometry or not ours.factor:
             like_theirs = self.study.stages_with(self.reference.resize, pad)
             slack = max(slack_for(like_theirs, output.dtype), slack_for(self.reference, output.dtype))
-            mismatch = resize_mismatch(like_theirs, ours, image, self.colours.levels(output), slack)
+            mismatch = resize_mismatch(like_theirs, ours, image, output, slack)
             finding = mismatch.finding if mismatch else None
         stages = tuple(each for each in STAGES if each in found or (each == "resize" and finding))
         return Seen(stages, ours, theirs, finding)
@@ -139,7 +139,10 @@ class Port:
         placement = self.study.placement(size, likely)
         if self.geometry and placement != likely[0]:
             self._fit_geometry()
-        return self.geometry.placement(size) if self.geometry else placement
+        placement = self.geometry.placement(size) if self.geometry else placement
+        if self.colours.levels(output).shape[:2] != placement.after.total:  # it goes by the content
+            raise NotUnderstood("not-a-grid", size=size)
+        return placement
 
     def _misplaced(self, ours: Placement, theirs: Placement) -> set[Stage]:
         rules = self.reference.geometry

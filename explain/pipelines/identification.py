@@ -13,8 +13,10 @@ from ...conformance.judge.finding import Finding
 from ...conformance.operators.pipeline.geometry import Geometry, Placement
 from ...conformance.operators.pipeline.judging import judge_output
 from ...conformance.operators.pipeline.operator import image_for
+from ...conformance.operators.pipeline.sizes import Size
 from ...conformance.operators.pipeline.stages import Reference, ResizeStage, Stages
 from ...conformance.operators.pipeline.sweep import PHOTOGRAPHS, cases_at, sweep_for
+from ...reference import Spec
 from ..identify.identity import Identity
 from .colours import Colours
 from .study import Study
@@ -23,6 +25,7 @@ from .subject import NoResult, NotUnderstood, Obstacle
 # A size on which the stages fail is measured too, and the rules are fitted again, so many times.
 MOST_CORRECTIONS = 3
 FIRST_REPEATS = 4
+MOST_UNTOLD = 4
 
 
 class PipelineIdentity(Struct, frozen=True, kw_only=True):
@@ -35,6 +38,8 @@ class PipelineIdentity(Struct, frozen=True, kw_only=True):
     geometry: Geometry | None = None
     resize: ResizeStage | None = None
     resize_identity: Identity | None = None
+    # The other Specs that its resize may have, for all that the evidence shows.
+    untold: list[Spec] = []
     # What becomes of one ordinary size.
     example: Placement | None = None
     # How many images, and of how many sizes, the stages were confirmed on.
@@ -90,26 +95,54 @@ def _example(study: Study, geometry: Geometry) -> Placement:
 
 
 def _confirmed(study: Study, identity: PipelineIdentity, also: Sequence[Case]) -> PipelineIdentity:
-    geometry = study.geometry()
+    stages = stages_of(study, study.geometry())
     for _ in range(MOST_CORRECTIONS + 1):
-        stages = stages_of(study, geometry)
         cases = [*cases_at([study.only_size] if study.only_size else sweep_for(stages.geometry)), *also]
         if not (departure := _first_departure(study, stages, cases)):
-            sizes = [case.source for case in cases if case.source not in study.refused]
+            taken = [case for case in cases if case.source not in study.refused]
             return replace(
                 identity,
                 reference=Reference(stages, study.only_size, tuple(sorted(study.refused))),
-                geometry=geometry,
-                example=_example(study, geometry),
-                checked=(len(sizes), len(set(sizes))),
+                geometry=stages.geometry,
+                resize=stages.resize,
+                resize_identity=study.resize_identity,
+                untold=_untold(study, stages, taken),
+                example=_example(study, stages.geometry),
+                checked=(len(taken), len({case.source for case in taken})),
             )
         case, finding = departure
         study.check_repeatable(image_for(case), FIRST_REPEATS)
-        earlier, geometry = geometry, study.geometry(also=[(case.source[0], case.source[1])])
-        if geometry == earlier:
+        earlier, stages = stages, _corrected(study, stages, (case.source[0], case.source[1]))
+        if stages == earlier:
             break
     content = case.picture.name if case.picture else case.content
     raise NotUnderstood("departs", size=case.source, content=content, message=finding.message)
+
+
+def _corrected(study: Study, stages: Stages, size: Size) -> Stages:
+    """Fit the geometry again with this size too or, if that changes nothing, the resize."""
+    geometry = study.geometry(also=[size])
+    if geometry == stages.geometry:
+        study.look_again(geometry.placement(size))
+    with suppress(NotUnderstood):
+        return stages_of(study, geometry)
+    return stages
+
+
+def _untold(study: Study, stages: Stages, cases: Sequence[Case]) -> list[Spec]:
+    """Return the other Specs that fit what `identify` saw, and the least and the greatest case too."""
+    found, own = study.resize_identity, stages.resize.spec
+    others = found.alternatives if found and found.spec == own else []
+    # An RGB image has no alpha, and no result here is one pixel long.
+    others = [each for each in others if not each.premultiply_alpha and each.coords != "pytorch_half_pixel"]
+    for case in (pick(cases, key=lambda each: each.values) for pick in (min, max) if others):
+        image = image_for(case)
+        output = study.function(image)
+        rivals = {
+            each: replace(stages, resize=replace(stages.resize, spec=each)) for each in others[:MOST_UNTOLD]
+        }
+        others = [each for each in rivals if not judge_output(rivals[each], image, output).finding]
+    return others
 
 
 def _first_departure(study: Study, stages: Stages, cases: Sequence[Case]) -> tuple[Case, Finding] | None:

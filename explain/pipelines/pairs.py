@@ -5,14 +5,12 @@ linear mix of the resized channels gives the result, which needs no knowledge of
 """
 
 from collections.abc import Iterator
-from functools import cache
 from itertools import product
 from math import inf
 
 import numpy as np
 from msgspec.structs import replace
 
-from ...backends import catalog
 from ...backends.arithmetic import Arithmetic
 from ...conformance.judge.sample import Array, Floats
 from ...conformance.operators.pipeline.frames import Pad, Window
@@ -26,6 +24,7 @@ from ..identify.subject import Seen, View
 from . import rules
 from .colours import EXACT, Colours, error_of_storing, extent, storage_of
 from .identification import PipelineIdentity
+from .study import library_specs
 from .subject import NotUnderstood, Obstacle
 
 # A placement is scored on so many rows and columns of the result.
@@ -73,7 +72,9 @@ def _identified(name: str, image: Array, output: Array) -> PipelineIdentity:
         source = padded(image[placement.before.taken][..., list(channels)], placement.before, pad)
         seen = np.rint(levels[inside]).clip(0, WHITE).astype(np.uint8) if in_bytes else levels[inside]
         view = View(placement.before.total, placement.resized, placement.after.first)
-        found = identify_seen(name, [Seen(view, np.ascontiguousarray(source), np.ascontiguousarray(seen))])
+        found = identify_seen(
+            name, [Seen(view, np.ascontiguousarray(source), np.ascontiguousarray(seen))], hints=[spec]
+        )
     if found and found.spec:
         arithmetic = next(iter(found.arithmetic.values())) if in_bytes else Arithmetic()
         stages = replace(stages, resize=ResizeStage(found.spec, arithmetic, in_bytes))
@@ -87,10 +88,17 @@ def _identified(name: str, image: Array, output: Array) -> PipelineIdentity:
     geometry = replace(geometry, pad=geometry.pad and replace(geometry.pad, fill=pad.fill))
     stages = replace(stages, size=geometry.size, crop=geometry.crop, pad=geometry.pad)
     identity = replace(identity, geometry=geometry, is_of_one_size=True)
+    untold = (
+        [each for each in found.alternatives if not each.premultiply_alpha] if found and found.spec else []
+    )
     if judge_output(stages, image, output).finding:
         return replace(identity, obstacle=Obstacle("no-spec"))
     return replace(
-        identity, reference=Reference(stages, placement.source), resize=stages.resize, checked=(1, 1)
+        identity,
+        reference=Reference(stages, placement.source),
+        resize=stages.resize,
+        checked=(1, 1),
+        untold=untold,
     )
 
 
@@ -117,12 +125,6 @@ def _normalization(exact: Floats, values: Floats, dtype: str) -> tuple[Normaliza
     if dtype == "float16" or (worst > EXACT and not dtype.startswith("float")):
         normalize = replace(normalize, error=error_of_storing(normalize, dtype, 0.0))
     return normalize, worst <= EXACT + normalize.error
-
-
-@cache
-def _library_specs() -> list[Spec]:
-    specs = (profile.spec.without_alpha().canonical(scaled=False) for profile in catalog.library_profiles())
-    return [spec for spec in dict.fromkeys(specs) if spec.is_plain and not spec.rank]
 
 
 class _Search:
@@ -174,7 +176,7 @@ class _Search:
         spec = FIRST_SPEC
         for _ in range(2):
             placement = self._climb(placement, spec)
-            spec = min(_library_specs(), key=lambda each: self.score(placement, each))
+            spec = min(library_specs(), key=lambda each: self.score(placement, each))
         return self._climb(placement, spec), spec
 
     def _starts(self) -> Iterator[Placement]:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from math import log, prod
 from typing import get_args
 
 import numpy as np
 from msgspec.structs import replace
 
+from ...backends import catalog
 from ...backends.arithmetic import Arithmetic
 from ...conformance.judge.sample import Array
 from ...conformance.operators.pipeline.frames import Pad, PadMode
@@ -42,6 +43,13 @@ MOST_ROUNDS, MOST_RIVALS = 8, 120
 REPEATS = 20
 
 
+@cache
+def library_specs() -> list[Spec]:
+    """Return each Spec that a library has for RGB images."""
+    specs = (profile.spec.without_alpha().canonical(scaled=False) for profile in catalog.library_profiles())
+    return [spec for spec in dict.fromkeys(specs) if spec.is_plain and not spec.rank]
+
+
 def noise(size: Size) -> Array:
     return image_for(case_at(size))
 
@@ -56,6 +64,7 @@ class Study:
         self._placements: dict[Size, Placement] = {}
         self._size_rules: list[SizeRule] = []
         self._rivals: list[Geometry] = []
+        self._more_views: list[Placement] = []
 
     @cached_property
     def first_size(self) -> Size:
@@ -119,6 +128,7 @@ class Study:
         tried: dict[tuple[Placement, ...], Identity | None] = {}
         for reading in readings:
             views = _views([locate(reading, size, self.tracks(size))[0] for size in sizes])
+            views += tuple(each for each in self._more_views if each not in views)
             if views in tried:
                 continue
             identity, stage = self._resize_at(views)
@@ -126,6 +136,12 @@ class Study:
                 return reading._replace(spec=stage.spec), identity, stage
             tried[views] = identity
         return readings[0], next(iter(tried.values())), None
+
+    def look_again(self, placement: Placement) -> None:
+        """Identify the resize anew, with this placement too. A short cut may be taken only at some ratios."""
+        if not (placement.factor or placement.before.is_padded):
+            self._more_views.append(placement)
+            del self._settled
 
     @property
     def resize_identity(self) -> Identity | None:
@@ -168,7 +184,9 @@ class Study:
         arithmetic = (
             next(iter(identity.arithmetic.values())) if in_bytes and identity.arithmetic else Arithmetic()
         )
-        for spec in filter(None, [identity.spec, identity.nearest]):
+        # No Spec fits a coarse output by the bounds for bytes, but one may by the wider ones of its type.
+        is_coarse = self.slack >= 0.5
+        for spec in filter(None, [identity.spec, *(library_specs() if is_coarse else ()), identity.nearest]):
             stage = ResizeStage(spec, arithmetic, in_bytes)
             trials = zip(views, images, outputs, strict=True)
             if not any(self._departs(stage, *trial) for trial in trials):

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator
 
 from ...conformance.cases.case import Case
 from ...conformance.operators.pipeline.frames import Crop, Pad
-from ...conformance.operators.pipeline.geometry import Placement
 from ...conformance.operators.pipeline.sizes import Rounding, SizeRule
 from ...conformance.operators.pipeline.stages import Stage
 from ...conformance.results.causes import Cause
@@ -177,7 +176,7 @@ def shown_on(stage: Stage, case: Case, seen: Seen) -> str:
             return f"{subject} becomes {words.size(ours.resized)}, not {words.size(theirs.resized)}."
         scales = (f"{each.gains[1]:.5g} × {each.gains[0]:.5g}" for each in (ours, theirs))
         return "{} is scaled by {}, not by {}.".format(subject, *scales)
-    (mine, my_place), (other, other_place) = (_frame_on(stage, each) for each in (ours, theirs))
+    (mine, my_place), (other, other_place) = (words.frame_on(stage, each) for each in (ours, theirs))
     if mine != other:
         return f"{subject} is {mine}{my_place}; in the reference it is {other}{other_place}."
     return f"{subject} is {mine}{my_place}, not{other_place}." if my_place != other_place else ""
@@ -191,16 +190,3 @@ def _values(image: str, seen: Seen) -> str:
         return f"On {image}, {finding.message}."
     share = finding.wrong / finding.total
     return f"On {image}, {share:.1%} of the values are off, by up to {finding.error:.3g} levels."
-
-
-def _frame_on(stage: Stage, placement: Placement) -> tuple[str, str]:
-    """Say what a crop or a pad does to one image, and at which offset."""
-    for window, given in ((placement.before, placement.source), (placement.after, placement.resized)):
-        if stage == "crop" and window.kept != given:
-            return (
-                f"cropped from {words.size(given)} to {words.size(window.kept)}",
-                f" at {words.point(window.first)}",
-            )
-        if stage == "pad" and window.is_padded:
-            return f"put into {words.size(window.total)}", f" at {words.point(window.lead)}"
-    return "not cropped" if stage == "crop" else "not padded", ""

@@ -4,15 +4,16 @@ from collections.abc import Iterator
 
 from msgspec.structs import asdict
 
+from ...conformance.operators.pipeline.stages import Reference
+from ...conformance.results.records import ProfileRecord
 from ...explain import specs
-from ...explain.pipelines.identification import PipelineIdentity
+from ...explain.pipelines.identification import MOST_UNTOLD, PipelineIdentity
 from ...explain.pipelines.subject import Obstacle
 from .. import spec_text
 from ..wording import plural, printable
 from . import stage_text
 
 LABEL_WIDTH = 12
-MOST_PROFILES = 4
 
 
 def document(identity: PipelineIdentity) -> dict[str, object]:
@@ -23,9 +24,8 @@ def document(identity: PipelineIdentity) -> dict[str, object]:
         "verdict": identity.verdict,
         **(asdict(identity.reference) if identity.reference else {"stages": None}),
         "words": dict(_stage_words(identity)),
-        "profiles": identity.resize_identity.profiles
-        if identity.reference and identity.resize_identity
-        else [],
+        "profiles": _profiles(identity),
+        "untold": identity.untold,
         "example": example and asdict(example) | {"gains": example.gains, "origin": example.origin},
         "obstacle": identity.obstacle and stage_text.obstacle(identity.obstacle),
         "checked": identity.checked[0],
@@ -70,19 +70,19 @@ def _row(label: str, words: str) -> str:
 
 def _stage_words(identity: PipelineIdentity) -> Iterator[tuple[str, str]]:
     geometry, colours, example = identity.geometry, identity.colours, identity.example
-    # One size cannot show a rule.
-    one_size = example if identity.is_of_one_size else None
-    if geometry:
-        yield (
-            "size",
-            f"{stage_text.size(one_size.resized)}" if one_size else stage_text.size_rule(geometry.size),
-        )
-    # A Spec that was fitted through some other step may be that step's doing.
-    if identity.reference:
-        yield "resize", _resize(identity)
+    if geometry and colours and example and identity.is_of_one_size:  # that cannot show a rule
+        size = stage_text.resized(example)
+        crop, pad = ("".join(stage_text.frame_on(stage, example)) for stage in ("crop", "pad"))
+        pad += f"; filled with {stage_text.fill(geometry.pad, colours.normalize)}" if geometry.pad else ""
+    elif geometry and colours:
+        size, crop = stage_text.size_rule(geometry.size), stage_text.crop(geometry.crop)
+        pad = stage_text.pad(geometry.pad, colours.normalize)
     if geometry and colours:
-        yield "crop", stage_text.crop(geometry.crop)
-        yield "pad", stage_text.pad(geometry.pad, colours.normalize)
+        yield "size", size
+        # A Spec that was fitted through some other step may be that step's doing.
+        if identity.reference:
+            yield "resize", _resize(identity)
+        yield from [("crop", crop), ("pad", pad)]
     if colours:
         yield "channels", stage_text.channels(colours.channels)
         yield "normalize", stage_text.normalize(colours.normalize)
@@ -90,11 +90,12 @@ def _stage_words(identity: PipelineIdentity) -> Iterator[tuple[str, str]]:
 
 
 def _resize(identity: PipelineIdentity) -> str:
-    stage, found = identity.resize, identity.resize_identity
-    if not (stage and found):
+    stage, example = identity.resize, identity.example
+    if not stage or not (identity.resize_identity or (example and example.factor)):
         return "none"
-    profiles = found.profiles[:MOST_PROFILES] if found.spec == stage.spec else []
-    words = spec_text.summary(stage.spec) + (f", as {', '.join(profiles)}" if profiles else "")
+    words = spec_text.summary(
+        stage.spec.changed(filter_unchanged=False) if stage.spec.traits.interpolates else stage.spec
+    )
     if stage.spec.traits.copies or (identity.colours and identity.colours.normalize.error >= 0.5):
         return words
     if not stage.in_bytes:
@@ -107,13 +108,16 @@ def _notes(identity: PipelineIdentity) -> Iterator[tuple[str, str]]:
     if example := identity.example:
         yield "Example", stage_text.journey(example)
         yield "Boxes", stage_text.boxes(example)
-    found = identity.resize_identity
-    if found and found.spec and found.alternatives:
-        changes = (specs.changes(found.spec, each).items() for each in found.alternatives[:MOST_PROFILES])
+    if profiles := _profiles(identity):
+        yield "Profiles", f"its resize means the same as {', '.join(profiles)}"
+    if identity.resize and identity.untold:
+        changes = (
+            specs.changes(identity.resize.spec, each).items() for each in identity.untold[:MOST_UNTOLD]
+        )
         listed = "; ".join(
             ", ".join(f"{key}={specs.literal(value)}" for key, value in each) for each in changes
         )
-        yield "Not told", f"the evidence cannot tell its resize from {listed}"
+        yield "Untold", f"the evidence cannot tell its resize from one with {listed}"
     images, sizes = identity.checked
     limit = ", which cannot show how the stages change with the size" if identity.is_of_one_size else ""
     yield (
@@ -122,3 +126,17 @@ def _notes(identity: PipelineIdentity) -> Iterator[tuple[str, str]]:
     )
     if identity.reference and (refused := identity.reference.refused):
         yield "Refused", f"it raises on {plural(len(refused), 'size')}, such as {stage_text.size(refused[0])}"
+
+
+def _profiles(identity: PipelineIdentity) -> list[str]:
+    found = identity.resize_identity
+    is_confirmed = identity.reference and found and found.spec == identity.reference.stages.resize.spec
+    return found.profiles if found and is_confirmed else []
+
+
+def passing_notes(profile: ProfileRecord, reference: Reference) -> Iterator[str]:
+    """Say in what a port that passed is unlike its reference all the same."""
+    own = reference.stages.layout.name
+    # Flat images come out as whole levels even from a resize in floats, so the fullest name is the true one.
+    if (variant := max(profile.variants, key=len, default=own)) != own:
+        yield f"{profile.name} returns {variant}; the reference returns {own}. Both mean the same."

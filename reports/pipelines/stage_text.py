@@ -275,3 +275,27 @@ def obstacle(found: Obstacle) -> str:
         f'("{facts["content"]}"): '
         f"{facts['message']}."
     )
+
+
+def frame_on(stage: str, placement: Placement) -> tuple[str, str]:
+    """Say what a crop or a pad does to one image, and at which offset."""
+    for window, given in ((placement.before, placement.source), (placement.after, placement.resized)):
+        if stage == "crop" and window.kept != given:
+            return (
+                f"cropped from {size(given)} to {size(window.kept)}",
+                f" at {point(window.first)}",
+            )
+        if stage == "pad" and window.is_padded:
+            return f"put into {size(window.total)}", f" at {point(window.lead)}"
+    return "not cropped" if stage == "crop" else "not padded", ""
+
+
+def resized(placement: Placement) -> str:
+    """Say to what one image is resized, and how near that is to its own proportions."""
+    given, made = placement.before.total, placement.resized
+    words = f"{size(given)} becomes {size(made)}"
+    short = int(given[1] < given[0])
+    exact = given[1 - short] * made[short] / given[short]
+    if given[0] != given[1] and abs(exact - made[1 - short]) < max(given) / min(given):
+        words += f", which keeps its proportions (at that short side, the long one is {exact:.6g})"
+    return words + (f"; pixels are mapped by the factor {placement.factor:.6g}" if placement.factor else "")

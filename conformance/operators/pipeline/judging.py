@@ -16,11 +16,11 @@ from ....reference import parse_layout
 from ...judge.derived import ANY_IMAGE, judge_derived
 from ...judge.envelopes import envelope
 from ...judge.finding import Finding, Verdict, wrong_values
-from ...judge.sample import Array, ResizeSample
+from ...judge.sample import Array, Flags, ResizeSample
 from ...judge.strips import Strip
 from .frames import Pad, Window
 from .geometry import Placement
-from .stages import WHITE, Normalization, Stages, without_batch
+from .stages import WHITE, Normalization, Stages, Storage, without_batch
 
 # In levels. A mean and a deviation that were typed to four digits are this far from the true ones.
 CONSTANTS_ERROR = 0.05
@@ -31,6 +31,10 @@ HALF_ROUNDINGS = 3
 _CUT_PRODUCTS = Arithmetic(
     coordinates="float32", weights="fixed", weight_bits=11, extra_error=0.385, bias=0.125
 )
+# Clamping between two passes moves a value by no more than this.
+CLAMPED_LEVELS = 48
+# It ends the name of a variant whose resize stays in floats, where the reference's is rounded to bytes.
+UNROUNDED = ", resized in floats"
 _HWC = parse_layout("HWC")
 
 
@@ -115,34 +119,44 @@ def judge_output(stages: Stages, image: Array, output: Array, placement: Placeme
         message = f"it returned {output.dtype}, expected {layout.dtype}"
         return Verdict(Finding("dtype", message, returned=output.dtype.name))
     with np.errstate(all="ignore"):
-        levels, slack = stages.normalize.levels(values), slack_for(stages, output.dtype)
-        if output.dtype.kind != "f" and stages.normalize.error:
-            levels = _unsaturated(levels, values, exact_levels(stages, placement, image), stages.normalize)
-        mismatch = resize_mismatch(stages, placement, image, levels, slack)
-        mismatch = mismatch or pad_mismatch(stages.pad, placement.after, levels, slack)
+        slack = slack_for(stages, output.dtype)
+        mismatch = resize_mismatch(stages, placement, image, output, slack)
+        if not mismatch and stages.pad and placement.after.is_padded:
+            mismatch = _pad_mismatch(stages.pad, placement.after, stages.normalize.levels(values), slack)
+        row = stages.normalize.levels(values[placement.after.placed][:: max(placement.after.kept[0] // 4, 1)])
     if mismatch:
         return Verdict(_as_stored(mismatch, stages, output))
-    has_batch = output.ndim > len(layout.order)
-    return Verdict(None, f"{output.dtype} {'N' * has_batch}{layout.order}")
+    own = Storage(layout.order, output.dtype.name, batch=output.ndim > len(layout.order))
+    is_unrounded = stages.resize.in_bytes and np.abs(row - np.rint(row).clip(0, WHITE)).max() > slack
+    return Verdict(None, own.name + UNROUNDED * bool(is_unrounded))
 
 
-def _unsaturated(levels: Array, values: Array, exact: Array, normalize: Normalization) -> Array:
-    """Put the exact levels wherever a quantised output is rightly at the end of its range."""
-    limits, wanted = np.iinfo(values.dtype), normalize.values(exact)
-    is_saturated = ((values == limits.min) & (wanted < limits.min)) | (
-        (values == limits.max) & (wanted > limits.max)
-    )
-    return np.where(is_saturated, exact, levels)
+def _saturated(stages: Stages, placement: Placement, image: Array, values: Array) -> Flags | None:
+    """Flag where a quantised output is at the end of its range, and the exact result is there or beyond."""
+    if values.dtype.kind == "f" or not stages.normalize.error:
+        return None
+    limits, wanted = np.iinfo(values.dtype), stages.normalize.values(exact_levels(stages, placement, image))
+    margin = CLAMPED_LEVELS * np.abs(stages.normalize.gain)
+    is_low = (values == limits.min) & (wanted < limits.min + margin)
+    flags: Flags = is_low | ((values == limits.max) & (wanted > limits.max - margin))
+    return flags
 
 
 def resize_mismatch(
-    stages: Stages, placement: Placement, image: Array, levels: Array, slack: float
+    stages: Stages, placement: Placement, image: Array, output: Array, slack: float
 ) -> Mismatch | None:
     """Judge the part of the output that is not padding."""
-    seen, pad = levels[placement.after.placed], stages.pad
-    rounded = np.rint(np.nan_to_num(seen)).clip(0, WHITE)
-    sample = _resize_sample(stages, placement, image, rounded.astype(np.uint8))
+    values, pad, inside = stages.layout.image(output), stages.pad, placement.after.placed
+    assert values is not None
+    seen = stages.normalize.levels(values[inside])
+    rounded = np.fmin(np.fmax(np.rint(seen), 0), WHITE)  # a NaN becomes 0, and is found further on
     farthest = float(np.abs(seen - rounded).max())
+    if slack >= 0.5:  # it may have been clamped
+        rounded[seen <= slack], rounded[seen >= WHITE - slack] = 0, WHITE
+    sample = _resize_sample(stages, placement, image, rounded.astype(np.uint8))
+    if (saturated := _saturated(stages, placement, image, values)) is not None:
+        sample = sample._replace(ignored=saturated[inside])
+        seen = np.where(sample.ignored, _exact(sample), seen)
     # Within half a level, rounding gives back the very bytes that were normalised.
     # Beyond that it may give their neighbours.
     extra = 0.0 if farthest <= slack < 0.5 else max(slack, floor(slack + 0.5))
@@ -172,13 +186,12 @@ def _unrounded_fault(sample: ResizeSample, seen: Array, slack: float) -> Finding
     is_outside = ~((seen >= -slack) & (seen <= WHITE + slack))
     if not is_outside.any():
         return None
+    # A clamp between the passes is for bytes, and those have no overshoot.
     return _beyond(seen, np.where(is_outside, _exact(sample), seen), slack + 0.5)
 
 
-def pad_mismatch(pad: Pad | None, window: Window, levels: Array, slack: float) -> Mismatch | None:
+def _pad_mismatch(pad: Pad, window: Window, levels: Array, slack: float) -> Mismatch | None:
     """Judge the padding. A port that works in bytes may have the nearest byte for its fill."""
-    if not pad or not window.is_padded:
-        return None
     inside = levels[window.placed]
     finding = _beyond(levels, padded(inside, window, pad), slack)
     if finding and _beyond(

@@ -57,6 +57,10 @@ class Storage(Struct, frozen=True, forbid_unknown_fields=True):
     dtype: str
     batch: bool = False
 
+    @property
+    def name(self) -> str:
+        return f"{self.dtype} as {'N' * self.batch}{self.order}"
+
     def image(self, output: Array) -> Array | None:
         """Return an output as (height, width, channels), or None if its rank is not that of this order."""
         order: str = self.order
