@@ -52,7 +52,7 @@ class Storage(NamedTuple):
     view: str
 
 
-def _fixed(case: Case, table: Supports, spec: Spec) -> Case:
+def as_fixed_by(case: Case, table: Supports, spec: Spec) -> Case:
     """Return the case with what the table has fixed."""
     source = (
         tuple(fixed or n for fixed, n in zip(table.fixed_input, case.source, strict=False)) or case.source
@@ -126,7 +126,7 @@ def _finished(case: Case, operator: str, spec: Spec, supports: Sequence[Supports
     case = OPERATORS[operator].complete(case)
     for table in supports:
         if table.fixes_anything and case.dtype in table.dtypes and case.layout in table.layouts:
-            return _fixed(case, table, spec)
+            return as_fixed_by(case, table, spec)
     return fitted(case) if case.form in FITS else case
 
 
