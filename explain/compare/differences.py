@@ -11,6 +11,9 @@ from ...conformance.results.records import BackendRecord, Counts
 from ...conformance.run.executor import Executor
 from ...reference import InputError
 from ..diagnose.examples import crop_pair
+from ..identify.subject import View
+from .conventions import as_they_apply, differ_at_ties, tied_lines
+from .fixed_sizes import cut_to, geometry_for
 from .gaps import Gap, measure
 from .levels import has_fixed_levels
 from .records import Diff, DiffResults, Output, Pair, PairKind, Treatment
@@ -34,14 +37,16 @@ class _Comparison:
         self._kind: PairKind = "identical"
         self._weight = (0, 0.0)
         self._treatments: tuple[Treatment, Treatment] | None = None
+        self._view = View((), ())
 
     def add(self, a: Result, b: Result, exact: ExactResults) -> None:
         # One scale serves both sides, so that no difference between them is scaled away.
         gap = measure(a.output, b.output, max(a.levels.span, b.levels.span))
         convention = exact.gap(a.treatment, b.treatment) if a.treatment.spec and b.treatment.spec else 0.0
-        kind = _cause(a, b, convention) if gap.differing_pixels else "identical"
+        kind = _cause(a, b, convention, gap) if gap.differing_pixels else "identical"
         weight = (get_args(PairKind).index(kind), gap.largest)
         if weight > self._weight:
+            self._view = a.seen.view
             self._kind, self._weight, self._treatments = kind, weight, (a.treatment, b.treatment)
         if gap.largest > self.gap.largest:
             self._worst_picture = exact.image.name
@@ -53,6 +58,8 @@ class _Comparison:
 
     def record(self) -> Pair:
         gap = self.gap
+        ours, theirs = (each.spec for each in self._treatments) if self._treatments else (None, None)
+        is_contrasted = self._kind == "convention" and self._keeps_crop
         return Pair(
             self.a.name,
             self.b.name,
@@ -67,13 +74,19 @@ class _Comparison:
             non_finite=gap.non_finite,
             ranges_differ=self._ranges_differ,
             treatments=self._treatments,
+            specs=as_they_apply(ours, theirs, self._view) if ours and theirs and is_contrasted else None,
+            tied_lines=tied_lines(ours, self._view) if ours and self._kind == "tie" else (),
         )
 
 
-def _cause(a: Result, b: Result, convention: float) -> PairKind:
+def _cause(a: Result, b: Result, convention: float, gap: Gap) -> PairKind:
     """Say why two results of one picture differ."""
-    if not (a.treatment.spec and b.treatment.spec):
+    ours, theirs = a.treatment, b.treatment
+    if not (ours.spec and theirs.spec):
         return "unknown"
+    is_plain = not (a.departure or b.departure or ours.tone or theirs.tone)
+    if is_plain and differ_at_ties(ours.spec, theirs.spec, a.seen.view, gap.largest):
+        return "tie"
     if convention:
         return "unknown" if a.refutes_spec or b.refutes_spec else "convention"
     return "defect" if a.departure or b.departure else "rounding"
@@ -83,10 +96,13 @@ def diff(
     executor: Executor,
     targets: Sequence[Target],
     images: Iterable[InputImage | UnreadFile],
-    size: tuple[int, int],
+    size: tuple[int, int] | None,
     advance: Callable[[str, int], None] = lambda name, count: None,
 ) -> DiffResults:
-    """Resize each picture with each side, and compare every two sides."""
+    """Resize each picture with each side, and compare every two sides.
+
+    Without a `size`, it takes one that a side has fixed, or else a usual one.
+    """
     named_profiles = {name for target in targets for name in target.named_profiles}
     sides = [
         Side(each, must_answer=each.profile.name in named_profiles or not each.prober.backend.is_builtin)
@@ -94,6 +110,7 @@ def diff(
     ]
     if len(sides) < 2:
         raise InputError("diff needs at least two profiles or functions.")
+    fixed_input, size = geometry_for([side.resizer.profile for side in sides], size)
     pairs = list(combinations(sides, 2))
     comparisons = [_Comparison(a, b, keeps_crop=len(pairs) <= MOST_PICTURED) for a, b in pairs]
     pictures, unread, uncompared, whites, has_alpha = [], [], [], {}, False
@@ -101,7 +118,7 @@ def diff(
         if isinstance(image, UnreadFile):
             unread.append(image)
         else:
-            exact = ExactResults(image, size)
+            exact = ExactResults(cut_to(image, fixed_input), size)
             pictures.append(image.name)
             has_alpha |= image.kind in ("alpha", "keyed")
             if not has_fixed_levels(image.pixels.dtype):
@@ -120,6 +137,7 @@ def diff(
         unread,
         uncompared,
         idle=list(dict.fromkeys(_idle(targets, outputs))) if pictures else [],
+        fixed_input=fixed_input,
     )
     summary = sum((side.counts() for side in sides), Counts())
     return DiffResults(summary=summary, backends=_backend_records(sides), diff=found)

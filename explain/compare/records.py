@@ -1,6 +1,7 @@
 """What a `diff` measured: the content of its `results.json`.
 
-`Output.defect`, `Pair.why` and `DiffResults.error` are sentences, which the reports make from the rest.
+`Output.defect`, `Output.cause`, `Pair.why` and `DiffResults.error` are sentences, which the reports make from
+the rest.
 """
 
 from typing import Literal
@@ -12,9 +13,11 @@ from ...conformance.judge.finding import Finding
 from ...conformance.results.causes import Picture
 from ...conformance.results.records import BackendRecord, Counts
 from ...reference import Spec
+from ..identify.tone import Tone
+from ..probe.statements import Statement
 
 # Where a pair differs for several of these reasons, it is given the last.
-PairKind = Literal["identical", "rounding", "defect", "convention", "unknown"]
+PairKind = Literal["identical", "rounding", "tie", "defect", "convention", "unknown"]
 # Two ranges are the same if their ends are within this share. What is left over is an error of a side's,
 # and must not be scaled away.
 SAME_RANGE = 0.1
@@ -47,6 +50,8 @@ class Treatment(Struct, frozen=True, omit_defaults=True):
     rule: ImageKind = "plain"
     # What black and white come back as, if that is not what they went in as.
     levels: Levels | None = None
+    # What probing found that it does to values besides.
+    tone: Tone | None = None
 
 
 class Skip(Struct, frozen=True, omit_defaults=True):
@@ -85,6 +90,12 @@ class Output(Struct, frozen=True):
     treatments: tuple[Treatment, ...] = ()
     skipped: tuple[Skip, ...] = ()
     departure: Departure | None = None
+    # For a function that no Spec fits: whether it is random, and the Spec that comes near, if one does.
+    is_random: bool = False
+    nearest: Spec | None = None
+    # The diagnosis of how it departs from `spec` or `nearest`. `cause` takes its place in results.json.
+    statements: tuple[Statement, ...] = ()
+    cause: str = ""
 
     @property
     def failures(self) -> list[Skip]:
@@ -112,6 +123,10 @@ class Pair(Struct, frozen=True):
     ranges_differ: bool = False
     # Those of a and b on the picture that best shows `kind`.
     treatments: tuple[Treatment, Treatment] | None = None
+    # Their Specs as they apply to that picture, less any difference that has no effect there.
+    specs: tuple[Spec, Spec] | None = None
+    # For a tie: how many rows and columns of that picture's result have one.
+    tied_lines: tuple[int, ...] = ()
 
 
 class Diff(Struct, frozen=True):
@@ -129,6 +144,9 @@ class Diff(Struct, frozen=True):
     uncompared: list[str] = []
     # The profiles, functions and backends that were named, and resized nothing.
     idle: list[str] = []
+    # The height and width that each picture was cut or repeated to, for a side whose input is fixed.
+    # A length of 0 was left alone.
+    fixed_input: tuple[int, ...] = ()
 
     @property
     def unread_pictures(self) -> list[UnreadFile]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import imagecodecs
 import numpy as np
+from msgspec.structs import replace
 
 from ...conformance.cases.images import InputImage
 from ...conformance.judge.finding import Finding
@@ -15,8 +16,11 @@ from ...conformance.known.evidence import FailedCall
 from ...conformance.results.records import Counts
 from ...conformance.run.verdicts import Unsupported
 from ...reference import Spec, oracle
+from ..diagnose.direct import explain_sample
 from ..identify.checking.judging import departure as departure_from
-from ..identify.subject import Seen
+from ..identify.subject import Seen, stored
+from ..identify.tone import Tone
+from ..probe.statements import Statement
 from .gaps import FULL_SCALE, measure
 from .levels import has_fixed_levels, largest_ordinary, levels_of
 from .records import Departure, Levels, Output, Skip, Treatment
@@ -26,6 +30,11 @@ from .resizers import ImageResizer, Resized
 SAME = 1e-5
 THUMBNAIL_SIDE = 112
 _read_entries = cache(read_entries)
+_Meaning = tuple[Spec | None, Tone | None, str]
+
+
+def _meaning(treatment: Treatment) -> _Meaning:
+    return treatment.spec, treatment.tone, treatment.returned_dtype
 
 
 class ExactResults:
@@ -35,23 +44,27 @@ class ExactResults:
         self.image, self.size, self.levels = image, size, levels_of(image.pixels)
         is_fixed = has_fixed_levels(image.pixels.dtype)
         self._tolerance = SAME * (self.levels.span if is_fixed else largest_ordinary(image.pixels))
-        self._results: dict[tuple[Spec | None, str], Array] = {}
-        self._gaps: dict[tuple[Spec | None, str, Spec | None, str], float] = {}
+        self._results: dict[_Meaning, Array] = {}
+        self._gaps: dict[tuple[_Meaning, _Meaning], float] = {}
 
     def result(self, treatment: Treatment) -> Array:
         """Return the exact result, clamped if the side returns integers."""
-        spec, dtype = key = treatment.spec, treatment.returned_dtype
+        spec, tone, dtype = key = _meaning(treatment)
         if key not in self._results:
             assert spec
-            exact = oracle(self.image.pixels, self.size, spec=spec)
+            pixels, white = self.image.pixels, spec.full_scale(treatment.given_dtype)
+            exact = oracle(
+                tone.prepared(pixels, white) if tone else pixels, self.size, spec=spec, layout="HWC"
+            )
+            exact = tone.applied(exact, white) if tone else exact
             if np.dtype(dtype).kind != "f":
-                exact = exact.clip(float(np.iinfo(dtype).min), float(np.iinfo(dtype).max))
+                exact = exact.clip(*map(float, spec.value_range(dtype)))
             self._results[key] = exact
         return self._results[key]
 
     def gap(self, a: Treatment, b: Treatment) -> float:
         """Return the largest difference between two sides' exact results, or 0 if those are the same."""
-        key = a.spec, a.returned_dtype, b.spec, b.returned_dtype
+        key = _meaning(a), _meaning(b)
         if key not in self._gaps:
             ours, theirs = self.result(a), self.result(b)
             with np.errstate(all="ignore"):
@@ -63,12 +76,16 @@ class ExactResults:
 class Result(NamedTuple):
     """What a side made of one picture."""
 
-    output: Array
+    seen: Seen
     treatment: Treatment
     levels: Levels
     departure: Departure | None
     # True if it departs from a Spec that only probing gave it, which then explains nothing.
     refutes_spec: bool
+
+    @property
+    def output(self) -> Array:
+        return self.seen.output
 
 
 class _Entry(NamedTuple):
@@ -88,6 +105,7 @@ class Side:
         self._skipped: list[Skip] = []
         self._thumbnail = b""
         self._has_hung = False
+        self._statements: list[Statement] | None = None
 
     def resize(self, exact: ExactResults) -> Result | None:
         name = exact.image.name
@@ -99,24 +117,54 @@ class Side:
             self._skipped.append(Skip(name, finding=resized))
             self._has_hung = resized.kind == "hang"
             return None
-        output, treatment = resized.sample.output, resized.treatment
+        output, treatment = resized.sample.output, self._with_tone(resized)
         error, departure = 0.0, None
         if treatment.spec:
-            error = measure(output, exact.result(treatment), exact.levels.span).largest
-            departure = self._departure(name, resized)
+            span = (treatment.levels or exact.levels).span if treatment.tone else exact.levels.span
+            error = measure(output, exact.result(treatment), span).largest
+            departure = self._departure(name, resized, treatment.tone)
+        self._diagnose(resized, departure)
         levels = treatment.levels or exact.levels
         self._entries.append(_Entry(treatment, error, departure))
         self._thumbnail = self._thumbnail or _thumbnail(output, levels)
-        return Result(output, treatment, levels, departure, bool(departure and self.resizer.identity))
+        refutes_spec = bool(departure and self.resizer.identity and not self.resizer.identity.exceptions)
+        return Result(Seen.of(resized.sample), treatment, levels, departure, refutes_spec)
+
+    def _with_tone(self, resized: Resized) -> Treatment:
+        """Add the tone that probing found, if this picture was passed as the probes were."""
+        identity, treatment = self.resizer.identity, resized.treatment
+        if not (identity and identity.tone and treatment.returned_dtype in identity.arithmetic):
+            return treatment
+        channels = 1 if treatment.by_channel else resized.sample.case.channels
+        return replace(treatment, tone=identity.tone) if identity.tone.suits(channels) else treatment
+
+    def _diagnose(self, resized: Resized, departure: Departure | None) -> None:
+        """Explain the first result that departs from the side's Spec, or from the one that is nearest."""
+        identity = self.resizer.identity
+        is_unexplained = (departure and not departure.known) or (identity and identity.nearest)
+        if (
+            is_unexplained
+            and self._must_answer
+            and self._statements is None
+            and not (identity and identity.tone)
+        ):
+            self._statements = explain_sample(resized.profile, resized.sample)
 
     def _attempt(self, exact: ExactResults) -> Resized | Finding | Unsupported:
         if self._has_hung:  # each further picture could cost the whole timeout
             return Unsupported("it was not called again after it hung")
         return self.resizer.resize_image(exact.image, exact.levels, exact.size)
 
-    def _departure(self, picture: str, resized: Resized) -> Departure | None:
+    def _departure(self, picture: str, resized: Resized, tone: Tone | None) -> Departure | None:
         sample, profile, backend = resized.sample, resized.profile, self.resizer.prober.backend
-        finding = departure_from(profile.spec, profile.arithmetic[sample.case.result_dtype], Seen.of(sample))
+        seen = Seen.of(sample)
+        if tone:
+            white = profile.spec.full_scale(sample.case.dtype)
+            source = stored(tone.prepared(seen.source, white), sample.case.dtype)
+            seen = seen._replace(
+                source=source, output=stored(tone.undone(seen.output, white), sample.case.result_dtype)
+            )
+        finding = departure_from(profile.spec, profile.arithmetic[sample.case.result_dtype], seen)
         if not finding:
             return None
         entries = [entry for path in backend.known_failures for entry in _read_entries(path)]
@@ -141,6 +189,9 @@ class Side:
             skipped=tuple(self._skipped),
             # A known defect on one picture must not hide a new one on another.
             departure=min(departures, key=lambda each: bool(each.known), default=None),
+            is_random=bool(resizer.identity and resizer.identity.verdict == "random"),
+            nearest=resizer.identity.nearest if resizer.identity else None,
+            statements=tuple(self._statements or ()),
         )
 
     def counts(self) -> Counts:

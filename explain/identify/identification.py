@@ -32,7 +32,10 @@ MOST_RECONSIDERED = 5
 
 def identify(prober: Prober) -> Identity:
     """Identify a backend's profile, for as long as the prober's budget lasts."""
-    return _identify(prober.profile.name, subject_of(prober))
+    subject, views = subject_of(prober)
+    if not views:
+        return _identify(prober.profile.name, subject)
+    return replace(_identify_at(prober.profile.name, subject, views), has_fixed_sizes=True)
 
 
 def identify_function(
@@ -47,7 +50,6 @@ def identify_function(
     return _identify(name, _subject(whole, dtype, channels, rank, calls))
 
 
-@np.errstate(all="ignore")
 def identify_views(
     name: str,
     function: Function,
@@ -56,11 +58,14 @@ def identify_views(
     channels: int = 3,
     calls: int = CALLS,
 ) -> Identity:
-    """Identify a function that chooses its own size, and may return only a part of the result.
-
-    Its calls may be large, so it is measured only if no common Spec fits the first of them.
-    """
+    """Identify a function that chooses its own size, and may return only a part of the result."""
     subject = _subject(lambda image, _: function(image), dtype, channels, len(views[0].size), calls)
+    return _identify_at(name, subject, views)
+
+
+@np.errstate(all="ignore")
+def _identify_at(name: str, subject: Subject, views: Sequence[View]) -> Identity:
+    """These calls may be large, so it is measured only if no common Spec fits the first of them."""
     survey = Survey(subject, views)
     if observations := [each.observation for each in survey.ladder]:
         search = Search(observations, Spec())

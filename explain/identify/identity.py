@@ -9,6 +9,7 @@ from ...conformance.cases.case import Case
 from ...conformance.judge.finding import Finding
 from ...reference import Spec
 from ...reference.spec import CHOICES
+from ..probe.statements import Statement
 from .checking.integer_model import IntegerModel
 from .measurements import Measurements
 from .tone import Tone
@@ -57,6 +58,10 @@ class Identity(Struct, frozen=True, kw_only=True):
     alternatives: list[Spec] = []
     model: IntegerModel | None = None
     checked: int = 0
+    # The cases that were checked by calling it.
+    cases: tuple[Case, ...] = ()
+    # Whether its sizes are fixed, so that the Spec is known only at those.
+    has_fixed_sizes: bool = False
     exceptions: Exceptions | None = None
     # Measured weights, against distance in source pixels.
     kernel: list[tuple[float, float]] = []
@@ -67,6 +72,8 @@ class Identity(Struct, frozen=True, kw_only=True):
     residual: float = 0.0
     # What passes the checks when only "shrinking", or only "enlarging".
     nearest_by_direction: dict[str, Spec] = {}
+    # The diagnosis of how it departs from `spec` or `nearest`: some statements for each cause.
+    causes: list[list[Statement]] = []
 
     @property
     def idle_fields(self) -> list[str]:

@@ -10,6 +10,7 @@ from ...conformance.judge.sample import Floats
 from ...reference import Spec
 from .naming.kernels import likely_kernels
 from .naming.mappings import name_of
+from .naming.numbers import has_odd_numbers
 from .subject import Subject, View
 from .survey import Probe, Survey
 from .tone import ToneFindings
@@ -91,7 +92,8 @@ def _axes(survey: Survey, probe: Probe, is_linear: bool) -> Iterator[AxisMeasure
         kernel = None
         if len(taps) and (impulses := survey.impulses(probe, line.axis)):
             best = likely_kernels([impulses], abs(line.step) > 1)[0]
-            kernel = best if impulses.largest_error(best) <= 2 * impulses.floor else None
+            is_named = impulses.largest_error(best) <= 1.5 * impulses.floor and not has_odd_numbers(best)
+            kernel = best if is_named else None
         yield AxisMeasurement(
             axis=AXIS_WORDS[survey.subject.axes[line.axis]],
             source=line.source,

@@ -113,7 +113,7 @@ class Subject:
         return [View(case.source, case.size) for case in probes.cases_for(geometry, self.form)]
 
     def case(self, view: View) -> Case:
-        return replace(self.form, source=view.source, size=view.size)
+        return replace(self.form, source=view.source, size=view.size, scale=view.scale)
 
     def shape(self, view: View, channels: int | None = None) -> tuple[int, ...]:
         return (*view.source, channels or self.form.channels)
@@ -161,5 +161,5 @@ class Subject:
             return self.calm_noise(view)
         if self.white < probes.full_scale(self.form.dtype):
             return self.call(view, self.values(self.random.uniform(-1, 2, self.shape(view)).clip(0, 1)))
-        case = replace(self.form, layout=self.axes + "C", source=view.source)
+        case = replace(self.form, layout=self.axes + "C", source=view.source, batch=1)
         return self.call(view, probes.noise(case, self.random, overshoots=True))

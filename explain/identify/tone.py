@@ -44,9 +44,36 @@ class Tone(Struct, frozen=True, omit_defaults=True):
             return _power(self.exponent), _power(1 / self.exponent)
         return (_decoded, _encoded) if self.curve == "srgb-to-linear" else (_encoded, _decoded)
 
-    def undone(self, output: Array) -> Floats:
-        """Put the channels back in order, and take the gain and offset out."""
+    def prepared(self, source: Array, white: float) -> Array:
+        """Return the values that are resized."""
+        return self._curved(source, white) if self.curve_comes == "before" else source
+
+    def applied(self, resized: Array, white: float) -> Floats:
+        """Return what becomes of resized values. What treats all channels alike suits any count of them."""
+        values = self._curved(resized, white) if self.curve_comes == "after" else resized
+        count = values.shape[-1]
+        if len(self.order) == count:
+            values = values[..., list(self.order)]
+        elif self.reverses:
+            values = values[..., ::-1]
+        return np.asarray(values * np.resize(self.gain or 1.0, count) + np.resize(self.offset or 0.0, count))
+
+    def _curved(self, values: Array, white: float) -> Array:
+        return self.shapers()[0](values / white) * white if self.curve else values
+
+    @property
+    def reverses(self) -> bool:
+        return bool(self.order) and list(self.order) == sorted(self.order, reverse=True)
+
+    def suits(self, channels: int) -> bool:
+        """Whether it was measured on so many channels."""
+        return all(len(each) in (0, channels) for each in (self.order, self.gain))
+
+    def undone(self, output: Array, white: float = 1.0) -> Floats:
+        """Put the channels back in order, and take out the gain, the offset and any curve that came after."""
         values = (output.astype(np.float64) - (self.offset or 0)) / (self.gain or 1)
+        if self.curve and self.curve_comes == "after":
+            values = self.shapers()[1](values / white) * white
         return values[..., np.argsort(self.order)] if self.order else values
 
 
@@ -239,15 +266,11 @@ def _without_line(subject: Subject, tone: Tone, flats: Sequence[Flat]) -> Subjec
 def _without_curve(subject: Subject, tone: Tone) -> Subject:
     white, inverse, is_before = subject.white, tone.shapers()[1], tone.curve_comes == "before"
 
-    def uncurved(values: Array) -> Floats:
-        return inverse(values.astype(np.float64) / white) * white
-
     def resize(image: Array, size: tuple[int, ...]) -> Array | None:
-        output = subject.resize(stored(uncurved(image), image.dtype.name) if is_before else image, size)
-        if output is None:
-            return None
-        values = tone.undone(output)
-        return stored(values if is_before else uncurved(values), output.dtype.name)
+        output = subject.resize(
+            stored(inverse(image / white) * white, image.dtype.name) if is_before else image, size
+        )
+        return None if output is None else stored(tone.undone(output, white), output.dtype.name)
 
     undone = subject.through(resize)
     # Such a curve is very steep or very flat near black. Elsewhere it magnifies a rounding up to threefold.

@@ -6,6 +6,7 @@ from math import gcd
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from ...conformance.cases.case import Case
 from ...conformance.judge.sample import Array, range_of
@@ -64,7 +65,7 @@ def cases_for(geometry: Geometry, form: Case) -> Iterator[Case]:
         axes_of_cases = [[geometry["WHD".index(name)] for name in names]]
     for axes in axes_of_cases:
         source, size = zip(*axes, strict=True)
-        yield Case("probe", form.dtype, form.layout, source, size, channels=form.channels)
+        yield replace(form, family="probe", source=source, size=size)
 
 
 def spec_for(spec: Spec, case: Case) -> Spec:

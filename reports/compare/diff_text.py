@@ -8,7 +8,10 @@ from msgspec.structs import replace
 
 from ...conformance.judge.finding import Finding
 from ...explain.compare.records import Diff, DiffResults, Output, Pair, Treatment
+from ...reference import Spec
 from .. import spec_text
+from ..run.sentences import sentence
+from ..tone_text import tone_text
 from ..wording import columns, plural, printable
 from .selection import ranked_against_first, shown_pairs
 
@@ -33,10 +36,16 @@ def _listed(names: Sequence[str]) -> str:
 
 def with_sentences(results: DiffResults) -> DiffResults:
     """Return the results with the sentences that `results.json` holds."""
-    outputs = {each.name: replace(each, defect=_defect(each)) for each in results.diff.outputs}
+    outputs = {each.name: _with_sentences(each) for each in results.diff.outputs}
     pairs = [replace(each, why=_why(each, outputs[each.a], outputs[each.b])) for each in results.diff.pairs]
     diff = replace(results.diff, outputs=list(outputs.values()), pairs=pairs)
     return replace(results, diff=diff, error=_error(diff))
+
+
+def _with_sentences(output: Output) -> Output:
+    cause = " ".join(map(sentence, output.statements))
+    defect = " ".join(filter(None, [_defect(output), cause if output.departure else ""]))
+    return replace(output, defect=defect, cause=cause, statements=())
 
 
 def _defect(output: Output) -> str:
@@ -68,19 +77,25 @@ def _why(pair: Pair, a: Output, b: Output) -> str:
         sentences.append(f"The Spec that fits the probes of {names} does not fit these pictures.")
     elif pair.kind == "convention":
         sentences += _conventions(pair, ours, theirs)
+    elif pair.kind == "tie":
+        sentences += _ties(pair, ours, theirs)
     elif ours.spec != theirs.spec:
         sentences.append("Their Specs differ, but not their exact results on these pictures at this size.")
     elif pair.kind == "rounding":
         sentences.append("They have the same Spec.")
     if pair.kind == "rounding":
-        ties = ", which lets a tie go either way" if ours.spec.traits.has_ties else ""
-        sentences.append(f"Each is within its own bound{ties}.")
+        sentences.append("Each is within its own bound.")
     else:
         sentences += [f"{each.name}: {each.defect}" for each in (a, b) if each.departure]
     return " ".join(sentences)
 
 
 def _why_no_spec(side: Output, treatment: Treatment) -> str:
+    if side.is_random:
+        return f"{side.name} is random: it gives different results for one input."
+    if side.nearest:
+        nearest = spec_text.summary(side.nearest)
+        return f"No Spec fits {side.name}. The nearest is {nearest}. {side.cause}".strip()
     if not side.unprobed:
         return f"No Spec fits {side.name}."
     if treatment.returned_dtype != treatment.given_dtype:
@@ -88,11 +103,36 @@ def _why_no_spec(side: Output, treatment: Treatment) -> str:
     return f"{side.name} could not be probed for its Spec."
 
 
-def _conventions(pair: Pair, ours: Treatment, theirs: Treatment) -> Iterator[str]:
-    if ours.spec and theirs.spec and ours.spec != theirs.spec:
-        contrast = spec_text.contrast(ours.spec, theirs.spec, pair.b, spec_text.SELDOM_SEEN)
-        yield f"In {pair.a}, {contrast[:1].lower()}{contrast[1:]}"
+def _ties(pair: Pair, ours: Treatment, theirs: Treatment) -> Iterator[str]:
+    counts = [
+        plural(count, line) for count, line in zip(pair.tied_lines, ("row", "column"), strict=True) if count
+    ]
+    yield f"They differ only at ties between two source pixels, which lie in {' and '.join(counts)}."
+    if pair.convention and ours.spec and theirs.spec:
+        yield _contrast(pair, ours.spec, theirs.spec)
     else:
+        yield "The rounding of each side's coordinates decides them."
+
+
+def _contrast(pair: Pair, ours: Spec, theirs: Spec) -> str:
+    return _within(pair.a, spec_text.contrast(ours, theirs, pair.b, spec_text.SELDOM_SEEN))
+
+
+def _within(name: str, sentences: str) -> str:
+    return f"In {name}, {sentences[:1].lower()}{sentences[1:]}"
+
+
+def _conventions(pair: Pair, ours: Treatment, theirs: Treatment) -> Iterator[str]:
+    if ours.tone != theirs.tone:
+        yield from (
+            _within(name, tone_text(each.tone))
+            for name, each in ((pair.a, ours), (pair.b, theirs))
+            if each.tone
+        )
+    own, other = pair.specs or (ours.spec, theirs.spec)
+    if own and other and own != other:
+        yield _contrast(pair, own, other)
+    elif ours.tone == theirs.tone:
         yield (
             f"They have the same Spec, but {pair.a} returns {ours.returned_dtype} and {pair.b} returns "
             f"{theirs.returned_dtype}, so they do not clamp an overshoot alike."
@@ -130,7 +170,7 @@ def cells(pair: Pair) -> list[str]:
 
 
 def explanation(diff: Diff, pair: Pair) -> str:
-    if pair.kind in ("identical", "unknown"):
+    if pair.kind in ("identical", "unknown", "tie"):
         return pair.why
     errors = {output.name: output.error for output in diff.outputs}
     sentences = [pair.why]
@@ -159,6 +199,9 @@ def notes(diff: Diff) -> Iterator[str]:
         for remark in dict.fromkeys(remarks):
             names_by_remark[remark].append(output.name)
     yield from (f"{_listed(names)}: {remark}" for remark, names in names_by_remark.items())
+    if diff.fixed_input:
+        lengths = [f"{name} {n}" for name, n in zip(("height", "width"), diff.fixed_input, strict=True) if n]
+        yield f"Each picture was cut or repeated to {', '.join(reversed(lengths))}, which a side has fixed."
     if diff.has_alpha:
         yield "Alpha was resized as a plain channel, except by the sides that premultiply."
     yield from _file_notes(diff)

@@ -14,6 +14,8 @@ from ...explain.identify.identity import Exceptions, Identity, Place
 from ...explain.identify.measurements import KERNEL_REACH
 from ...reference import Spec
 from .. import spec_text
+from ..run.sentences import sentence
+from ..tone_text import tone_text
 from ..wording import plural, printable
 from . import measurement_text
 
@@ -28,7 +30,10 @@ _LINES = {"width": "column", "height": "row", "depth": "slice"}
 def document(identity: Identity) -> dict[str, object]:
     """Return what `--json` prints, and `--like` reads."""
     model, exceptions = identity.model, identity.exceptions
-    return asdict(identity) | {
+    fields = asdict(identity)
+    del fields["cases"]
+    return fields | {
+        "causes": _causes(identity),
         "rounding": model and model.rounding,
         "model": model and _model(model),
         "exceptions": exceptions and " ".join(_exceptions(exceptions, identity.checked)),
@@ -38,9 +43,15 @@ def document(identity: Identity) -> dict[str, object]:
 
 def text(identity: Identity) -> str:
     lines = list(_fitted(identity, identity.spec) if identity.spec else _unfitted(identity))
+    for cause in _causes(identity):
+        lines += _labelled("Cause", cause)
     if identity.kernel:
         lines += ["", "Measured kernel, against distance in source pixels:", *_plot(identity.kernel)]
     return printable("\n".join(lines))
+
+
+def _causes(identity: Identity) -> list[str]:
+    return [" ".join(map(sentence, statements)) for statements in identity.causes]
 
 
 def _labelled(label: str, *paragraphs: str) -> Iterator[str]:
@@ -60,16 +71,17 @@ def _fitted(identity: Identity, spec: Spec) -> Iterator[str]:
     idle = identity.idle_fields
     yield f"{identity.name} {VERBS[identity.verdict]} {spec_text.summary(spec, idle)}"
     if identity.tone:
-        yield from _labelled("Besides", measurement_text.tone(identity.tone))
+        yield from _labelled("Besides", tone_text(identity.tone))
     if identity.measurements:
         yield from _labelled("Values", *measurement_text.values(identity.measurements.values))
     yield from _labelled("Profiles", ", ".join(identity.profiles) or "none of the built-in ones")
     for dtype, arithmetic in identity.arithmetic.items():
         yield from _labelled("Arithmetic", f"{dtype}: {_arithmetic(identity, spec, arithmetic)}")
+    fixed = " Its sizes are fixed, so the Spec is known only at those." if identity.has_fixed_sizes else ""
     if identity.exceptions:
         yield from _labelled("Checked", *_exceptions(identity.exceptions, identity.checked))
     else:
-        yield from _labelled("Checked", f"it passes {plural(identity.checked, 'case')}.")
+        yield from _labelled("Checked", f"it passes {plural(identity.checked, 'case')}.{fixed}")
     if equivalent := [each for each in identity.equivalent if not set(specs.changes(spec, each)) & set(idle)]:
         yield f"  The same as: {_differences(spec, equivalent)}"
     if identity.within_rounding:
@@ -93,7 +105,7 @@ def _unfitted(identity: Identity) -> Iterator[str]:
     for direction, spec in identity.nearest_by_direction.items():
         yield f"  When {direction}, it passes as {spec_text.summary(spec)}"
     if identity.tone:
-        yield from _labelled("Besides", measurement_text.tone(identity.tone))
+        yield from _labelled("Besides", tone_text(identity.tone))
     if measurements:
         yield from _labelled("Values", *measurement_text.values(measurements.values))
         for axis in measurements.axes:

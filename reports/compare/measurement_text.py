@@ -1,46 +1,24 @@
 """Sentences on what was measured of a function."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from ...explain import specs
 from ...explain.identify.measurements import AxisMeasurement
-from ...explain.identify.tone import Flat, Tone, ToneFindings
+from ...explain.identify.tone import Flat, ToneFindings
 from ...reference import Spec
+from ..tone_text import numbers, tone_text
 from ..wording import plural
 
 MOST_WEIGHTS = 16
 # Outputs that stray further from their line than this, in pixels, are said to.
 NOTABLE_SCATTER = 0.1
-_CURVES = {
-    "srgb-to-linear": "decoded from sRGB to linear light",
-    "linear-to-srgb": "encoded from linear light to sRGB",
-}
 
 
-def _numbers(values: Sequence[float]) -> str:
-    """Write one number if they are all the same, and else each."""
-    words = [f"{each:.6g}" for each in values]
-    return words[0] if len(set(words)) == 1 else f"({', '.join(words)})"
-
-
-def tone(found: Tone) -> str:
-    sentences = []
-    if found.order == tuple(reversed(range(len(found.order)))) != ():
-        sentences.append("The channels are reversed.")
-    elif found.order:
-        sentences.append(f"The result's channels are the input's {_numbers(found.order)}.")
-    if found.gain:
-        steps = [f"multiplied by {_numbers(found.gain)}"] if set(found.gain) != {1} else []
-        steps += [f"offset by {_numbers(found.offset)}"] if any(found.offset) else []
-        sentences.append(f"Values are {' and then '.join(steps)}.")
-    if found.curve:
-        curve = _CURVES.get(found.curve, f"raised to the power {found.exponent:.3g}")
-        sentences.append(f"Values are {curve} {found.curve_comes} they are resized, and are left so.")
-    return " ".join(sentences)
+tone = tone_text
 
 
 def _flat(flat: Flat) -> str:
-    return f"a flat {_numbers(flat.given)} becomes {_numbers(flat.returned)}"
+    return f"a flat {numbers(flat.given)} becomes {numbers(flat.returned)}"
 
 
 def values(found: ToneFindings) -> Iterator[str]:

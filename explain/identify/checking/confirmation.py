@@ -68,7 +68,8 @@ class Confirmation:
         if not is_held:
             self.failed = [seen.view for seen, _ in found.failures]
             identity = unconfirmed(self._name, spec, self._observations)
-            return replace(identity, nearest_by_direction=self._by_direction(spec, clues))
+            cases = tuple(self._subject.case(each.view) for each in self._checks)
+            return replace(identity, nearest_by_direction=self._by_direction(spec, clues), cases=cases)
         views = self._views(probes.fresh_awkward(self._subject.random, AWKWARD_CHECKS))
         checks = self._checks + (
             _seen(self._subject.harsh_noise, views) if self._survey.chooses_sizes else []
@@ -89,6 +90,7 @@ class Confirmation:
             verdict="partly" if exceptions else identity.verdict,
             model=clues.model,
             checked=len(checks) + len(self._subject.faults),
+            cases=tuple(self._subject.case(each.view) for each in checks),
             exceptions=exceptions,
         )
 
@@ -213,13 +215,14 @@ def confirmed(
 
 def unconfirmed(name: str, spec: Spec, observations: Sequence[NoiseObservation]) -> Identity:
     """Say how far off the best Spec is. It is named only if it is near, and owes that to no odd number."""
-    is_near = Search(observations, Spec()).is_near(spec)
-    is_plain = not has_odd_numbers(spec) or Fit(observations).share_explained(spec) >= 0.5
+    search, nearest = Search(observations, Spec()), spec
+    if has_odd_numbers(spec) and search.fit.share_explained(spec) < 0.5:
+        nearest = search.roundest(spec.changed(by_ratio=()))
+    is_named = search.is_near(nearest) and (nearest is spec or not has_odd_numbers(nearest))
+    spec = nearest if is_named else spec
     errors = [float(np.std(each.residual(spec))) for each in observations if np.isfinite(each.error(spec))]
     residual = float(np.mean(errors)) if errors else 0.0
-    return Identity(
-        name=name, verdict="unknown", nearest=spec if is_near and is_plain else None, residual=residual
-    )
+    return Identity(name=name, verdict="unknown", nearest=spec if is_named else None, residual=residual)
 
 
 def _place(spec: Spec, seen: Seen, finding: Finding) -> Place | None:

@@ -79,7 +79,7 @@ class Search:
                 found.append(self.climb(other))
         best = fit.cheapest(found)
         if has_odd_numbers(best) and fit.share_explained(best) < 0.5:
-            found.append(self.climb(self._roundest(best), refines=False))
+            found.append(self.climb(self.roundest(best), refines=False))
         return min(found, key=fit.doubted_cost)
 
     def _may_win(self, start: Spec, leader: Spec) -> bool:
@@ -114,7 +114,8 @@ class Search:
     def _refined(self, spec: Spec) -> Spec:
         return self.fit.cheapest([spec, *refined(self.fit, spec, self._longest)])
 
-    def _roundest(self, spec: Spec) -> Spec:
+    def roundest(self, spec: Spec) -> Spec:
+        """Return its best form that has no odd numbers, if it has one."""
         candidates = map(canonical, refined(self.fit, spec, self._longest))
         return self.fit.cheapest([each for each in candidates if not has_odd_numbers(each)] or [spec])
 
