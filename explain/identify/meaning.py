@@ -20,7 +20,7 @@ from .naming import mappings
 from .naming.fitting import Fit, canonical
 from .naming.kernels import likely_kernels
 from .naming.numbers import has_odd_numbers
-from .naming.refining import Refinement, refined
+from .naming.refining import refined
 from .naming.search import Search, library_specs
 from .subject import View
 from .survey import Probe, Survey
@@ -117,14 +117,16 @@ class Meaning:
 
     def _extended(self, spec: Spec, group: Sequence[Probe], when: str) -> Spec:
         """Make the Spec hold for some more probes too: by changing it if that will do, or else by a rule."""
+        fit, search = _fit(self.evidence), self._search(group)
+        if has_odd_numbers(spec) and not search.fit.explains(spec) and search.is_near(spec):
+            spec = fit.cheapest([spec, *refined(fit, spec)])  # one direction may have left its numbers loose
         piece = self._piece(spec, group)
         if piece is None or any(
             each.observation.misfit(piece) > each.observation.misfit(spec) + 1 for each in group
         ):
             return spec  # if it holds for only some of them, a narrower rule will do
-        fit = _fit(self.evidence)
         changed = _changes_for(self._on(spec, group[0]), piece, shrinks=False)
-        options = [spec, *refined(fit, spec)[:1], piece]
+        options = [spec, piece]
         with suppress(InputError):
             options += [spec.changed(**changed), _with_rule(spec, when, changed)]
         return min(options, key=fit.cost)
@@ -232,7 +234,7 @@ class Meaning:
             wrong = [each for each in self.evidence if not each.observation.is_rounding(spec)]
             wrong = sorted(wrong, key=lambda each: -each.observation.error(spec))[:MOST_WRONG]
             options = (
-                [*specs.neighbours(spec, fields=_DETAILS), *self._search(wrong).bordered(spec)]
+                [*specs.neighbours(spec, fields=_DETAILS), *self._search(wrong).past_the_edges(spec)]
                 if wrong
                 else []
             )
@@ -248,7 +250,7 @@ class Meaning:
         self.evidence += more
         fit = _fit([*more, *self.evidence[:MOST_WRONG]])
         longest = max(max(each.view.source) for each in self.evidence)
-        options = Refinement(spec, fit.observations, longest).roundings()
+        options = refined(fit, spec, longest, most=len(fit.observations))
         return self._mended(_fit(self.evidence).cheapest([spec, *options]))
 
     def _pruned(self, spec: Spec) -> Spec:

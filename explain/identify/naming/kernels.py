@@ -32,7 +32,7 @@ def likely_kernels(
     `hints` are the kernels of the other direction.
     """
     if all(each.copies for each in impulses):
-        return [Spec(kernel="nearest"), Spec(kernel="box", antialias=shrinks)]
+        return [Spec(kernel="nearest")]
     fit = Fit(impulses)
     hinted = [each.changed(antialias=antialias) for each in hints for antialias in (False, True)]
     grid = [each for each in (*all_kernels(), *hinted) if shrinks or not each.antialias]

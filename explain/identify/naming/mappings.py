@@ -12,7 +12,7 @@ from ...specs import Changes
 # A measured line is good to about so many pixels, and to a share of the scatter around it.
 PRECISION, SHARE_OF_SCATTER = 0.015, 0.12
 # Where nearest reads, on average, from its coordinate.
-_ROUNDING_BIASES = {"floor": -0.5, "round_prefer_ceil": 0.0, "ceil": 0.5}
+ROUNDING_BIASES = {"floor": -0.5, "round_prefer_ceil": 0.0, "ceil": 0.5}
 
 
 class Line(NamedTuple):
@@ -42,7 +42,7 @@ def guesses(lines: Sequence[Line], rank: int, copies: bool = False) -> list[Chan
     if not lines:
         return []
     found = []
-    for rounding, bias in _ROUNDING_BIASES.items() if copies else [("", 0.0)]:
+    for rounding, bias in ROUNDING_BIASES.items() if copies else [("", 0.0)]:
         moved = [line._replace(offset=line.offset - bias) for line in lines]
         extra = {"nearest_rounding": rounding} if rounding else {}
         found += [each._replace(changes=each.changes | extra) for each in _all_guesses(moved, rank)]

@@ -10,26 +10,41 @@ import numpy as np
 from ....conformance.judge.sample import Floats
 from ....reference import InputError, Spec
 from .fitting import Fit
-from .numbers import GEOMETRY, GRADES, Number, numbers_of, with_numbers
+from .numbers import GEOMETRY, GRADES, ODD, Number, numbers_of, with_numbers
 from .observations import Observation
 
+MOST_STEPS = 3
 MOST_JACOBIANS, STEPS_PER_JACOBIAN = 4, 3
 # Slopes are taken over so many pixels. Where weights jump, only a wide difference has one.
 SMOOTH_STEP, JUMPING_STEP = 1e-4, 0.06
 # An error this many times the typical one is a defect or an edge, which must not bend the numbers.
 OUTLIER = 8
+# Where weights jump, a mean square of this much, from one output in a hundred, is no better than none.
+JUMPING_FLOOR = 1e-3
 DIGITS = 9
 # Rounding a number may first add this share to the mean square of the error, then so many times more.
 LEAST_SLACK, SLACK_FACTOR, MOST_SLACKS = 0.004, 5, 20
 
 
-class Refinement:
-    """The best values of a Spec's numbers, and how far each can move. `longest` is a source's length."""
+def _jumps(spec: Spec) -> bool:
+    return any(each.traits.equal_weights and not each.blur for each in spec.variants)
 
-    def __init__(self, spec: Spec, observations: Sequence[Observation], longest: int = 100) -> None:
-        self._start, self._observations = spec, observations
-        self._jumps = any(each.traits.equal_weights and not each.blur for each in spec.variants)
-        self._numbers = numbers_of(spec)
+
+class Refinement:
+    """The best values of a Spec's numbers, or of some, and how far each can move.
+
+    `longest` is the length of a source.
+    """
+
+    def __init__(
+        self,
+        spec: Spec,
+        observations: Sequence[Observation],
+        longest: int = 100,
+        numbers: Sequence[Number] = (),
+    ) -> None:
+        self._start, self._observations, self._jumps = spec, observations, _jumps(spec)
+        self._numbers = numbers or numbers_of(spec)
         self._values = np.array([number.read(spec) for number in self._numbers])
         self._steps = np.array([self._step(number, longest) for number in self._numbers])
         self._covariance = np.eye(len(self._numbers))
@@ -57,6 +72,8 @@ class Refinement:
         return [np.nan_to_num(each.residual(spec)) for each in self._observations]
 
     def _misfit(self, residuals: Sequence[Floats]) -> float:
+        if self._jumps:  # a few outputs that are right by chance must not pin the others
+            return float(np.log(np.mean([np.abs(each).mean() for each in residuals]) + 1e-12))
         pairs = zip(residuals, self._observations, strict=True)
         return float(np.mean([np.log(np.abs(residual).mean() + each.floor / 4) for residual, each in pairs]))
 
@@ -109,21 +126,25 @@ class Refinement:
             sizes = np.abs(residual)
             kept = sizes <= (np.inf if self._jumps else OUTLIER * (sizes.mean() + each.floor))
             mean_square = float(np.mean((residual * kept) ** 2)) + (each.floor / 2) ** 2
+            mean_square += JUMPING_FLOOR * self._jumps
             found.append(kept / (mean_square * len(residual) * len(residuals)))
         return np.concatenate(found)
 
     def roundings(self) -> Iterator[Spec]:
         """Yield the Spec with ever rounder numbers."""
         for count in range(MOST_SLACKS if self._numbers else 0):
-            values, worst = self._rounded(LEAST_SLACK * SLACK_FACTOR**count)
+            slack = LEAST_SLACK * SLACK_FACTOR**count
+            values, worst = self._rounded(slack, slack)
             try:
+                if self._jumps:  # a usual value may be far off where the others still need all their digits
+                    yield with_numbers(self._start, self._numbers, self._rounded(slack, LEAST_SLACK)[0])
                 yield with_numbers(self._start, self._numbers, values)
             except InputError:  # a window has closed
                 return
             if not worst:
                 return
 
-    def _rounded(self, slack: float) -> tuple[list[float], int]:
+    def _rounded(self, slack: float, odd_slack: float) -> tuple[list[float], int]:
         """Fix the numbers one by one, the roundest first, while the others make up for it.
 
         Return them, and the last grade that was needed.
@@ -137,7 +158,8 @@ class Refinement:
                     if at not in fixed:
                         value = number.rounded(float(values[at]), grade)
                         loss = (value - values[at]) ** 2 / max(covariance[at, at], 1e-300)
-                        options.append((loss > slack, number.field != "window", loss, at, value))
+                        is_too_far = loss > (slack if grade < ODD else odd_slack)
+                        options.append((is_too_far, number.field != "window", loss, at, value))
                 is_too_far, _, _, at, value = min(options)
                 if is_too_far:
                     break
@@ -149,11 +171,31 @@ class Refinement:
         return [fixed.get(at, round(value, DIGITS)) for at, value in enumerate(values.tolist())], grade
 
 
-def refined(fit: Fit, spec: Spec, longest: int = 100) -> list[Spec]:
-    """Return the Spec with its numbers at their best, in more or fewer digits. The roundest come last."""
+def refined(fit: Fit, spec: Spec, longest: int = 100, most: int = 5) -> list[Spec]:
+    """Return the Spec with its numbers at their best, in more or fewer digits. The roundest come last.
+
+    With more than `most` observations, only some are used.
+    """
     observations = fit.observations
     has_geometry = any(number.field in GEOMETRY for number in numbers_of(spec))
-    if not spec.by_ratio and len(observations) > 5:
+    if has_geometry and _jumps(spec):
+        return list(dict.fromkeys(_step_first(spec, observations, longest)))
+    if not spec.by_ratio and len(observations) > most:
         # The last one is the longest, which says most about a mapping.
         observations = observations[:4] + observations[-1:] if has_geometry else observations[:3]
     return list(dict.fromkeys(Refinement(spec, observations, longest).roundings()))
+
+
+def _step_first(spec: Spec, observations: Sequence[Observation], longest: int) -> Iterator[Spec]:
+    """Where weights jump, the offset can be found exactly only once the step is exact."""
+    roundings = list(dict.fromkeys(Refinement(spec, observations, longest).roundings()))
+    numbers = numbers_of(spec)
+    of_offset = [each for each in numbers if each.field == "mapping" and (each.place or 0) % 4 in (0, 3)]
+    by_step = {
+        tuple(each.read(other) for each in numbers if each not in of_offset): other
+        for other in roundings[::-1]
+    }
+    for other in list(by_step.values())[:MOST_STEPS][::-1] if of_offset else []:
+        if observations[0].error(other) < 0.05:
+            yield from Refinement(other, observations, longest, of_offset).roundings()
+    yield from roundings

@@ -5,6 +5,8 @@ from contextlib import suppress
 from functools import cache
 from itertools import product
 
+import numpy as np
+
 from ....backends import catalog
 from ....reference import InputError, Spec
 from ....reference.fields import NAMED_MAPPINGS
@@ -12,6 +14,7 @@ from ... import specs
 from ...probe.probes import suits
 from .fitting import Fit, canonical
 from .kernels import all_kernels
+from .mappings import ROUNDING_BIASES
 from .numbers import has_odd_numbers, numbers_of
 from .observations import NoiseObservation
 from .refining import refined
@@ -19,6 +22,8 @@ from .refining import refined
 # The search climbs from so many families, unless one leaves only rounding.
 STARTS = 3
 MOST_ROUNDS = 10
+# A start is given up if its score is this much worse than an earlier climb's, and it has no number to refine.
+HOPELESS_START = 2.0
 _CLIMBED = (*specs.SEARCHED, "window")
 GAPS = sorted((tenths / 10 for tenths in range(10, 81)), key=lambda gap: (gap % 1 > 0, gap % 0.5 > 0))
 
@@ -88,6 +93,12 @@ class Search:
     def _climbed_from(self, starts: Sequence[Spec]) -> list[Spec]:
         found: list[Spec] = []
         for start in self.fit.leaders(starts, STARTS):
+            if (
+                found
+                and self.fit.score(start) > self.fit.score(found[0]) + HOPELESS_START
+                and not numbers_of(start)
+            ):
+                continue
             found.append(self.climb(start))
             found.sort(key=self.fit.cost)
             if self.fit.explains(found[0]):
@@ -134,13 +145,26 @@ class Search:
             each for each in specs.neighbours(spec, fields=_CLIMBED) if self._has_alpha or not each.has_alpha
         )
         if spec.has_border or not self.fit.explains(spec):
-            yield from self.bordered(spec)
+            yield from self.past_the_edges(spec)
         for changes in self._measured_changes(spec):
             with suppress(InputError):
                 yield spec.changed(**changes)
 
-    def bordered(self, spec: Spec) -> Iterator[Spec]:
-        """Yield the Spec with the constant borders that the first observations suggest."""
+    def past_the_edges(self, spec: Spec) -> Iterator[Spec]:
+        """Yield the Spec with the constant borders that the first observations suggest.
+
+        For nearest, which only clamps, also yield the box that picks the same pixels and obeys an edge rule.
+        """
+        if spec.kernel == "nearest" and not spec.blur:
+            p, a, b, q = np.reshape(
+                spec.mapping or NAMED_MAPPINGS.get(spec.coords, (0.5, 0, 0, -0.5)), (-1, 4)
+            ).T
+            mapping = (
+                np.stack([p, a, b, q + ROUNDING_BIASES.get(spec.nearest_rounding, 0)], 1).ravel().tolist()
+            )
+            yield from (
+                spec.changed(kernel="box", mapping=mapping, edge=edge) for edge in specs.SEARCHED["edge"]
+            )
         for each in self.observations[:2]:
             with suppress(InputError):
                 if (value := each.border_value(spec)) is not None:
