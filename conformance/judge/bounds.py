@@ -228,7 +228,9 @@ def _cell_counts(strip: Strip) -> Array:
     for position, (each, reading) in enumerate(zip(strip.sample.maps, strip.readings, strict=True)):
         if each.reduction and reading.kept is not None:
             factor, start, stop = each.reduction
-            counts = counts * _laid_along(strip, position, np.minimum(stop - start - factor * reading.kept, factor))
+            counts = counts * _laid_along(
+                strip, position, np.minimum(stop - start - factor * reading.kept, factor)
+            )
     return counts
 
 

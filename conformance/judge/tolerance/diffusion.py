@@ -13,7 +13,7 @@ from ....backends.arithmetic import Arithmetic
 from ....reference import AxisMap, Spec, Taps
 from ....reference.weights.taps import indices_read
 from ..sample import Floats, remembered
-from .uncertainty import coordinates, drift_of, unstored_weight_errors
+from .uncertainty import coordinates, drift_of, is_cut_off, unstored_weight_errors
 
 # Moving a coordinate by t moves no running sum by more than this many times t and the largest weight.
 SUM_SLOPE = 4
@@ -71,11 +71,10 @@ def diffused(taps: Taps, spec: Spec, axis_map: AxisMap, way: Diffusion, position
 
 def _sum_errors(taps: Taps, spec: Spec, axis_map: AxisMap, precision: Arithmetic | None) -> Floats:
     """Return a column of how far each row's running sums may be off before they are rounded."""
-    traits = spec.traits
-    if precision is None or (traits.steep and not traits.averages_cells):
+    if precision is None or is_cut_off(spec):
         return np.ones((len(taps.first), 1))
     errors = unstored_weight_errors(taps, spec, axis_map, precision)
-    if not traits.equal_weights:
+    if not spec.traits.equal_weights:
         drift = drift_of(precision).on(spec, axis_map).at(coordinates(axis_map))
         errors += SUM_SLOPE * drift * np.abs(taps.weights).max(axis=1)
     return errors[:, None]

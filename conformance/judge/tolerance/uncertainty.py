@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from ....backends import bfloat16
 from ....backends.arithmetic import Arithmetic
-from ....reference import AxisMap, Spec, Taps, build_taps, kernel_radius
+from ....reference import AxisMap, Spec, Taps, build_taps, kernel_radius, kernel_values
 from ..comparison import weight_errors
 from ..sample import Floats, largest_magnitude, remembered
 
@@ -33,6 +33,11 @@ RADIUS_MARGIN = 1e-9
 def has_offset_by_length(spec: Spec) -> bool:
     """Whether coordinates have an offset that is as uncertain as the axis is long, however small they are."""
     return spec.crops or spec.coords == "half_pixel_symmetric"
+
+
+def is_cut_off(spec: Spec) -> bool:
+    """Whether the kernel is a curve that has not come down to zero at its radius."""
+    return spec.traits.steep and not spec.traits.averages_cells
 
 
 def jumps(spec: Spec, axis_map: AxisMap) -> bool:
@@ -252,6 +257,8 @@ def uncertain_weights(
     magnitude, uncertainty = weight_errors(
         taps.weights, margin, centres - first, radius, relative, of_largest, step, at_ends
     )
+    if is_cut_off(spec) and not axis_map.copied:
+        uncertainty += _cutoff_errors(magnitude, centres - first, spec, axis_map, drift)
     if arithmetic.trimmed_weight:
         uncertainty += _trimming_errors(magnitude, spec, axis_map, arithmetic)
     tables = (magnitude, uncertainty, magnitude + uncertainty)
@@ -259,19 +266,41 @@ def uncertain_weights(
     return plain, error, both
 
 
+def _stretch(spec: Spec, axis_map: AxisMap) -> float:
+    ratio = axis_map.ratio_numerator / axis_map.ratio_denominator
+    return max(ratio, 1.0) if spec.antialias or spec.traits.averages_cells else 1.0
+
+
+def _dropping_errors(magnitude: Floats, doubtful: Floats) -> Floats:
+    """Return the weights that may or may not count, and what the others gain or lose by that."""
+    share = doubtful.sum(axis=1, keepdims=True).clip(max=0.5)
+    errors: Floats = doubtful + magnitude * (share / (1 - share))
+    return errors
+
+
+def _cutoff_errors(magnitude: Floats, centres: Floats, spec: Spec, axis_map: AxisMap, drift: Drift) -> Floats:
+    """Return the errors from taps so near the kernel's cut-off that each may fall on either side of it."""
+    stretch, radius = _stretch(spec, axis_map), kernel_radius(spec)
+    distances = np.abs(np.arange(magnitude.shape[1]) - centres[:, None])
+    width = drift.on(spec, axis_map).at(np.abs(coordinates(axis_map)) + radius * stretch)[:, None]
+    is_doubtful = np.abs(distances - radius * stretch) <= width + RADIUS_MARGIN * any(drift)
+    if not is_doubtful.any():
+        return np.zeros(())
+    largest = magnitude.argmax(axis=1)[:, None]
+    unnormalised = kernel_values(spec, np.take_along_axis(distances, largest, axis=1) / stretch)
+    last = max(float(kernel_values(spec, radius * (1 - RADIUS_MARGIN))), 1e-300)
+    at_cutoff = np.take_along_axis(magnitude, largest, axis=1) * last / np.maximum(unnormalised, last)
+    return _dropping_errors(magnitude, is_doubtful * np.maximum(at_cutoff, magnitude))
+
+
 def _trimming_errors(magnitude: Floats, spec: Spec, axis_map: AxisMap, arithmetic: Arithmetic) -> Floats:
     """Return each weight that may be dropped from an end of its row, and what the others gain by that."""
-    ratio = axis_map.ratio_numerator / axis_map.ratio_denominator
-    stretch = max(ratio, 1.0) if spec.antialias or spec.traits.averages_cells else 1.0
-    peak = np.maximum(magnitude.max(axis=1), PEAK_MARGIN / stretch)
+    peak = np.maximum(magnitude.max(axis=1), PEAK_MARGIN / _stretch(spec, axis_map))
     # A coordinate that drifts may bring a tap below the limit.
     drift = drift_of(arithmetic).on(spec, axis_map).at(coordinates(axis_map))
     limit = (peak * (arithmetic.trimmed_weight + drift))[:, None]
     from_either_end = np.minimum(np.cumsum(magnitude, axis=1), np.cumsum(magnitude[:, ::-1], axis=1)[:, ::-1])
-    dropped = np.where(from_either_end <= limit, magnitude, 0.0)
-    share = dropped.sum(axis=1, keepdims=True).clip(max=0.5)
-    errors: Floats = dropped + magnitude * (share / (1 - share))
-    return errors
+    return _dropping_errors(magnitude, np.where(from_either_end <= limit, magnitude, 0.0))
 
 
 def unstored_weight_errors(taps: Taps, spec: Spec, axis_map: AxisMap, arithmetic: Arithmetic) -> Floats:
