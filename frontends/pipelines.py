@@ -99,7 +99,7 @@ def identify_pair(source: Path, output: Path, as_json: bool, plot: Path | None) 
     result = read_tensor(output)
     if (result.ndim, result.dtype) == (3, image.dtype) and result.shape[2] == image.shape[2]:
         plain = identification.identify_pair(name_of(output), image, result)
-        if plain.spec:
+        if plain.spec and not (plain.spec.window or plain.tone):
             return plain
     staged = identify_saved(name_of(output), rgb_bytes(image), result)
     if plain and not staged.reference:

@@ -28,8 +28,8 @@ from .identification import stages_of
 from .study import Study
 from .subject import NotUnderstood
 
-# With a crop on the other side of the resize, scales this close are the same but for rounding.
-SAME_SCALE = 0.03
+# With a crop on the other side of the resize, scales this close, and a pixel, are the same but for rounding.
+SAME_SCALE = 0.02
 # Gains and offsets are fitted to within this share of what a coarse output can lose.
 FITTED_SHARE = 0.25
 
@@ -148,7 +148,7 @@ class Port:
         rules = self.reference.geometry
         found = _unlike(ours.before, ours.source, *rules.frames(before_resize=True))
         sized = Geometry(rules.size).placement(ours.before.total)
-        is_same_scale = np.allclose(ours.gains, theirs.gains, rtol=SAME_SCALE, atol=0)
+        is_same_scale = np.allclose(ours.gains, theirs.gains, rtol=SAME_SCALE + 1 / min(ours.source), atol=0)
         if (sized.resized, bool(sized.factor)) != (ours.resized, bool(ours.factor)) and not (
             found and is_same_scale
         ):

@@ -98,7 +98,9 @@ class Sizes:
                 yield replace(plain, kind="fit", size=size, only=only)
             uncapped = replace(plain, kind="cover", size=size, only=only)
             yield uncapped
-            if not self._is_near(uncapped) and self._is_near(replace(uncapped, cap=caps[0])):
+            # A cap that is the target too is only a longer way to say "fit".
+            may_have_cap = max(size) + CAP_MISS < caps[0] and not self._is_near(uncapped)
+            if may_have_cap and self._is_near(replace(uncapped, cap=caps[0])):
                 yield from (replace(uncapped, cap=cap) for cap in caps if cap > 0)
         for pixels in product(*(self._limits(sign) for sign in (1, -1))):
             yield from [replace(plain, kind="pixels", pixels=pixels, rounding=None)] if any(pixels) else []

@@ -214,13 +214,15 @@ class Study:
 
     def geometry(self, also: Iterable[Size] = ()) -> Geometry:
         """Return rules that give every size measured so far, and these. Their rivals have been ruled out."""
-        self._settled  # noqa: B018 (it measures the first sizes)
+        reading = self._settled[0]
+        # With these, the tracks alone may leave a length in doubt.
+        needs_rules = reading.maps_by_factor or reading.spec.traits.copies
         self._taken(list(also))
         for _ in range(MOST_ROUNDS):
             if self._rivals and self._placements.keys() == self._tracks.keys():
                 break
             for size in self._tracks.keys() - self._placements.keys():
-                likely = dict.fromkeys(each.placement(size) for each in self._rivals)
+                likely = dict.fromkeys(each.placement(size) for each in self._rivals if needs_rules)
                 self._placements[size] = self.placement(size, likely)
             self._fit_rules()
             if not self.only_size:
