@@ -10,7 +10,7 @@ from ...explain.identify.tone import Tone
 from ...explain.probe.statements import Statement
 from ...reference import Spec
 from .. import spec_text
-from ..compare import measurement_text
+from ..tone_text import tone_text
 from . import conditions, crash_text, examples, measurements
 
 _BETWEEN = "The image between the two passes"
@@ -120,7 +120,7 @@ def _other_spec(found: Spec, declared: Spec, like: str | None) -> str:
 
 
 def _tone(tone: Tone, spec: Statement | None) -> str:
-    return " ".join([*([sentence(spec)] if spec else []), measurement_text.tone(tone)])
+    return " ".join([*([sentence(spec)] if spec else []), tone_text(tone)])
 
 
 def _on_axes(model: Statement, axes: str, in_region: bool) -> str:
