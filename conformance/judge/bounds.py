@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import wraps
 from itertools import combinations
 from math import prod
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -32,6 +32,8 @@ from .tolerance.variants import Variant, direction_of
 RECURSION_ERROR = 1024 * 2.0**-52
 
 T = TypeVar("T")
+# The order of the passes, and the limits of the image between them.
+Clamping = tuple[tuple[int, ...], tuple[float, float]]
 Tallier = Callable[[Strip, Variant], tuple[Tally, Compared]]
 
 
@@ -47,25 +49,20 @@ def _once_per_strip(function: Callable[..., T]) -> Callable[..., T]:
     return remembered
 
 
-class _Clamping(NamedTuple):
-    """The order of the passes and the limits of the image between them, where that can change a result."""
-
-    order: tuple[int, ...] = ()
-    limits: tuple[float, float] | None = None
-
-
-_UNCLAMPED = _Clamping()
-
-
-def _clamping(strip: Strip, variant: Variant) -> _Clamping:
+def _clamping(strip: Strip, variant: Variant) -> Clamping | None:
+    """Return the clamping between passes, where that can change a result."""
     if not variant.order or strip.dtype_range.eps or not strip.sample.overshoots:
-        return _UNCLAMPED
-    return _Clamping(variant.order, variant.intermediate.limits)
+        return None
+    return variant.order, variant.intermediate.limits
 
 
 @_once_per_strip
-def _expected(strip: Strip, clamping: _Clamping, way: Diffusion | None) -> Floats:
-    return strip.resized(tables_of(strip, way), clamping.order, None, clamping.limits)
+def _expected(strip: Strip, clamping: Clamping | None, way: Diffusion | None) -> Floats:
+    return _resized(strip, tables_of(strip, way) if way else strip.taps, clamping)
+
+
+def _resized(strip: Strip, taps: Sequence[Taps], clamping: Clamping | None) -> Floats:
+    return strip.resized(taps, clamping[0], None, clamping[1]) if clamping else strip.resized(taps)
 
 
 def tables_of(strip: Strip, way: Diffusion | None) -> Sequence[Taps]:
@@ -260,12 +257,13 @@ def _diffusion_term(strip: Strip, way: Diffusion) -> Floats | float:
 
 
 @_once_per_strip
-def _coordinate_term(strip: Strip, clamping: _Clamping, position: int, drift: Drift, sign: int) -> Floats:
+def _coordinate_term(
+    strip: Strip, clamping: Clamping | None, position: int, drift: Drift, sign: int
+) -> Floats:
     """Return the result's change, |ΔW·x|. With |ΔW|·|x|, nearest would pass as linear on a large offset."""
     taps = list(strip.taps)
     taps[position] = strip.cut(position, drift.taps(*strip.sample.kernels[position], sign))
-    change = strip.resized(taps, clamping.order, None, clamping.limits)
-    return distance(change, _expected(strip, clamping, None))
+    return distance(_resized(strip, taps, clamping), _expected(strip, clamping, None))
 
 
 @_once_per_strip

@@ -13,6 +13,7 @@ from .copies import closest_copies, copies_values, exact_copies, same_values
 from .finding import Finding, Verdict, as_misplaced_pixel, as_only_ties
 from .fixed import against_oracle, differences
 from .policies import Policy
+from .reading import reads_source_itself
 from .sample import Flags, ResizeSample
 from .stages import stages_of
 from .strips import ErrorTotals, Strip, Strips
@@ -50,7 +51,7 @@ def judge_derived(
     if copies_values(sample):
         return _judge_copies(sample, allowed)
     verdict = _judge_values(sample, allowed, content, strict)
-    if verdict.finding:
+    if verdict.finding and not reads_source_itself(sample.spec):
         others = (_judge_values(each, allowed, content, strict) for each in shorter_blurs(sample, allowed))
         verdict = next((each for each in others if not each.finding), verdict)
     if not verdict.finding and sample.spec.bit_depth and (finding := laws.depth(sample)):
@@ -116,8 +117,7 @@ def _explain(
     unexplained.clear()
     ceiling = Ceiling(sample, taps)
     for totals, variant in candidates:
-        loosest = next(diffused_int16(variant, taps), variant)
-        may_fit = totals.is_near_miss() or not totals.wrong_error > ceiling.of(loosest)
+        may_fit = totals.is_near_miss() or not totals.wrong_error > ceiling.of(variant)
         if may_fit and explains(variant, full_tally):
             return Verdict(None, variant.name)
     for variant in _worth_diffusing(sample, taps, unexplained):
@@ -140,7 +140,7 @@ def _worth_diffusing(
 ) -> list[Variant]:
     """Return the variants with diffused weights, for each attempt that missed by what those could change."""
     span = sample.dtype_range.high - sample.dtype_range.low
-    most = 2 * span * INT16_STEP * sum(each.weights.shape[1] for each in taps)
+    most = span * INT16_STEP * sum(each.weights.shape[1] for each in taps)
     near = (variant for totals, variant in sorted(attempts, key=_distance) if totals.excess <= most)
     return [each for variant in near for each in diffused_int16(variant, taps)]
 

@@ -1,6 +1,5 @@
 """What the kernel reads on one axis: which pixels, through which prefilter, and beside which border."""
 
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -45,9 +44,11 @@ class Reading(NamedTuple):
 WHOLE_AXIS = Reading()
 
 
-@lru_cache(maxsize=256)
 def reads_source_itself(spec: Spec) -> bool:
-    return not (spec.has_prefilter or spec.has_border)
+    """Whether no axis has a prefilter or a border."""
+    if spec.by_ratio:
+        return not (spec.has_prefilter or spec.has_border)
+    return not (spec.blur or spec.reducing_gap or spec.edge == "constant")
 
 
 def reading_of(spec: Spec, axis_map: AxisMap, kernel: Taps, outputs: slice | None) -> Reading:

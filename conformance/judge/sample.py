@@ -42,8 +42,13 @@ class ResizeSample(NamedTuple):
         """What the output's type can hold, within the Spec's bit depth."""
         dtype = self.output.dtype
         if self.spec.bit_depth and dtype.kind != "f":
-            return range_of(dtype, None, self.spec.value_range(dtype))
+            return _range_at_depth(dtype, self.spec.bit_depth)
         return range_of(dtype, bfloat16.EPS) if self.is_bfloat16 else range_of(dtype)
+
+    @property
+    def white(self) -> float:
+        """The source value that a transfer curve takes for white."""
+        return _full_scale(self.source.dtype, self.spec.bit_depth)
 
     @property
     def kernels(self) -> Sequence[tuple[Spec, AxisMap]]:
@@ -90,7 +95,22 @@ class ResizeSample(NamedTuple):
 
     def exact_taps(self) -> list[Taps]:
         """Return the kernel's table for each axis. A `Strip` applies any prefilter before them."""
-        return list(self.tables) if self.tables else [build_taps(spec, each) for spec, each in self.kernels]
+        spec = self.spec
+        if self.tables:
+            return list(self.tables)
+        if spec.by_ratio or spec.blur or spec.reducing_gap:
+            return [build_taps(*kernel) for kernel in self.kernels]
+        return [build_taps(spec, each) for each in self.maps]
+
+
+@cache
+def _range_at_depth(dtype: np.dtype[Any], bit_depth: int) -> Range:
+    return Range(dtype, None, Spec(bit_depth=bit_depth).value_range(dtype))
+
+
+@cache
+def _full_scale(dtype: np.dtype[Any], bit_depth: int) -> float:
+    return Spec(bit_depth=bit_depth).full_scale(dtype)
 
 
 def remembered(function: Function) -> Function:

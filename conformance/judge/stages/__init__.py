@@ -11,6 +11,10 @@ from .stage import Stage
 STAGES = (Alpha(), Light(), Crop())
 
 
-@lru_cache(maxsize=256)
 def stages_of(spec: Spec) -> tuple[Stage, ...]:
+    return () if spec.is_plain else _applying(spec)
+
+
+@lru_cache(maxsize=256)
+def _applying(spec: Spec) -> tuple[Stage, ...]:
     return tuple(stage for stage in STAGES if stage.applies(spec))

@@ -30,7 +30,7 @@ class Light(Stage):
         return spec.has_transfer
 
     def before(self, sample: ResizeSample, values: Array) -> Floats:
-        white = _white(sample)
+        white = sample.white
         with np.errstate(over="ignore"):
             light = _decoded(values, white)
         if not sample.spec.has_alpha:
@@ -40,7 +40,7 @@ class Light(Stage):
         return premultiplied(light, sample.layout, white)
 
     def unstaged(self, sample: ResizeSample, image: Floats) -> Floats:
-        white = _white(sample)
+        white = sample.white
         if not sample.spec.has_alpha:
             return from_light(image / white, white)
         where = alpha_index(sample.layout)
@@ -50,7 +50,7 @@ class Light(Stage):
 
     def overflowing(self, sample: ResizeSample) -> Flags:
         largest = np.finfo(np.promote_types(sample.source.dtype, np.float32)).max
-        white = _white(sample)
+        white = sample.white
         flags: Flags = sample.source > from_light(float(largest) / (HEADROOM * white), white)
         return flags
 
@@ -66,7 +66,7 @@ class Light(Stage):
     def limits(
         self, sample: ResizeSample, variant: Variant, source: Array, staged: Limits, spread: Spread
     ) -> Limits:
-        white, share = _white(sample), _curve_error(sample, variant.arithmetic)
+        white, share = sample.white, _curve_error(sample, variant.arithmetic)
         low, high = staged[0] - variant.light_rounding, staged[1] + variant.light_rounding
         where = alpha_index(sample.layout) if sample.spec.has_alpha else None
         if where:
@@ -92,13 +92,9 @@ class Light(Stage):
         if not sample.spec.has_alpha:
             return 0.0
         where = alpha_index(sample.layout)
-        tolerance = np.where(np.broadcast_to(level[where], level.shape) == _white(sample), 0.0, inf)
+        tolerance = np.where(np.broadcast_to(level[where], level.shape) == sample.white, 0.0, inf)
         tolerance[where] = 0
         return tolerance
-
-
-def _white(sample: ResizeSample) -> float:
-    return sample.spec.full_scale(sample.source.dtype)
 
 
 def _decoded(values: Array, white: float) -> Floats:
@@ -109,7 +105,7 @@ def _decoded(values: Array, white: float) -> Floats:
 
 def _curve_error(sample: ResizeSample, arithmetic: Arithmetic) -> float:
     """Return the relative error of decoding or encoding. A power magnifies that of its exponent."""
-    brightest = float(sample.source.max()) / _white(sample) if sample.source.dtype.kind == "f" else 1.0
+    brightest = float(sample.source.max()) / sample.white if sample.source.dtype.kind == "f" else 1.0
     return (CURVE_EPSILONS + 2 * log(max(brightest, 1.0))) * working_eps(arithmetic)
 
 

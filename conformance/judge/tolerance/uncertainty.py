@@ -79,9 +79,9 @@ class Drift(NamedTuple):
         return self._replace(relative=max(self.relative, 4 * EPS["float64"]))
 
     def largest(self, axis_map: AxisMap) -> float:
-        ends = (axis_map.offset + axis_map.slope * i for i in (0, axis_map.target - 1))
-        furthest = max(axis_map.source, max(map(abs, ends)) / axis_map.denominator + 1)
-        return self.relative * furthest + self.position + self.step * axis_map.target
+        source, target, slope, offset, denominator = axis_map[:5]
+        furthest = max(abs(offset), abs(offset + slope * (target - 1))) / denominator + 1
+        return self.relative * max(source, furthest) + self.position + self.step * target
 
     def on(self, spec: Spec, axis_map: AxisMap) -> "Drift":
         """Add the error of that axis's offset, which is as large as the terms that cancel in it."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import permutations, product
 from math import inf
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -60,8 +60,8 @@ class _Route(NamedTuple):
 
     dtype_range: Range
     names: str
-    # The positions of the axes whose pass changes values.
-    changed: tuple[int, ...]
+    # For each axis, whether its pass changes values.
+    changed: tuple[bool, ...]
     # How many axes are reduced, and how many are blurred.
     prefiltered: tuple[int, ...] = ()
     # In linear light, the value of white, and the number of steps that make the staged source.
@@ -72,31 +72,33 @@ class _Route(NamedTuple):
 def variants_for(sample: ResizeSample, allowed: tuple[Arithmetic, ...]) -> tuple[Variant, ...]:
     """Return the variants that could explain a sample, the most exact first."""
     spec, maps = sample.spec, sample.maps
-    changed = tuple([position for position, kernel in enumerate(sample.kernels) if _changes_values(*kernel)])
-    route = _Route(sample.dtype_range, sample.layout.spatial_names, changed)
-    if not reads_source_itself(spec):
-        reduced = sum(bool(each.reduction and each.reduction.factor > 1) for each in maps)
-        route = route._replace(prefiltered=(reduced, sum(blur_radius(spec, each) > 0 for each in maps)))
-    if not spec.is_plain and spec.has_transfer:
-        route = route._replace(white=spec.full_scale(sample.source.dtype), light_steps=1 + spec.has_alpha)
-    return _variants(allowed, route)
+    dtype_range, names = sample.dtype_range, sample.layout.spatial_names
+    if spec.is_plain and not spec.by_ratio and reads_source_itself(spec):
+        return _variants(allowed, dtype_range, names, tuple([_changes_values(spec, each) for each in maps]))
+    changed = tuple(_changes_values(*kernel) for kernel in sample.kernels)
+    reduced = sum(bool(each.reduction and each.reduction.factor > 1) for each in maps)
+    blurred = sum(blur_radius(spec, each) > 0 for each in maps if spec.on(each).blur)
+    light = (sample.white, 1 + spec.has_alpha) if spec.has_transfer else ()
+    return _variants(allowed, dtype_range, names, changed, (reduced, blurred), *light)
 
 
 def _changes_values(spec: Spec, axis_map: AxisMap) -> bool:
     """A pass that returns its input, or only picks from it, earns no allowance for rounding."""
-    if spec.traits.copies:
+    traits = spec.traits
+    if axis_map.copied or traits.copies:
         return False
-    is_moved = axis_map.slope != axis_map.denominator or axis_map.offset % axis_map.denominator != 0
-    is_stretched = axis_map.ratio_numerator > axis_map.ratio_denominator
-    is_stretched &= spec.antialias or spec.traits.averages_cells
-    return not axis_map.copied and (is_moved or is_stretched or not spec.traits.interpolates)
+    if axis_map.slope != axis_map.denominator or axis_map.offset % axis_map.denominator:
+        return True
+    is_shrinking = axis_map.ratio_numerator > axis_map.ratio_denominator
+    return not traits.interpolates or (is_shrinking and (spec.antialias or traits.averages_cells))
 
 
 @cache
-def _variants(allowed: tuple[Arithmetic, ...], route: _Route) -> tuple[Variant, ...]:
-    found = []
+def _variants(allowed: tuple[Arithmetic, ...], *fields: Any) -> tuple[Variant, ...]:
+    found, route = [], _Route(*fields)
+    changed = tuple(position for position, is_changed in enumerate(route.changed) if is_changed)
     for arithmetic in allowed:
-        orders = [(), *_orders(arithmetic, route.names, route.changed)]
+        orders = [(), *_orders(arithmetic, route.names, changed)]
         ways = product(orders, _diffusions(arithmetic, route.names))
         found += [_variant(arithmetic, route, order, way) for order, way in ways]
     return tuple(sorted(found, key=lambda variant: (_is_a_fallback(variant), len(variant.order))))
