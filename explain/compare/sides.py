@@ -127,7 +127,7 @@ class Side:
         levels = treatment.levels or exact.levels
         self._entries.append(_Entry(treatment, error, departure))
         self._thumbnail = self._thumbnail or _thumbnail(output, levels)
-        refutes_spec = bool(departure and self.resizer.identity and not self.resizer.identity.exceptions)
+        refutes_spec = bool(departure and self.resizer.identity)
         return Result(Seen.of(resized.sample), treatment, levels, departure, refutes_spec)
 
     def _with_tone(self, resized: Resized) -> Treatment:

@@ -10,12 +10,13 @@ from ...conformance.judge.sample import Array
 from ...reference import InputError, Spec
 from ..probe.budget import Budget
 from ..probe.prober import Prober
-from .checking.confirmation import Confirmation
+from .checking.confirmation import Confirmation, unconfirmed
 from .checking.rivals import settled
 from .identity import Identity
 from .lines import Function
 from .meaning import Meaning
 from .measurements import Measurements, kernel_points, measure, randomness
+from .naming.fitting import Fit
 from .naming.search import Search
 from .probing import subject_of
 from .saved import identify_saved
@@ -129,10 +130,13 @@ def _surveyed(name: str, survey: Survey, values: ToneFindings) -> Identity:
         return Identity(name=name, verdict="unknown", measurements=Measurements(values))
     meaning = Meaning(survey)
     spec = meaning.spec()
-    identity, failed = _checked(name, survey, meaning, spec)
+    if meaning.is_near(spec) or meaning.is_close(spec):
+        identity, failed = _checked(name, survey, meaning, spec)
+    else:
+        identity, failed = unconfirmed(name, spec, [each.observation for each in survey.ladder]), []
     if (
         failed
-        and meaning.is_near(spec)
+        and meaning.is_close(spec)
         and (better := meaning.reconsidered(spec, failed[:MOST_RECONSIDERED])) != spec
     ):
         again, still_failed = _checked(name, survey, meaning, better)
@@ -147,6 +151,6 @@ def _surveyed(name: str, survey: Survey, values: ToneFindings) -> Identity:
 def _checked(name: str, survey: Survey, meaning: Meaning, spec: Spec) -> tuple[Identity, list[View]]:
     """Confirm the Spec, or a rival that proves better. Also return the sizes at which that failed."""
     observations = [each.observation for each in meaning.evidence]
-    spec = settled(spec, observations, survey) if meaning.is_near(spec) else spec
+    spec = settled(spec, observations, survey) if Fit(observations).share_explained(spec) > 0.5 else spec
     confirmation = Confirmation(name, survey, observations)
     return confirmation.identity(spec), confirmation.failed

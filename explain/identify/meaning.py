@@ -53,7 +53,7 @@ class Meaning:
         spec = self._named(self._groups[0], [])
         for group in self._groups[1:]:
             spec = self._extended(spec, group, "enlarging")
-        if not self.is_near(spec):
+        if not (self.is_near(spec) or self.is_close(spec)):
             return spec
         spec = self._with_ranges(spec)
         spec = self._with_scopes(spec)
@@ -66,6 +66,10 @@ class Meaning:
     def is_near(self, spec: Spec) -> bool:
         """Whether it is near in one direction at least."""
         return any(self._search(group).is_near(spec) for group in self._groups)
+
+    def is_close(self, spec: Spec) -> bool:
+        """Whether it leaves only rounding at some sizes, so that its details may be all that is wrong."""
+        return _fit(self.evidence).share_explained(spec) > 0.15
 
     def _search(self, probes: Sequence[Probe]) -> Search:
         return Search([each.observation for each in probes], self._known)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ...conformance.cases.case import AXIS_WORDS
 from ...conformance.judge.sample import Floats
@@ -13,7 +14,7 @@ from .naming.mappings import name_of
 from .naming.numbers import has_odd_numbers
 from .subject import Subject, View
 from .survey import Probe, Survey
-from .tone import ToneFindings
+from .tone import NOT_LINEAR, ToneFindings
 
 # The kernel is drawn this far from its centre, in source pixels.
 KERNEL_REACH = 5
@@ -76,8 +77,11 @@ def measure(survey: Survey, values: ToneFindings) -> Measurements:
     probes = [group[0] for shrinking in (True, False) if (group := survey.going(shrinking))] or survey.ladder[
         :1
     ]
+    if not values.mixing_exponent and (found := _nonlinearity(survey.subject, probes[0].view)) > NOT_LINEAR:
+        values = replace(values, nonlinearity=max(found, values.nonlinearity))
     axes = tuple(each for probe in probes for each in _axes(survey, probe, is_linear=not values.nonlinearity))
-    gaps = [] if values.nonlinearity or values.flats else [_inseparability(survey, each) for each in probes]
+    is_plain = not (values.nonlinearity or values.flats or any(any(each.blank) for each in axes))
+    gaps = [_inseparability(survey, each) for each in probes] if is_plain else []
     return Measurements(values, axes, max((gap for gap in gaps if gap > SEPARABLE), default=0.0))
 
 
@@ -110,13 +114,27 @@ def _axes(survey: Survey, probe: Probe, is_linear: bool) -> Iterator[AxisMeasure
         )
 
 
+def _nonlinearity(subject: Subject, view: View) -> float:
+    """Compare the result of two images' mean with the mean of their results, as a share of their contrast."""
+    first, second = (_two_greys(subject, view) for _ in range(2))
+    results = [subject.in_shares(view)(each) for each in (first, second, (first + second) / 2)]
+    if results[0] is None or results[1] is None or results[2] is None:
+        return 0.0
+    return float(np.nan_to_num(np.abs((results[0] + results[1]) / 2 - results[2])).mean()) / 0.5
+
+
+def _two_greys(subject: Subject, view: View) -> Floats:
+    shares = 0.25 + 0.5 * subject.random.integers(2, size=subject.shape(view))
+    if shares.shape[-1] in (2, 4):
+        shares[..., -1] = 1
+    return shares
+
+
 def _inseparability(survey: Survey, probe: Probe) -> float:
     subject, weights = survey.subject, [probe.weights(axis) for axis in range(len(probe.view.size))]
     if len(weights) != 2 or weights[0] is None or weights[1] is None:
         return 0.0
-    shares = 0.25 + 0.5 * subject.random.integers(2, size=subject.shape(probe.view))
-    if shares.shape[-1] in (2, 4):
-        shares[..., -1] = 1
+    shares = _two_greys(subject, probe.view)
     if (output := subject.in_shares(probe.view)(shares)) is None:
         return 0.0
     separable = weights[0] @ (shares[..., 0] - 0.5) @ weights[1].T + 0.5

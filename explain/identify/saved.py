@@ -25,6 +25,8 @@ _ROUGH = Spec(antialias=True)
 
 def identify_saved(name: str, samples: Sequence[Seen], hints: Sequence[Spec] = ()) -> Identity:
     """Find a Spec under which all of them pass: as they are, or else with a gain or an order undone."""
+    if len({each.source.shape[-1] for each in samples}) > 1:  # a tone is for one count of channels
+        return _identified(name, samples, hints, 0.0)[0]
     tone = _tone(samples[0], _ROUGH)
     is_evident = bool(tone.order) or _strays(tone, samples[0]) > 0.1
     identity, best = (None, _ROUGH) if is_evident else _identified(name, samples, hints, 0.0)

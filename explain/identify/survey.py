@@ -97,11 +97,15 @@ class Survey:
     @cached_property
     def shares(self) -> list[float]:
         """For each axis, about how much of the source the result covers."""
-        found = [1.0] * len(self.subject.axes)
-        for probe in sorted(self.ladder, key=lambda each: min(each.view.source + each.view.size))[-1:]:
-            for axis, ramp in probe.ramps.items():
-                share = round(abs(ramp.step) * probe.view.size[axis] / probe.view.source[axis], 3)
-                found[axis] = share if share > 0.01 and abs(share - 1) > 0.02 else 1.0
+        largest = sorted(self.ladder, key=lambda each: min(each.view.source + each.view.size))[-2:]
+        lines, found = [line for probe in largest for line in probe.lines], []
+        for axis in range(len(self.subject.axes)):
+            shares = [abs(line.step) * line.size / line.source for line in lines if line.axis == axis] or [
+                1.0
+            ]
+            # A share that depends on the sizes is no window.
+            is_window = max(shares) - min(shares) < 0.01 < min(shares) and abs(shares[0] - 1) > 0.02
+            found.append(round(shares[0], 3) if is_window else 1.0)
         return found
 
     def ratios(self, probe: Probe) -> list[float]:

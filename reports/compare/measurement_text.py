@@ -6,15 +6,12 @@ from ...explain import specs
 from ...explain.identify.measurements import AxisMeasurement
 from ...explain.identify.tone import Flat, ToneFindings
 from ...reference import Spec
-from ..tone_text import numbers, tone_text
+from ..tone_text import numbers
 from ..wording import plural
 
 MOST_WEIGHTS = 16
 # Outputs that stray further from their line than this, in pixels, are said to.
 NOTABLE_SCATTER = 0.1
-
-
-tone = tone_text
 
 
 def _flat(flat: Flat) -> str:
@@ -31,7 +28,7 @@ def values(found: ToneFindings) -> Iterator[str]:
         yield f"It mixes values as if it first raised them to the power {found.mixing_exponent:g}."
     if found.nonlinearity:
         yield (
-            "It is not linear: the results of stripes and of their negative miss a flat sum by "
+            "It is not linear: the mean of two images does not give the mean of their results, by "
             f"{found.nonlinearity:.0%} of their contrast."
         )
 

@@ -85,12 +85,13 @@ class Confirmation:
         passed = [each for each in checks if id(each) not in failed]
         identity = confirmed(self._name, spec, found.arithmetic, passed, self._observations)
         exceptions = self._exceptions(spec, found.arithmetic, failures)
+        cases = [self._subject.case(each.view) for each in checks]
         return replace(
             identity,
             verdict="partly" if exceptions else identity.verdict,
             model=clues.model,
-            checked=len(checks) + len(self._subject.faults),
-            cases=tuple(self._subject.case(each.view) for each in checks),
+            checked=len(cases) + len(set(exceptions.cases) - set(cases) if exceptions else ()),
+            cases=tuple(cases),
             exceptions=exceptions,
         )
 

@@ -120,7 +120,9 @@ def integer_model(samples: Sequence[Seen], spec: Spec) -> IntegerModel | None:
 
     def best_rounding(weights: Weights) -> tuple[str, bool]:
         choices = [(rounding, between_passes) for between_passes in (False, True) for rounding in _ROUNDINGS]
-        return min(choices, key=lambda choice: misses(choice[0], weights, choice[1]))
+        counts = {choice: misses(choice[0], weights, choice[1]) for choice in choices}
+        # Where few values are ties, the usual rule for them comes first.
+        return next(choice for choice, count in counts.items() if count <= 1.1 * min(counts.values()) + 2)
 
     rounding, between_passes = best_rounding(None)
     with_exact_weights = misses(rounding, None, between_passes)

@@ -97,11 +97,13 @@ def rivals_of(best: Spec, tied: Sequence[Spec], observations: Sequence[NoiseObse
     gaps = {
         each: _largest_gap(chosen, each, rank)[0] for each in dict.fromkeys([*plain, best]) if each != chosen
     }
+    # Of a Spec with rules, many fields are overridden or unread, and changing those says nothing.
+    same = [each for each, gap in gaps.items() if gap < probes.SAME and not chosen.by_ratio]
     others = [each for each, gap in gaps.items() if gap >= max(level / 2, probes.SAME, 1e-5)]
     return Rivals(
         chosen,
         [name for name, spec in library_specs().items() if spec in tied],
-        _worth_naming(chosen, [each for each, gap in gaps.items() if gap < probes.SAME]),
+        _worth_naming(chosen, same),
         _worth_naming(
             chosen, [each for each, gap in gaps.items() if gap >= probes.SAME and each not in others]
         ),

@@ -15,7 +15,7 @@ COST_OF_FIELD = 1e-5
 # Odd numbers can soak up coarse arithmetic. Unless they leave only rounding, they must halve the error.
 COST_OF_DOUBT = 0.7
 # A Spec is given up once it is so far behind another, in the sum over the observations so far.
-HOPELESS = 0.8
+HOPELESS = 0.4
 RARE_FIELDS = ("mapping", "window", "blur", "reducing_gap", "border_value", "transfer", "by_ratio")
 
 
@@ -41,6 +41,8 @@ class Fit:
     def __init__(self, observations: Iterable[Observation]) -> None:
         self.observations = list(observations)
         self.scores: dict[Spec, float] = {}
+        # How often a Spec has been compared with an observation.
+        self.effort = 0
 
     def score(self, spec: Spec) -> float:
         """Return the misfit, which is lower for a better Spec."""
@@ -67,6 +69,7 @@ class Fit:
         """Whether it is worth scoring in full. Most Specs are left behind at the first observation."""
         spec, leader, behind = canonical(spec), canonical(leader), 0.0
         for each in self.observations:
+            self.effort += 1
             behind += each.misfit(spec) - each.misfit(leader)
             if behind > HOPELESS:
                 return False

@@ -51,7 +51,7 @@ class Refinement:
         try:
             if self._numbers:
                 self._descend()
-        except InputError:  # a step left the Specs that exist, so the values before it stand
+        except (InputError, np.linalg.LinAlgError):  # the values before that step stand
             pass
 
     @property
@@ -88,7 +88,9 @@ class Refinement:
                 curvature = (slopes * weights) @ slopes.T
                 # Directions that the observations leave open get a huge variance, and no step.
                 ridge = 1e-9 * np.diag(curvature) + 1e-9 * (SMOOTH_STEP / self._steps) ** 2
-                self._covariance = np.linalg.inv(curvature + np.diag(ridge))
+                if not np.isfinite(covariance := np.linalg.inv(curvature + np.diag(ridge))).all():
+                    return
+                self._covariance = covariance
                 step = self._covariance @ ((slopes * weights) @ np.concatenate(residuals))
                 if not (better := self._better(step, self._misfit(residuals))):
                     break
@@ -150,6 +152,7 @@ class Refinement:
         Return them, and the last grade that was needed.
         """
         values, covariance = self._values.copy(), self._covariance.copy()
+        least = 1e-13 * np.abs(np.diag(covariance)) + 1e-100
         fixed: dict[int, float] = {}
         for grade in range(GRADES):
             while len(fixed) < len(values):
@@ -157,13 +160,16 @@ class Refinement:
                 for at, number in enumerate(self._numbers):
                     if at not in fixed:
                         value = number.rounded(float(values[at]), grade)
-                        loss = (value - values[at]) ** 2 / max(covariance[at, at], 1e-300)
+                        loss = (value - values[at]) ** 2 / max(covariance[at, at], least[at])
                         is_too_far = loss > (slack if grade < ODD else odd_slack)
                         options.append((is_too_far, number.field != "window", loss, at, value))
                 is_too_far, _, _, at, value = min(options)
                 if is_too_far:
                     break
-                fixed[at], pull = value, covariance[at] / max(covariance[at, at], 1e-300)
+                fixed[at] = value
+                if covariance[at, at] <= least[at]:  # the others have fixed it already
+                    continue
+                pull = covariance[at] / covariance[at, at]
                 values += pull * (value - values[at])
                 covariance -= np.outer(pull, covariance[at])
             if len(fixed) == len(values):

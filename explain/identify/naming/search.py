@@ -22,8 +22,14 @@ from .refining import refined
 # The search climbs from so many families, unless one leaves only rounding.
 STARTS = 3
 MOST_ROUNDS = 10
-# A start is given up if its score is this much worse than an earlier climb's, and it has no number to refine.
-HOPELESS_START = 2.0
+# A start is given up if its score is this much worse than the end of an earlier climb.
+HOPELESS_START = 1.0
+# So is one whose error is more than this share of how much the outputs vary.
+PROMISING = 0.4
+# After so many comparisons of a Spec with an observation, no new climb begins. Most searches need a tenth.
+MOST_EFFORT = 2000
+# A change must make the error smaller by this share, if it is to be followed by another.
+LEAST_PROGRESS = 0.005
 _CLIMBED = (*specs.SEARCHED, "window")
 GAPS = sorted((tenths / 10 for tenths in range(10, 81)), key=lambda gap: (gap % 1 > 0, gap % 0.5 > 0))
 
@@ -66,18 +72,12 @@ class Search:
     def best(self, starts: Sequence[Spec]) -> Spec:
         """Climb from the likeliest of these, and else from a grid. Free the mapping if all that fails."""
         fit = self.fit
-        found = self._climbed_from(self.with_known(starts))
+        found = self._climbed_from(self.with_known(starts), [])
         if not found or not fit.explains(found[0]):
-            tried = {each.kernel for each in found}
-            others = [
-                each
-                for each in fit.leaders(self.grid(), STARTS)
-                if not found or self._may_win(each, found[0])
-            ]
-            found += self._climbed_from(
-                [each for each in others if each.kernel not in tried or each == others[0]]
-            )
+            found = self._climbed_from(self.grid(), found)
         best = fit.cheapest(found)
+        if not self._is_promising(best):
+            return best
         if not fit.explains(best) and not best.by_ratio:
             freed = [self._refined(each) for each in self._freed(best)]
             if fit.cost(other := fit.cheapest(freed)) < fit.cost(best):
@@ -87,23 +87,22 @@ class Search:
             found.append(self.climb(self.roundest(best), refines=False))
         return min(found, key=fit.doubted_cost)
 
-    def _may_win(self, start: Spec, leader: Spec) -> bool:
-        return self.fit.score(start) < self.fit.score(leader) + 1
-
-    def _climbed_from(self, starts: Sequence[Spec]) -> list[Spec]:
-        found: list[Spec] = []
-        for start in self.fit.leaders(starts, STARTS):
-            if (
-                found
-                and self.fit.score(start) > self.fit.score(found[0]) + HOPELESS_START
-                and not numbers_of(start)
-            ):
-                continue
-            found.append(self.climb(start))
-            found.sort(key=self.fit.cost)
-            if self.fit.explains(found[0]):
+    def _climbed_from(self, starts: Sequence[Spec], earlier: Sequence[Spec]) -> list[Spec]:
+        """Add the ends of some climbs to the earlier ones. The best comes first."""
+        fit, found = self.fit, list(earlier)
+        for number, start in enumerate(fit.leaders(starts, STARTS)):
+            if found and (fit.explains(found[0]) or (number and fit.effort > MOST_EFFORT)):
                 break
+            if not self._is_promising(start):
+                found = sorted([*found, start], key=fit.cost)
+            elif not found or fit.score(start) < fit.score(found[0]) + HOPELESS_START:
+                found = sorted([*found, self.climb(start)], key=fit.cost)
         return found
+
+    def _is_promising(self, spec: Spec) -> bool:
+        return any(
+            each.error(spec) <= PROMISING * each.contrast + each.floor for each in self.observations[:3]
+        )
 
     def climb(self, spec: Spec, refines: bool = True) -> Spec:
         """Make the best single change until none helps. The kernel is changed only when nothing else does."""
@@ -111,15 +110,14 @@ class Search:
         for _ in range(MOST_ROUNDS):
             before = spec
             for _ in range(MOST_ROUNDS):
-                if (better := fit.cheapest([spec, *self._neighbours(spec)])) == spec:
+                spec, last = fit.cheapest([spec, *self._neighbours(spec)]), spec
+                if fit.cost(spec) > fit.cost(last) - LEAST_PROGRESS:
                     break
-                spec = better
             spec = self._refined(spec) if refines else spec
-            if spec == before or not numbers_of(spec):
-                other = fit.cheapest([spec, *specs.neighbours(spec, fields=["kernel"])])
-                if other == spec:
+            if fit.cost(spec) > fit.cost(before) - 10 * LEAST_PROGRESS or not numbers_of(spec):
+                spec, last = fit.cheapest([spec, *specs.neighbours(spec, fields=["kernel"])]), spec
+                if spec == last:
                     break
-                spec = other
         return spec
 
     def _refined(self, spec: Spec) -> Spec:
