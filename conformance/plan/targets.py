@@ -239,7 +239,8 @@ def find(name: str, config: Config, options: FunctionOptions = NO_OPTIONS, blind
 
 def _unknown_backend(name: str, config: Config, entry_points: list[str]) -> InputError:
     backends = [*config.backends.values(), *map(catalog.builtin, catalog.builtin_names())]
-    profiles = [profile.name for each in backends for profile in each.profiles] if "." in name else []
+    own = [profile for each in config.backends.values() for profile in each.profiles]
+    profiles = [each.name for each in (*own, *catalog.profiles_near(name))] if "." in name else []
     return unknown("backend", name, [*(each.name for each in backends), BUILTIN, *entry_points, *profiles])
 
 

@@ -129,6 +129,13 @@ class ImageResizer:
         self, profile: Profile, case: Case, form: Case, pixels: Array
     ) -> Sample | Finding | Unsupported:
         prober, layout = Prober(self.prober.executor, self.prober.backend, profile), parse_layout(form.layout)
+        table = form.table_in(profile.supports)
+        if (
+            table
+            and table.versions
+            and not form.table_in(profile.for_version(prober.load().version).supports)
+        ):
+            return Unsupported(f"it needs a release {table.versions}")
         if sample := prober.sample(form, layout.pack(pixels[None])):
             return Sample(case, pixels, layout.unpack(sample.output)[0])
         finding = prober.last_call_fault
