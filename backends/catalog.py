@@ -261,7 +261,7 @@ def _profile(backend: str, short: str, shared: Declaration, own: ProfileDeclarat
         args=shared.args | own.args,
         supports=supports,
         like=like,
-        call=call and _filled(call, shared.args | own.args),
+        call=call and filled_call(call, shared.args | own.args),
         takes_layout=shared.takes_layout,
         takes_output=shared.takes_output,
         refuses=shared.refuses | own.refuses,
@@ -295,7 +295,7 @@ def _with_rank(tables: tuple[Supports, ...], rank: int, name: str) -> tuple[Supp
     return tuple(replace(table, layouts=kept) for table, kept in zip(tables, layouts, strict=True) if kept)
 
 
-def _filled(template: str, args: dict[str, object]) -> str:
+def filled_call(template: str, args: dict[str, object]) -> str:
     """Fill in a call's template: `{mode}` with that argument, and `{args}` with all of them as keywords."""
     keywords = ", ".join(f"{key}={value!r}" for key, value in args.items()).replace("'", '"')
     try:

@@ -97,6 +97,8 @@ class Profile(Struct, frozen=True):
     # For each name, args with which a call must raise.
     refuses: dict[str, dict[str, Any]] = {}
     pictures: PictureRules = {}
+    # The built-in profiles whose code it runs, as a model runs its runtime's, and whose defects it has.
+    runs_as: tuple[str, ...] = ()
 
     @property
     def every_table(self) -> tuple[Supports, ...]:

@@ -65,6 +65,8 @@ class Entry(WrittenEntry, frozen=True, kw_only=True):
     path: str = ""
     # If it is a backend's own, the releases on which that backend was tested.
     tested: tuple[str, ...] = ()
+    # True for a runtime's entry that applies to a model, which need not meet the defect.
+    is_inherited: bool = False
 
     @property
     def ids(self) -> frozenset[str]:

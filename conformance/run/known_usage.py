@@ -135,7 +135,8 @@ class _Usage:
         # For a plain function these options are its declaration. For any other backend they pick a part.
         is_narrowed = bool(options.dtypes or options.layouts or options.channels or options.contiguous)
         return (
-            entry.matrix in (None, plan.matrix.name)
+            not entry.is_inherited
+            and entry.matrix in (None, plan.matrix.name)
             and entry.environment == target.environment
             and entry.covers_version(self._version)
             and set(profiles) <= {profile.name for profile in target.profiles}
