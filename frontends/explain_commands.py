@@ -11,8 +11,6 @@ from . import console, options
 if TYPE_CHECKING:
     from ..conformance.plan.targets import FunctionOptions, Target
 
-DEFAULT_SIZE = "224x224"
-
 
 @click.command()
 @click.argument("backend", required=False, metavar="[FILE.py:NAME|PROFILE|MODEL.onnx|hf:NAME]")
@@ -42,7 +40,7 @@ def identify(
     from ..conformance.plan import targets
     from ..conformance.plan.config import load_config
     from ..conformance.run.executor import WorkerExecutor
-    from ..explain.identify import identification
+    from ..explain.compare.identities import diagnosed_identity
     from ..explain.probe.prober import Prober
     from ..reports import folder, plots
     from ..reports.compare import identity_text
@@ -56,7 +54,7 @@ def identify(
 
             pipelines.identify(target, timeout, as_json, plot)
         with WorkerExecutor(timeout) as executor:
-            identity = identification.identify(Prober(executor, target.backend, target.profiles[0]))
+            identity = diagnosed_identity(Prober(executor, target.backend, target.profiles[0]))
     elif source and output and not backend:
         from . import pipelines
 
@@ -127,7 +125,9 @@ def match(
     help="Repeatable.  [default: three test pictures]",
 )
 @click.option(
-    "--size", metavar="WxH", help=f"The output's width and height, for resizes.  [default: {DEFAULT_SIZE}]"
+    "--size",
+    metavar="WxH",
+    help="The output's width and height, for resizes.  [default: a model's own, or 224x224]",
 )
 @options.like
 @options.function
@@ -159,7 +159,7 @@ def diff(
     from ..reports.compare import diff_text, report
 
     console.claim(out)
-    height_and_width = _output_size(size or DEFAULT_SIZE)
+    height_and_width = _output_size(size) if size else None
     chosen = _sides(backends, config, function, python)
     files = image_files.find_files(pictures)
     generated = [] if pictures else [InputImage(*each) for each in images.generated().items()]

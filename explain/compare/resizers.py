@@ -104,13 +104,13 @@ class ImageResizer:
 
     def _form(self, profile: Profile, case: Case) -> Case | None:
         peer, case = self._peer(profile, case)
-        return peer.case_for(case, peer.backend)
+        return _form_for(peer, case)
 
     def _resize(
         self, profile: Profile, pixels: Array, size: tuple[int, int]
     ) -> Sample | Finding | Unsupported:
         peer, case = self._peer(profile, case_for(pixels, size))
-        if form := peer.case_for(case, peer.backend):
+        if form := _form_for(peer, case):
             return self._call(peer.profile or profile, case, form, pixels)
         if not self._takes_by_channel(profile, case):
             layouts = (name for table in profile.supports for name in table.layouts)
@@ -136,7 +136,7 @@ class ImageResizer:
             and not form.table_in(profile.for_version(prober.load().version).supports)
         ):
             return Unsupported(f"it needs a release {table.versions}")
-        if sample := prober.sample(form, layout.pack(pixels[None])):
+        if sample := prober.sample(form, layout.pack(np.broadcast_to(pixels, (form.batch, *pixels.shape)))):
             return Sample(case, pixels, layout.unpack(sample.output)[0])
         finding = prober.last_call_fault
         assert finding
@@ -171,6 +171,19 @@ class ImageResizer:
                 return np.nan
             # Five digits leave out the rounding of a sum of weights.
             return float(f"{np.median(result.output[..., 0]):.5g}")
+
+
+def _form_for(peer: Peer, case: Case) -> Case | None:
+    """Return the call in a form that the peer takes, with the batch and any whole scale that it has fixed."""
+    forms = [case]
+    for table in peer.profile.supports if peer.profile else ():
+        is_whole = len(table.fixed_scale) == 2 and np.allclose(
+            np.multiply(case.source, table.fixed_scale), case.size
+        )
+        forms.append(
+            replace(case, batch=table.fixed_batch or 1, scale=table.fixed_scale if is_whole else None)
+        )
+    return next(filter(None, (peer.case_for(each, peer.backend) for each in dict.fromkeys(forms))), None)
 
 
 def _profile_for(profile: Profile, kind: ImageKind) -> Profile:
