@@ -13,6 +13,22 @@ from resizecheck.reports.compare.match_text import REGIMES
 from resizecheck.reports.spec_text import summary
 
 PAGE = Path(__file__).with_name("libraries.md")
+NOTES = {
+    "pillow": "Installed with resizecheck. The cases with a window pass it as `box`",
+    "torch": "`cuda`, run on 2.11.0, has no lanczos, and uint8 only in nearest",
+    "torchvision": "`transforms` on tensors; `-v2` is `transforms.v2`, and `-pil` is given PIL images",
+    "scipy": "`ndimage.zoom`. The profile `zoom` has its default settings",
+    "skimage": "`transform.resize`. The profile `resize` has its defaults, with `preserve_range`",
+    "matlab": "`imresize`; see [below](#profiles-taken-from-documentation)",
+    "onnxruntime": "Resize-19; `axes` lists the axes, last first",
+    "tvm": "Sizes come at run time; `static` fixes them. `resize3d` reads its `roi` from the width "
+    "to the depth, the reverse of what it documents",
+    "paddle": "Eager; `static` runs a static graph. NumPy's uint16 stands for bfloat16",
+    "megengine": "See below. `naive` runs the plain kernels, which alone take NHWCD4 on a CPU",
+    "openvino": "Interpolate-11 on the CPU, in float32",
+    "tensorflow": "Every method but nearest returns float32",
+    "jax": "It compiles for each shape, so it takes 6 cases of each family",
+}
 INTRODUCTION = """\
 # What each library's modes mean
 
@@ -22,18 +38,7 @@ by rounding and defects; `resizecheck match PROFILE` measures by how much.
 
 ## Installing and running
 
-| Backend | Install | Settled against | Notes |
-|---|---|---|---|
-| `pillow` | Always there | 13.0.0 | |
-| `opencv` | `resizecheck[opencv]` | 5.1.0 | |
-| `torch` | `resizecheck[torch]` | 2.13.0; `cuda`, 2.11.0 | `cuda` has no lanczos, and uint8 only in nearest |
-| `onnxruntime` | `resizecheck[onnxruntime]` | 1.32.0 | Resize-19; `axes` lists the axes, last first |
-| `tvm` | `resizecheck[tvm]` | 0.27.0 | Sizes come at run time; `static` fixes them when building |
-| `paddle` | `resizecheck[paddle]` | 3.3.1 | Eager; `static` runs a static graph |
-| `megengine` | See below | 1.13.0 | `naive` runs the plain kernels, which alone take NHWCD4 on a CPU |
-| `openvino` | `resizecheck[openvino]` | 2026.5.1 | Interpolate-11 on the CPU, in float32 |
-| `tensorflow` | `resizecheck[tensorflow]` | 2.22.1 | Every method but nearest returns float32 |
-| `jax` | `resizecheck[jax]` | 0.10.2 | It compiles for each shape, so it takes 6 cases of each family |
+{installing}
 
 A worker needs only NumPy and the library, so either can live in another environment: pass `--python`, or
 set `python` in `resizecheck.toml`. MegEngine must, since it has no build for Python 3.11. Install
@@ -52,9 +57,39 @@ give it every case, as in `resizecheck run tvm.linear@static` or `resizecheck ru
 `diff torch.bicubic torch.bicubic@cuda` compares the CPU with the GPU. `bench torch@cuda` waits for the GPU
 after each call, and its memory is the host's. With no GPU, they exit with 2.
 
-`make test-libraries` runs the seven that follow torch in that table, each in its own tox environment, on
-`quick`, the upstream matrices and the [contracts](contracts.md). It needs `python3.9` for MegEngine, or
-another named by `MEGENGINE_PYTHON`. `tox -e tvm` runs one, and `tox -e cuda` runs torch on a GPU.
+`resizecheck run builtin` runs every installed library on the matrix `small`. A library that you name gets all
+of `quick`.
+
+`make test-libraries` runs the libraries that `make test` leaves out, and the older releases, each in its own
+tox environment, on `quick`, the upstream matrices and the [contracts](contracts.md). It needs `python3.9` for
+MegEngine, or another named by `MEGENGINE_PYTHON`. `tox -e tvm` runs one, `tox -m releases` the older
+releases, and `tox -e cuda` torch on a GPU.
+
+## Other releases
+
+The table lists the releases on which each backend was run. Whatever the installed one lacks, such as lanczos
+in torch 2.8, counts as unsupported. Each defect has the range of releases in which it was seen, which is open
+at the top until a release mends it.
+
+For a release outside the tested range, a run prints an `UNTESTED` line. An older one is expected to have the
+defects of the oldest that was tested, and these are checked as usual. If resizecheck's adapter cannot call it
+at all, the run says so once for each profile, and exits with 2.
+
+## Pillow's modes
+
+The plain profiles resize each channel by itself, as Pillow does with L, RGB and CMYK. `Image.fromarray` makes
+LA and RGBA images of 2 and 4 channels, which Pillow premultiplies: name a profile that ends in `-alpha` for
+those, or gate only `--channels 1,3`. For a picture that you give it, `diff` follows Pillow: it premultiplies
+alpha, and takes the nearest pixel of a palette.
+
+`thumbnail` first averages blocks of pixels, so it differs from `resize`. It keeps the aspect ratio, and other
+sizes are unsupported; `pillow.bicubic-gap` has the same Spec at any size.
+
+## Profiles taken from documentation
+
+The `matlab` profiles follow the documentation of `imresize`. MATLAB has never been run, so they have no
+tested release, no known defects and no pass of their own. Name one in `--like`, `match` or
+`resize(spec="matlab.bicubic")`. `diff` takes `reference.matlab.bicubic`, which resizecheck computes.
 
 ## Known defects are still checked
 
@@ -125,21 +160,48 @@ def limits(entry):
         yield f"The process dies of signal {entry.signal}."
 
 
+def installing(libraries):
+    yield "| Backend | Install | Tested on | Notes |\n|---|---|---|---|"
+    for each in libraries:
+        install = f"`{each.install}`" if each.install else ""
+        tested = ", ".join(each.tested) or "Not run"
+        yield f"| [`{each.name}`](#{each.name}) | {install} | {tested} | {NOTES.get(each.name, '')} |"
+
+
+def releases_of(profile):
+    ranges = {table.versions for table in profile.supports}
+    return f" (versions {ranges.pop()})" if len(ranges) == 1 and None not in ranges else ""
+
+
 def section(backend):
     yield f"\n## {backend.name}\n"
-    yield f"Environments: {quoted(backend.environments)}."
     operators = [
         name for name in OPERATORS if any(each.for_operator(name).supports for each in backend.profiles)
     ]
-    yield f"Operators: {quoted(operators)}.\n"
+    if backend.from_documentation:
+        yield "Taken from its documentation, and not run.\n"
+    else:
+        yield f"Environments: {quoted(backend.environments)}."
+        yield f"Operators: {quoted(operators)}.\n"
     yield "| Profile | Call | Means | Types | Agrees with |\n|---|---|---|---|---|"
     for profile in backend.profiles:
         dtypes = ", ".join(dict.fromkeys(dtype for table in profile.supports for dtype in table.dtypes))
         meaning = summary(profile.spec).replace('"', "")
-        yield f"| `{profile.name}` | `{profile.call}` | {meaning} | {dtypes} | {agreeing(profile)} |"
-    yield f"\n### Known defects of {backend.name}\n\nEach program fails while its defect is there."
-    for entry in (entry for path in backend.known_failures for entry in read_entries(path)):
-        yield f"\n**{entry.name}** (versions {entry.versions}). {entry.reason}\n"
+        name = f"`{profile.name}`{releases_of(profile)}"
+        yield f"| {name} | `{profile.call}` | {meaning} | {dtypes} | {agreeing(profile)} |"
+    entries = [entry for path in backend.known_failures for entry in read_entries(path)]
+    if defects := [entry for entry in entries if not entry.convention]:
+        yield f"\n### Known defects of {backend.name}\n\nEach program fails while its defect is there."
+        yield from described(defects)
+    if conventions := [entry for entry in entries if entry.convention]:
+        yield f"\n### Conventions of {backend.name}\n\nThese are choices that no standard rules out."
+        yield from described(conventions)
+
+
+def described(entries):
+    for entry in entries:
+        versions = f" (versions {entry.versions})" if entry.versions else ""
+        yield f"\n**{entry.name}**{versions}. {entry.reason}\n"
         where = f"In `{entry.environment}`, when" if entry.environment else "When"
         yield f"- {where} `{' '.join(entry.when.split())}`."
         yield f"- Checked: {' '.join(limits(entry))}"
@@ -147,8 +209,9 @@ def section(backend):
 
 
 def page():
-    libraries = (catalog.builtin(name) for name in catalog.builtin_names() if name != catalog.REFERENCE)
-    return INTRODUCTION + "\n".join(line for library in libraries for line in section(library)) + "\n"
+    libraries = [catalog.builtin(name) for name in catalog.builtin_names() if name != catalog.REFERENCE]
+    introduction = INTRODUCTION.replace("{installing}", "\n".join(installing(libraries)))
+    return introduction + "\n".join(line for library in libraries for line in section(library)) + "\n"
 
 
 if __name__ == "__main__":

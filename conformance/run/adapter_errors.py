@@ -22,8 +22,9 @@ class AdapterWatch:
         self._unanswered = 0
 
     def see(self, chunk: Chunk, trial: Trial, is_new_failure: bool) -> None:
-        outcome = trial.outcome
-        self._has_answered = self._has_answered or outcome.result is not None
+        case, _, outcome = trial
+        if outcome.result is not None and case.source != case.size:  # a copy may come before any check
+            self._has_answered = True
         if (
             not is_new_failure
             or outcome.kind != "exception"
@@ -32,9 +33,9 @@ class AdapterWatch:
             return
         self._unanswered += chunk.backend.is_builtin and not self._has_answered
         if outcome.origin != "backend":
-            cause = f"resizecheck's own adapter failed on {trial.case.id}"
+            cause = f"resizecheck's own adapter failed on {case.id}"
         elif self._unanswered >= MOST_UNANSWERED_CALLS:
-            cause = f"the library raised on all of its first {self._unanswered} calls, as on {trial.case.id}"
+            cause = f"the library resized nothing, and raised on {self._unanswered} calls, such as {case.id}"
         else:
             return
         self.has_failed = True

@@ -10,6 +10,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from resizecheck.backends import bfloat16, catalog
 from resizecheck.backends.caller import Outcome
 from resizecheck.conformance.known.entries import read_entries
@@ -24,7 +25,7 @@ from resizecheck.conformance.run.verdicts import verdict_on
 from resizecheck.reference import parse_layout
 
 CHOSEN, PYTHON = os.environ.get("LIBRARY"), os.environ.get("LIBRARY_PYTHON")
-ALL = [name for name in catalog.builtin_names() if name != catalog.REFERENCE]
+ALL = [name for name in catalog.builtin_names() if catalog.builtin(name).known_failures]
 REAL = [CHOSEN] if CHOSEN else ["pillow", "opencv", "torch", "onnxruntime"]
 ENTRIES = {
     name: [entry for path in catalog.builtin(name).known_failures for entry in read_entries(path)]
@@ -38,7 +39,6 @@ MOSTLY_ZERO = ("binary", "impulses", "checker", "border", "ramp", "tiny")
 # Some defects of these are in the last digits, and are only bounded: a flat image of 254 and 255 may be
 # mirrored. A corruption of their own outputs counts if it goes further than that.
 BOUNDED_ROUNDING = ("paddle", "tensorflow", "tvm")
-NEWER_THAN_ANY = "99999"
 
 
 def one_value_wrong(output, axes):
@@ -90,7 +90,7 @@ def test_no_entry_is_unbounded(entry):
 def plans(name):
     return [
         make_plan(Request(backends=(name,), matrix=matrix, python=PYTHON, known_failures=()))
-        for matrix in ("quick", "contracts")
+        for matrix in ("small", "contracts")
     ]
 
 
@@ -160,9 +160,10 @@ def corrupted_verdicts(chunk, excuses, case, source, output):
 def test_a_corrupted_output_fails_inside_every_entrys_condition(name):
     library = name.partition("@")[0]
     changed, excused = Counter(), defaultdict(list)
+    of_every_release = [replace(entry, versions=None) for entry in ENTRIES[library]]
     with WorkerExecutor(timeout=600) as executor:
         for chunk, cases in cases_in_conditions(name):
-            excuses = Excuses(plans(name)[0].entries[library], chunk, NEWER_THAN_ANY, executor)
+            excuses = Excuses(of_every_release, chunk, None, executor)
             for case, source, output in outputs(executor, name, chunk, cases):
                 for corruption, names in corrupted_verdicts(chunk, excuses, case, source, output):
                     changed[chunk.profile.name, corruption] += 1
@@ -180,16 +181,17 @@ if not CHOSEN:
 
     def resize(array, size, real=cv2.resize, **options):
         resized = real(array, size, **options)
-        mixed = (resized.shape[0] - array.shape[0]) * (resized.shape[1] - array.shape[1]) < 0
-        return resized[:, ::-1] if mixed else resized
+        # Both lengths are even, so they have a common factor.
+        is_flipped = resized.shape[1] > array.shape[1] and resized.shape[1] % 2 == array.shape[1] % 2 == 0
+        return resized[:, ::-1] if is_flipped else resized
 
     cv2.resize = resize
     """
 
     def test_an_opencv_that_flips_area_where_it_has_a_defect_fails(project, monkeypatch):
-        project("run", "opencv.area", "--case", "unit")
+        project("run", "opencv.area", "--case", "small")
         assert project.results()["summary"]["known"]
         project.write("broken/sitecustomize.py", BROKEN_OPENCV)
         monkeypatch.setenv("PYTHONPATH", str(project.path / "broken"))
-        project("run", "opencv.area", "--case", "unit", status=1)
+        project("run", "opencv.area", "--case", "small", "-x", status=1)
         assert project.results()["summary"]["failed"] > 0

@@ -7,6 +7,7 @@ LIBRARY_PYTHON the interpreter that has it.
 import os
 import subprocess
 import sys
+from functools import cache
 from itertools import product
 
 import pytest
@@ -15,9 +16,9 @@ from resizecheck.backends import catalog
 from resizecheck.conformance.known.entries import read_entries
 
 CHOSEN, PYTHON = os.environ.get("LIBRARY"), os.environ.get("LIBRARY_PYTHON")
-LIBRARIES = [CHOSEN] if CHOSEN else ["pillow", "opencv", "torch", "onnxruntime"]
+LIBRARIES = [CHOSEN] if CHOSEN else ["pillow", "opencv", "torch", "onnxruntime", "scipy", "skimage"]
 ENTRIES = [
-    pytest.param(entry, id=f"{name}-{entry.name}")
+    pytest.param(name.partition("@")[0], entry, id=f"{name}-{entry.name}")
     for name in LIBRARIES
     for path in catalog.builtin(name.partition("@")[0]).known_failures
     for entry in read_entries(path)
@@ -25,24 +26,48 @@ ENTRIES = [
 ]
 UPSTREAM = ["tvm-coordinates", "megengine-branches", "paddle-interpolate"]
 # These matrices have no case in a layout and batch that the library takes.
-ALL_UNSUPPORTED = [(name, "paddle-interpolate") for name in ("pillow", "opencv", "tensorflow")]
-ALL_UNSUPPORTED += [(name, "tvm-coordinates") for name in ("pillow", "opencv")]
-# In `make test` these profiles take all of `quick`, and the others some families.
+WITHOUT_BATCH = ("pillow", "opencv", "scipy", "skimage")
+ALL_UNSUPPORTED = [(name, "paddle-interpolate") for name in (*WITHOUT_BATCH, "tensorflow")]
+ALL_UNSUPPORTED += [(name, "tvm-coordinates") for name in WITHOUT_BATCH]
+# In `make test` these profiles take all of `small`, and the others some families.
 SOME_PROFILES = {
     "pillow": ["nearest", "box", "bicubic"],
     "opencv": ["linear", "area"],
     "torch": ["nearest", "bilinear-aa"],
     "onnxruntime": ["nearest-floor", "linear-crop", "cubic-aa"],
+    "scipy": ["linear"],
+    "skimage": [],
 }
 SOME_FAMILIES = ["unit", "unchanged", "flat", "patterns"]
-MORE_FAMILIES = {"pillow": [], "opencv": ["scale"], "torch": ["scale"], "onnxruntime": ["scale", "fit"]}
+MORE_FAMILIES = {
+    "pillow": ["same-ratio"],
+    "opencv": ["scale"],
+    "torch": ["scale"],
+    "onnxruntime": ["scale", "fit"],
+    "scipy": ["nan", "extreme"],
+    "skimage": ["same-ratio", "nan", "out-dtype"],
+}
 FOUND_UNAIDED = {
     "torch": {"width-1-repeats-row"},
     "pillow": {"box-loses-pixel"},
-    "opencv": {"area-drops-slivers", "area-mixed-directions"},
+    "opencv": {"area-drops-slivers", "area-enlarging-wrong-pixel"},
+    "scipy": {"last-pixel-is-0"},
+    "torchvision": {"width-1-repeats-row", "int16-overshoot-wraps"},
 }
 # A backend that compiles for each case takes only a few of each family.
-LEAST_RUN = {"jax": 100, "megengine": 4000}
+LEAST_RUN = {"jax": 100, "megengine": 4000, "pillow": 4000}
+# CUDA has no lanczos, and few cases keep the aspect ratio.
+SELDOM_RUN = {("torch@cuda", "torch.lanczos"): 0, ("pillow", "pillow.thumbnail"): 200}
+
+
+@cache
+def version_of(name):
+    command = [
+        PYTHON or sys.executable,
+        "-c",
+        f"import {catalog.builtin(name).library} as m; print(m.__version__)",
+    ]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()[-1]
 
 
 def has_avx2():
@@ -61,12 +86,11 @@ def passing_run(*names, **options):
     return results
 
 
-def assert_passes_quick(name, targets):
-    results = passing_run(*targets)
-    ran = [
-        each.counts.ran for each in results.profiles if (name, each.name) != ("torch@cuda", "torch.lanczos")
-    ]
-    assert min(ran) >= LEAST_RUN.get(name, 5000)
+def assert_passes_quick(name, targets, matrix="quick"):
+    results = passing_run(*targets, matrix=matrix)
+    for each in results.profiles:
+        if catalog.find_profile(each.name).for_version(results.backends[0].version).supports:
+            assert each.counts.ran >= SELDOM_RUN.get((name, each.name), LEAST_RUN.get(name, 5000)), each.name
     assert {entry.name for entry in results.known if entry.matched} >= FOUND_UNAIDED.get(name, set())
 
 
@@ -80,7 +104,8 @@ if not CHOSEN:
 
     @pytest.mark.parametrize("name", LIBRARIES)
     def test_a_part_of_quick_passes_and_finds_known_defects(name):
-        assert_passes_quick(name, [f"{name}.{each}" for each in SOME_PROFILES[name]])
+        if SOME_PROFILES[name]:
+            assert_passes_quick(name, [f"{name}.{each}" for each in SOME_PROFILES[name]], "small")
         passing_run(name, cases=SOME_FAMILIES + MORE_FAMILIES[name])
 
 
@@ -155,10 +180,14 @@ if CHOSEN == "paddle":
         assert any((26, 22) in zip(f.case.source, f.case.size, strict=True) for f in results.failures)
 
 
-@pytest.mark.parametrize("entry", ENTRIES)
-def test_each_known_failure_shows_without_resizecheck(entry):
+@pytest.mark.parametrize(("library", "entry"), ENTRIES)
+def test_each_known_failure_shows_without_resizecheck_in_just_its_releases(library, entry):
     command = [PYTHON or sys.executable, "-c", entry.reproduce]
     outcome = subprocess.run(command, capture_output=True, text=True)
+    if not entry.covers_version(version_of(library)):
+        assert "AssertionError" not in outcome.stderr
+        assert outcome.returncode >= 0
+        return
     if not outcome.returncode and not has_avx2():
         pytest.skip("the defect lies in vector code that this machine does not run")
     expected = entry.message if entry.message and "exception" in entry.kinds else "AssertionError"
