@@ -146,8 +146,8 @@ class _Flats:
                 raise NotUnderstood("ignores-colour")
             gain, offset = np.polyfit(x[used], y[used], 1)
             worst = max(worst, float(np.abs((y[used] - offset) / gain - x[used]).max()))
-            gains.append(float(f"{gain:.8g}"))
-            offsets.append(float(f"{offset:.8g}") if abs(offset / gain) > 1e-4 else 0.0)
+            gains.append(float(f"{gain:.7g}"))
+            offsets.append(float(f"{offset:.7g}") if abs(offset / gain) > 1e-4 else 0.0)
         return Normalization(tuple(gains), tuple(offsets)), worst
 
     def is_transposed(self) -> bool:

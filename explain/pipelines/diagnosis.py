@@ -144,11 +144,23 @@ def _by_stage(chunk: Chunk, failures: list[Failure], executor: Executor) -> Iter
     )
     try:
         study.check_repeatable(calls=FIRST_REPEATS)
-        yield from _Diagnosis(Port(study, reference.stages)).differences(failures)
+        if peer and (
+            rounding := [each for each in failures if _means_the_same(study, reference.stages, each.case)]
+        ):
+            is_dtype = rounding[0].finding.kind == "dtype"
+            yield Difference(kind="rounding", stage="layout" if is_dtype else None, failures=rounding)
+            failures = [each for each in failures if each not in rounding]
+        if failures:
+            yield from _Diagnosis(Port(study, reference.stages)).differences(failures)
     except NotUnderstood as error:
         obstacle = random_or(study, error)
         stage = STAGE_OF_OBSTACLE.get(obstacle.topic)
         yield Difference(kind="obstacle", stage=stage, obstacle=obstacle, failures=failures)
+
+
+def _means_the_same(study: Study, reference: Stages, case: Case) -> bool:
+    image = image_for(case)
+    return not judge_output(reference, image, study.function(image)).finding
 
 
 class _Diagnosis:
@@ -156,16 +168,12 @@ class _Diagnosis:
         self._port, self._reference = port, port.reference
         self._seen: dict[Case, Seen] = {}
         self._obstacles: dict[Case, Obstacle] = {}
-        self._passing: set[Case] = set()
 
     def _at(self, case: Case) -> Seen:
         if case not in self._seen:
             image = image_for(case)
             try:
-                output = self._port.study.function(image)
-                self._seen[case] = self._port.seen(image, output)
-                if not self._seen[case].stages and not judge_output(self._reference, image, output).finding:
-                    self._passing.add(case)
+                self._seen[case] = self._port.seen(image, self._port.study.function(image))
             except NotUnderstood as error:
                 self._seen[case], self._obstacles[case] = Seen(self._port.everywhere), error.obstacle
         return self._seen[case]
@@ -183,16 +191,7 @@ class _Diagnosis:
                 Difference(kind="obstacle", obstacle=self._obstacles[unplaced[0].case], failures=unplaced)
             )
         rest = [each for each in failures if not self._at(each.case).stages and each not in unplaced]
-        if rounding := [each for each in rest if each.case in self._passing]:
-            is_dtype = rounding[0].finding.kind == "dtype"
-            found.append(
-                Difference(
-                    kind="rounding", stage="layout" if is_dtype else None, failures=rounding, port=self._port
-                )
-            )
-        if others := [each for each in rest if each.case not in self._passing]:
-            found.append(Difference(kind="values", failures=others))
-        return found
+        return [*found, Difference(kind="values", failures=rest)] if rest else found
 
     def _of_stage(self, stage: Stage, failures: list[Failure]) -> Difference:
         smallest = failures[0].case

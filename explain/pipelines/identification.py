@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ...backends import catalog
 from ...conformance.cases.case import Case
 from ...conformance.judge.finding import Finding
 from ...conformance.operators.pipeline.geometry import Geometry, Placement
@@ -48,10 +49,23 @@ class PipelineIdentity(Struct, frozen=True, kw_only=True):
     is_of_one_size: bool = False
 
     @property
+    def profiles(self) -> list[str]:
+        """The built-in profiles whose Spec is the confirmed one, or gives the same result at every size."""
+        found = self.resize_identity
+        if not (found and self.reference and found.spec == self.reference.stages.resize.spec):
+            return []
+        same = {_plain(each) for each in (self.reference.stages.resize.spec, *found.equivalent)}
+        return [name for name in found.profiles if _plain(catalog.find_spec(name)) in same]
+
+    @property
     def verdict(self) -> Literal["identified", "random", "unknown"]:
         if self.reference:
             return "identified"
         return "random" if self.obstacle and self.obstacle.topic == "random" else "unknown"
+
+
+def _plain(spec: Spec) -> Spec:
+    return spec.without_alpha().canonical(scaled=False, keeps_an_axis=False)
 
 
 @np.errstate(all="ignore")

@@ -120,7 +120,7 @@ def _normalization(exact: Floats, values: Floats, dtype: str) -> tuple[Normaliza
             worst = max(worst, float(np.abs((distinct - start) / gain - steps).max()))
         else:
             worst = inf
-        lines.append((float(f"{gain:.8g}"), float(f"{offset:.8g}") if abs(offset / gain) > 1e-3 else 0.0))
+        lines.append((float(f"{gain:.7g}"), float(f"{offset:.7g}") if abs(offset / gain) > 1e-3 else 0.0))
     normalize = Normalization(*zip(*lines, strict=True))
     if dtype == "float16" or (worst > EXACT and not dtype.startswith("float")):
         normalize = replace(normalize, error=error_of_storing(normalize, dtype, 0.0))

@@ -37,6 +37,8 @@ READING_SIZES = ((431, 293), (157, 389), (617, 523), (1103, 1601))
 SURVEY_SIZES = ((32, 41), (61, 61), (347, 347), (997, 997), (131, 983), (2011, 271), (89, 67), (2297, 1783))
 # The resize is identified at about these ratios, in image pixels for each resized one.
 VIEW_RATIOS = (0.1, 0.6, 1.35, 2.3, 3.9)
+# From this short side on, there are enough pixels for even nearest to show its lengths.
+SURE_SIDE = 100
 MOST_READINGS = 4
 MOST_ROUNDS, MOST_RIVALS = 8, 120
 # A random transform that leaves an image alone four times in five shows in so many calls, 99 times in 100.
@@ -215,20 +217,28 @@ class Study:
     def geometry(self, also: Iterable[Size] = ()) -> Geometry:
         """Return rules that give every size measured so far, and these. Their rivals have been ruled out."""
         reading = self._settled[0]
-        # With these, the tracks alone may leave a length in doubt.
-        needs_rules = reading.maps_by_factor or reading.spec.traits.copies
         self._taken(list(also))
+        # With these, the tracks alone may leave a length in doubt, above all on a small image.
+        needs_rules = reading.maps_by_factor or reading.spec.traits.copies
+        if needs_rules and not self._placements:
+            with suppress(NotUnderstood):
+                self._place([size for size in self._tracks if min(size) >= SURE_SIDE], needs_rules)
         for _ in range(MOST_ROUNDS):
             if self._rivals and self._placements.keys() == self._tracks.keys():
                 break
-            for size in self._tracks.keys() - self._placements.keys():
-                likely = dict.fromkeys(each.placement(size) for each in self._rivals if needs_rules)
-                self._placements[size] = self.placement(size, likely)
-            self._fit_rules()
+            self._place(self._tracks.keys() - self._placements.keys(), needs_rules)
             if not self.only_size:
                 self._taken(list(telling_sizes(self._rivals[0], self._rivals[1:])))
         geometry = self._rivals[0]
         return replace(geometry, pad=geometry.pad and self._filled(geometry.pad))
+
+    def _place(self, sizes: Iterable[Size], by_rules: bool) -> None:
+        """Locate these sizes, and fit the rules to all that have been."""
+        for size in sizes:
+            likely = dict.fromkeys(each.placement(size) for each in self._rivals if by_rules)
+            self._placements[size] = self.placement(size, likely)
+        if self._placements:
+            self._fit_rules()
 
     def _fit_rules(self) -> None:
         placements = [self._placements[size] for size in sorted(self._placements)]

@@ -31,8 +31,8 @@ def cause_of(difference: Difference, taken: Collection[str]) -> Cause:
     example = f"On a {words.size(first.case.source)} image, {first.finding.message.rstrip()}"
     if difference.smallest and difference.stage:
         example = f"Smallest size that shows it: {words.size(difference.smallest[0].source)}."
-    elif difference.kind == "call":
-        example = f"Smallest size on which it did: {words.size(first.case.source)}."
+    elif difference.kind == "call" or (difference.obstacle and first.finding.kind == "unrepeatable"):
+        example = f"Smallest size on which that was seen: {words.size(first.case.source)}."
     if difference.obstacle and not difference.stage:
         topic = difference.obstacle.topic
     profile = re.split(r"[:/\\]", first.profile)[-1]
@@ -63,7 +63,7 @@ def _lines(difference: Difference) -> list[str]:
     if difference.obstacle:
         return [prefix + words.obstacle(difference.obstacle)]
     if difference.kind == "rounding":
-        what = "in its dtype" if stage else "by rounding"
+        what = "in its dtype" if stage else "by rounding or clamping"
         return [f"{prefix}It means the same as its peer, and differs only {what}. With --like, this passes."]
     if not (stage and port and difference.smallest):
         return ["The outputs differ, and no stage was found to explain that."]
@@ -139,7 +139,9 @@ def _resize(port: Port) -> str:
         return "No Spec gives its values, the reference's or another. It may do something else besides."
     specs = [each.spec.changed(filter_unchanged=False).canonical(scaled=False) for each in (ours, theirs)]
     if specs[0] != specs[1]:
-        return spec_text.contrast(specs[0], specs[1], REFERENCE)
+        # A crop hides the edges, so that their rule is seldom known.
+        is_cropped = port.reference.crop or (port.geometry and port.geometry.crop)
+        return spec_text.contrast(specs[0], specs[1], REFERENCE, ignoring=("edge",) if is_cropped else ())
     if ours.arithmetic.rounding != theirs.arithmetic.rounding:
         mine, other = (words.ROUNDED_VALUES[each.arithmetic.rounding] for each in (ours, theirs))
         other = other if theirs.in_bytes else "not rounded"

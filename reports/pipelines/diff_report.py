@@ -68,7 +68,7 @@ def _notes(diff: PipelineDiff, sides: Sequence[Side]) -> Iterator[str]:
             if not side.identity.colours:
                 yield f"Where {side.name} returns floats, the range of its first result counts as 255."
     for group in (each for each in diff.groups if len(each) > 1):
-        yield f"These agree on every picture, but for rounding: {', '.join(group)}."
+        yield f"These agree on every picture, but for rounding and clamping: {', '.join(group)}."
     if any(len(each) > 1 for each in diff.groups):
         yield "A slip may show only at other sizes. `resizecheck run PORT --like REFERENCE` sweeps those."
 

@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 from ...conformance.operators.pipeline.stages import Reference
 from ...conformance.results.records import ProfileRecord
 from ...explain import specs
-from ...explain.pipelines.identification import MOST_UNTOLD, PipelineIdentity
+from ...explain.pipelines.identification import PipelineIdentity
 from ...explain.pipelines.subject import Obstacle
 from .. import spec_text
 from ..wording import plural, printable
@@ -24,8 +24,8 @@ def document(identity: PipelineIdentity) -> dict[str, object]:
         "verdict": identity.verdict,
         **(asdict(identity.reference) if identity.reference else {"stages": None}),
         "words": dict(_stage_words(identity)),
-        "profiles": _profiles(identity),
-        "untold": identity.untold,
+        "profiles": identity.profiles,
+        "untold": [each.as_dict() for each in identity.untold],
         "example": example and asdict(example) | {"gains": example.gains, "origin": example.origin},
         "obstacle": identity.obstacle and stage_text.obstacle(identity.obstacle),
         "checked": identity.checked[0],
@@ -108,13 +108,11 @@ def _notes(identity: PipelineIdentity) -> Iterator[tuple[str, str]]:
     if example := identity.example:
         yield "Example", stage_text.journey(example)
         yield "Boxes", stage_text.boxes(example)
-    if profiles := _profiles(identity):
-        yield "Profiles", f"its resize means the same as {', '.join(profiles)}"
+    if identity.profiles:
+        yield "Profiles", f"its resize means the same as {', '.join(identity.profiles)}"
     if identity.resize and identity.untold:
-        changes = (
-            specs.changes(identity.resize.spec, each).items() for each in identity.untold[:MOST_UNTOLD]
-        )
-        listed = "; ".join(
+        changes = (specs.changes(identity.resize.spec, each).items() for each in identity.untold)
+        listed = " or ".join(
             ", ".join(f"{key}={specs.literal(value)}" for key, value in each) for each in changes
         )
         yield "Untold", f"the evidence cannot tell its resize from one with {listed}"
@@ -126,12 +124,6 @@ def _notes(identity: PipelineIdentity) -> Iterator[tuple[str, str]]:
     )
     if identity.reference and (refused := identity.reference.refused):
         yield "Refused", f"it raises on {plural(len(refused), 'size')}, such as {stage_text.size(refused[0])}"
-
-
-def _profiles(identity: PipelineIdentity) -> list[str]:
-    found = identity.resize_identity
-    is_confirmed = identity.reference and found and found.spec == identity.reference.stages.resize.spec
-    return found.profiles if found and is_confirmed else []
 
 
 def passing_notes(profile: ProfileRecord, reference: Reference) -> Iterator[str]:

@@ -45,6 +45,8 @@ def save_classifier(
     side = node("ReduceMin", lengths)
     scaled = node("Mul", lengths, [short])
     size = node("Div", node("Add", scaled, node("Div", side, [2])) if rounds else scaled, side)
+    if isinstance(input_size[0], int):  # an exporter folds the arithmetic of a fixed size
+        size = [(short * n + rounds * min(input_size) // 2) // min(input_size) for n in input_size]
     if keeps_aspect_itself:
         size, resize = [short, short], resize | {"keep_aspect_ratio_policy": "not_smaller"}
     x = node("Resize", x, "", "", size, axes=[2, 3], **resize)

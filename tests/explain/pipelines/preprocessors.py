@@ -107,6 +107,12 @@ def mask(image, kernel=Image.NEAREST):
     )
 
 
+def opencv_mask(image):
+    return classifier(
+        image, resize=lambda x, size: opencv(x, size, cv2.INTER_NEAREST), finish=lambda x: x[..., 0]
+    )
+
+
 def reflected(image):
     return np.pad(pillow(image, (48, 64), Image.LANCZOS), [(8, 8), (0, 0), (0, 0)], "reflect")
 

@@ -53,6 +53,7 @@ EXPECTED = {
     "half_precision": {"normalize": IMAGENET, "layout": "float16"},
     "quantised": {"resize": 'edge="renormalize"', "layout": "int8"},
     "mask": {"resize": "nearest", "channels": "R alone", "layout": "HW, int64"},
+    "opencv_mask": {"size": "short side to 64; the long side is truncated", "resize": "asymmetric"},
     "reflected": {"resize": "lanczos", "pad": "a reflection that leaves out the edge"},
 }
 QUICK = 4
