@@ -1,18 +1,25 @@
 """Writes libraries.md from the built-in declarations: `python docs/generate_libraries.py`."""
 
 import json
+import operator
+from collections import defaultdict
 from functools import cache
+from itertools import product
 from pathlib import Path
 
+import numpy as np
 from resizecheck.backends import catalog
 from resizecheck.conformance.known.entries import read_entries
 from resizecheck.conformance.known.models import find_model, parse_instead
 from resizecheck.conformance.operators.registry import OPERATORS
-from resizecheck.explain.compare.matching import agreement, exceptions_to
-from resizecheck.reports.compare.match_text import REGIMES
+from resizecheck.reference import oracle
 from resizecheck.reports.spec_text import summary
 
 PAGE = Path(__file__).with_name("libraries.md")
+SHORT = 10
+LENGTHS = (*range(1, SHORT + 1), 23, 48)
+NOISE = np.random.default_rng(0).uniform(0.1, 1, (48, 48, 2))
+DIRECTIONS = {"always": lambda n, m: True, "enlarging": operator.lt, "shrinking": operator.gt}
 NOTES = {
     "pillow": "Installed with resizecheck. The cases with a window pass it as `box`",
     "torch": "`cuda`, run on 2.11.0, has no lanczos, and uint8 only in nearest",
@@ -20,6 +27,9 @@ NOTES = {
     "scipy": "`ndimage.zoom`. The profile `zoom` has its default settings",
     "skimage": "`transform.resize`. The profile `resize` has its defaults, with `preserve_range`",
     "matlab": "`imresize`; see [below](#profiles-taken-from-documentation)",
+    "zimg": "A shared library, called through ctypes",
+    "libyuv": "A shared library, called through ctypes",
+    "swscale": "A shared library, called through ctypes",
     "onnxruntime": "Resize-19; `axes` lists the axes, last first",
     "tvm": "Sizes come at run time; `static` fixes them. `resize3d` reads its `roi` from the width "
     "to the depth, the reverse of what it documents",
@@ -33,8 +43,7 @@ INTRODUCTION = """\
 # What each library's modes mean
 
 `python docs/generate_libraries.py` makes this page from the declarations that the gate uses.
-[spec.md](spec.md) defines the fields. Profiles that agree have the same exact result, so they differ only
-by rounding and defects; `resizecheck match PROFILE` measures by how much.
+[spec.md](spec.md) defines the fields.
 
 ## Installing and running
 
@@ -122,19 +131,43 @@ from the model. If its input or output size is fixed, 12 cases of each family ru
 
 
 @cache
-def sure_agreement(ours, theirs):
-    """Return where two Specs agree, if that is at every size or in one direction, with no exception."""
-    agreed = agreement(ours, theirs, ranks=3)
-    return agreed if agreed and not exceptions_to(agreed, ours, theirs) else None
+def exact_results(spec, direction):
+    """Return a Spec's exact results on noise with alpha, in a form that can be compared and hashed."""
+    if spec.rank == 3:
+        return spec
+    axes = [(n, m) for n, m in product(LENGTHS, LENGTHS) if DIRECTIONS[direction](n, m)]
+    results = (
+        oracle(NOISE[:height, :width], size, spec=spec)
+        for (height, width), size in (
+            zip(*pair, strict=True) for pair in zip(axes, axes[7:] + axes[:7], strict=True)
+        )
+    )
+    millionths = np.rint(1e6 * np.concatenate([each.ravel() for each in results])).astype(int)
+    return millionths.tobytes(), spec.bit_depth
 
 
-def agreeing(profile):
-    found = []
-    for other in catalog.library_profiles():
-        if other is not profile and (agreed := sure_agreement(profile.spec, other.spec)):
-            where = f" ({REGIMES[agreed.regime.name]})" if agreed.rank else ""
-            found.append(f"`{other.name}`{where}")
-    return ", ".join(found)
+def groups(profiles, direction):
+    """Return each set of profiles whose exact results are the same."""
+    found = defaultdict(list)
+    for profile in profiles:
+        found[exact_results(profile.spec.canonical(scaled=False), direction)].append(profile)
+    return list(found.values())
+
+
+def agreements():
+    yield "\n## Profiles that agree\n"
+    yield (
+        f"The profiles on a line have the same exact result, on every pair of lengths up to {SHORT} "
+        "and on some longer ones, when they are given a size. They differ by rounding and defects, and may "
+        "treat a scale factor differently. `resizecheck match PROFILE` measures the real difference.\n"
+    )
+    alike = groups(catalog.library_profiles(), "always")
+    yield from (f"- {quoted(each.name for each in group)}" for group in alike if len(group) > 1)
+    for direction in ("enlarging", "shrinking"):
+        yield f"\nWhen {direction}, these agree too, and so do the others on their lines above:\n"
+        for group in groups((first for first, *_ in alike), direction):
+            if len(group) > 1:
+                yield f"- {quoted(each.name for each in group)}"
 
 
 def quoted(names):
@@ -183,12 +216,12 @@ def section(backend):
     else:
         yield f"Environments: {quoted(backend.environments)}."
         yield f"Operators: {quoted(operators)}.\n"
-    yield "| Profile | Call | Means | Types | Agrees with |\n|---|---|---|---|---|"
+    yield "| Profile | Call | Means | Types |\n|---|---|---|---|"
     for profile in backend.profiles:
         dtypes = ", ".join(dict.fromkeys(dtype for table in profile.supports for dtype in table.dtypes))
         meaning = summary(profile.spec).replace('"', "")
         name = f"`{profile.name}`{releases_of(profile)}"
-        yield f"| {name} | `{profile.call}` | {meaning} | {dtypes} | {agreeing(profile)} |"
+        yield f"| {name} | `{profile.call}` | {meaning} | {dtypes} |"
     entries = [entry for path in backend.known_failures for entry in read_entries(path)]
     if defects := [entry for entry in entries if not entry.convention]:
         yield f"\n### Known defects of {backend.name}\n\nEach program fails while its defect is there."
@@ -211,7 +244,8 @@ def described(entries):
 def page():
     libraries = [catalog.builtin(name) for name in catalog.builtin_names() if name != catalog.REFERENCE]
     introduction = INTRODUCTION.replace("{installing}", "\n".join(installing(libraries)))
-    return introduction + "\n".join(line for library in libraries for line in section(library)) + "\n"
+    sections = (line for library in libraries for line in section(library))
+    return introduction + "\n".join([*agreements(), *sections]) + "\n"
 
 
 if __name__ == "__main__":
