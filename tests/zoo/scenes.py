@@ -12,6 +12,7 @@ from click.testing import CliRunner
 from msgspec.structs import replace
 from planted import plan_for, timeout_for
 from resizecheck import InputError
+from resizecheck.backends.catalog import find_meaning
 from resizecheck.conformance.judge.finding import NUMERIC
 from resizecheck.conformance.plan.planning import Request, make_plan
 from resizecheck.conformance.run.chunks import ChunkRunner
@@ -30,8 +31,9 @@ from {module} import {name} as resize
 """
 RIGHT = """\
 import resizecheck
+from resizecheck import Rule, Spec
 def resize({parameters}):
-    return resizecheck.resize(array, {lengths}, spec={like!r}, layout={layout!r})
+    return resizecheck.resize(array, {lengths}, spec={spec!r}, layout={layout!r})
 """
 CHANGE = """\
 import numpy as np
@@ -105,7 +107,8 @@ class Scene:
     @property
     def _right_source(self):
         lengths = "None if scale else size, scale=scale" if self.takes_scale else "size"
-        return RIGHT.format(parameters=self._parameters, lengths=lengths, **self.entry._asdict())
+        spec = find_meaning(self.entry.like, self.folder).spec
+        return RIGHT.format(parameters=self._parameters, lengths=lengths, spec=spec, layout=self.entry.layout)
 
     def plant(self, *changes):
         """Write the wrong resizer. Each change is some code, and the cases on which it runs instead."""

@@ -31,7 +31,7 @@ def named(entries):
 
 
 def test_the_zoo_is_whole():
-    assert (len(WRONG), len(RIGHT)) == (183, 42)
+    assert (len(WRONG), len(RIGHT)) == (199, 55)
 
 
 def passed_without_failure(plan):
