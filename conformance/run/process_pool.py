@@ -54,6 +54,9 @@ def run_in_pool(plan: Plan, jobs: int, stop_at_first: bool) -> Generator[tuple[i
         for process in processes:
             process.terminate()
         for process in processes:
+            process.join(GRACE_SECONDS)
+            # A signal is lost on a process that has only just been forked, or is about to wait.
+            process.kill()
             process.join()
 
 

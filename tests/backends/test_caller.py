@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from resizecheck.backends import catalog
 from resizecheck.backends.caller import Call, Caller, WillNotLoad
 from resizecheck.backends.declaration import Declaration, ProfileDeclaration
@@ -62,7 +63,9 @@ def test_an_exception_comes_with_its_type_place_and_origin(backend_of):
     )
     found = outcomes(catalog.builtin("pillow"), no_size, negative._replace(size=(-1, 1)))
     assert [each.origin for each in found] == ["adapter", "backend"]
-    (lacking,) = outcomes(catalog.builtin("pillow"), call_of(1, keywords={"mode": "NO_SUCH_FILTER"}))
+    pillow = catalog.builtin("pillow")
+    thumbnails = replace(pillow, profiles=(catalog.find_profile("pillow.thumbnail"),))
+    (lacking,) = outcomes(thumbnails, call_of(1)._replace(size=(99, 99)))
     assert (lacking.kind, lacking.origin) == ("not-implemented", "adapter")
 
 
