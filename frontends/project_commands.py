@@ -16,9 +16,7 @@ format = 1
 matrix = "quick"
 
 [backends.{name}]
-{backend}
-[backends.{name}.supports]
-{supports}"""
+{backend}"""
 _BUILT_IN_ONLY = """\
 # `resizecheck run` and `pytest` both read this file. Paths are relative to it.
 format = 1
@@ -55,12 +53,16 @@ def init(name: str | None, function: "FunctionOptions") -> None:
     if name:
         if not targets.is_function(name):
             raise InputError(f'"{name}" does not name a function. Write FILE.py:NAME or module:NAME.')
-        tables = targets.select([name], Config(Path.cwd()), function)[0].profiles[0].supports
-        keys = ("dtypes", "layouts", "channels", "contiguous")
-        table = function.narrowing() if len(tables) > 1 or is_command(name) else tables[0]
-        supports = tomlkit.dumps({key: getattr(table, key) for key in keys if getattr(table, key)})
+        [target] = targets.select([name], Config(Path.cwd()), function)
+        if target.is_pipeline and not function.like:
+            raise InputError(f"say which pipeline {name} is meant to be, with --like.")
         backend = tomlkit.dumps({"command" if is_command(name) else "function": name, "like": function.like})
-        text = _TEMPLATE.format(name="mine", backend=backend, supports=supports)
+        text = _TEMPLATE.format(name="mine", backend=backend)
+        if tables := target.profiles[0].supports:  # a pipeline has none
+            keys = ("dtypes", "layouts", "channels", "contiguous")
+            table = function.narrowing() if len(tables) > 1 or is_command(name) else tables[0]
+            text += "\n[backends.mine.supports]\n"
+            text += tomlkit.dumps({key: getattr(table, key) for key in keys if getattr(table, key)})
     folder.write_files({path: text})
     click.echo(f"Wrote {path}. Next: resizecheck run")
 
