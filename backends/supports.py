@@ -57,6 +57,8 @@ class Supports(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
     fixed_size: tuple[Count, ...] = ()
     fixed_scale: tuple[Annotated[float, Meta(gt=0)], ...] = ()
     fixed_out_dtype: NumPyDType | None = None
+    # If set, every size is a box that the output fits inside, or covers, at the input's aspect ratio.
+    fit: Literal["not-larger", "not-smaller"] | None = None
 
     def __post_init__(self) -> None:
         if not (self.dtypes and self.layouts and self.views):
@@ -95,7 +97,7 @@ class Supports(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
 
     @property
     def fixes_lengths(self) -> bool:
-        return bool(self.fixed_input or self.fixed_size or self.fixed_scale)
+        return bool(self.fixed_input or self.fixed_size or self.fixed_scale or self.fit)
 
     def is_for(self, environment: str) -> bool:
         listed = not self.environments or environment in self.environments

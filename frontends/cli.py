@@ -14,6 +14,7 @@ from typing import Any
 import click
 
 from . import console
+from .audit_command import audit
 from .explain_commands import diff, identify, match
 from .gate_commands import merge, run
 from .known_commands import accept
@@ -48,6 +49,7 @@ class _Group(click.Group):
         identify,
         match,
         diff,
+        audit,
         bench,
         history,
         accept,

@@ -109,16 +109,17 @@ def list_all(config: Path | None) -> None:
 
 @click.command()
 def schema() -> None:
-    """Print the JSON Schema of records.json."""
+    """Print the JSON Schema of results.json."""
     import json
 
     import msgspec
 
     from ..conformance.results.records import Results
+    from ..explain.audit.records import AuditResults
     from ..explain.compare.records import DiffResults
     from ..timing.records import BenchResults
 
-    kinds, definitions = msgspec.json.schema_components([Results, BenchResults, DiffResults])
+    kinds, definitions = msgspec.json.schema_components([Results, BenchResults, DiffResults, AuditResults])
     document = {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "anyOf": kinds,

@@ -13,8 +13,12 @@ MOST_LISTED = 10
 _COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
+def empty_tree(seconds: float) -> Element:
+    return Element("testsuites", name="resizecheck", time=f"{seconds:.3f}")
+
+
 def tree(results: Results) -> Element:
-    root = Element("testsuites", name="resizecheck", time=f"{results.seconds:.3f}")
+    root = empty_tree(results.seconds)
     failed: dict[tuple[str, str], list[Failure]] = defaultdict(list)
     for failure in results.failures:
         if not failure.known:

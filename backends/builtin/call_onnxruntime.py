@@ -122,12 +122,13 @@ def run_model(
     size: tuple[int, ...],
     layout: str,
     model: str,
+    target_axes: dict[str, list[int]],
     scale: tuple[float, ...] | None = None,
     threads: int = 1,
-    out_dtype: str | None = None,
     timed: Callable[[Callable[[], Any]], Any] = lambda call: call(),
+    **_: Any,
 ) -> Any:
-    """A user's model. Its first input is the image, and any second is the sizes or the scales."""
+    """A user's model. Its first input is the image, and any second has a size or a scale for `target_axes`."""
     session = model_session(model, threads)
     image, *others = session.get_inputs()
     inputs = {image.name: array}
@@ -137,6 +138,27 @@ def run_model(
         if "int" not in other.type:
             source = [array.shape[axis] for axis in spatial_axes(layout)]
             values, rest = scale or list(map(factor_for, source, size)), (1,) * array.ndim
-        listed = values if other.shape == [len(size)] else per_axis(values, rest, layout)
+        listed = [per_axis(values, rest, layout)[axis] for axis in target_axes[layout]]
         inputs[other.name] = np.array(listed, other.type[len("tensor(") : -1].replace("float", "float32"))
     return timed(lambda: session.run(None, inputs))[0]
+
+
+def run_node(array: Any, size: Any, node: dict[str, Any], **_: Any) -> Any:
+    """One node of a network, alone, with its own opset, attributes and constants."""
+    attributes, has_roi = dict(node["attributes"]), node["operator"] == "Resize" and node["opset"] >= 11
+    names = ("roi", "scales", "sizes") if has_roi else ("scales",)
+    if node["opset"] < 9:
+        attributes["scales"], names = list(node["scales"]), ()
+    constants = [
+        numpy_helper.from_array(np.array(node[name] or [], "int64" if name == "sizes" else "float32"), name)
+        for name in names
+        if node[name] or (node["opset"] < 13 and name != "sizes")
+    ]
+    given = [each.name for each in constants]
+    inputs = [name if name in given else "" for name in names]
+    operator = helper.make_node(node["operator"], ["x", *inputs], ["y"], **attributes)
+    model = model_of(
+        [operator], [declared("x", array.dtype, array.shape)], declared("y", array.dtype), node["opset"]
+    )
+    model.graph.initializer.extend(constants)
+    return start(model.SerializeToString(), 1).run(None, {"x": array})[0]

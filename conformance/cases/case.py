@@ -196,12 +196,17 @@ class Case(Struct, frozen=True, gc=False, omit_defaults=True):
         return "" if table.takes_lengths(self.source + self.size) else "lengths"
 
     def _is_as_fixed_by(self, table: Supports) -> bool:
+        if table.fit:
+            return self.form == table.fit and self._has_fixed_input_of(table)
         return (
-            all(fixed in (0, n) for fixed, n in zip(table.fixed_input, self.source, strict=False))
-            and table.fixed_batch in (None, self.batch)
+            self._has_fixed_input_of(table)
             and table.fixed_size in ((), self.size)
             and (not self.scale if table.fixed_size else table.fixed_scale in ((), self.scale))
         )
+
+    def _has_fixed_input_of(self, table: Supports) -> bool:
+        lengths = zip(table.fixed_input, self.source, strict=False)
+        return all(fixed in (0, n) for fixed, n in lengths) and table.fixed_batch in (None, self.batch)
 
     def facts(self) -> dict[str, Any]:
         """Return the values that a condition can name. An absent axis has length 1 and no scale."""

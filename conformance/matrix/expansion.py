@@ -27,6 +27,8 @@ from .lifting import lifted
 from .values import Lengths
 
 MAX_CASE_VALUES = 2**29
+# A fixed scale or box may make a case larger by so many values.
+MOST_VALUES_GAINED = 2**25
 _ALWAYS_SHARED = ("dtype", "layout", "environment")
 _DEFAULTS: dict[str, Any] = {"channels": 3, "batch": 1, "content": "noise", "view": "contiguous"}
 _STORAGE = ("dtype", "layout", "channels", "batch", "view")
@@ -64,10 +66,23 @@ def as_fixed_by(case: Case, table: Supports, spec: Spec) -> Case:
         )
     size = output_size(spec, source, scale) if scale else case.size
     batch = table.fixed_batch or case.batch
-    scale = None if table.fixed_size else scale
-    return replace(
+    # A model that computes its sizes from a factor maps coordinates by those sizes.
+    scale = scale if table.scale and not table.fixed_size else None
+    fixed = replace(
         case, source=source, size=table.fixed_size or size, scale=scale, batch=batch, out_dtype=out_dtype
     )
+    if table.fit and 0 not in fixed.size and case.form in ("", *FITS):
+        fixed = fitted(replace(fixed, form=table.fit))
+    # It is then left as it was, and counts as unsupported.
+    return (
+        case if fixed.values > max(MOST_VALUES_GAINED + case.values, _least_values(fixed, table)) else fixed
+    )
+
+
+def _least_values(case: Case, table: Supports) -> int:
+    """Count the values of a case whose every length is fixed, which no other case could do without."""
+    is_whole = table.fixed_input and all(table.fixed_input)
+    return case.values if is_whole else 0
 
 
 def expand(

@@ -26,15 +26,19 @@ _AXES: dict[str, Callable[[int, int], bool]] = {
 }
 
 
-def document(spec: Spec, matches: Sequence[Match]) -> dict[str, object]:
+def document(spec: Spec | None, matches: Sequence[Match]) -> dict[str, object]:
     """Return what `--json` prints."""
     entries = [
         {
             "library": match.library,
             "profile": match.profile.name,
             "call": match.profile.call if match.agreement else None,
+            "nearest_call": None if match.agreement else match.profile.call,
             "condition": _condition(match),
             "obstacle": _obstacle(spec, match),
+            "mean_distance": match.distance and match.distance[0],
+            "sweep": match.sweep,
+            "defects": match.defects,
             "largest_difference": match.largest_difference,
             "dtype": match.dtype,
             "installed": match.installed,
@@ -45,6 +49,8 @@ def document(spec: Spec, matches: Sequence[Match]) -> dict[str, object]:
 
 
 def text(own: ImageResizer, matches: Sequence[Match]) -> str:
+    if own.spec is None:
+        return printable("\n".join([f"No Spec fits {own.profile.name}.", *_ranking(matches)]))
     if own.identity:
         verb = VERBS[own.identity.verdict]
     else:
@@ -55,19 +61,37 @@ def text(own: ImageResizer, matches: Sequence[Match]) -> str:
     return printable("\n".join(lines))
 
 
+def _ranking(matches: Sequence[Match]) -> Iterator[str]:
+    yield "These calls come nearest to its results on a photo-like picture, in levels of 255."
+    for match in matches:
+        yield f"\n{' '.join(filter(None, [match.profile.name, _condition(match)]))}: {_distance(match)}"
+        yield from _call(match)
+
+
+def _distance(match: Match) -> str:
+    mean, largest = match.distance or (0, 0)
+    return f"{mean:.3g} apart on average, and {largest:.3g} at most"
+
+
+def _call(match: Match) -> Iterator[str]:
+    if match.profile.call:
+        yield f"  {match.profile.call}"
+
+
 def _lines(spec: Spec, match: Match) -> Iterator[str]:
     profile, condition, obstacle = match.profile, _condition(match), _obstacle(spec, match)
     if not match.agreement:
         nearest = f"The nearest {condition}".rstrip()
-        yield f"{match.library}: none. {nearest} is {profile.name}."
+        yield f"{match.library}: none. {nearest} is {profile.name}, {_distance(match)}."
+        yield from _call(match)
         yield f"  {obstacle}"
         return
-    is_equal = spec.canonical(scaled=False) == profile.spec.canonical(scaled=False)
-    everywhere = "the same at every size" if is_equal else "the same at every size tried"
-    yield f"{profile.name}: {condition or everywhere}"
-    yield f"  {profile.call}"
+    yield f"{profile.name}: {condition or _everywhere(spec, match)}"
+    yield from _call(match)
     if obstacle:
         yield f"  Otherwise: {obstacle}"
+    for defect in match.defects:
+        yield f"  Known defect of {defect.library}, {defect.name}: {defect.reason}"
     if match.largest_difference is not None:
         yield f"  Largest difference measured: {match.largest_difference:.3g} of 255, in {match.dtype}."
     elif match.failure:
@@ -79,6 +103,24 @@ def _lines(spec: Spec, match: Match) -> Iterator[str]:
         yield "  Not measured: a library is not installed."
 
 
+def _everywhere(spec: Spec, match: Match) -> str:
+    if match.sweep:
+        return f"the same meaning, and the same results but for rounding at all {match.sweep.tried} sizes tried"
+    is_equal = spec.canonical(scaled=False) == match.profile.spec.canonical(scaled=False)
+    return f"the same meaning at every size{'' if is_equal else ' tried'}"
+
+
+def _departures(match: Match) -> str:
+    """Say where the real results differ though the Specs agree."""
+    if (sweep := match.sweep) and sweep.example:
+        cause = "ties go another way" if sweep.only_at_ties else "the results differ"
+        example = "{} to {}".format(*sweep.example)
+        return f"but {cause} at {sweep.differing} of {sweep.tried} sizes tried, such as {example}"
+    if match.has_departures:
+        return "but for its known defects"
+    return "but a tie may go either way" if not sweep and match.profile.spec.traits.has_ties else ""
+
+
 def _condition(match: Match) -> str:
     if not match.agreement:
         return match.direction and f"when {match.direction}"
@@ -87,6 +129,8 @@ def _condition(match: Match) -> str:
         parts.append("away from the borders")
     if match.exceptions:
         parts.append(_exceptions(match.exceptions))
+    if departures := _departures(match):
+        parts = [*parts, departures] if any(parts) else ["the same meaning", departures]
     return ", ".join(filter(None, parts))
 
 
@@ -100,7 +144,7 @@ def _exceptions(axes: Sequence[tuple[int, int]]) -> str:
     return f"except where an axis {' or '.join(sorted(phrases))}"
 
 
-def _obstacle(spec: Spec, match: Match) -> str:
-    if match.agreement and not _condition(match):
+def _obstacle(spec: Spec | None, match: Match) -> str:
+    if spec is None or (match.agreement and not match.agreement.rank and not match.exceptions):
         return ""
     return spec_text.contrast(spec, match.profile.spec, match.profile.name, spec_text.SELDOM_SEEN)

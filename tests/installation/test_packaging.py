@@ -50,7 +50,7 @@ def test_every_module_that_needs_no_optional_library_can_be_imported():
     """An annotation that an old dependency cannot evaluate would break a rarely used module."""
     names = [module.name for module in pkgutil.walk_packages(resizecheck.__path__, "resizecheck.")]
     # Adapters and workers run in other processes, and not every processor can load every build.
-    elsewhere = (".call_", ".worker.", ".describe_model", ".loops_", ".__main__")
+    elsewhere = (".call_", ".worker.", ".graphs.", ".loops_", ".__main__")
     imported = [
         importlib.import_module(name) for name in names if not any(part in name for part in elsewhere)
     ]

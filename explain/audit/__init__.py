@@ -1,0 +1,1 @@
+"""Checking every resize in a network."""
