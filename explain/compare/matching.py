@@ -57,19 +57,25 @@ class Match(Struct, frozen=True, kw_only=True):
         return bool(self.sweep.differing if self.sweep else self.defects)
 
 
-def matches(own: ImageResizer, libraries: Sequence[Backend]) -> Iterator[Match]:
-    """Yield each library's calls that agree most widely with ours, or else its nearest.
+def matches(own: ImageResizer, libraries: Sequence[Backend]) -> list[Match]:
+    """Return each library's calls that agree most widely with ours, or else its nearest.
 
-    If no Spec fits ours, the libraries come in the order of their nearest calls' distances.
+    The best come first. If no Spec fits ours, they are all ranked by their distance.
     """
     results = _results_on_a_picture(own)
     if own.spec is None:
         nearest = [match for library in libraries for match in _nearest(results, library)]
-        yield from sorted(nearest, key=lambda match: (match.direction, match.distance))
-        return
+        return sorted(nearest, key=lambda match: (match.direction, match.distance))
+    found: list[Match] = []
     for library in libraries:
-        found = [_measured(match, own, library) for match in _agreeing(own.spec, library)]
-        yield from sorted(found, key=lambda match: match.has_departures) or _nearest(results, library)
+        agreeing = [_measured(match, own, library) for match in _agreeing(own.spec, library)]
+        found += agreeing or _nearest(results, library)
+    return sorted(found, key=_rank)
+
+
+def _rank(match: Match) -> tuple[float, bool, bool]:
+    width = match.agreement.rank if match.agreement else np.inf
+    return width, bool(match.exceptions), match.has_departures
 
 
 def _agreeing(spec: Spec, library: Backend) -> Iterator[Match]:
@@ -99,7 +105,9 @@ def _results_on_a_picture(own: ImageResizer) -> dict[str, Array]:
     picture = generated(*PICTURE_SIZE)["photo-like"]
     if own.spec:
         spec = own.spec.without_alpha().changed(roi=None)
-        return {name: oracle(picture, size, spec=spec).clip(0, FULL_SCALE) for name, size in DIRECTIONS.items()}
+        return {
+            name: oracle(picture, size, spec=spec).clip(0, FULL_SCALE) for name, size in DIRECTIONS.items()
+        }
     for dtype in _dtypes_of(own.profile):
         results = {name: own.resize(picture.astype(dtype), size) for name, size in DIRECTIONS.items()}
         if found := {name: each.output for name, each in results.items() if isinstance(each, Sample)}:
@@ -125,7 +133,9 @@ def _nearest(results: dict[str, Array], library: Backend) -> list[Match]:
 
 
 def _dtypes_of(profile: Profile) -> list[str]:
-    return list(dict.fromkeys(each for table in profile.supports for each in table.dtypes if each in DTYPES))
+    """List the dtypes to measure in, the usual ones first."""
+    taken = {each for table in profile.supports for each in table.dtypes}
+    return [each for each in dict.fromkeys(("uint8", "float32", *DTYPES)) if each in taken]
 
 
 def _measured(match: Match, own: ImageResizer, library: Backend) -> Match:

@@ -10,6 +10,8 @@ from ..probe import probes
 
 # Two Specs that are not equal are tried from and to every length up to this.
 LONGEST_SWEPT = 16
+# A wider margin would leave nothing of the shortest axis below to compare.
+WIDEST_MARGIN = 7
 
 
 class Regime(NamedTuple):
@@ -63,11 +65,12 @@ class Agreement(NamedTuple):
 @cache
 def agreement(a: Spec, b: Spec, ranks: int | None = None) -> Agreement | None:
     """Return the widest agreement of two Specs, trying only the first `ranks` if that is given."""
-    reach = max(kernel_radius(a), kernel_radius(b)) + 1
+    reach = max(kernel_radius(each) for spec in (a, b) for each in spec.variants) + 1
+    margins = (0, reach) if reach <= WIDEST_MARGIN else (0,)
     choices = [
         (regime, margin)
         for regimes in (WIDE_REGIMES, _NARROW_REGIMES)
-        for margin in (0, reach)
+        for margin in margins
         for regime in regimes
     ]
     for rank, (regime, margin) in enumerate(choices[:ranks]):

@@ -43,7 +43,9 @@ def swept(
     count = min(filter(None, [SIZES_WITH_TIES if spec.traits.equal_weights else SIZES_WITHOUT, *limits]))
     axes = _axes(regime, count, shortest=LONGEST_SWEPT + 1 if exceptions and not spec.traits.copies else 2)
     for channels in (4,) if spec.has_alpha else (3, 1):
-        cases = [Case("sweep", dtype, "HWC", (n, n), (m, m), channels=channels, repeat=False) for n, m in axes]
+        cases = [
+            Case("sweep", dtype, "HWC", (n, n), (m, m), channels=channels, repeat=False) for n, m in axes
+        ]
         peers = [Peer(side.profile.name, side.backend, side.profile) for side in sides]
         rows = [(case, *(peer.case_for(case, peer.backend) for peer in peers)) for case in cases]
         if taken := [(case, a, b) for case, a, b in rows if a and b]:

@@ -93,7 +93,7 @@ def _lines(spec: Spec, match: Match) -> Iterator[str]:
     for defect in match.defects:
         yield f"  Known defect of {defect.library}, {defect.name}: {defect.reason}"
     if match.largest_difference is not None:
-        yield f"  Largest difference measured: {match.largest_difference:.3g} of 255, in {match.dtype}."
+        yield f"  On pictures at a few sizes they are up to {match.largest_difference:.3g} of 255 apart, in {match.dtype}."
     elif match.failure:
         name, finding = match.failure
         yield f"  Not measured: {name} failed: {last_line(finding)}"
@@ -105,7 +105,9 @@ def _lines(spec: Spec, match: Match) -> Iterator[str]:
 
 def _everywhere(spec: Spec, match: Match) -> str:
     if match.sweep:
-        return f"the same meaning, and the same results but for rounding at all {match.sweep.tried} sizes tried"
+        return (
+            f"the same meaning, and the same results but for rounding at all {match.sweep.tried} sizes tried"
+        )
     is_equal = spec.canonical(scaled=False) == match.profile.spec.canonical(scaled=False)
     return f"the same meaning at every size{'' if is_equal else ' tried'}"
 

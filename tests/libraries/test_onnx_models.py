@@ -11,12 +11,13 @@ OPEN = "float[N, C, H, W] x"
 
 @pytest.fixture
 def gate(tmp_path):
-    def run(inputs, arguments, constants="", attributes='mode = "linear"', layout="NCHW", cast=""):
+    def run(inputs, arguments, constants="", attributes='mode = "linear"', cast="", **options):
         text = f"""<ir_version: 9, opset_import: ["": 19]>
             resize ({inputs}) => (float[?, ?, ?, ?] y) <{constants}>
             {{ {cast} y = Resize <{attributes}> ({arguments}) }}"""
         onnx.save(onnx.parser.parse_model(text.replace("<>", "")), path := tmp_path / "model.onnx")
-        return resizecheck.run(str(path), like="onnxruntime.linear", layout=layout, cases=FAMILIES, jobs=1)
+        usual = {"like": "onnxruntime.linear", "layout": "NCHW", "cases": FAMILIES, "jobs": 1}
+        return resizecheck.run(str(path), **usual | options)
 
     return run
 
@@ -26,6 +27,7 @@ def gate(tmp_path):
     [
         ("int64[4] t", "x, , , t", ""),
         ("int64[2] t", "x, , , t", ", axes = [2, 3]"),
+        ("int64[2] t", "x, , , t", ", axes = [3, 2]"),
         ("float[4] t", "x, , t", ""),
     ],
 )
@@ -83,9 +85,62 @@ def test_a_model_may_return_another_dtype(gate):
     )
 
 
-def test_a_defect_of_the_runtime_is_pointed_out(gate):
+def test_a_right_model_does_not_fail_for_its_runtimes_defects(gate):
     results = gate(OPEN, "x, , t", "float[4] t = {1, 1, 1.05, 1.05}")
-    assert "onnxruntime.linear has a known defect on the same cases" in results.causes[0].notes[-1]
+    assert (results.exit_status, results.stale) == (0, [])
+    assert {each.known for each in results.failures} == {("same-shape-drops-scale",)}
+    floor = 'mode = "nearest", nearest_mode = "floor", coordinate_transformation_mode = "asymmetric"'
+    sized = (f"{OPEN}, int64[4] t", "x, , , t")
+    results = gate(*sized, attributes=floor, like="onnxruntime.nearest-floor", cases=["small"])
+    assert (results.exit_status, results.summary.known > 10) == (0, True)
+    assert gate(*sized, attributes=floor, like="onnxruntime.nearest").exit_status == 1
+
+
+@pytest.mark.parametrize("policy", ["not_larger", "not_smaller"])
+@pytest.mark.parametrize(
+    "model",
+    [(OPEN, "x, , , t", "int64[2] t = {20, 30}"), (f"{OPEN}, int64[2] t", "x, , , t")],
+    ids=["own", "given"],
+)
+def test_a_model_may_keep_the_aspect_ratio(gate, model, policy):
+    attributes = f'mode = "linear", axes = [2, 3], keep_aspect_ratio_policy = "{policy}"'
+    results = gate(*model, attributes=attributes, cases=["unit", "patterns", "long"])
+    assert (results.exit_status, results.summary.passed > 20) == (0, True)
+    corners = f'{attributes}, coordinate_transformation_mode = "align_corners"'
+    assert gate(*model, attributes=corners, cases=["patterns"]).exit_status == 1
+
+
+@pytest.mark.parametrize(
+    "constant",
+    [
+        "t = Constant <value_floats = [1.0, 1.0, 0.33, 0.33]> ()",
+        "t = Constant <value = float[4] {1, 1, 0.33, 0.33}> ()",
+        "a = Constant <value_floats = [1.0, 1.0]> () b = Constant <value_floats = [0.33]> ()"
+        " t = Concat <axis = 0> (a, b, b)",
+    ],
+)
+def test_every_form_of_a_constant_is_read(gate, constant):
+    results = gate(OPEN, "x, , t", cast=constant, cases=["patterns"])
+    assert (results.exit_status, results.summary.passed > 50) == (0, True)
+
+
+def test_sizes_may_be_computed_from_the_shape(gate):
+    sizes = """s = Shape (x) f = Cast <to = 1> (s) k = Constant <value_floats = [1.0, 1.0, 1.5, 0.5]> ()
+        g = Mul (f, k) t = Cast <to = 7> (g)"""
+    results = gate(OPEN, "x, , , t", cast=sizes, cases=["patterns"])
+    assert (results.exit_status, results.summary.passed > 50) == (0, True)
+    plus = "s = Shape (x) k = Constant <value_ints = [0, 0, 3, 3]> () t = Add (s, k)"
+    with pytest.raises(resizecheck.InputError, match="neither one size nor one scale"):
+        gate(OPEN, "x, , , t", cast=plus)
+
+
+def test_a_model_may_transpose_its_image(tmp_path):
+    text = """<ir_version: 9, opset_import: ["": 19]> resize (float[N, H, W, C] x) => (float[?, ?, ?, ?] y)
+        <float[4] t = {1, 1, 2, 0.75}> { a = Transpose <perm = [0, 3, 1, 2]> (x)
+        b = Resize <mode = "linear"> (a, , t) y = Transpose <perm = [0, 2, 3, 1]> (b) }"""
+    onnx.save(onnx.parser.parse_model(text), path := tmp_path / "model.onnx")
+    results = resizecheck.run(str(path), like="torch.bilinear", layout="NHWC", cases="patterns", jobs=1)
+    assert (results.exit_status, results.summary.passed > 50) == (0, True)
 
 
 def test_a_model_that_cannot_serve_says_why(gate, tmp_path):
