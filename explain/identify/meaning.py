@@ -21,7 +21,7 @@ from .naming.fitting import Fit, canonical
 from .naming.kernels import likely_kernels
 from .naming.numbers import has_odd_numbers
 from .naming.refining import refined
-from .naming.search import Search, library_specs
+from .naming.search import Search, is_intricate, library_specs
 from .subject import View
 from .survey import Probe, Survey
 
@@ -54,14 +54,25 @@ class Meaning:
         for group in self._groups[1:]:
             spec = self._extended(spec, group, "enlarging")
         if not (self.is_near(spec) or self.is_close(spec)):
-            return spec
+            return self._of_a_library(spec) or spec
         spec = self._with_ranges(spec)
         spec = self._with_scopes(spec)
         spec = self._with_details(spec)
-        spec = self._pruned(self._with_exact_ratios(spec))
-        # A library may have rules that these sizes do not suggest.
-        known = self._search(self.evidence).with_known(dict.fromkeys(library_specs().values()))
-        return _fit(self.evidence).cheapest([spec, *(each for each in known if each.by_ratio)])
+        exact = {ratio: self._survey.exactly(ratio) for ratio in _EXACT_RATIOS if not spec.window}
+        self.evidence += [probe for group in exact.values() for probe in group]
+        return self._of_a_library(spec) or self._pruned(self._with_exact_ratios(spec, exact))
+
+    def _of_a_library(self, spec: Spec) -> Spec | None:
+        """Return a library's Spec with rules, if it is as good as this one at every size that was tried."""
+        ruled = (each for each in dict.fromkeys(library_specs().values()) if each.by_ratio)
+        observations = [each.observation for each in self.evidence]
+        good = [
+            known
+            for known in self._search(self.evidence).with_known(ruled)
+            if all(each.misfit(known) < each.misfit(spec) + 2 * SLIGHT_GAIN for each in observations)
+        ]
+        best = _fit(self.evidence).cheapest([spec, *good])
+        return best if best != canonical(spec) else None
 
     def is_near(self, spec: Spec) -> bool:
         """Whether it is near in one direction at least."""
@@ -74,9 +85,9 @@ class Meaning:
     def _search(self, probes: Sequence[Probe]) -> Search:
         return Search([each.observation for each in probes], self._known)
 
-    def _kernels(self, group: Sequence[Probe], hints: Sequence[Spec]) -> list[Spec]:
+    def _kernels(self, group: Sequence[Probe], hints: Sequence[Spec], axis: int = -1) -> list[Spec]:
         shrinks = max(self._survey.ratios(group[0])) > 1
-        found = (self._survey.impulses(each, self._rank - 1) for each in group[: 2 if shrinks else 1])
+        found = (self._survey.impulses(each, axis % self._rank) for each in group[: 2 if shrinks else 1])
         impulses = [each for each in found if each]
         return likely_kernels(impulses, shrinks, hints) if impulses else []
 
@@ -90,18 +101,29 @@ class Meaning:
                 with suppress(InputError):  # a window that runs backwards, say
                     yield kernel.changed(**mapping)
 
+    def _by_axis(self, group: Sequence[Probe]) -> Iterator[Spec]:
+        """Yield Specs whose height has a kernel of its own, if the impulses along it show one."""
+        for height in self._kernels(group, [], axis=0)[:1]:
+            for width in self._search(group).with_known(self._measured_starts(group)):
+                if changed := specs.rule_changes(width, width.changed(**height.as_dict())):
+                    yield width.changed(by_ratio=(Rule("axis == height", **changed),))
+
     def _named(self, group: Sequence[Probe], hints: Sequence[Spec]) -> Spec:
         """Find the best Spec without rules. If none holds at all of these ratios, the mild ones decide."""
         search = self._search(group)
-        spec = search.best([*hints, *self._measured_starts(group)])
+        spec = search.best([*hints, *self._measured_starts(group)], takes_rules=False)
+        if not search.is_near(spec) and self._rank == 2:
+            spec = search.fit.cheapest(
+                [spec, *map(search.climb, search.fit.leaders(self._by_axis(group), 1))]
+            )
         mild = [each for each in group if 0.5 < self._survey.ratio(each) < 2]
         if not 2 <= len(mild) < len(group) or _fit(mild).share_explained(spec) > 0.5:
             return spec
         least = min(each.observation.misfit(spec) for each in group)
         is_even = _fit(mild).score(spec) < least + 2 * LARGE_GAIN
-        if is_even and all(each.observation.is_near(spec) for each in mild):
+        if is_even and not has_odd_numbers(spec) and all(each.observation.is_near(spec) for each in mild):
             return spec  # its arithmetic is coarse
-        other = self._search(mild).best([spec, *self._measured_starts(mild)])
+        other = self._search(mild).best([spec, *self._measured_starts(mild)], takes_rules=False)
         return other if _fit(mild).score(other) < _fit(mild).score(spec) - LARGE_GAIN else spec
 
     def _on(self, spec: Spec, probe: Probe) -> Spec:
@@ -234,7 +256,7 @@ class Meaning:
 
     def _mended(self, spec: Spec) -> Spec:
         """Change details for as long as that helps the probes which are further off than rounding."""
-        for _ in _DETAILS:
+        for _ in () if is_intricate(spec) else _DETAILS:
             wrong = [each for each in self.evidence if not each.observation.is_rounding(spec)]
             wrong = sorted(wrong, key=lambda each: -each.observation.error(spec))[:MOST_WRONG]
             options = (
@@ -267,15 +289,13 @@ class Meaning:
                     spec = _fit(self.evidence).cheapest([spec, spec.changed(by_ratio=tuple(rules))])
         return spec
 
-    def _with_exact_ratios(self, spec: Spec) -> Spec:
+    def _with_exact_ratios(self, spec: Spec, exact: dict[Fraction, list[Probe]]) -> Spec:
         """Add a rule for each single ratio at which another Spec holds."""
         survey = self._survey
         wrong = sum(self._is_unexplained(spec, each) for each in survey.ladder)
-        if spec.window or 3 * wrong > len(survey.ladder) or not self._search(survey.ladder).is_near(spec):
+        if 3 * wrong > len(survey.ladder) or not self._search(survey.ladder).is_near(spec):
             return spec
-        for ratio in _EXACT_RATIOS:
-            group = survey.exactly(ratio)
-            self.evidence += group
+        for ratio, group in exact.items():
             if len(spec.by_ratio) >= MOST_RULES or not any(self._departs(spec, each) for each in group):
                 continue
             group += survey.exactly(ratio, times=21)

@@ -10,10 +10,10 @@ from ...reference import Spec
 from .checking.confirmation import confirmed, unconfirmed
 from .checking.integer_model import integer_model
 from .checking.judging import filtered
-from .checking.positions import fixed_point
 from .checking.precision import Clues, judged
 from .identity import Identity
 from .naming.observations import observe
+from .naming.positions import fixed_point
 from .naming.search import Search
 from .subject import Seen, stored
 from .tone import Tone, straight_line

@@ -14,20 +14,20 @@ from .naming.mappings import Line
 from .naming.observations import ImpulseObservation, NoiseObservation
 from .subject import Seen, Subject, View
 
-# Both axes have about one ratio. The lengths are coprime, with odd outputs, so there are no ties.
+# Both axes have about one ratio. The lengths are odd and coprime, so there are no ties between two pixels.
 LADDER: tuple[Geometry, ...] = (
-    ((82, 47), (61, 35), (5, 3)),
-    ((83, 23), (68, 19), (11, 3)),
-    ((56, 43), (38, 29), (4, 3)),
-    ((47, 19), (76, 31), (7, 3)),
-    ((91, 17), (59, 11), (16, 3)),
-    ((109, 13), (76, 9), (17, 2)),
+    ((83, 47), (61, 35), (5, 3)),
+    ((83, 23), (69, 19), (11, 3)),
+    ((57, 43), (37, 29), (7, 5)),
+    ((47, 19), (77, 31), (7, 3)),
+    ((91, 17), (59, 11), (17, 3)),
+    ((109, 13), (77, 9), (25, 3)),
     ((331, 229), (307, 211), (3, 2)),
-    ((18, 61), (14, 47), (3, 11)),
-    ((31, 53), (18, 31), (3, 5)),
-    ((47, 59), (29, 37), (4, 5)),
-    ((13, 31), (22, 53), (3, 7)),
-    ((11, 61), (7, 39), (2, 11)),
+    ((19, 63), (15, 49), (3, 11)),
+    ((31, 53), (17, 29), (3, 5)),
+    ((47, 59), (29, 37), (5, 7)),
+    ((13, 31), (23, 53), (3, 7)),
+    ((11, 61), (7, 39), (3, 17)),
     ((229, 331), (211, 307), (2, 3)),
 )
 # No kernel reaches from the middle of these to a border.
@@ -137,9 +137,11 @@ class Survey:
         for place, share in enumerate([*reversed(self.shares), 1.0, 1.0][:3]):
             ratio = ratios[min(place, len(ratios) - 1)] / share
             least = (41, 37, 3)[place] if ratio < 1 else (29, 23, 3)[place]
-            options = [(max(round(ratio * m), 2), m) for m in range(least, 2 * least + 4, 2)]
+            options = [(2 * int(ratio * m / 2) + 1, m) for m in range(least, 3 * least + 4, 2)]
             pairs.append(
-                min(options, key=lambda each: (gcd(*each) > 1, abs(each[0] / each[1] - ratio) > 0.01))
+                min(
+                    options, key=lambda each: (gcd(*each) > 1, max(abs(each[0] / each[1] / ratio - 1), 0.007))
+                )
             )
         return self.probes([tuple(pairs)])
 

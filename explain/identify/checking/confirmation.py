@@ -15,13 +15,13 @@ from ..measurements import randomness
 from ..naming.fitting import Fit, canonical
 from ..naming.numbers import has_odd_numbers, numbers_of
 from ..naming.observations import NoiseObservation
+from ..naming.positions import fixed_point
 from ..naming.refining import Refinement
 from ..naming.search import Search
 from ..subject import Seen, View, limits_of
 from ..survey import LADDER, Survey
 from .integer_model import integer_model
 from .judging import departure, filtered, passes
-from .positions import fixed_point
 from .precision import Clues, Judged, judged
 from .rivals import rivals_of, tied_with
 

@@ -12,11 +12,11 @@ from ....backends.arithmetic import Arithmetic, careful
 from ....conformance.judge.finding import Finding
 from ....reference import Spec
 from ..naming.numbers import has_odd_numbers
+from ..naming.positions import FixedPoint
 from ..naming.search import library_specs
 from ..subject import Seen
 from .integer_model import IntegerModel
 from .judging import departure, filtered
-from .positions import FixedPoint
 
 # Errors of more levels than this, on noise without contrast, are not rounding.
 MOST_ROUNDING = 2.5

@@ -9,7 +9,7 @@ from ... import specs
 from ...probe import probes
 from ..naming.fitting import COST_OF_RARE_FIELD, canonical, complexity
 from ..naming.observations import NoiseObservation
-from ..naming.search import GAPS, library_specs
+from ..naming.search import GAPS, is_intricate, library_specs
 from ..survey import Survey
 
 # A Spec whose error is within 3 % of the best one's, in every observation, is not ruled out.
@@ -40,7 +40,8 @@ def tied_with(
     # Where several fit, a library's Spec is likelier than one that differs from it unseen.
     commonest = [spec for spec, _ in Counter(library_specs().values()).most_common()]
     gaps = [best.changed(reducing_gap=gap) for gap in GAPS] if best.reducing_gap else []
-    near = (each for each in (*others, *specs.neighbours(best), *gaps) if _is_as_plain(canonical(each), best))
+    neighbours = () if is_intricate(best) else specs.neighbours(best)
+    near = (each for each in (*others, *neighbours, *gaps) if _is_as_plain(canonical(each), best))
 
     def is_tied(spec: Spec) -> bool:
         if (

@@ -12,11 +12,12 @@ from ....reference import InputError, Spec
 from ....reference.fields import NAMED_MAPPINGS
 from ... import specs
 from ...probe.probes import suits
-from .fitting import Fit, canonical
+from .fitting import COST_OF_DOUBT, Fit, canonical
 from .kernels import all_kernels
 from .mappings import ROUNDING_BIASES
 from .numbers import has_odd_numbers, numbers_of
 from .observations import NoiseObservation
+from .positions import fixed_point
 from .refining import refined
 
 # The search climbs from so many families, unless one leaves only rounding.
@@ -38,6 +39,11 @@ GAPS = sorted((tenths / 10 for tenths in range(10, 81)), key=lambda gap: (gap % 
 def library_specs() -> dict[str, Spec]:
     """Return the Spec of each built-in profile."""
     return {profile.name: canonical(profile.spec) for profile in catalog.library_profiles()}
+
+
+def is_intricate(spec: Spec) -> bool:
+    """Whether it has so many rules that its neighbours are too many, and too slow, to try."""
+    return len(spec.by_ratio) > 2
 
 
 class Search:
@@ -69,12 +75,14 @@ class Search:
         ]
         return self.with_known([*dict.fromkeys(library_specs().values()), *kernels])
 
-    def best(self, starts: Sequence[Spec]) -> Spec:
+    def best(self, starts: Sequence[Spec], takes_rules: bool = True) -> Spec:
         """Climb from the likeliest of these, and else from a grid. Free the mapping if all that fails."""
         fit = self.fit
         found = self._climbed_from(self.with_known(starts), [])
         if not found or not fit.explains(found[0]):
-            found = self._climbed_from(self.grid(), found)
+            found = self._climbed_from(
+                [each for each in self.grid() if takes_rules or not each.by_ratio], found
+            )
         best = fit.cheapest(found)
         if not self._is_promising(best):
             return best
@@ -83,8 +91,13 @@ class Search:
             if fit.cost(other := fit.cheapest(freed)) < fit.cost(best):
                 found.append(self.climb(other))
         best = fit.cheapest(found)
-        if has_odd_numbers(best) and fit.share_explained(best) < 0.5:
-            found.append(self.climb(self.roundest(best), refines=False))
+        if has_odd_numbers(best) and not has_odd_numbers(roundest := self.roundest(best)):
+            # Truncating positions shifts them all a little, and that is arithmetic.
+            is_close = fit.score(roundest) < fit.score(best) + COST_OF_DOUBT
+            if is_close and any(fixed_point(roundest, self.observations)):
+                return roundest
+            if fit.share_explained(best) < 0.5:
+                found.append(self.climb(roundest, refines=False))
         return min(found, key=fit.doubted_cost)
 
     def _climbed_from(self, starts: Sequence[Spec], earlier: Sequence[Spec]) -> list[Spec]:
@@ -107,7 +120,7 @@ class Search:
     def climb(self, spec: Spec, refines: bool = True) -> Spec:
         """Make the best single change until none helps. The kernel is changed only when nothing else does."""
         fit, spec = self.fit, canonical(spec)
-        for _ in range(MOST_ROUNDS):
+        for _ in range(0 if is_intricate(spec) else MOST_ROUNDS):
             before = spec
             for _ in range(MOST_ROUNDS):
                 spec, last = fit.cheapest([spec, *self._neighbours(spec)]), spec

@@ -8,7 +8,7 @@ import numpy as np
 
 from ....conformance.judge.sample import Floats
 from ....reference import AxisMap, Spec
-from ..naming.observations import NoiseObservation
+from .observations import NoiseObservation
 
 # The slope of a result is taken over one part in so many of a pixel.
 NUDGE = 256
