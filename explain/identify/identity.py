@@ -36,6 +36,8 @@ class Exceptions(Struct, frozen=True):
     places: tuple[Place | None, ...]
     # Whether all of those sizes pass on noise that keeps away from the ends of the range.
     pass_when_calm: bool = False
+    # Whether those that are large enough to have a middle pass there, away from the borders.
+    pass_inside: bool = False
     # Whether one of them gave another result when it was repeated.
     vary: bool = False
 

@@ -89,7 +89,9 @@ def _axes(survey: Survey, probe: Probe, is_linear: bool) -> Iterator[AxisMeasure
     for line in reversed(probe.lines):
         ramp, weights = probe.ramps[line.axis], probe.weights(line.axis)
         following = np.flatnonzero(np.isfinite(ramp.positions))
-        output = int(following[len(following) // 2])
+        # Of the middle outputs, one that lies between two pixels shows most of the kernel.
+        middle = following[max(len(following) // 2 - 2, 0) :][:5]
+        output = int(middle[np.argmin(np.abs(ramp.line[middle] % 1 - 0.35))])
         row = weights[output] if weights is not None and is_linear else np.zeros(1)
         taps = np.flatnonzero(np.abs(row) > LEAST_WEIGHT)
         first, stop = (int(taps[0]), int(taps[-1]) + 1) if len(taps) else (0, 0)

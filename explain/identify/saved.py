@@ -56,7 +56,15 @@ def _identified(
     for spec in dict.fromkeys([best, *(each for each in copying if search.is_near(each))]):
         clues = Clues(integer_model(samples[:6], spec), fixed_point(spec, observations), (), added_error)
         if not (found := judged(spec, samples, clues)).failures:
-            identity = confirmed(name, spec, found.arithmetic, samples, observations, list(search.fit.scores))
+            identity = confirmed(
+                name,
+                spec,
+                samples[0].output.dtype.name,
+                found.arithmetic,
+                samples,
+                observations,
+                list(search.fit.scores),
+            )
             return replace(identity, model=None if added_error else clues.model), spec
     return replace(unconfirmed(name, best, observations), checked=len(samples)), best
 

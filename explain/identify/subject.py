@@ -1,6 +1,6 @@
 """The function that is being identified, and the record of one call of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import copy
 from typing import NamedTuple, Self
 
@@ -49,12 +49,17 @@ class Seen(NamedTuple):
         source, output = (layout.unpack(each)[0] for each in (sample.source, sample.output))
         return cls(View(case.source, case.size, (), case.scale), source, output, layout.spatial_names)
 
-    def middle(self, most: int) -> Self:
-        """Keep at most so many outputs in the middle of each axis."""
-        skips = [max(m - most, 0) // 2 for m in self.output.shape[:-1]]
+    def trimmed(self, skips: Sequence[int]) -> Self:
+        """Leave out so many outputs at both ends of each axis."""
         start = tuple(at + skip for at, skip in zip(self.view.starts, skips, strict=True))
-        output = self.output[tuple(slice(skip, skip + most) for skip in skips)]
+        output = self.output[
+            tuple(slice(skip, m - skip) for skip, m in zip(skips, self.output.shape, strict=False))
+        ]
         return self._replace(view=self.view._replace(start=start), output=np.ascontiguousarray(output))
+
+    def middle(self, most: int) -> Self:
+        """Keep about so many outputs in the middle of each axis, at most."""
+        return self.trimmed([max(m - most, 0) // 2 for m in self.output.shape[:-1]])
 
     @property
     def case(self) -> Case:

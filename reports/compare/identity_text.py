@@ -154,6 +154,8 @@ def _exceptions(exceptions: Exceptions, checked: int) -> Iterator[str]:
         yield f"{sizes}{f', in {_place(place)}' if place else ''}: {message}."
     if exceptions.pass_when_calm:
         yield "The same sizes pass on noise that keeps away from the ends of the range."
+    if exceptions.pass_inside:
+        yield "Those that are large enough to have a middle pass there, away from the borders."
     if exceptions.vary:
         yield "At such a size, two calls with one input gave different results."
 

@@ -1,6 +1,7 @@
 """Confirming a Spec on fresh inputs, and saying how far it holds."""
 
 from collections.abc import Callable, Iterable, Sequence
+from math import ceil
 
 import numpy as np
 from msgspec.structs import replace
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 from ....backends.arithmetic import Arithmetic, careful
 from ....conformance.cases.case import AXIS_WORDS
 from ....conformance.judge.finding import Finding
-from ....reference import Spec
+from ....reference import Spec, axis_maps, reach
 from ...probe import probes
 from ..identity import Exceptions, Identity, Place
 from ..measurements import randomness
@@ -26,7 +27,7 @@ from .precision import Clues, Judged, judged
 from .rivals import rivals_of, tied_with
 
 PLAIN_CHECKS, AWKWARD_CHECKS = 24, 45
-CHECKS_PER_RIVAL = 4
+CHECKS_PER_RIVAL, LEAST_INNER = 4, 6
 # A defect is an error of more than this share of the range. A smaller one may mean that the Spec is wrong.
 GROSS = 0.02
 # So large a share of the plain checks may fail slightly, and so large a share in all.
@@ -59,13 +60,9 @@ class Confirmation:
             return unconfirmed(self._name, spec, self._observations)
         clues = self._clues(spec)
         spec, found = self._sharpened(spec, self._checks, clues)
-        if not self._holds(found, self._checks) and self._fails_only_at_the_ends(spec, found):
-            calm = _seen(self._subject.calm_noise, self._plain_views) or self._checks
-            clues = clues._replace(model=integer_model(calm[:6], spec))
-            is_held = self._holds(found := judged(spec, calm, clues), calm)
-        else:
-            is_held = self._holds(found, self._checks)
-        if not is_held:
+        if not self._holds(found, self._checks) and (milder := self._on_milder_checks(spec, found, clues)):
+            found, clues = milder
+        elif not self._holds(found, self._checks):
             self.failed = [seen.view for seen, _ in found.failures]
             identity = unconfirmed(self._name, spec, self._observations)
             cases = tuple(self._subject.case(each.view) for each in self._checks)
@@ -83,7 +80,9 @@ class Confirmation:
         self.failed = [seen.view for seen, _ in failures]
         failed = {id(seen) for seen, _ in failures}
         passed = [each for each in checks if id(each) not in failed]
-        identity = confirmed(self._name, spec, found.arithmetic, passed, self._observations)
+        identity = confirmed(
+            self._name, spec, self._checks[0].output.dtype.name, found.arithmetic, passed, self._observations
+        )
         exceptions = self._exceptions(spec, found.arithmetic, failures)
         cases = [self._subject.case(each.view) for each in checks]
         return replace(
@@ -132,10 +131,18 @@ class Confirmation:
         is_most = all(failed.count(way) <= 0.75 * tried.count(way) for way in (False, True))
         return is_most and slight <= MOST_SLIGHT * len(checks) and len(failed) <= MOST_FAILED * len(checks)
 
-    def _fails_only_at_the_ends(self, spec: Spec, found: Judged) -> bool:
-        """Whether it fits calm noise well, and is far off on harsh noise, as where an overshoot wraps."""
+    def _on_milder_checks(self, spec: Spec, found: Judged, clues: Clues) -> tuple[Judged, Clues] | None:
+        """Where most checks fail by far, see if it holds away from the borders, or from the range's ends."""
         gross = sum(self._is_gross(finding) for _, finding in found.failures)
-        return 2 * gross > len(found.failures) and Fit(self._observations).share_explained(spec) > 0.5
+        if has_odd_numbers(spec) or 2 * gross <= len(found.failures):
+            return None
+        calm = _seen(self._subject.calm_noise, self._plain_views)
+        for checks in (_inner(spec, self._checks), calm):
+            if len(checks) >= min(len(self._checks), LEAST_INNER):
+                own = clues._replace(model=None if clues.added_error else integer_model(checks[:6], spec))
+                if len((again := judged(spec, checks, own)).failures) <= MOST_SLIGHT * len(checks):
+                    return again, own
+        return None
 
     def _failures(
         self, spec: Spec, arithmetic: Arithmetic, checks: Sequence[Seen]
@@ -152,7 +159,7 @@ class Confirmation:
         slips = [each.seen for each in self._survey.made if not each.observation.is_rounding(spec)]
         failures = [*failures, *(self._failures(spec, arithmetic, slips) if slips else [])]
         views = [seen.view for seen, _ in failures]
-        calm = _seen(subject.calm_noise, views)
+        calm, inner = _seen(subject.calm_noise, views), _inner(spec, (seen for seen, _ in failures))
         by_case = {
             replace(subject.case(seen.view), channels=seen.source.shape[-1]): (seen, finding)
             for seen, finding in failures
@@ -171,6 +178,7 @@ class Confirmation:
             pass_when_calm=len(calm) == len(cases) > 3
             and is_gross
             and not self._failures(spec, arithmetic, calm),
+            pass_inside=len(inner) > 3 and not self._failures(spec, arithmetic, inner),
             vary=any(randomness(subject, view, 3) for view in views[:3]),
         )
 
@@ -189,6 +197,7 @@ class Confirmation:
 def confirmed(
     name: str,
     spec: Spec,
+    dtype: str,
     arithmetic: Arithmetic,
     passed: Sequence[Seen],
     observations: Sequence[NoiseObservation],
@@ -205,7 +214,7 @@ def confirmed(
         name=name,
         verdict="ambiguous" if rivals.alternatives else "identified",
         spec=rivals.chosen,
-        arithmetic={passed[0].output.dtype.name: arithmetic},
+        arithmetic={dtype: arithmetic},
         profiles=rivals.profiles,
         equivalent=rivals.equivalent,
         within_rounding=rivals.within_rounding,
@@ -238,6 +247,17 @@ def _place(spec: Spec, seen: Seen, finding: Finding) -> Place | None:
         if len(at) and 4 * (np.ptp(at) + 1) <= length
     ]
     return min(places, key=lambda each: each.last - each.first, default=None)
+
+
+def _inner(spec: Spec, checks: Iterable[Seen]) -> list[Seen]:
+    """Keep the outputs that read nothing near a border, of the checks that have some."""
+    found = []
+    for seen in checks:
+        maps = axis_maps(spec, seen.view.source, seen.view.size, seen.view.scale)
+        skips = [ceil((reach(spec, each) + 1) * each.target / each.source) for each in maps]
+        if all(2 * skip < m for skip, m in zip(skips, seen.output.shape, strict=False)):
+            found.append(seen.trimmed(skips))
+    return found
 
 
 def _seen(call: Callable[[View], Seen | None], views: Iterable[View]) -> list[Seen]:

@@ -11,6 +11,7 @@ from ....backends import catalog
 from ....backends.arithmetic import Arithmetic, careful
 from ....conformance.judge.finding import Finding
 from ....reference import Spec
+from ... import specs
 from ..naming.numbers import has_odd_numbers
 from ..naming.positions import FixedPoint
 from ..naming.search import library_specs
@@ -108,9 +109,14 @@ def _of_integers(spec: Spec, dtype: str, clues: Clues) -> Iterator[Arithmetic]:
         two_passes = replace(careful(dtype, spec.bit_depth), intermediate="either", rounding=exact.rounding)
         yield two_passes
         if not is_odd and np.dtype(dtype).itemsize <= 2:
-            video = replace(two_passes, weights="fixed", weight_bits=12 if dtype == "uint8" else 14)
-            yield replace(video, error_diffusion=True)
-            yield replace(video, error_diffusion=True, intermediate_clamp="top")
+            # Video scalers keep more bits between their passes, and some clamp them only at the top.
+            video = replace(
+                two_passes, weights="fixed", weight_bits=14, error_diffusion=True, intermediate_bits=16
+            )
+            yield video
+            yield replace(
+                video, weight_bits=12, intermediate_bits=15, intermediate_clamp="top", extra_error=0.25
+            )
         if not is_odd and (measured := _measured_rounding(spec, clues.faint)):
             yield replace(loose, rounding="nearest", extra_error=measured, bias=measured)
             yield replace(two_passes, rounding="nearest", extra_error=measured, bias=measured)
@@ -125,7 +131,8 @@ def _measured_rounding(spec: Spec, faint: Sequence[Seen]) -> float:
 
 
 def _declared(spec: Spec, dtype: str) -> Iterator[Arithmetic]:
-    """Yield the arithmetic of the libraries that have this very Spec."""
+    """Yield the arithmetic of the libraries that have this Spec, but perhaps for its edges."""
     for profile in catalog.library_profiles():
-        if library_specs()[profile.name] == spec:
+        own = library_specs()[profile.name]
+        if own.kernel == spec.kernel and set(specs.changes(spec, own)) <= {"edge", "filter_unchanged"}:
             yield from profile.arithmetic.get(dtype, ())
