@@ -27,13 +27,20 @@ def affordable(cases: Sequence[Case], count: int) -> list[Case]:
     return by_size[:2]
 
 
+def plainness(case: Case) -> int:
+    """Rank a case's content by how few of its values differ: 0 for noise, and 2 for patterns."""
+    if case.content in ("noise", "wide"):
+        return 0
+    return 1 if case.content.endswith(("binary", "grey", "opaque", "rows", "columns", "regions", "picture")) else 2
+
+
 def clearest(cases: Sequence[Case], count: int) -> list[Case]:
     """Pick the cases in which a fault is easiest to read: noise, on short axes that all have an interior."""
 
     def obscurity(case: Case) -> float:
         axes = list(zip(case.source, case.size, strict=True))
-        odd = sum((min(n, m) < 2) + (min(n, m) < 4) + (n == m) + (max(n, m) > 40) for n, m in axes)
-        return float((case.values + 200) * 4**odd * 8 ** (case.content not in ("noise", "wide", "binary")))
+        odd = sum((min(n, m) < 2) + (min(n, m) < 5) + (n == m) + (max(n, m) > 40) for n, m in axes)
+        return float((case.values + 400) * 4**odd * 4 ** plainness(case))
 
     by_lengths: dict[tuple[tuple[int, ...], ...], Case] = {}
     for case in sorted(cases, key=obscurity):

@@ -27,7 +27,7 @@ from .records import Explanation
 from .reproducers.scripts import ScriptOptions
 
 # A diagnosis may cost this share of what its run did. After a short run it gets these calls all the same.
-SHARE_OF_THE_RUN, LEAST_CALLS = 0.8, 5000
+SHARE_OF_THE_RUN, LEAST_CALLS = 0.7, 8000
 LONGEST_NAME = 64
 
 
@@ -49,7 +49,6 @@ class _Scope(NamedTuple):
 @np.errstate(all="ignore")  # a wrong output may hold anything
 def diagnose(run: Run, executor: Executor, most_calls: float = inf, out: Path | None = None) -> Diagnosis:
     """Explain a run's new failures. Scripts are written to work from the results folder `out`, if given."""
-    most_calls = getattr(most_calls, "_limit", most_calls)
     by_scope: dict[_Scope, list[Failure]] = defaultdict(list)
     for failure in run.results.failures:
         if not failure.known:

@@ -50,7 +50,7 @@ class Explainer:
     ) -> None:
         """It writes scripts only if it has `options` for them."""
         self._prober, self._cases, self._excuses, self._options = prober, cases, excuses, options
-        self._run = RunCases(passing)
+        self._run = RunCases(passing, len(cases))
 
     def explain(self, group: Group) -> Explanation:
         prober, members = self._prober, group.members

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
 from msgspec.structs import replace
 
 from ...conformance.cases.case import Case
@@ -15,13 +16,13 @@ from ..probe.prober import Prober
 from ..probe.statements import Statement
 from . import call_faults
 from .call_faults import LEAK, OF_VALUES, VARIES, Symptom
-from .choosing import affordable
+from .choosing import affordable, spread
 from .disagreements import part_disagreements
 from .modelling import failing_again, modelled, patch_of
 from .models.model import Model
 from .operator_faults import fault_behind
 
-MOST_MODELS = 4
+MOST_MODELS, TRIED_TO_JOIN = 4, 7
 
 
 class Group(NamedTuple):
@@ -54,27 +55,33 @@ class Grouper:
         """Add failures on a NaN or in an unusual form to the group of their fault. Return the others."""
         of_values = [each for each in groups if each.members[0].finding.kind in NUMERIC]
         of_values.sort(key=lambda group: (not group.model, -len(group.members)))
+        by_kind: dict[str, list[Failure]] = defaultdict(list)
+        for failure in unusual:
+            by_kind[failure.finding.kind].append(failure)
         rest = []
-        with self._prober.budget.share(0.3):
-            for failure in unusual:
-                group = next((each for each in of_values if self._belongs(failure, each)), None)
-                (group.members if group else rest).append(failure)
+        for alike in by_kind.values():
+            with self._prober.budget.share(0.3):
+                tried = spread(alike[::-1], TRIED_TO_JOIN)
+                votes = [(sum(self._belongs(each, group) for each in tried), group) for group in of_values]
+            group = next((group for count, group in votes if 2 * count > len(tried)), None)
+            (group.members if group else rest).extend(alike)
         return rest
 
     def _belongs(self, failure: Failure, group: Group) -> bool:
         prober, twin = self._prober, _plain_twin(failure.case)
         if not twin or not prober.budget.affords(failure.case.values, 4):
             return False
-        if group.model:
-            example = prober.example(failure.case)
-            if not example or example.output is None:
-                return False
-            patch = patch_of(prober, example)
-            return patch.passes_under(group.model) or (
-                failure.finding.kind in NUMERIC and patch.is_explained_by(group.model)
-            )
-        # The NaN or the form is to blame only if the same call on ordinary values is right.
-        return prober.takes(twin) and prober.example(twin) is not None
+        example = prober.example(failure.case)
+        if not example or example.output is None:
+            return False
+        if group.model and patch_of(prober, example).passes_under(group.model):
+            return True
+        # The NaN or the form is to blame if the NaN is all over, or if the ordinary call is right.
+        is_flooded = example.output.size > 16 and np.isfinite(example.output).mean() < 0.1
+        ordinary = prober.example(twin) if prober.takes(twin) and not is_flooded else None
+        if not ordinary or ordinary.output is None:
+            return False
+        return not group.model or patch_of(prober, ordinary).is_explained_by(group.model)
 
     def _by_symptom(self, failures: Sequence[Failure]) -> Iterator[Group]:
         by_symptom: dict[Symptom, list[Failure]] = defaultdict(list)

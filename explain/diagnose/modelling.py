@@ -14,19 +14,20 @@ from ...reference import parse_layout
 from ..probe.prober import Example, Prober, Sample
 from ..probe.statements import Statement
 from .choosing import LARGEST_PROBE, affordable, clearest, spread
-from .indices import worst_place
 from .measuring import regions
 from .measuring.errors import errors_of
-from .models.model import Model, Patch
+from .models.model import Model, Patch, patch_around
 from .models.other_specs import change_count, identified_by_calls, identified_in
 from .models.search import Match, best_match, known_fault
 from .sorting import sort_failures
 
 SAMPLES, PASSING_SAMPLES = 12, 30
 # Probes of `identify`'s own choosing can show a fault only if this share of the cases do.
-WIDESPREAD = 0.25
+WIDESPREAD = 0.45
 # A model that reproduces this share of the examples ends the search.
 MOST_EXAMPLES = 0.7
+# A model that has this share of an error in common with it, and does not explain it, is not quite right.
+NEAR_MISS = 0.5
 # Faults whose errors differ by this factor are not one fault.
 DISTINCT = 8
 
@@ -42,7 +43,7 @@ class Modelled(NamedTuple):
 
 
 def patch_of(prober: Prober, example: Example) -> Patch:
-    return Patch(prober, example.sample, worst_place(example.case, example.finding))
+    return patch_around(prober, example.sample, example.finding)
 
 
 def failing_again(prober: Prober, members: Sequence[Failure]) -> tuple[list[Example], int]:
@@ -88,12 +89,14 @@ def _matches(
     yield match, []
     small = [each for each in examples if each.case.values <= LARGEST_PROBE]
     errors = list(filter(None, (errors_of(prober, each) for each in small)))
-    if len(errors) > 1 and (found := regions.regions_of(errors, members, spec)):
+    found = regions.regions_of(errors, members, spec) if len(errors) > 1 else []
+    if found:
         with prober.budget.share(0.4):
             match = known_fault(prober, patches, partial(regions.mask_of, found, spec))
         yield match, [regions.statement_of(found)]
     # Another Spec, if it is none of the listed ones, moves a good part of the values.
-    elif errors and median(each.wrong.mean() for each in errors) > 0.05 and prober.budget.has_calls:
+    is_spread = errors and median(each.wrong.mean() for each in errors) > 0.05
+    if is_spread and all(each.axis == "C" for each in found) and prober.budget.has_calls:
         with prober.budget.share(0.5):
             if prober.executor.is_live and len(members) >= WIDESPREAD * (len(members) + passing):
                 models = identified_by_calls(prober)
@@ -127,7 +130,7 @@ def _with_members(
     model, rivals = match.model, list(match.rivals)
 
     def kind_of(failure: Failure, sample: Sample) -> str:
-        patch = Patch(prober, sample, worst_place(failure.case, failure.finding))
+        patch = patch_around(prober, sample, failure.finding)
         kind = (
             "passes"
             if patch.passes_under(model)
@@ -136,9 +139,11 @@ def _with_members(
             else "other"
         )
         if kind == "other":
-            return "unaffected" if patch.misfit(model).power <= 1.05 * patch.error.power else kind
+            left = patch.misfit(model)
+            is_beside_the_point = left.power <= 1.05 * patch.error.power and not left.overlap > NEAR_MISS
+            return "unaffected" if is_beside_the_point else kind
         rivals[:] = [each for each in rivals if patch.is_explained_by(each)]
-        passed.append(kind == "passes")
+        passed.append(kind == "passes" and model.is_another_spec)
         return "explained"
 
     passed: list[bool] = []

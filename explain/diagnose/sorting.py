@@ -36,11 +36,12 @@ def sort_failures(
         for sample in prober.samples(list(by_case)):
             kinds[by_case[sample.case]] = kind_of(by_case[sample.case], sample)
 
-    limit = max(LARGEST_SAMPLE, failures[0].case.values)
+    limit = max(LARGEST_SAMPLE, failures[:3][-1].case.values)
     strata: dict[tuple[object, ...], list[Failure]] = defaultdict(list)
     for failure in failures:
         strata[_stratum(failure)].append(failure)
-    try_again(spread([each[len(each) // 3] for each in strata.values()], MOST_STRATA) + spread(failures, 40))
+    typical = [each[len(each) // 3] for each in strata.values()]
+    try_again([*spread(typical, MOST_STRATA), *spread(failures, 40)])
     if len(set(kinds.values())) > 1:
         rarer = {kind for kind, _ in Counter(kinds.values()).most_common()[1:]}
         mixed = {_stratum(failure) for failure, kind in kinds.items() if kind in rarer}

@@ -16,7 +16,7 @@ def cost_of(values: int) -> float:
 class Budget:
     """A number of calls, each weighted by its size."""
 
-    def __init__(self, calls: float = inf, seconds: float = inf) -> None:
+    def __init__(self, calls: float = inf) -> None:
         self._limit, self.spent = calls, 0.0
         self.allows_calls = calls > 0
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from msgspec.structs import replace
 
@@ -184,10 +184,12 @@ class Prober:
     def problem(self, sample: Sample, spec: Spec | None = None) -> ResizeSample:
         return resize_sample(replace(self.profile, spec=spec) if spec else self.profile, *sample)
 
-    def passes(self, sample: Sample, spec: Spec | None = None) -> bool:
-        """Whether the derived policy accepts the sample, under the profile's Spec or another."""
+    def passes(self, sample: Sample, spec: Spec | None = None, arithmetic: dict[str, Any] | None = None) -> bool:
+        """Whether the derived policy accepts the sample, perhaps under another Spec or `arithmetic` fields."""
         self.budget.spend(values=sample.case.values)
         allowed = self.profile.arithmetic[sample.case.result_dtype]
+        if arithmetic:
+            allowed = tuple(replace(each, **arithmetic) for each in allowed)
         try:
             return finding_under(sample, spec or self.profile.spec, allowed) is None
         except InputError:  # that Spec cannot describe this case

@@ -125,6 +125,8 @@ def _clause(clause: Clause) -> str:
         case "is-one-of":
             spoken = CONTENTS if clause.quantity.name == "content" else {"": "the usual one"}
             return f"{quantity} is {' or '.join(spoken.get(each, str(each)) for each in values)}"
+        case "is-not-noise":
+            return f"the input is not noise, but {' or '.join(CONTENTS.get(each, each) for each in values)}, say"
         case "has-remainder":
             more = "" if values[1:] == (0,) else f"{' or '.join(map(str, values[1:]))} more than "
             return f"{quantity} is {more}a multiple of {values[0]}"
@@ -144,4 +146,4 @@ def _threshold(is_above: bool, passes: float, fails: float) -> str:
     if isinstance(fails, int) and abs(fails - passes) == 1:
         return f"is at {'least' if is_above else 'most'} {fails:,}"
     limit, nearest = (f"{each:,}" if isinstance(each, int) else f"{each:,.5g}" for each in (passes, fails))
-    return f"is {'above' if is_above else 'below'} {limit} (at {nearest} it fails)"
+    return f"is {'above' if is_above else 'below'} a limit between {limit} and {nearest}"

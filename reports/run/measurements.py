@@ -128,6 +128,10 @@ def displaced(case: Case, axis: str, origins: dict[int, int], step: int) -> str:
     return f"Each wrong {line} holds the values that belong {where}. {_resize(case)}, {held[0]}."
 
 
+def row_pitch(case: Case, pitch: int, row: int) -> str:
+    return f"{_resize(case)}, it reads the source as if its rows began {pitch:,} values apart, not {row:,}."
+
+
 def edit(axis: str, edit: Edit, is_rescaled: bool, outputs: int) -> str:
     numbers = edit.numbers or (0,)
     step = f"{plural(abs(numbers[-1]), LINES[axis])} too {'late' if numbers[-1] > 0 else 'early'}"
@@ -206,6 +210,7 @@ SENTENCES: dict[str, Callable[..., str]] = {
     "region": region,
     "extent": extent,
     "displaced": displaced,
+    "row-pitch": row_pitch,
     "edit": edit,
     "weights": weights,
     "foreign-taps": foreign_taps,

@@ -67,7 +67,8 @@ TEMPLATES = {
     "intermediate-rounds-down": _BETWEEN + " is rounded down, and not to nearest.",
     "both-round-down": "Each pass rounds down, and not to nearest.",
     "offset": "Its results are off by {offset:+.2g} before they are rounded.",
-    "gain": "Its results are {gain:.9g} times the right ones, as if its weights had that sum.",
+    "gain": "Its results are {gain:.9g} times the right ones.",
+    "unnormalised": "The weights of each pass sum to {total:.9g}, and not to 1.",
     "results-wrap": "Results beyond the type's range wrap around, and are not saturated.",
     "intermediate-wraps": _BETWEEN + " wraps around where it leaves the type's range, and is not saturated.",
     "both-wrap": "After each pass, values beyond the type's range wrap around, and are not saturated.",
@@ -83,7 +84,7 @@ TEMPLATES = {
     "narrow-intermediate": _BETWEEN + " has only the precision of {dtype}.",
     "float-weights": "Its weights are rounded to {dtype}, which is too coarse.",
     "fixed-point-weights": "Its weights are {rounding} to {bits} fractional bits, which is too coarse.",
-    "coarse-positions": "Its coordinates are {rounding} to {bits} fractional bits, which is too coarse.",
+    "coarse-position": "Its coordinates are {rounding} to {bits} fractional bits, which is too coarse.",
     "coarse-step": "Its step is {rounding} to {bits} fractional bits, so its coordinates drift.",
     "float32-positions": "Its coordinates are computed in float32, which is too coarse.",
     # Gradients and grids.
@@ -136,10 +137,12 @@ def _reproduced(
     """Say what came of trying failures again under a model. `changes` is 0 unless it is just another Spec."""
     number = f" {tried:,}" if shows_count else ""
     which = f"all{number}{' that were tried again' if tried < count else ''}"
+    if tried == 1 < count:
+        which = "the one that was tried again"
     if not changes or not passed:
-        outputs = f"the outputs of {which}" if count > 1 else "this output"
+        outputs = f"the errors of {which}" if count > 1 else "this error"
         return f"{sentence(model)} The reference, with that put in, reproduces {outputs}."
-    outcome = f"{which} pass" if count > 1 else "it passes"
+    outcome = f"{which} pass{'es' * (tried == 1)}" if count > 1 else "it passes"
     if passed < tried:
         outcome += ", or keep only a small part of their error"
     return f"{sentence(model)} With {'those changes' if changes > 1 else 'that one change'}, {outcome}."
@@ -160,7 +163,8 @@ def _history(before: Case, shared: Sequence[str], different: Sequence[str]) -> s
     likeness = [f"the same {same}"] * bool(same) + [f"another {other}" if other else "other values"]
     return (
         "The result depends on earlier calls. In a new process the case passes alone, but fails after "
-        f"a call from {size_text(before.source)} to {size_text(before.size)}, which has {' and '.join(likeness)}."
+        f"a call from {size_text(before.source)} to {size_text(before.size)}, "
+        f"which has {' and '.join(likeness)}."
     )
 
 

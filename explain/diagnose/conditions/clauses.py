@@ -70,7 +70,7 @@ class Clause(Struct, frozen=True):
     @property
     def key(self) -> tuple[str, Quantity, tuple[Any, ...]]:
         """What it tests. A threshold stays the same clause as it moves."""
-        return self.test, self.quantity, () if self.is_threshold else self.values
+        return self.test, self.quantity, () if self.is_threshold or self.test == "is-not-noise" else self.values
 
     @property
     def is_threshold(self) -> bool:
@@ -85,6 +85,12 @@ class Clause(Struct, frozen=True):
         sign = ">" if self.test == "is-above" else "<"
         comparison = f"{self.quantity.expression} {sign} {passes!r}"
         return Clause((comparison,), self.test, self.quantity, (passes, fails), cost=self.cost)
+
+
+_ORDINARY = (
+    *(Clause((f"in_{a} > 1",), "") for a in "whd"),
+    Clause(tuple(f"in_{a} != out_{a}" for a in "whd"), "", joint="or"),
+)
 
 
 def condition_of(clauses: Sequence[Clause]) -> str:
@@ -116,6 +122,9 @@ class Proposal(NamedTuple):
 def propose(failing: Columns, passing: Columns, weights: Array, rejected: Collection[Any]) -> list[Proposal]:
     """Choose greedily the clauses that all failing cases meet and that most passing ones do not."""
     count = len(failing["rank"])
+    # Few faults can show where a source has one line, or where nothing changes, so such cases tell nothing.
+    for ordinary in _ORDINARY:
+        weights = weights * ordinary.holds(passing) if ordinary.holds(failing).all() else weights
     candidates = [
         (clause, clause.holds(passing))
         for clause in _candidates(failing, passing)
@@ -159,9 +168,12 @@ def _candidates(failing: Columns, passing: Columns) -> Iterator[Clause]:
         yield from (Clause((condition,), test, cost=cost) for test, condition, cost in _PLANE_TESTS)
     for name in (*NAMED, "rank", "channels"):
         values = tuple(np.unique(failing[name]).tolist())
-        if len(values) <= 3:
+        if len(values) <= (2 if name == "content" else 3):
             comparisons = tuple(f"{name} == {value!r}" for value in values)
             yield Clause(comparisons, "is-one-of", Quantity(name), values, "or", 2 * len(values) - 1.4)
+    contents, counts = np.unique(failing["content"], return_counts=True)
+    commonest = tuple(contents[np.argsort(-counts, kind="stable")][:3].tolist())
+    yield Clause(("content != 'noise'",), "is-not-noise", Quantity("content"), commonest, cost=1.5)
     yield from _exact_sizes(axes, failing)
     for quantity in _lengths(axes):
         yield from _remainders(quantity, evaluate(quantity.expression, failing))

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from math import log
+from statistics import median
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ MOST_ROUNDS = 24
 MOST_PASSING_CASES = 2500
 # A new case differs from a failing one in one thing, so it tells as much as so many of the run's.
 TRIAL_WEIGHT = 10
-BASES, TRIALS_OUTSIDE, TRIALS_INSIDE = 4, 32, 16
+BASES, TRIALS_OUTSIDE, TRIALS_INSIDE = 4, 32, 24
 # The odds against a clause passing its tests by chance, in nats.
 LEAST_EVIDENCE = 4
 # At most this share of a run's cases are degenerate.
@@ -35,8 +36,9 @@ MOST_NUDGES = 16
 class RunCases:
     """The cases of a run that passed, against which failures are contrasted."""
 
-    def __init__(self, passing: Sequence[Case]) -> None:
-        self.passing = passing
+    def __init__(self, passing: Sequence[Case], count: int) -> None:
+        """`count` is the number of all its cases."""
+        self.passing, self.count = passing, count
 
     @cached_property
     def columns(self) -> dict[str, Array]:
@@ -70,7 +72,7 @@ class Rule(NamedTuple):
 
 def statement_of(rule: Rule, failing: int, run: RunCases) -> list[Statement]:
     """State a rule, if it has any clause, with how many of the run's cases meet it."""
-    rule = rule._replace(clauses=tuple(each for each in rule.clauses if not _is_trivial(each, failing, run)))
+    rule = rule._replace(clauses=tuple(each for each in rule.clauses if not _is_trivial(each, run)))
     if not rule.clauses:
         return []
     passing = int(hold(rule.clauses, run.columns).sum()) if run.passing else 0
@@ -82,11 +84,11 @@ def statement_of(rule: Rule, failing: int, run: RunCases) -> list[Statement]:
     ]
 
 
-def _is_trivial(clause: Clause, failing: int, run: RunCases) -> bool:
+def _is_trivial(clause: Clause, run: RunCases) -> bool:
     """Whether it leaves out only degenerate cases, such as a single pixel, in which no fault shows."""
     if clause.test not in ("is-above", "changes") or not run.passing:
         return False
-    return bool((~clause.holds(run.columns)).sum() < DEGENERATE * (failing + len(run.passing)))
+    return bool((~clause.holds(run.columns)).sum() < DEGENERATE * run.count)
 
 
 def in_common(failing: Sequence[Case], run: RunCases) -> Rule:
@@ -127,8 +129,8 @@ class _Search:
             tried = len(self._trials.passing) + len(self._trials.failing)
             if any(self._is_refuted(clause, clauses) for clause in clauses):
                 continue
-            rate = self._failure_rate(clauses)
-            weak = [each.clause for each in proposals if not self._is_proven(each, clauses, rate)]
+            rates = self._failure_rates(clauses)
+            weak = [each.clause for each in proposals if not self._is_proven(each, clauses, rates)]
             proven = [each for each in clauses if each not in weak]
             if tried == len(self._trials.passing) + len(self._trials.failing):
                 if not weak:
@@ -136,6 +138,7 @@ class _Search:
                 self._rejected.add(weak[-1].key)
         failing = self._failing()
         kept = [self._placed(each, failing) for each in proven if each.holds(failing).all()]
+        kept = [_without_gap(each, kept) for each in kept]
         return Rule(tuple(kept), len(set().union(*(self._passed_outside[each.key] for each in kept))))
 
     def _failing(self) -> dict[str, Array]:
@@ -226,14 +229,15 @@ class _Search:
                 passed.add(case)
         return False
 
-    def _failure_rate(self, clauses: Sequence[Clause]) -> float:
-        """Measure how often the same kind of change leaves a case failing, if it keeps every clause."""
-        groups = [self._around(base, lambda columns: hold(clauses, columns)) for base in self._bases()]
-        verdicts = [self._trials.fails(case) for case in self._some(groups, TRIALS_INSIDE)]
-        return (verdicts.count(True) + 0.5) / (verdicts.count(True) + verdicts.count(False) + 1)
+    def _failure_rates(self, clauses: Sequence[Clause]) -> dict[Case, float]:
+        """Measure for each base how often a change leaves it failing, if the change keeps every clause."""
+        groups = {base: self._around(base, lambda columns: hold(clauses, columns)) for base in self._bases()}
+        verdicts = {case: self._trials.fails(case) for case in self._some(list(groups.values()), TRIALS_INSIDE)}
+        tried = {base: [verdicts[case] for case in group if case in verdicts] for base, group in groups.items()}
+        return {base: (each.count(True) + 0.3) / (len(each) + 0.6) for base, each in tried.items()}
 
-    def _is_proven(self, proposal: Proposal, clauses: Sequence[Clause], rate: float) -> bool:
-        clause, passed = proposal.clause, len(self._passed_outside[proposal.clause.key])
+    def _is_proven(self, proposal: Proposal, clauses: Sequence[Clause], rates: dict[Case, float]) -> bool:
+        clause, passed = proposal.clause, self._passed_outside[proposal.clause.key]
         if len(self._trials.failing) < 2 or not passed:
             return False
         if clause.is_threshold:
@@ -245,7 +249,11 @@ class _Search:
             if 2 * verdicts.count(False) > verdicts.count(True):
                 return False
         in_the_run = proposal.surprise / 8 if clause.cost < 1.6 else 0
-        return in_the_run - passed * log(1 - rate) >= LEAST_EVIDENCE
+        # A case that passes tells as much as its base's other neighbours would lead one to expect a failure.
+        usual = median(rates.values())
+        by_case = {case: rate for base, rate in rates.items() for case in self._neighbours[base][0]}
+        in_trials = -sum(log(1 - by_case.get(case, usual)) for case in passed)
+        return in_the_run + in_trials >= LEAST_EVIDENCE + clause.cost
 
     def _close_in_on_one(self, clauses: Sequence[Clause]) -> bool:
         """Find the limit of the first threshold that has none, and return whether there was one."""
@@ -340,6 +348,15 @@ class _Search:
             (each for each in cases if each and self._trials.prober.takes(each) and hold(kept, each.facts())),
             None,
         )
+
+
+def _without_gap(clause: Clause, clauses: Sequence[Clause]) -> Clause:
+    """Move a threshold up to its first failing value, if a clause on remainders leaves out those between."""
+    if clause.test != "is-above" or clause.values[1] - clause.values[0] != 2:
+        return clause
+    between = clause.values[0] + 1
+    moduli = [each.values[0] for each in clauses if (each.test, each.quantity) == ("is-no-multiple", clause.quantity)]
+    return clause.at(between, between + 1) if any(between % each == 0 for each in moduli) else clause
 
 
 def _joined(columns: dict[str, Array], cases: Sequence[Case]) -> dict[str, Array]:

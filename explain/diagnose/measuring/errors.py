@@ -24,11 +24,15 @@ class Errors(NamedTuple):
 
     @property
     def worst(self) -> Index:
+        """The place of a large error, and if possible one whose taps are not cut short by an edge."""
         places = np.flatnonzero(self.wrong)
         gaps = np.nan_to_num(
             np.abs(self.got.flat[places] - self.expected.flat[places].astype(float)), nan=np.inf
         )
-        return tuple(map(int, np.unravel_index(places[gaps.argmax()], self.wrong.shape)))
+        indices = np.unravel_index(places, self.wrong.shape)
+        for index, n, m in zip(indices[1:-1], self.case.source, self.case.size, strict=True):
+            gaps = gaps * np.clip((np.minimum(index, m - 1 - index) + 0.5) / max(1, m / n) / 2.5, 0.2, 1)
+        return tuple(int(index[gaps.argmax()]) for index in indices)
 
     @property
     def tolerance(self) -> float:
@@ -59,9 +63,9 @@ def _wrong(prober: Prober, sample: Sample, expected: Array, bound: float) -> Fla
     prober.budget.spend(2, 2 * sample.case.values)
     if policy.is_derived and (sample.case.values <= LARGEST_PROBE or prober.profile.spec.traits.has_ties):
         problem, allowed = prober.problem(sample), prober.profile.arithmetic[sample.case.result_dtype]
-        if problem.spec.traits.has_ties and not problem.spec.traits.copies:
-            return ~within(output, *envelope(problem, allowed))
-        return wrong_flags(problem, allowed)
+        # Beside gross errors, the variant that comes closest need not be the true one, so all are allowed.
+        certain = ~within(output, *envelope(problem, allowed))
+        return certain if certain.any() or problem.spec.traits.has_ties else wrong_flags(problem, allowed)
     if policy.is_derived:  # every value's own bound would take long
         limit = 2 * bound
     else:

@@ -27,7 +27,7 @@ ROW, PIXEL = "row", "pixel"
 BLOCKS = (2, 4, 8, 16, 32, 64)
 PERIODS = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, *(2**power for power in range(6, 14)))
 # At least this share of a region's lines hold a wrong value. Of single pixels, fewer do.
-LEAST_DENSITY, LEAST_PIXEL_DENSITY = 0.5, 0.25
+LEAST_DENSITY, LEAST_PIXEL_DENSITY = 0.5, 0.1
 # The odds against wrong lines falling so by chance, in nats.
 LEAST_EVIDENCE = 6
 MOST_LISTED = 6
@@ -89,8 +89,8 @@ def regions_of(errors: Sequence[Errors], members: Sequence[Failure], spec: Spec)
     names = axis_names(errors[0].case)
     errors = [each for each in errors if axis_names(each.case) == names]
 
-    def best(axis: str) -> list[Region]:
-        fits = sorted(_fits(errors, spec, axis), key=lambda fit: -fit.evidence)
+    def best(axis: str, some: Sequence[Errors] = errors) -> list[Region]:
+        fits = sorted(_fits(some, spec, axis), key=lambda fit: -fit.evidence)
         return next(([fit.region] for fit in fits if _holds_the_worst(fit.region, members, spec)), [])
 
     def size(regions: list[Region]) -> int:
@@ -102,9 +102,9 @@ def regions_of(errors: Sequence[Errors], members: Sequence[Failure], spec: Spec)
     if any(each.case.channels > 1 for each in errors) and (in_row := best(ROW)):
         by_row = [each for each in found if each.axis not in "WC"] + in_row
         found = by_row if not found or size(by_row) < size(found) else found
-    is_small = all(each.wrong.size <= LARGEST_PROBE for each in errors)
-    if len(names) > 3 and is_small and all(each.axis in "NC" for each in found):
-        found += best(PIXEL)
+    small = [each for each in errors if each.wrong.size <= LARGEST_PROBE]
+    if len(names) > 3 and small and all(each.axis in "NC" for each in found):
+        found += best(PIXEL, small)
     return found
 
 
@@ -211,7 +211,7 @@ def _tests(axis: str, name: str, wrong: Sequence[Array]) -> Iterator[tuple[Regio
     for period in PERIODS if name != "from-end" else ():
         phases = np.unique(found % period)
         runs = 1 + np.count_nonzero(np.diff(phases) > 1)
-        if len(found) >= 2 * len(phases) and len(phases) < period and runs <= MOST_LISTED:
+        if high >= 2 * period and len(found) >= 2 * len(phases) and len(phases) < period and runs <= MOST_LISTED:
             yield Region(axis, name, "repeats", (period, *phases.tolist())), (1 + runs) * log(period)
 
 

@@ -41,9 +41,10 @@ def described(
     where = [regions.statement_of(found)] if found else []
     what = (
         values.constant(errors, members)
-        or values.displaced(clear or errors[:1])
+        or values.displaced(errors[:CLEAR_CASES * 2])
         or values.narrow_type(errors)
     )
+    what = what or values.row_pitch(prober, errors[0])
     is_callable = prober.executor.is_live and clear and clear[0].case.is_plain
     statements = [what] if what else measurements(prober, clear) if is_callable else []
     if not found and _is_gross(errors[0]):

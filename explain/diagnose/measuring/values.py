@@ -1,14 +1,17 @@
 """What the wrong values are, as far as the outputs themselves show it."""
 
 from collections.abc import Sequence
+from math import prod
 
 import numpy as np
 
 from ....conformance.judge.sample import Array
 from ....conformance.plan.peers import Peer
 from ....conformance.results.records import Failure
+from ....reference import parse_layout
+from ...probe.prober import Prober
 from ...probe.statements import Statement
-from ..choosing import spread
+from ..choosing import LARGEST_PROBE, spread
 from ..indices import axis_names, worst_place
 from .errors import Errors
 
@@ -39,17 +42,19 @@ def displaced(errors: Sequence[Errors]) -> Statement | None:
     if sum(len(np.unique(each.got[each.wrong][:1000])) for each in errors) < 2 * LEAST_VALUES:
         return None
     for axis in range(len(names) - 1, -1, -1):
-        found = [_origins(each, axis) for each in errors]
-        if all(found):
+        tested = [(each.case, _origins(each, axis)) for each in errors]
+        found = [origins for _, origins in tested if origins]
+        if found and all(origins is not None for _, origins in tested):
+            case = next(case for case, origins in tested if origins)
             steps = {origin - line for each in found for line, origin in each.items()}
             step = steps.pop() if len(steps) == 1 and sum(map(len, found)) > 1 else 0
-            facts = {"case": errors[0].case, "axis": names[axis], "origins": found[0], "step": step}
+            facts = {"case": case, "axis": names[axis], "origins": found[0], "step": step}
             return Statement("values:displaced", "displaced", facts)
     return None
 
 
-def _origins(errors: Errors, axis: int) -> dict[int, int]:
-    """For some wrong lines, find the line whose right values they hold. It is empty unless all have one."""
+def _origins(errors: Errors, axis: int) -> dict[int, int] | None:
+    """For some wrong lines, find the line whose right values they hold. It is None unless all have one."""
     got, expected, wrong = (np.moveaxis(each, axis, 0) for each in errors[2:])
     origins = {}
     for line in spread(np.flatnonzero(wrong.any(axis=tuple(range(1, wrong.ndim)))).tolist(), MOST_LINES):
@@ -58,11 +63,34 @@ def _origins(errors: Errors, axis: int) -> dict[int, int]:
         gaps = np.abs(expected[(slice(None), *places)] - values)
         # Passes that saturate in between move a few values further.
         fits = np.flatnonzero((gaps <= errors.tolerance).mean(axis=1) >= 0.9)
-        if not len(fits) or line in fits:
-            return {}
-        if len(np.unique(values)) > 2:  # fewer may fit by chance
+        if not len(fits):
+            return None
+        if len(np.unique(values)) > 2 and line not in fits:  # fewer may fit by chance
             origins[line] = int(fits[np.abs(fits - line).argmin()])
     return origins
+
+
+def row_pitch(prober: Prober, errors: Errors) -> Statement | None:
+    """Test whether the output is the right one for a source whose rows begin at another distance."""
+    case, layout = errors.case, parse_layout(errors.case.layout)
+    source, row_axis = layout.pack(errors.source), layout.spatial[0]
+    if len(case.size) != 2 or case.source[0] < 3 or case.values > LARGEST_PROBE // 10 or errors.wrong.mean() < 0.2:
+        return None
+    flat, row = source.ravel(), prod(source.shape[row_axis + 1 :])
+    pixel = row // case.source[1]
+    rows = np.indices(source.shape)[row_axis].ravel()
+    likely = [case.size[1] * pixel, case.source[0] * pixel, case.source[1], row - 1, row + 1, row - pixel, row + pixel]
+    likely += [-(-row // block) * block for unit in (1, pixel) for block in (unit * 2**power for power in range(1, 7))]
+    likely += [row // block * block for block in (2 * pixel, 4 * pixel, 8 * pixel, 4, 8, 16)]
+    # The first rows, since the last would be read from beyond the source.
+    top = errors.wrong & (np.arange(case.size[0]) < case.size[0] / 2)[:, None, None]
+    for pitch in dict.fromkeys(likely):
+        places = np.arange(flat.size) + rows * (pitch - row)
+        expected = prober.expected(case, flat.take(places, mode="wrap").reshape(source.shape))
+        gaps = None if expected is None else np.abs(layout.unpack(expected)[top] - errors.got[top].astype(float))
+        if gaps is not None and gaps.size > 4 * LEAST_VALUES and (gaps <= errors.tolerance).mean() > 0.9:
+            return Statement("values:row-pitch", "row-pitch", {"case": case, "pitch": pitch, "row": row})
+    return None
 
 
 def narrow_type(errors: Sequence[Errors]) -> Statement | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache, partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -99,6 +100,9 @@ def _measured(patch: Patch) -> Iterator[Model]:
         offset, gain = float(np.mean(got - exact)), float(got @ exact / (exact @ exact))
         yield Model(_fault("offset", "offset", offset=offset), result=lambda values: values + offset)
         yield Model(_fault("unnormalised", "gain", gain=gain), result=lambda values: values * gain)
+        if gain > 0 and (passes := sum(n != m for n, m in zip(patch.case.source, patch.case.size, strict=True))):
+            total = gain ** (1 / passes)
+            yield Model(_fault("unnormalised", "unnormalised", total=total), table=partial(_scaled, total))
 
 
 def _clamped(low: float, high: float, values: Array) -> Array:
@@ -122,24 +126,29 @@ def table_faults() -> list[Model]:
         for dtype in MANTISSAS
     ]
     for bits in WEIGHT_BITS:
+        declared = ("weights", "fixed"), ("weight_bits", bits - 1)
         rounded = _fault("weight-bits", "fixed-point-weights", bits=bits, rounding="rounded")
-        models += [Model(rounded, table=partial(_weights, bits, repaired)) for repaired in (False, True)]
         cut = _fault("weight-bits", "fixed-point-weights", bits=bits, rounding="rounded down")
-        models += [Model(cut, table=partial(_cut_weights, bits, each)) for each in (np.floor, np.trunc)]
-    for name, rounding in ROUNDINGS.items():
-        for topic, moved, choices in (
-            ("coarse-positions", _positions, POSITION_BITS),
-            ("coarse-step", _steps, STEP_BITS),
-        ):
-            for bits in choices:
-                statement = _fault("coordinate-precision", topic, bits=bits, rounding=name)
-                models.append(Model(statement, table=partial(_at, partial(moved, rounding, 2.0**bits))))
+        tables = [(rounded, partial(_weights, bits, repaired)) for repaired in (False, True)]
+        tables += [(cut, partial(_cut_weights, bits, each)) for each in (np.floor, np.trunc)]
+        models += [Model(statement, table=table, declared=declared) for statement, table in tables]
+    coarse = (("position", _positions, POSITION_BITS), ("step", _steps, STEP_BITS))
+    for (name, rounding), (part, moved, choices) in product(ROUNDINGS.items(), coarse):
+        for bits in choices:
+            statement = _fault("coordinate-precision", f"coarse-{part}", bits=bits, rounding=name)
+            table = partial(_at, partial(moved, rounding, 2.0**bits))
+            models.append(Model(statement, table=table, declared=((f"{part}_bits", bits),)))
     models.append(Model(_fault("coordinate-precision", "float32-positions"), table=partial(_at, _in_float32)))
     return models
 
 
 def _weights(store: int | str, repaired: bool, spec: Spec, axis_map: AxisMap, outputs: Array) -> Taps:
     return quantised(rows_of(spec, axis_map, outputs), store, repaired)
+
+
+def _scaled(total: float, spec: Spec, axis_map: AxisMap, outputs: Array) -> Taps:
+    taps = rows_of(spec, axis_map, outputs)
+    return taps if axis_map.copied else Taps(taps.source, taps.first, taps.weights * total, taps.outside)
 
 
 def _cut_weights(bits: int, cut: Values, spec: Spec, axis_map: AxisMap, outputs: Array) -> Taps:

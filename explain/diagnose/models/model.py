@@ -4,19 +4,23 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import permutations
 from math import inf, prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
-from ....conformance.cases.case import Case
+from ....conformance.cases.case import AXIS_WORDS, Case
+from ....conformance.judge.finding import Finding
 from ....conformance.judge.sample import Array, Flags, Floats
 from ....conformance.operators.registry import operator_of
 from ....reference import AxisMap, InputError, Spec, Taps, apply_taps, build_taps, parse_layout
+from ....reference.rules import Rule
+from ... import specs
 from ...probe.prober import Prober, Sample
 from ...probe.probes import spec_for
 from ...probe.statements import Statement
-from ..indices import Index
+from ..choosing import LARGEST_PROBE, plainness
+from ..indices import Index, worst_place
 
 # Of a longer axis, only the two ends, the middle and the surroundings of the worst value are compared.
 MOST_LINES, MOST_PLANES = 64, 8
@@ -28,8 +32,11 @@ NEARLY_ALL = 0.005
 MOST = 0.3
 # A failure that also has a far smaller fault counts under the larger.
 DOMINANT = 0.1
-# Computing a small patch takes about this share of a call.
+# Computing a small patch takes about as long as so many calls.
 PATCH_COST = 1
+_WHEN = {"grows": "enlarging", "shrinks": "shrinking"} | {
+    name: f"axis == {word}" for name, word in AXIS_WORDS.items()
+}
 
 Values = Callable[[Array], Array]
 # It gives the table for some of an axis's outputs.
@@ -57,6 +64,8 @@ class Model(NamedTuple):
     axes: str = ""
     # The outputs that have the fault, if not all do.
     region: Callable[[Case], Flags] | None = None
+    # The fields of an arithmetic that would allow it.
+    declared: tuple[tuple[str, Any], ...] = ()
     # Whether a number in it was read from an output. A model that needs none is preferred.
     is_fitted: bool = False
 
@@ -86,14 +95,14 @@ class Misfit(NamedTuple):
 class Patch:
     """A part of one output, which can be computed again under any model."""
 
-    def __init__(self, prober: Prober, sample: Sample, worst: Index | None = None) -> None:
+    def __init__(self, prober: Prober, sample: Sample, worst: Index | None = None, is_whole: bool = False) -> None:
         self.sample, self.case, self._prober = sample, sample.case, prober
         self._layout = layout = parse_layout(sample.case.layout)
         self._problem = prober.problem(sample)
         self.limits = self._problem.dtype_range
         output = layout.unpack(sample.output)
         limits = (MOST_PLANES // 2, *[MOST_LINES] * len(sample.case.size), MOST_PLANES)
-        self._kept = list(map(_kept, output.shape, limits, worst or (0,) * output.ndim))
+        self._kept = list(map(_kept, output.shape, output.shape if is_whole else limits, worst or (0,) * output.ndim))
         self.got: Floats = output[np.ix_(*self._kept)].astype(np.float64)
         source = layout.unpack(sample.source)
         for axis in (0, -1):
@@ -160,18 +169,31 @@ class Patch:
 
     def is_reproduced_by(self, model: Model, share: float = NEARLY_ALL, most: float = MOST) -> bool:
         """Whether the model accounts for the size of the error, and adds none of its own."""
-        error, left = self.error.power, self.misfit(model)
-        is_rounding = left.largest <= self._rounding
-        return left.power < (most if is_rounding else share) * error
+        return any(self._is_within(self.misfit(model, roughly), share, most) for roughly in (True, False))
+
+    def _is_within(self, left: Misfit, share: float, most: float) -> bool:
+        error = self.error.power
+        if left.largest > self._rounding:
+            return left.power < share * error
+        # An error of wide floats can lie far below what honest coordinates might cause, so more is asked.
+        return left.power < (most / 4 if 0 < self.limits.eps < 1e-4 else most) * error
 
     def is_explained_by(self, model: Model) -> bool:
         """Whether a failure belongs to a model that other outputs have established."""
         return self.passes_under(model) or self.is_reproduced_by(model, DOMINANT, 1)
 
     def passes_under(self, model: Model) -> bool:
-        if not model.spec or not model.is_another_spec:
+        """Whether the judge accepts the output once the model is declared, as far as it can be."""
+        if model.source or model.between or model.result or model.region:
             return False
-        return self._prober.passes(self.sample, self._spec_of(model))
+        spec = self._spec_of(model)
+        if model.axes and model.spec:
+            own = self._prober.profile.spec
+            changes = specs.rule_changes(own, spec)
+            if changes != specs.changes(own, spec):
+                return False
+            spec = own.changed(by_ratio=(*own.by_ratio, Rule(_WHEN[model.axes], **changes)))
+        return bool(model.spec or model.declared) and self._prober.passes(self.sample, spec, dict(model.declared))
 
     def contradicts(self, model: Model) -> bool:
         """Whether this output, which passed, lacks an error that the model predicts."""
@@ -243,6 +265,12 @@ class Patch:
         return np.asarray(self._layout.unpack(exact)[np.ix_(*self._kept)])
 
 
+def patch_around(prober: Prober, sample: Sample, finding: Finding) -> Patch:
+    """Return a patch that holds some of the error. A part alone may be right by another order of passes."""
+    patch = Patch(prober, sample, worst_place(sample.case, finding))
+    return patch if patch.error.count or sample.case.values > LARGEST_PROBE else Patch(prober, sample, is_whole=True)
+
+
 def _kept(length: int, most: int, worst: int) -> Array:
     """Choose the indices of an axis that are compared."""
     if length <= most:
@@ -259,7 +287,6 @@ def most_telling(patches: Sequence[Patch]) -> list[Patch]:
     def merit(patch: Patch) -> float:
         case = patch.case
         plain_axes = sum(min(n, m) > 3 and n != m for n, m in zip(case.source, case.size, strict=True))
-        is_noise = case.content in ("noise", "wide", "binary")
-        return float(min(patch.error.count, 200) * 3**plain_axes * 9**is_noise / (3000 + prod(case.shape)))
+        return float(min(patch.error.count, 200) * 3**plain_axes * 4 ** -plainness(case) / (3000 + prod(case.shape)))
 
     return sorted(patches, key=merit, reverse=True)

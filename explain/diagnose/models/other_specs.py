@@ -88,7 +88,7 @@ def identified_by_calls(prober: Prober) -> list[Model]:
 
 def identified_in(profile: Profile, samples: Sequence[Sample]) -> list[Model]:
     """Return what `identify` finds in these calls, where no others can be made or would show the fault."""
-    seen = list(map(Seen.of, samples))
+    seen = [Seen.of(each) for each in samples if each.case.channels == samples[0].case.channels]
     return _models_of(profile, identify_seen(profile.name, seen, [profile.spec])) if seen else []
 
 

@@ -9,11 +9,11 @@ from ....reference import parse_layout
 from ... import specs
 from ...probe.prober import Prober
 from .arithmetic import table_faults, value_faults
-from .model import Misfit, Model, Patch, most_telling
+from .model import NEARLY_ALL, Misfit, Model, Patch, most_telling
 from .other_specs import change_count, library_specs, spec_model, with_one_change_undone
 
 # Every model is tried on one output. Those that leave under this share of its error are tried on the others.
-PROMISING, MOST_PROMISING, MOST_IN_PART = 0.6, 8, 12
+PROMISING, MOST_PROMISING, MOST_IN_PART = 0.6, 6, 12
 # So many wrong values must be reproduced, since a few can be by chance.
 LEAST_VALUES = 6
 MOST_SEEDS, MOST_RIVALS = 2, 3
@@ -40,8 +40,13 @@ def known_fault(
     """Try every listed fault, in the whole output or only in a region of it."""
     matches = []
     for seed in _seeds(patches):
-        models = (model._replace(region=region) for model in _listed(prober, seed))
-        if match := best_match(prober, _promising(prober, models, seed), patches):
+        whole = _misfits(prober, (model._replace(region=region) for model in _listed(prober, seed)), seed)
+        match = best_match(prober, _promising(whole, seed), patches)
+        if not match or len(match.patches) < len(patches):
+            in_part = _promising(_misfits(prober, _on_some_axes(whole, seed), seed), seed)
+            rivals = [match.model, *match.rivals] if match else []
+            match = best_match(prober, [*rivals, *in_part], patches) if in_part else match
+        if match:
             matches.append(match)
             if 2 * len(match.patches) > len(patches):
                 break
@@ -66,29 +71,28 @@ def _listed(prober: Prober, seed: Patch) -> Iterator[Model]:
     yield from table_faults()
 
 
-def _promising(prober: Prober, models: Iterable[Model], seed: Patch) -> list[Model]:
-    """Return the models that come near one output, as they are or along only some axes."""
+def _misfits(prober: Prober, models: Iterable[Model], seed: Patch) -> list[tuple[Misfit, Model]]:
+    found = [(seed.misfit(each, roughly=True), each) for each in models if prober.budget.has_calls]
+    return sorted(found, key=lambda pair: pair[0].power)
 
-    def misfits(some: Iterable[Model]) -> list[tuple[Misfit, Model]]:
-        found = [(seed.misfit(each, roughly=True), each) for each in some if prober.budget.has_calls]
-        return sorted(found, key=lambda pair: pair[0].power)
 
-    whole = misfits(models)
-    # A fault of one axis is a part of the same fault on all of them.
+def _promising(misfits: Sequence[tuple[Misfit, Model]], seed: Patch) -> list[Model]:
+    """Return the models that come near one output, and not much less near than the best."""
+    error = seed.error.power
+    most = min(PROMISING * error, 4 * misfits[0][0].power + NEARLY_ALL * error) if misfits else 0
+    return [model for misfit, model in misfits[:MOST_PROMISING] if misfit.power < most]
+
+
+def _on_some_axes(misfits: Sequence[tuple[Misfit, Model]], seed: Patch) -> list[Model]:
+    """A fault of one axis is a part of the same fault on all, so it is sought among those that overlap."""
     of_tables = [
         model
-        for misfit, model in whole
+        for misfit, model in misfits
         if misfit.overlap > PROMISING and not (model.source or model.between or model.result or model.region)
     ]
     names = parse_layout(seed.case.layout).spatial_names
-    choices = ["grows", "shrinks", *(names if len(names) > 1 else ())]
-    in_part = misfits(model._replace(axes=axes) for model in of_tables[:MOST_IN_PART] for axes in choices)
-    return [
-        model
-        for found in (whole, in_part)
-        for misfit, model in found[:MOST_PROMISING]
-        if misfit.power < PROMISING * seed.error.power
-    ]
+    choices = [*(names if len(names) > 1 else ()), "grows", "shrinks"]
+    return [model._replace(axes=axes) for model in of_tables[:MOST_IN_PART] for axes in choices]
 
 
 def best_match(prober: Prober, models: Iterable[Model], patches: Sequence[Patch]) -> Match | None:
@@ -113,7 +117,7 @@ def _score(model: Model, patches: Sequence[Patch]) -> _Score | None:
     reproduced = [each for each in patches if each.is_reproduced_by(model)]
     if sum(each.error.count for each in reproduced) < LEAST_VALUES:
         return None
-    left = sum(each.misfit(model).power / each.error.power for each in reproduced) / len(reproduced)
+    left = sum(each.misfit(model, roughly=True).power / each.error.power for each in reproduced) / len(reproduced)
     return _Score(model, reproduced, left)
 
 
