@@ -31,7 +31,11 @@ def plainness(case: Case) -> int:
     """Rank a case's content by how few of its values differ: 0 for noise, and 2 for patterns."""
     if case.content in ("noise", "wide"):
         return 0
-    return 1 if case.content.endswith(("binary", "grey", "opaque", "rows", "columns", "regions", "picture")) else 2
+    return (
+        1
+        if case.content.endswith(("binary", "grey", "opaque", "rows", "columns", "regions", "picture"))
+        else 2
+    )
 
 
 def clearest(cases: Sequence[Case], count: int) -> list[Case]:

@@ -19,6 +19,7 @@ from ...conformance.run.executor import Executor
 from ...conformance.run.loop import Run
 from ..probe.budget import Budget, cost_of
 from ..probe.prober import Prober
+from ..probe.statements import Statement
 from .choosing import affordable
 from .explaining import Explainer
 from .grouping import Grouper
@@ -67,7 +68,14 @@ def diagnose(run: Run, executor: Executor, most_calls: float = inf, out: Path | 
                 unexplained.append(failure)
         if not unexplained:
             continue
-        found = list(_explain(run, executor, most_calls, scope, unexplained, out))
+        try:
+            found = list(_explain(run, executor, most_calls, scope, unexplained, out))
+        except Exception as error:  # a fault of ours must not cost the user the run's verdict
+            remark = Statement("", "diagnosis-failed", {"error": repr(error)})
+            found = [
+                (replace(each, statements=(*each.statements, remark)), members)
+                for each, members in _explain(run, executor, 0, scope, unexplained, out)
+            ]
         for explanation, members in sorted(found, key=lambda pair: -pair[0].count):
             name = _unique_name(explanation, explanations)
             explanations[name] = replace(explanation, name=name)
@@ -105,7 +113,8 @@ def _explain(
     failed = {each.case for each in run.results.failures if _scope_of(each) == scope}
     passing = [case for case in cases if case not in failed]
     version = next(each.version for each in run.results.backends if each.name == backend.name)
-    excuses = Excuses(run.plan.entries[backend.name], chunks[0], version, executor)
+    entries = run.plan.entries[backend.name]
+    excuses = Excuses(entries, chunks[0], version, executor) if entries else None
     explainer = Explainer(prober, cases, passing, excuses, ScriptOptions(out, run.plan.timeout))
     return explained(prober, Grouper(prober, passing, has_spec), explainer, failures)
 
@@ -119,7 +128,7 @@ def explained(
     prober: Prober, grouper: Grouper, explainer: Explainer, failures: Sequence[Failure]
 ) -> Iterator[tuple[Explanation, list[Failure]]]:
     """Group failures and explain each group, the largest first and with the largest share of the budget."""
-    with prober.budget.share(0.6):
+    with prober.budget.share(0.7):
         groups = sorted(grouper.groups(failures), key=lambda group: -len(group.members))
     for number, group in enumerate(groups, 1):
         with prober.budget.share(1 if number == len(groups) else 0.6):

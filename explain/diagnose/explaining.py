@@ -117,7 +117,7 @@ class Explainer:
             return None
         trials.smallest, rule = again, Rule()
         if group.has_condition:
-            with budget.share(0.7 if group.statements else 0.55):
+            with budget.share(0.75):
                 rule = (
                     tested_rule(trials, self._run)
                     if prober.executor.is_live
@@ -154,7 +154,7 @@ class Explainer:
         own, prober.profile = prober.profile, profile
         try:
             with prober.budget.share(0.85):
-                return measured(prober, group.members, trials.failing)
+                return measured(prober, group.members, trials)
         finally:
             prober.profile = own
 
@@ -180,8 +180,10 @@ class Explainer:
             assert other.evidence
             if call_faults.symptom(other.finding) != symptom:
                 return False
-            if self._excuses and self._excuses.failure(prober.check, other.evidence, other.finding).known:
-                return False
+            if self._excuses:
+                prober.budget.spend(2, 4 * other.case.values)
+                if self._excuses.failure(prober.check, other.evidence, other.finding).known:
+                    return False
             if group.model:
                 return patch_of(prober, other).is_explained_by(group.model)
             return not (

@@ -147,7 +147,7 @@ class Grouper:
             yield from (Group(some, [statement], has_condition=False) for some, statement in disagreements)
         models: list[Model] = []
         while members and len(models) < MOST_MODELS:
-            with prober.budget.share(0.7):
+            with prober.budget.share(0.8):
                 examples, called = failing_again(prober, members)
                 found = (
                     modelled(prober, members, examples, self._passing) if 2 * len(examples) > called else None

@@ -14,9 +14,10 @@ from ...reference import parse_layout
 from ..probe.prober import Example, Prober, Sample
 from ..probe.statements import Statement
 from .choosing import LARGEST_PROBE, affordable, clearest, spread
+from .indices import worst_place
 from .measuring import regions
 from .measuring.errors import errors_of
-from .models.model import Model, Patch, patch_around
+from .models.model import Model, Patch
 from .models.other_specs import change_count, identified_by_calls, identified_in
 from .models.search import Match, best_match, known_fault
 from .sorting import sort_failures
@@ -28,8 +29,9 @@ WIDESPREAD = 0.45
 MOST_EXAMPLES = 0.7
 # A model that has this share of an error in common with it, and does not explain it, is not quite right.
 NEAR_MISS = 0.5
-# Faults whose errors differ by this factor are not one fault.
-DISTINCT = 8
+MOST_AGAINST = 0.05
+# Failures are parted only if so many have been tried.
+LEAST_TRIED = 20
 
 
 class Modelled(NamedTuple):
@@ -43,7 +45,7 @@ class Modelled(NamedTuple):
 
 
 def patch_of(prober: Prober, example: Example) -> Patch:
-    return patch_around(prober, example.sample, example.finding)
+    return Patch(prober, example.sample, worst_place(example.case, example.finding))
 
 
 def failing_again(prober: Prober, members: Sequence[Failure]) -> tuple[list[Example], int]:
@@ -84,20 +86,20 @@ def _matches(
 ) -> Iterator[tuple[Match | None, list[Statement]]]:
     """Yield the best model of each search, the cheapest search first, with the region that it is about."""
     spec, patches = prober.profile.spec, [patch_of(prober, each) for each in examples]
-    with prober.budget.share(0.6):
+    with prober.budget.share(0.4):
         match = known_fault(prober, patches)
     yield match, []
     small = [each for each in examples if each.case.values <= LARGEST_PROBE]
     errors = list(filter(None, (errors_of(prober, each) for each in small)))
     found = regions.regions_of(errors, members, spec) if len(errors) > 1 else []
     if found:
-        with prober.budget.share(0.4):
+        with prober.budget.share(0.25):
             match = known_fault(prober, patches, partial(regions.mask_of, found, spec))
-        yield match, [regions.statement_of(found)]
+        yield match, [regions.statement_of(found, len(errors))]
     # Another Spec, if it is none of the listed ones, moves a good part of the values.
     is_spread = errors and median(each.wrong.mean() for each in errors) > 0.05
     if is_spread and all(each.axis == "C" for each in found) and prober.budget.has_calls:
-        with prober.budget.share(0.5):
+        with prober.budget.share(0.7):
             if prober.executor.is_live and len(members) >= WIDESPREAD * (len(members) + passing):
                 models = identified_by_calls(prober)
             else:
@@ -130,7 +132,7 @@ def _with_members(
     model, rivals = match.model, list(match.rivals)
 
     def kind_of(failure: Failure, sample: Sample) -> str:
-        patch = patch_around(prober, sample, failure.finding)
+        patch = Patch(prober, sample, worst_place(failure.case, failure.finding))
         kind = (
             "passes"
             if patch.passes_under(model)
@@ -151,7 +153,10 @@ def _with_members(
         kinds, tried = sort_failures(prober, members, kind_of)
     explained, against = kinds["explained"], kinds["other"]
     # A model that the other failures contradict may only coincide with their fault on some cases.
-    if not explained or (len(against) > 0.05 * len(explained) and not _are_distinct(explained, against)):
+    is_other_dtype = not {each.case.dtype for each in explained} & {each.case.dtype for each in against}
+    if len(against) > MOST_AGAINST * len(explained) * (not model.is_fitted) and not is_other_dtype:
+        return None
+    if not explained or (len(explained) < len(members) and tried.total() < min(len(members), LEAST_TRIED)):
         return None
     small = [case for case in passing if case.is_plain and case.values <= LARGEST_PROBE // 10]
     others = [Patch(prober, sample) for sample in prober.samples(spread(small, PASSING_SAMPLES))]
@@ -175,11 +180,3 @@ def _stated(model: Model) -> Statement:
     """Return a model's statement, with the axes that it is about."""
     facts = {"axes": model.axes, "model": model.statement, "in_region": model.region is not None}
     return replace(model.statement, topic="on-axes", facts=facts)
-
-
-def _are_distinct(some: Sequence[Failure], others: Sequence[Failure]) -> bool:
-    """Whether two sets of failures plainly differ: in the size of their errors, or in their dtypes."""
-    small, large = sorted(median(each.finding.error for each in side) for side in (some, others))
-    return large > DISTINCT * small or not {each.case.dtype for each in some} & {
-        each.case.dtype for each in others
-    }

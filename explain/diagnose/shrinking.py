@@ -52,7 +52,7 @@ def _simpler(trials: Trials, case: Case) -> Iterator[Case]:
 def shrink_values(trials: Trials, example: Example) -> Example:
     """Zero ever shorter runs of the input, and then try round numbers for what is left."""
     is_law = example.finding.kind in ("bias", "flat")  # a law is about its own kind of input
-    if is_law or not 0 < example.source.size <= 4 * LARGEST_PROBE:
+    if is_law or not example.source.size or example.case.values > LARGEST_PROBE:
         return example
     if zeroed := _with_values(trials, example, np.zeros_like(example.source)):
         return zeroed

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 
 from ...conformance.cases.case import Case
 from ...conformance.judge.sample import Array
+from ...conformance.results.records import Failure
 from ...reference import InputError
 from ..probe.prober import Example, Prober
 
@@ -17,6 +18,8 @@ class Trials:
         self.prober, self.is_same_fault = prober, is_same_fault
         self.failing = list(failing)
         self.passing: list[Case] = []
+        # The new cases among the failing ones, with their findings.
+        self.failures: list[Failure] = []
         # Of the cases that were tried, the least that fails.
         self.smallest: Example | None = None
         self._verdicts: dict[Case, bool | None] = dict.fromkeys(self.failing, True)
@@ -34,6 +37,7 @@ class Trials:
         verdict = self._verdicts[case] = True if isinstance(result, Example) else result
         if isinstance(result, Example):
             self.failing.append(case)
+            self.failures.append(Failure(self.prober.profile.name, case.id, case, result.finding))
             if self.smallest is None or case.values < self.smallest.case.values:
                 self.smallest = result
         elif verdict is False:

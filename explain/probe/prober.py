@@ -10,13 +10,13 @@ from ...backends import bfloat16
 from ...backends.arithmetic import Arithmetic
 from ...backends.caller import Outcome
 from ...backends.declaration import DEFAULT_ENVIRONMENT, Backend, Profile
-from ...backends.forms import UNSUPPORTED
+from ...backends.forms import FITS, UNSUPPORTED
 from ...backends.provenance import LoadedCode
 from ...conformance.cases.case import Case
 from ...conformance.judge.finding import Finding, Verdict
 from ...conformance.judge.sample import Array, ResizeSample
 from ...conformance.operators.protocol import Sample as Sample
-from ...conformance.operators.registry import operator_of
+from ...conformance.operators.registry import array_operator_of, operator_of
 from ...conformance.operators.resize import resize_sample
 from ...conformance.plan.chunks import DERIVED, Comparison
 from ...conformance.run.evidence import FATAL, Evidence, Trial, batches, gather, peer_trials, relaid
@@ -157,6 +157,7 @@ class Prober:
             return None
         if verdict.finding is None:
             return False
+        self.budget.spend(values=2 * case.values)  # a wrong output takes longer to judge
         if outcome.output is not None:  # it lies in the worker's memory, which the next call writes over
             outcome = outcome._replace(output=outcome.output.copy())
         return Example(case, source, verdict.finding, evidence._replace(own=Trial(case, source, outcome)))
@@ -166,9 +167,17 @@ class Prober:
         if self.check.peer:
             return self.peer_output(case, source)
         self.budget.spend(values=case.values)
-        exact: Array = operator_of(case).expected(self.profile, case, source)
+        exact = self.exact(case, source, self.profile.spec)
         dtype = bfloat16.array_dtype(case.result_dtype)
         return exact if dtype.kind == "f" else exact.clip(*map(float, self.profile.spec.value_range(dtype)))
+
+    def exact(self, case: Case, source: Array, spec: Spec) -> Array:
+        """Compute the exact result under a Spec. A box to fit rounds its size to nearest."""
+        spec = spec.changed(size_rounding="round") if case.form in FITS else spec
+        result: Array = operator_of(case).expected(replace(self.profile, spec=spec), case, source)
+        if result.shape != array_operator_of(case).output_shape(case):
+            raise InputError(f"{spec} gives {case.id} another size.")
+        return result
 
     def peer_output(self, case: Case, source: Array) -> Array | None:
         """Return what the check's peer makes of the same input, in the case's layout."""
@@ -184,7 +193,9 @@ class Prober:
     def problem(self, sample: Sample, spec: Spec | None = None) -> ResizeSample:
         return resize_sample(replace(self.profile, spec=spec) if spec else self.profile, *sample)
 
-    def passes(self, sample: Sample, spec: Spec | None = None, arithmetic: dict[str, Any] | None = None) -> bool:
+    def passes(
+        self, sample: Sample, spec: Spec | None = None, arithmetic: dict[str, Any] | None = None
+    ) -> bool:
         """Whether the derived policy accepts the sample, perhaps under another Spec or `arithmetic` fields."""
         self.budget.spend(values=sample.case.values)
         allowed = self.profile.arithmetic[sample.case.result_dtype]

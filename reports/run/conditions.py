@@ -100,7 +100,7 @@ def only_when(
         return f"Only when {words(clauses)}."
     share = f"{failing:,} of {failing + passing:,} such cases fail" if passing else "all such cases fail"
     outside = (
-        f"{plural(passed_outside, 'new case')} just outside that {'pass' if passed_outside > 1 else 'passes'}"
+        f"{plural(passed_outside, 'new case')} outside that {'pass' if passed_outside > 1 else 'passes'}"
     )
     return f"Only when {words(clauses)} ({share}, and {outside})."
 
@@ -126,7 +126,9 @@ def _clause(clause: Clause) -> str:
             spoken = CONTENTS if clause.quantity.name == "content" else {"": "the usual one"}
             return f"{quantity} is {' or '.join(spoken.get(each, str(each)) for each in values)}"
         case "is-not-noise":
-            return f"the input is not noise, but {' or '.join(CONTENTS.get(each, each) for each in values)}, say"
+            return (
+                f"the input is not noise, but {' or '.join(CONTENTS.get(each, each) for each in values)}, say"
+            )
         case "has-remainder":
             more = "" if values[1:] == (0,) else f"{' or '.join(map(str, values[1:]))} more than "
             return f"{quantity} is {more}a multiple of {values[0]}"

@@ -80,8 +80,10 @@ def _to_precision(value: float, tolerance: float) -> str:
     return f"{round(value, min(max(-floor(log10(tolerance)) - 1, 2), 9)) + 0.0:.9g}"
 
 
-def region(regions: Sequence[Region]) -> str:
-    return f"The wrong values all lie in {', and in '.join(map(_region, regions))}."
+def region(regions: Sequence[Region], outputs: int) -> str:
+    return (
+        f"The wrong values all lie in {', and in '.join(map(_region, regions))} ({outputs} outputs examined)."
+    )
 
 
 def _region(region: Region) -> str:

@@ -98,6 +98,7 @@ TEMPLATES = {
     "grid-input-order": "It multiplies theta by the axes in the opposite order. x should come first.",
     "grid-order": "It takes the axes in the opposite order, in theta and in the result. x should come first.",
     # Remarks.
+    "diagnosis-failed": "No more is said, because of a bug in the diagnosis: {error}",
     "shared-defect": '{like} has a known defect on the same cases, "{name}": {reason}',
     "runs-alone": "In a new process, {id} runs. After the others, {message}.",
 }

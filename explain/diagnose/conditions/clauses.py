@@ -70,7 +70,11 @@ class Clause(Struct, frozen=True):
     @property
     def key(self) -> tuple[str, Quantity, tuple[Any, ...]]:
         """What it tests. A threshold stays the same clause as it moves."""
-        return self.test, self.quantity, () if self.is_threshold or self.test == "is-not-noise" else self.values
+        return (
+            self.test,
+            self.quantity,
+            () if self.is_threshold or self.test == "is-not-noise" else self.values,
+        )
 
     @property
     def is_threshold(self) -> bool:

@@ -124,7 +124,10 @@ class _Search:
         for _ in range(MOST_ROUNDS):
             proposals = self._proposals()
             clauses = [each.clause for each in proposals]
-            if not clauses or self._close_in_on_one(clauses):
+            if not clauses:
+                proven = []
+                break
+            if self._close_in_on_one(clauses):
                 continue
             tried = len(self._trials.passing) + len(self._trials.failing)
             if any(self._is_refuted(clause, clauses) for clause in clauses):
@@ -133,7 +136,7 @@ class _Search:
             weak = [each.clause for each in proposals if not self._is_proven(each, clauses, rates)]
             proven = [each for each in clauses if each not in weak]
             if tried == len(self._trials.passing) + len(self._trials.failing):
-                if not weak:
+                if not weak or not self._trials.prober.budget.affords(self._bases()[-1].values, 8):
                     break
                 self._rejected.add(weak[-1].key)
         failing = self._failing()
@@ -171,7 +174,9 @@ class _Search:
         least = min(self._trials.failing, key=lambda case: case.values)
         cheap = [case for case in failing if case.values <= max(LARGEST_PROBE // 4, 2 * least.values)]
         noisy = [case for case in cheap if case.content == "noise"]
-        return list(dict.fromkeys([*spread((noisy or cheap)[::-1], BASES)[::-1], least]))
+        by_content = list({case.content: case for case in cheap}.values())
+        chosen = [*spread(noisy[::-1], BASES)[::-1], *by_content[::-1]]
+        return list(dict.fromkeys([*list(dict.fromkeys(chosen))[:BASES], least]))
 
     def _around(self, base: Case, wanted: Callable[[dict[str, Array]], Array]) -> list[Case]:
         if base not in self._neighbours:
@@ -218,9 +223,23 @@ class _Search:
                     beside[0], lambda at: is_outside(at) & (evaluate(expression, at) == level)
                 )
                 groups.append(along[::-1])
-        elif not any(groups):  # the other clauses cannot be kept
+        elif sum(map(len, groups)) < TRIALS_OUTSIDE // 4:
+            more = [
+                case
+                for case in self._trials.failing
+                if case.values <= max(each.values for each in self._bases())
+            ]
+            groups += [self._around(case, is_outside) for case in spread(more, TRIALS_OUTSIDE // 4)]
+        if not any(groups):  # the other clauses cannot be kept
             groups = [self._around(base, lambda columns: ~clause.holds(columns)) for base in self._bases()]
         passed = self._passed_outside[clause.key] = set()
+        least = min(case.values for case in self._trials.failing)
+        if (
+            least > LARGEST_PROBE
+        ):  # few can be paid for, so those of earlier steps count if they are about as large
+            passed |= {
+                case for case in self._trials.passing if case.values > least / 3 and is_outside(case.facts())
+            }
         for case in self._some(groups, TRIALS_OUTSIDE):
             verdict = self._trials.fails(case)
             if verdict:
@@ -232,9 +251,17 @@ class _Search:
     def _failure_rates(self, clauses: Sequence[Clause]) -> dict[Case, float]:
         """Measure for each base how often a change leaves it failing, if the change keeps every clause."""
         groups = {base: self._around(base, lambda columns: hold(clauses, columns)) for base in self._bases()}
-        verdicts = {case: self._trials.fails(case) for case in self._some(list(groups.values()), TRIALS_INSIDE)}
-        tried = {base: [verdicts[case] for case in group if case in verdicts] for base, group in groups.items()}
-        return {base: (each.count(True) + 0.3) / (len(each) + 0.6) for base, each in tried.items()}
+        verdicts = {
+            case: self._trials.fails(case) for case in self._some(list(groups.values()), TRIALS_INSIDE)
+        }
+        tried = {
+            base: [verdicts[case] for case in group if case in verdicts and self._trials.has_tried(case)]
+            for base, group in groups.items()
+        }
+        # Until then, the run's own cases say what to expect.
+        others = int(hold(clauses, self._run.columns).sum()) if self._run.passing else 0
+        prior = min(self._first_failing / (self._first_failing + others + 0.2), 0.9)
+        return {base: (each.count(True) + prior) / (len(each) + 1) for base, each in tried.items()}
 
     def _is_proven(self, proposal: Proposal, clauses: Sequence[Clause], rates: dict[Case, float]) -> bool:
         clause, passed = proposal.clause, self._passed_outside[proposal.clause.key]
@@ -355,7 +382,11 @@ def _without_gap(clause: Clause, clauses: Sequence[Clause]) -> Clause:
     if clause.test != "is-above" or clause.values[1] - clause.values[0] != 2:
         return clause
     between = clause.values[0] + 1
-    moduli = [each.values[0] for each in clauses if (each.test, each.quantity) == ("is-no-multiple", clause.quantity)]
+    moduli = [
+        each.values[0]
+        for each in clauses
+        if (each.test, each.quantity) == ("is-no-multiple", clause.quantity)
+    ]
     return clause.at(between, between + 1) if any(between % each == 0 for each in moduli) else clause
 
 

@@ -96,7 +96,7 @@ class Gauge:
             got,
             (gain * expected).clip(0, max(self._white, got.max()) if gain > 0 else 0),
             0,
-            3 * self._rounding,
+            1.5 * self._rounding,
         ):
             return None
         facts = {"case": self.case, "place": self.focus, "levels": levels, "results": got.tolist()}

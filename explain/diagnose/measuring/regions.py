@@ -30,7 +30,7 @@ PERIODS = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, *(2**power for power in range(6, 1
 LEAST_DENSITY, LEAST_PIXEL_DENSITY = 0.5, 0.1
 # The odds against wrong lines falling so by chance, in nats.
 LEAST_EVIDENCE = 6
-MOST_LISTED = 6
+LEAST_OUTPUTS, MOST_LISTED = 3, 6
 
 
 class Region(Struct, frozen=True):
@@ -75,8 +75,12 @@ def mask_of(regions: Sequence[Region], spec: Spec, case: Case) -> Flags:
     return reduce(np.logical_and, (region.mask(case, spec) for region in regions))
 
 
-def statement_of(regions: Sequence[Region]) -> Statement:
-    return Statement(f"where:{','.join(each.label for each in regions)}", "region", {"regions": regions})
+def statement_of(regions: Sequence[Region], outputs: int) -> Statement:
+    return Statement(
+        f"where:{','.join(each.label for each in regions)}",
+        "region",
+        {"regions": regions, "outputs": outputs},
+    )
 
 
 class _Fit(NamedTuple):
@@ -186,8 +190,14 @@ def _fits(errors: Sequence[Errors], spec: Spec, axis: str) -> Iterator[_Fit]:
                 _entropy(len(column), count) - _entropy(lines, count)
                 for column, lines, count in zip(columns, inside, counts, strict=True)
             ]
-            is_dense = sum(counts) >= (LEAST_PIXEL_DENSITY if axis == PIXEL else LEAST_DENSITY) * sum(inside)
-            if sum(gains) - cost >= LEAST_EVIDENCE and is_dense and np.count_nonzero(gains) > 1:
+            density = np.median(np.divide(counts, inside))
+            is_dense = density >= (LEAST_PIXEL_DENSITY if axis == PIXEL else LEAST_DENSITY)
+            lengths = [len(column) for column, gain in zip(columns, gains, strict=True) if gain]
+            # With one length, it cannot be told from which end a region is counted, or in what blocks.
+            is_general = len(lengths) >= min(LEAST_OUTPUTS, len(errors)) and (
+                name == "index" or len(set(lengths)) > 1
+            )
+            if sum(gains) - cost >= LEAST_EVIDENCE and is_dense and is_general:
                 yield _Fit(region, sum(gains) - cost)
 
 
@@ -211,7 +221,12 @@ def _tests(axis: str, name: str, wrong: Sequence[Array]) -> Iterator[tuple[Regio
     for period in PERIODS if name != "from-end" else ():
         phases = np.unique(found % period)
         runs = 1 + np.count_nonzero(np.diff(phases) > 1)
-        if high >= 2 * period and len(found) >= 2 * len(phases) and len(phases) < period and runs <= MOST_LISTED:
+        if (
+            high >= 2 * period
+            and len(found) >= 2 * len(phases)
+            and len(phases) < period
+            and runs <= MOST_LISTED
+        ):
             yield Region(axis, name, "repeats", (period, *phases.tolist())), (1 + runs) * log(period)
 
 

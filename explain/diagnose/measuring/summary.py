@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from ....conformance.cases.case import Case
 from ....conformance.results.records import Failure
 from ...probe.prober import Prober
 from ...probe.statements import Statement
 from ..choosing import LARGEST_PROBE, affordable, clearest
+from ..trials import Trials
 from . import regions, values
 from .errors import Errors, errors_of
 from .impulses import measurements
@@ -15,10 +15,10 @@ CLEAR_CASES, OTHER_CASES = 3, 14
 ONLY_TIES = Statement("tie:wrong-side", "only-ties")
 
 
-def measured(prober: Prober, members: Sequence[Failure], cases: Sequence[Case]) -> list[Statement]:
-    """Say where the wrong values lie and what they are. `cases` are all that are known to fail."""
+def measured(prober: Prober, members: Sequence[Failure], trials: Trials) -> list[Statement]:
+    """Say where the wrong values lie and what they are."""
     # One huge value would drown the errors of all the others, and a NaN has no size.
-    usual = [case for case in cases if case.is_plain and case.content != "outlier"] or list(cases)
+    usual = [case for case in trials.failing if case.is_plain and case.content != "outlier"] or trials.failing
     clear = clearest(usual, CLEAR_CASES)
     errors: list[Errors] = []
     with prober.budget.share(0.4):
@@ -28,9 +28,10 @@ def measured(prober: Prober, members: Sequence[Failure], cases: Sequence[Case]) 
             )
             example = prober.example(case) if is_affordable else None
             errors += filter(None, [example and errors_of(prober, example)])
-    return (
-        described(prober, errors, members, [each for each in errors if each.case in clear]) if errors else []
-    )
+    if not errors and trials.smallest:
+        errors, clear = list(filter(None, [errors_of(prober, trials.smallest)])), [trials.smallest.case]
+    clear_errors = [each for each in errors if each.case in clear]
+    return described(prober, errors, [*members, *trials.failures], clear_errors) if errors else []
 
 
 def described(
@@ -38,10 +39,10 @@ def described(
 ) -> list[Statement]:
     """Describe some wrong outputs. The function is called again only at the cases of the `clear` ones."""
     found = regions.regions_of(errors, members, prober.profile.spec) if len(errors) > 1 else []
-    where = [regions.statement_of(found)] if found else []
+    where = [regions.statement_of(found, len(errors))] if found else []
     what = (
         values.constant(errors, members)
-        or values.displaced(errors[:CLEAR_CASES * 2])
+        or values.displaced(errors[: CLEAR_CASES * 2])
         or values.narrow_type(errors)
     )
     what = what or values.row_pitch(prober, errors[0])

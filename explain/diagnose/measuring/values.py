@@ -74,20 +74,39 @@ def row_pitch(prober: Prober, errors: Errors) -> Statement | None:
     """Test whether the output is the right one for a source whose rows begin at another distance."""
     case, layout = errors.case, parse_layout(errors.case.layout)
     source, row_axis = layout.pack(errors.source), layout.spatial[0]
-    if len(case.size) != 2 or case.source[0] < 3 or case.values > LARGEST_PROBE // 10 or errors.wrong.mean() < 0.2:
+    if (
+        len(case.size) != 2
+        or case.source[0] < 3
+        or case.values > LARGEST_PROBE // 10
+        or errors.wrong.mean() < 0.2
+    ):
         return None
     flat, row = source.ravel(), prod(source.shape[row_axis + 1 :])
     pixel = row // case.source[1]
     rows = np.indices(source.shape)[row_axis].ravel()
-    likely = [case.size[1] * pixel, case.source[0] * pixel, case.source[1], row - 1, row + 1, row - pixel, row + pixel]
-    likely += [-(-row // block) * block for unit in (1, pixel) for block in (unit * 2**power for power in range(1, 7))]
+    likely = [
+        case.size[1] * pixel,
+        case.source[0] * pixel,
+        case.source[1],
+        row - 1,
+        row + 1,
+        row - pixel,
+        row + pixel,
+    ]
+    likely += [
+        -(-row // block) * block
+        for unit in (1, pixel)
+        for block in (unit * 2**power for power in range(1, 7))
+    ]
     likely += [row // block * block for block in (2 * pixel, 4 * pixel, 8 * pixel, 4, 8, 16)]
     # The first rows, since the last would be read from beyond the source.
     top = errors.wrong & (np.arange(case.size[0]) < case.size[0] / 2)[:, None, None]
     for pitch in dict.fromkeys(likely):
         places = np.arange(flat.size) + rows * (pitch - row)
         expected = prober.expected(case, flat.take(places, mode="wrap").reshape(source.shape))
-        gaps = None if expected is None else np.abs(layout.unpack(expected)[top] - errors.got[top].astype(float))
+        gaps = (
+            None if expected is None else np.abs(layout.unpack(expected)[top] - errors.got[top].astype(float))
+        )
         if gaps is not None and gaps.size > 4 * LEAST_VALUES and (gaps <= errors.tolerance).mean() > 0.9:
             return Statement("values:row-pitch", "row-pitch", {"case": case, "pitch": pitch, "row": row})
     return None

@@ -100,7 +100,9 @@ def _measured(patch: Patch) -> Iterator[Model]:
         offset, gain = float(np.mean(got - exact)), float(got @ exact / (exact @ exact))
         yield Model(_fault("offset", "offset", offset=offset), result=lambda values: values + offset)
         yield Model(_fault("unnormalised", "gain", gain=gain), result=lambda values: values * gain)
-        if gain > 0 and (passes := sum(n != m for n, m in zip(patch.case.source, patch.case.size, strict=True))):
+        if gain > 0 and (
+            passes := sum(n != m for n, m in zip(patch.case.source, patch.case.size, strict=True))
+        ):
             total = gain ** (1 / passes)
             yield Model(_fault("unnormalised", "unnormalised", total=total), table=partial(_scaled, total))
 

@@ -7,12 +7,9 @@ from math import inf, prod
 from typing import Any, NamedTuple
 
 import numpy as np
-from msgspec.structs import replace
 
 from ....conformance.cases.case import AXIS_WORDS, Case
-from ....conformance.judge.finding import Finding
 from ....conformance.judge.sample import Array, Flags, Floats
-from ....conformance.operators.registry import operator_of
 from ....reference import AxisMap, InputError, Spec, Taps, apply_taps, build_taps, parse_layout
 from ....reference.rules import Rule
 from ... import specs
@@ -20,7 +17,7 @@ from ...probe.prober import Prober, Sample
 from ...probe.probes import spec_for
 from ...probe.statements import Statement
 from ..choosing import LARGEST_PROBE, plainness
-from ..indices import Index, worst_place
+from ..indices import Index
 
 # Of a longer axis, only the two ends, the middle and the surroundings of the worst value are compared.
 MOST_LINES, MOST_PLANES = 64, 8
@@ -95,14 +92,18 @@ class Misfit(NamedTuple):
 class Patch:
     """A part of one output, which can be computed again under any model."""
 
-    def __init__(self, prober: Prober, sample: Sample, worst: Index | None = None, is_whole: bool = False) -> None:
+    def __init__(
+        self, prober: Prober, sample: Sample, worst: Index | None = None, is_whole: bool = False
+    ) -> None:
         self.sample, self.case, self._prober = sample, sample.case, prober
         self._layout = layout = parse_layout(sample.case.layout)
         self._problem = prober.problem(sample)
         self.limits = self._problem.dtype_range
         output = layout.unpack(sample.output)
         limits = (MOST_PLANES // 2, *[MOST_LINES] * len(sample.case.size), MOST_PLANES)
-        self._kept = list(map(_kept, output.shape, output.shape if is_whole else limits, worst or (0,) * output.ndim))
+        self._kept = list(
+            map(_kept, output.shape, output.shape if is_whole else limits, worst or (0,) * output.ndim)
+        )
         self.got: Floats = output[np.ix_(*self._kept)].astype(np.float64)
         source = layout.unpack(sample.source)
         for axis in (0, -1):
@@ -180,7 +181,13 @@ class Patch:
 
     def is_explained_by(self, model: Model) -> bool:
         """Whether a failure belongs to a model that other outputs have established."""
-        return self.passes_under(model) or self.is_reproduced_by(model, DOMINANT, 1)
+        if self.passes_under(model) or self.is_reproduced_by(model, DOMINANT, 1):
+            return True
+        # The part may be right by another order of the passes, so that the error shows only in the whole.
+        is_part = (
+            self.got.size < self.sample.output.size <= LARGEST_PROBE and self.error.largest <= self._rounding
+        )
+        return is_part and Patch(self._prober, self.sample, is_whole=True).is_explained_by(model)
 
     def passes_under(self, model: Model) -> bool:
         """Whether the judge accepts the output once the model is declared, as far as it can be."""
@@ -193,7 +200,9 @@ class Patch:
             if changes != specs.changes(own, spec):
                 return False
             spec = own.changed(by_ratio=(*own.by_ratio, Rule(_WHEN[model.axes], **changes)))
-        return bool(model.spec or model.declared) and self._prober.passes(self.sample, spec, dict(model.declared))
+        return bool(model.spec or model.declared) and self._prober.passes(
+            self.sample, spec, dict(model.declared)
+        )
 
     def contradicts(self, model: Model) -> bool:
         """Whether this output, which passed, lacks an error that the model predicts."""
@@ -261,14 +270,8 @@ class Patch:
             raise InputError("it is too large to be computed as a whole.")
         self._prober.budget.spend(values=self.case.values)
         source = model.source(self.sample.source) if model.source else self.sample.source
-        exact = operator_of(self.case).expected(replace(self._prober.profile, spec=spec), self.case, source)
+        exact = self._prober.exact(self.case, source, spec)
         return np.asarray(self._layout.unpack(exact)[np.ix_(*self._kept)])
-
-
-def patch_around(prober: Prober, sample: Sample, finding: Finding) -> Patch:
-    """Return a patch that holds some of the error. A part alone may be right by another order of passes."""
-    patch = Patch(prober, sample, worst_place(sample.case, finding))
-    return patch if patch.error.count or sample.case.values > LARGEST_PROBE else Patch(prober, sample, is_whole=True)
 
 
 def _kept(length: int, most: int, worst: int) -> Array:
@@ -287,6 +290,8 @@ def most_telling(patches: Sequence[Patch]) -> list[Patch]:
     def merit(patch: Patch) -> float:
         case = patch.case
         plain_axes = sum(min(n, m) > 3 and n != m for n, m in zip(case.source, case.size, strict=True))
-        return float(min(patch.error.count, 200) * 3**plain_axes * 4 ** -plainness(case) / (3000 + prod(case.shape)))
+        return float(
+            min(patch.error.count, 200) * 3**plain_axes * 4 ** -plainness(case) / (3000 + prod(case.shape))
+        )
 
     return sorted(patches, key=merit, reverse=True)

@@ -37,8 +37,11 @@ def change_count(own: Spec, other: Spec) -> int:
 @lru_cache(maxsize=8)
 def library_specs(own: Spec) -> list[Spec]:
     """List what the libraries mean, the nearest to a Spec first."""
+    usual = (each.spec for each in catalog.library_profiles())
     others = dict.fromkeys(
-        _adopted(own, each.spec) for each in catalog.library_profiles() if not each.spec.crops
+        _adopted(own, spec.changed(bit_depth=own.bit_depth))
+        for spec in usual
+        if not spec.crops and len(spec.by_ratio) < 2
     )
     return sorted((each for each in others if each != own), key=partial(change_count, own))
 

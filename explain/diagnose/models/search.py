@@ -117,7 +117,9 @@ def _score(model: Model, patches: Sequence[Patch]) -> _Score | None:
     reproduced = [each for each in patches if each.is_reproduced_by(model)]
     if sum(each.error.count for each in reproduced) < LEAST_VALUES:
         return None
-    left = sum(each.misfit(model, roughly=True).power / each.error.power for each in reproduced) / len(reproduced)
+    left = sum(each.misfit(model, roughly=True).power / each.error.power for each in reproduced) / len(
+        reproduced
+    )
     return _Score(model, reproduced, left)
 
 
