@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper, shape_inference
-from onnx.reference import ReferenceEvaluator
 
 from .model_files import SMALL_BYTES, values_of
 
@@ -231,6 +230,8 @@ def _computed(visit: Visit, inferred: list[Tensor]) -> list[Tensor] | None:
     is_large = any(each.is_static and np.prod(each.shape, dtype=float) > SMALL_BYTES for each in inferred)
     if not inferred or is_large or node.op_type in RANDOM or any(each is None for each in values.values()):
         return None
+    from onnx.reference import ReferenceEvaluator  # it is slow to import, and a small model may not need it
+
     try:
         # Given a bare node, the evaluator would take the newest opset.
         ends = ([*map(helper.make_empty_tensor_value_info, names)] for names in (values, node.output))

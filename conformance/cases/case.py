@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from math import floor, prod
+from operator import mul
 from typing import Any, Literal, get_args
 
 from msgspec import Struct
@@ -198,11 +199,13 @@ class Case(Struct, frozen=True, gc=False, omit_defaults=True):
     def _is_as_fixed_by(self, table: Supports) -> bool:
         if table.fit:
             return self.form == table.fit and self._has_fixed_input_of(table)
-        return (
-            self._has_fixed_input_of(table)
-            and table.fixed_size in ((), self.size)
-            and (not self.scale if table.fixed_size else table.fixed_scale in ((), self.scale))
-        )
+        if table.fixed_size:
+            has_target = self.size == table.fixed_size and not self.scale
+        elif table.fixed_scale and not table.scale:
+            has_target = self.size == tuple(map(floor, map(mul, self.source, table.fixed_scale)))
+        else:
+            has_target = table.fixed_scale in ((), self.scale)
+        return has_target and self._has_fixed_input_of(table)
 
     def _has_fixed_input_of(self, table: Supports) -> bool:
         lengths = zip(table.fixed_input, self.source, strict=False)

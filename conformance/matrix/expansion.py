@@ -73,16 +73,14 @@ def as_fixed_by(case: Case, table: Supports, spec: Spec) -> Case:
     )
     if table.fit and 0 not in fixed.size and case.form in ("", *FITS):
         fixed = fitted(replace(fixed, form=table.fit))
-    # It is then left as it was, and counts as unsupported.
-    return (
-        case if fixed.values > max(MOST_VALUES_GAINED + case.values, _least_values(fixed, table)) else fixed
-    )
-
-
-def _least_values(case: Case, table: Supports) -> int:
-    """Count the values of a case whose every length is fixed, which no other case could do without."""
-    is_whole = table.fixed_input and all(table.fixed_input)
-    return case.values if is_whole else 0
+    has_one_input = bool(table.fixed_input) and all(table.fixed_input)
+    if (
+        fixed.values > case.values + MOST_VALUES_GAINED
+        and (fixed.scale or table.fixed_scale)
+        and not has_one_input
+    ):
+        return case  # which counts as unsupported
+    return fixed
 
 
 def expand(

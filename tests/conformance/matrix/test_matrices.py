@@ -45,7 +45,7 @@ def test_size_pairs_has_every_pair_on_each_axis():
 def test_ids_and_inputs_are_stable():
     """Known-failures files name cases, so a change here belongs in the changelog."""
     added = (
-        *("many-channels", "shortcuts", "refilled", "threads", "windows"),
+        *("many-channels", "shortcuts", "refilled", "threads", "windows", "video-ratios"),
         *("network-inputs", "video", "photos"),
     )
     everything = cases_of("quick")

@@ -60,7 +60,7 @@ def test_a_tie_that_differs_from_torch_is_found_at_the_models_shapes(project, ex
     jsonschema.validate(results, json.loads(project("schema")))
     assert results["summary"] == {"passed": 1, "failed": 0, "known": 1, "unsupported": 1}
     for name in ("report.html", "summary.md", "junit.xml"):
-        assert "/Resize_1" in (project.path / "resizecheck-out" / name).read_text()
+        assert "/GridSample" in (project.path / "resizecheck-out" / name).read_text()
     strict = project(
         "audit", exported, "--shape", "height=120", "--shape", "width=60", "--strict", "--json", status=1
     )
@@ -97,7 +97,7 @@ def test_subgraphs_and_functions_are_searched(tmp_path):
 FORMS = [
     (7, 'Upsample <mode = "nearest", scales = [1.0, 1.0, 2.0, 3.0]> (x)', "", (1, 2, 18, 42), "nearest"),
     (9, 'Upsample <mode = "linear"> (x, s)', "float[4] s = {1, 1, 2, 1.5}", (1, 2, 18, 21), None),
-    (10, "Resize (x, s)", "float[4] s = {1, 1, 0.6, 0.6}", (1, 2, 5, 8), None),
+    (10, "Resize (x, s)", "float[4] s = {1, 1, 0.8, 0.8}", (1, 2, 7, 11), None),
     (10, "Resize (x, s)", "float[4] s = {1, 1, 0.6, 2.5}", (1, 2, 5, 35), None),
     (
         11,
