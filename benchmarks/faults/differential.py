@@ -6,6 +6,7 @@ It prints "harmful", "slight" or "equivalent". It is a program of its own, since
 """
 
 import ctypes
+import resource
 import struct
 import sys
 
@@ -14,6 +15,8 @@ import numpy as np
 SMALL_JOBS, MIDDLE_JOBS, LARGE_JOBS = 3000, 150, 4
 # A mean difference of so many levels is a bias, if it is taken over so many values.
 BIAS, VALUES_FOR_A_BIAS = 0.1, 1000
+# A whole run takes a few seconds of processor time. After so many, the system ends it with SIGXCPU.
+HANG_SECONDS = 20
 
 
 def jobs():
@@ -53,4 +56,6 @@ def verdict(original, mutant):
 
 
 if __name__ == "__main__":
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    resource.setrlimit(resource.RLIMIT_CPU, (HANG_SECONDS, HANG_SECONDS + 1))
     print(verdict(*(ctypes.CDLL(path).bicubic for path in sys.argv[1:])))

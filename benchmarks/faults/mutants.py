@@ -8,6 +8,7 @@ The source is downloaded from PyPI into the work folder. It needs pip, a C compi
 import argparse
 import hashlib
 import shutil
+import signal
 import subprocess
 import sys
 import tarfile
@@ -30,8 +31,6 @@ FUNCTIONS = (
 )
 COMPILE = ("cc", "-O2", "-g", "-mavx2", "-fPIC", "-fno-strict-aliasing", "-w", "-I.", f"-I{HEADER.parent}")
 GATE = ("--like", "pillow.bicubic", "--channels", "1,4")
-# The whole differential run takes a few seconds of processor time.
-HANG_SECONDS = 30
 
 
 def download(work):
@@ -81,11 +80,8 @@ def harm_of(original, mutant):
     if not kept.exists():
         libraries = [each / "libkernel.so" for each in (original, mutant)]
         command = [sys.executable, HERE / "differential.py", *libraries]
-        try:
-            run = subprocess.run(command, capture_output=True, text=True, timeout=HANG_SECONDS)
-            kept.write_text("crashes" if run.returncode else run.stdout.strip())
-        except subprocess.TimeoutExpired:
-            kept.write_text("hangs")
+        run = subprocess.run(command, capture_output=True, text=True)
+        kept.write_text({0: run.stdout.strip(), -signal.SIGXCPU: "hangs"}.get(run.returncode, "crashes"))
     return kept.read_text()
 
 
