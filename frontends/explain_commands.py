@@ -72,6 +72,7 @@ def identify(
 
 @click.command()
 @click.argument("backend", metavar="PROFILE|FILE.py:NAME")
+@click.option("--to", multiple=True, metavar="LIBRARY", help="Only this library's calls; repeatable.")
 @options.like
 @options.function
 @options.python
@@ -80,38 +81,40 @@ def identify(
 @options.config
 def match(
     backend: str,
+    to: tuple[str, ...],
     function: "FunctionOptions",
     python: str | None,
     timeout: float | None,
     as_json: bool,
     config: Path | None,
 ) -> None:
-    """Show the call in each other library that means the same, and when."""
+    """Show the call in each other library that means the same, and when.
+
+    If no Spec fits a function, the nearest calls are ranked, and the exit status is 1.
+    """
     from ..backends import catalog
+    from ..backends.typed_files import pick
     from ..conformance.plan import targets
     from ..conformance.plan.config import load_config
     from ..conformance.run.executor import WorkerExecutor
     from ..explain.compare import matching
     from ..explain.compare.resizers import resizer_for
-    from ..reports import spec_text
     from ..reports.compare import match_text
 
     target = targets.select_one(backend, load_config(config), function, python)
     if target.is_pipeline:
         raise click.UsageError("match takes a resize. For a pipeline's, `identify` names the like profiles.")
-    others = [
-        name for name in catalog.builtin_names() if name not in (target.backend.name, catalog.REFERENCE)
-    ]
+    libraries = [name for name in catalog.builtin_names() if name != catalog.REFERENCE]
+    others = [name for name in libraries if name != target.backend.name]
+    names = dict.fromkeys(pick("library", name, libraries) for name in to) or others
     with WorkerExecutor(timeout) as executor:
         own = resizer_for(executor, target, target.profiles[0])
-        if not own.spec:
-            console.complain(f"no Spec fits {backend}. The nearest is {spec_text.summary(own.profile.spec)}.")
-            sys.exit(1)
-        found = list(matching.matches(own, [catalog.builtin(name) for name in others]))
+        found = matching.matches(own, [catalog.builtin(name) for name in names])
     if as_json:
-        console.print_json(match_text.document(own.profile.spec, found))
+        console.print_json(match_text.document(own.spec, found))
     else:
         console.show(match_text.text(own, found))
+    sys.exit(0 if own.spec else 1)
 
 
 @click.command()
