@@ -12,6 +12,7 @@ from ...backends.typed_files import to_json
 from ...reference.errors import InputError, unknown
 from ..known.checking import check_entries
 from ..known.entries import DEFAULT_FILE, Entry, read_entries
+from ..known.inherited import entries_of
 from ..matrix.additions import with_own
 from ..matrix.definition import ORACLE, Check, Matrix, load_matrix
 from . import coverage
@@ -181,8 +182,10 @@ def known_entries(
     shared = tuple(entry for path in paths for entry in read_entries(path))
     entries = {}
     for target in targets:
-        backend = target.backend
-        own = [entry for path in backend.known_failures for entry in read_entries(path)]
-        others = [entry for entry in shared if entry not in own]
-        entries[backend.name] = (*(replace(entry, tested=backend.tested) for entry in own), *others)
+        own = entries_of(target.backend, target.profiles)
+        read = {(entry.path, entry.name) for entry in own}
+        entries[target.backend.name] = (
+            *own,
+            *(each for each in shared if (each.path, each.name) not in read),
+        )
     return entries
