@@ -17,6 +17,8 @@ from resizecheck.conformance.known.entries import read_entries
 
 CHOSEN, PYTHON = os.environ.get("LIBRARY"), os.environ.get("LIBRARY_PYTHON")
 LIBRARIES = [CHOSEN] if CHOSEN else ["pillow", "opencv", "torch", "onnxruntime", "scipy", "skimage"]
+# SciPy is slow, so `make test` leaves these to their own environments, but for a few families.
+THOROUGH = LIBRARIES if CHOSEN else LIBRARIES[:4]
 ENTRIES = [
     pytest.param(name.partition("@")[0], entry, id=f"{name}-{entry.name}")
     for name in LIBRARIES
@@ -35,16 +37,14 @@ SOME_PROFILES = {
     "opencv": ["linear", "area"],
     "torch": ["nearest", "bilinear-aa"],
     "onnxruntime": ["nearest-floor", "linear-crop", "cubic-aa"],
-    "scipy": ["linear"],
-    "skimage": [],
 }
-SOME_FAMILIES = ["unit", "unchanged", "flat", "patterns"]
-MORE_FAMILIES = {
-    "pillow": ["same-ratio"],
-    "opencv": ["scale"],
-    "torch": ["scale"],
-    "onnxruntime": ["scale", "fit"],
-    "scipy": ["nan", "extreme"],
+EDGE_CASES = ["unit", "unchanged", "flat", "patterns"]
+SOME_FAMILIES = {
+    "pillow": ["unit", "flat", "same-ratio", "windows"],
+    "opencv": [*EDGE_CASES, "scale"],
+    "torch": [*EDGE_CASES, "scale"],
+    "onnxruntime": [*EDGE_CASES, "scale", "fit"],
+    "scipy": ["same-ratio", "nan"],
     "skimage": ["same-ratio", "nan", "out-dtype"],
 }
 FOUND_UNAIDED = {
@@ -104,13 +104,13 @@ if not CHOSEN:
 
     @pytest.mark.parametrize("name", LIBRARIES)
     def test_a_part_of_quick_passes_and_finds_known_defects(name):
-        if SOME_PROFILES[name]:
+        if name in SOME_PROFILES:
             assert_passes_quick(name, [f"{name}.{each}" for each in SOME_PROFILES[name]], "small")
-        passing_run(name, cases=SOME_FAMILIES + MORE_FAMILIES[name])
+        passing_run(name, cases=SOME_FAMILIES[name])
 
 
 @pytest.mark.parametrize(
-    ("name", "matrix"), [each for each in product(LIBRARIES, UPSTREAM) if each not in ALL_UNSUPPORTED]
+    ("name", "matrix"), [each for each in product(THOROUGH, UPSTREAM) if each not in ALL_UNSUPPORTED]
 )
 def test_the_upstream_matrices_pass(name, matrix):
     passing_run(name, matrix=matrix)
@@ -124,7 +124,7 @@ if CHOSEN in ("onnxruntime", "paddle"):
         passing_run(CHOSEN, matrix="torch-uint8-antialias")
 
 
-@pytest.mark.parametrize("name", LIBRARIES)
+@pytest.mark.parametrize("name", THOROUGH)
 def test_the_contracts_hold(name):
     results, backend = passing_run(name, matrix="contracts"), catalog.builtin(name.partition("@")[0])
     ran = {family for each in results.profiles for family, counts in each.families.items() if counts.passed}

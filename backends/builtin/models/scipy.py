@@ -1,4 +1,4 @@
-"""What SciPy computes where it has a known defect."""
+"""What SciPy, and scikit-image through it, compute where they have a known defect."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -42,3 +42,14 @@ def nan_across_channels(claim: Any) -> Iterator[Any]:
 def not_finite(claim: Any) -> Iterator[Any]:
     """Any value may be NaN or infinite. Those that are finite are right."""
     yield claim.ignoring(~np.isfinite(claim.output))
+
+
+def read_as_float64(claim: Any) -> Iterator[Any]:
+    """The input is rounded to float64 first."""
+    yield claim.but(source=claim.source.astype(np.float64).astype(claim.source.dtype))
+
+
+def size_as_the_shape(claim: Any) -> Iterator[Any]:
+    """A fraction is rounded, and a further length is that of a further axis."""
+    size = claim.case.size
+    yield claim.returning((*size, size[-1])) if claim.case.form == "long-size" else claim.returning_size(size)
