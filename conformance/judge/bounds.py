@@ -158,9 +158,10 @@ def _value_terms(strip: Strip, variant: Variant) -> Floats | float:
     if variant.diffusion:
         term = term + _diffusion_term(strip, variant.diffusion)
     relative = strip.dtype_range.eps / 2 * (variant.held_before + len(variant.order[1:]))
-    relative += sum(stage.relative_error(sample, arithmetic) for stage in strip.stages)
     if relative:
-        term = term + relative * _carried_magnitudes(strip)
+        term = term + relative * strip.summed(_magnitudes(strip))
+    if strip.stages:
+        term = term + _staging_term(strip, arithmetic)
     if strip.readings:
         term = term + _prefilter_term(strip, arithmetic) + _border_term(strip)
     if any(spec.traits.recursive for spec, _ in sample.kernels):
@@ -195,9 +196,13 @@ def _laid_along(strip: Strip, position: int, values: Array) -> Array:
 
 
 @_once_per_strip
-def _carried_magnitudes(strip: Strip) -> Floats:
-    """Return |W|·|x|."""
-    return strip.carried(_magnitudes(strip), [magnitudes(taps) for taps in strip.taps])
+def _staging_term(strip: Strip, arithmetic: Arithmetic) -> Floats | float:
+    """Return the error from computing the staged source, and the staged border."""
+    errors, border = (
+        sum(stage.errors(strip.sample, arithmetic, values) for stage in strip.stages)
+        for values in (strip.source, strip.border)
+    )
+    return strip.summed(strip.prepare(errors, border)) if isinstance(errors, np.ndarray) else 0.0
 
 
 @_once_per_strip
@@ -216,7 +221,7 @@ def _prefilter_term(strip: Strip, arithmetic: Arithmetic) -> Floats | float:
     if block > 1 and divides_by_reciprocal(arithmetic) and not strip.dtype_range.eps:
         counts = _cell_counts(strip)
         errors += np.where((counts % 2 == 1) & (counts > 1), 0.5 / counts, 0.0)
-    return strip.carried(strip.with_border(errors, 0.0), [magnitudes(taps) for taps in strip.taps])
+    return strip.summed(strip.with_border(errors, 0.0))
 
 
 def _cell_counts(strip: Strip) -> Array:
@@ -239,13 +244,14 @@ def _border_term(strip: Strip) -> Floats | float:
     if not (sample.spec.has_border and is_in_range) or (stored := float(sample.stored(value))) == value:
         return 0.0
     errors = strip.prepare(np.zeros(strip.source.shape), np.abs(strip.staged_pixel(stored) - strip.border))
-    return strip.carried(errors, [magnitudes(taps) for taps in strip.taps])
+    return strip.summed(errors)
 
 
 @_once_per_strip
 def _diffusion_term(strip: Strip, way: Diffusion) -> Floats | float:
     """Return the doubt in each running sum of the weights, times the step that the image takes there."""
-    axes, term = _diffused(strip, way), np.float64(0)
+    axes = _diffused(strip, way)
+    term: Floats | float = 0.0
     for position, axis in enumerate(axes):
         if not axis.doubt.weights.any():
             continue

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...backends.arithmetic import Arithmetic
 from ...reference import Taps
+from ...reference.values.transfer import SLOPE
 from . import laws, nonfinite
 from .bounds import Tallier, cheap_tally, full_tally, totals_of
 from .copies import closest_copies, copies_values, exact_copies, same_values
@@ -14,13 +15,13 @@ from .finding import Finding, Verdict, as_misplaced_pixel, as_only_ties
 from .fixed import against_oracle, differences
 from .policies import Policy
 from .reading import reads_source_itself
-from .sample import Flags, ResizeSample
+from .sample import Flags, ResizeSample, largest_magnitude
 from .stages import stages_of
 from .strips import ErrorTotals, Strip, Strips
 from .tolerance.ceiling import Ceiling
 from .tolerance.ties import Cells, Options, chosen_tables, per_position, settle, shorter_blurs, tie_options
-from .tolerance.uncertainty import INT16_STEP, largest_drift
-from .tolerance.variants import Variant, diffused_int16, variants_for
+from .tolerance.uncertainty import largest_drift
+from .tolerance.variants import Variant, diffusion_reach, other_diffusions, variants_for
 
 COPIED = "copied"
 # The content of an input that no case made.
@@ -97,6 +98,8 @@ def _explain(
 ) -> Verdict:
     """Try each variant against the least that its bound can be, and only then against the bound."""
     strips = Strips(sample, taps)
+    if strips.is_large and (right := _first_right(strips, variants, content)):
+        return Verdict(None, right.name)
     unexplained: list[tuple[ErrorTotals, Variant]] = []
     biases: list[Finding] = []
 
@@ -120,7 +123,7 @@ def _explain(
         may_fit = totals.is_near_miss() or not totals.wrong_error > ceiling.of(variant)
         if may_fit and explains(variant, full_tally):
             return Verdict(None, variant.name)
-    for variant in _worth_diffusing(sample, taps, unexplained):
+    for variant in _worth_diffusing(strips, unexplained):
         count = len(unexplained)
         if explains(variant, full_tally):
             return Verdict(None, variant.name)
@@ -135,14 +138,43 @@ def _explain(
     return Verdict((beyond if beyond.wrong else totals).finding())
 
 
-def _worth_diffusing(
-    sample: ResizeSample, taps: Sequence[Taps], attempts: Sequence[tuple[ErrorTotals, Variant]]
-) -> list[Variant]:
-    """Return the variants with diffused weights, for each attempt that missed by what those could change."""
-    span = sample.dtype_range.high - sample.dtype_range.low
-    most = span * INT16_STEP * sum(each.weights.shape[1] for each in taps)
-    near = (variant for totals, variant in sorted(attempts, key=_distance) if totals.excess <= most)
-    return [each for variant in near for each in diffused_int16(variant, taps)]
+def _first_right(strips: Strips, variants: Sequence[Variant], content: str) -> Variant | None:
+    """Find a variant that explains a large image. Most of those that do not are ruled out by one strip."""
+    ceiling = Ceiling(strips.sample, strips.taps)
+    unexplained: list[tuple[ErrorTotals, Variant]] = []
+
+    def explains(variant: Variant) -> bool:
+        totals = ErrorTotals()
+        for strip in strips:
+            tally, values = cheap_tally(strip, variant)
+            if tally.wrong and not tally.wrong_error > ceiling.of(variant):
+                tally, values = full_tally(strip, variant)
+            totals.add(strip, tally, values)
+            if tally.wrong:
+                unexplained.append((totals, variant))
+                return False
+        return not (content and laws.bias(strips, variant, totals, content == "noise"))
+
+    found = next(filter(explains, variants), None)
+    return found or next(filter(explains, _worth_diffusing(strips, unexplained)), None)
+
+
+def _worth_diffusing(strips: Strips, attempts: Sequence[tuple[ErrorTotals, Variant]]) -> list[Variant]:
+    """Return the other ways of diffusing errors, for each attempt that missed by what those could change."""
+    sample, taps, found = strips.sample, strips.taps, []
+    for totals, variant in sorted(attempts, key=_distance):
+        if not variant.arithmetic.error_diffusion:
+            continue
+        if not totals.excess > _span(sample) * diffusion_reach(variant, taps):
+            found += other_diffusions(variant, taps)
+    return found
+
+
+def _span(sample: ResizeSample) -> float:
+    """Return how much of a result an error in the weights is a share of, at most."""
+    dtype_range = sample.dtype_range
+    span = 2 * largest_magnitude(sample.source) if dtype_range.eps else dtype_range.high - dtype_range.low
+    return span * SLOPE if sample.spec.has_transfer else span
 
 
 def _distance(attempt: tuple[ErrorTotals, Variant]) -> tuple[int, float]:
@@ -164,7 +196,7 @@ def _settle(
 ) -> tuple[list[Cells], bool]:
     loosest = variants
     if not sample.overshoots:  # an arithmetic's last variant then allows all that its others do
-        loosest = list({(variant.arithmetic, variant.diffusion): variant for variant in variants}.values())
+        loosest = list({variant.arithmetic: variant for variant in variants}.values())
 
     def fits(cells: list[Cells]) -> Flags:
         strip = Strip(sample, chosen_tables(sample, exact, cells))

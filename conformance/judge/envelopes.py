@@ -18,7 +18,7 @@ from .stages import stages_of
 from .strips import Strip
 from .tolerance.ties import chosen_tables, shorter_blurs, tie_options
 from .tolerance.uncertainty import largest_drift
-from .tolerance.variants import Variant, diffused_int16, variants_for
+from .tolerance.variants import Variant, other_diffusions, variants_for
 
 Limits = tuple[Array, Array]
 # In rows no wider than this, the worst case of diffused weights widens limits by under half a level.
@@ -82,10 +82,10 @@ def _loosest_variants(
     sample: ResizeSample, allowed: tuple[Arithmetic, ...], taps: Sequence[Taps]
 ) -> Iterator[Variant]:
     for variant in variants_for(sample, allowed):
-        diffused = list(diffused_int16(variant, taps, NARROW_ROW))
-        yield from diffused
-        if not diffused or any(each.diffusion and each.diffusion.precision for each in diffused[-1:]):
-            yield variant  # otherwise the last of those allows all that it does
+        others = list(other_diffusions(variant, taps, NARROW_ROW))
+        yield from others
+        if not any(each.diffusion and not each.diffusion.precision for each in others):
+            yield variant  # otherwise the worst case of diffusing allows all that it does
 
 
 def _intervals(sample: ResizeSample, allowed: tuple[Arithmetic, ...]) -> Iterator[Limits]:

@@ -158,6 +158,8 @@ def _bias_limit(strips: Strips, variant: Variant, errors: _Errors, sign: int) ->
         gain_error += len(widths) * INT16_STEP
     simulated += gain_error * abs(float(errors.exact.mean()))
     simulated += product_error(strips.taps, strips.sample.layout.spatial_names, arithmetic)
+    for stage in stages_of(strips.sample.spec):  # once on the way in, and once on the way out
+        simulated += 2 * float(np.mean(stage.errors(strips.sample, arithmetic, errors.exact)))
     count = min(len(errors.exact), strips.sample.source.size)
     chance = STANDARD_ERRORS * float(errors.measured.std()) / sqrt(count)
     return arithmetic.bias + max(BIAS_ALLOWANCE, simulated + SIMULATION_ALLOWANCE) + chance

@@ -1,7 +1,6 @@
 """Where a NaN or an infinity in the input must show in the output, and how far it may spread."""
 
 from collections.abc import Iterable
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -32,11 +31,16 @@ def holds_nonfinite(sample: ResizeSample) -> bool:
     """Whether the source has a NaN or an infinity, or a value that a stage turns into one."""
     if sample.source.dtype.kind != "f":
         return False
-    return not np.isfinite(sample.source).all() or (not sample.spec.is_plain and np.any(_overflowing(sample)))
+    if not np.isfinite(sample.source).all():
+        return True
+    return not sample.spec.is_plain and bool(_overflowing(sample).any())
 
 
 def _overflowing(sample: ResizeSample) -> Flags:
-    return reduce(np.logical_or, (stage.overflowing(sample) for stage in stages_of(sample.spec)), np.False_)
+    flags: Flags = np.zeros((), bool)
+    for stage in stages_of(sample.spec):
+        flags = flags | stage.overflowing(sample)
+    return flags
 
 
 def with_finite_source(sample: ResizeSample) -> ResizeSample:

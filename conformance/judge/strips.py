@@ -148,7 +148,11 @@ class Strip:
 
     def spread(self, errors: Array) -> Floats:
         """Return the most that these errors in the source can change each output."""
-        return self.carried(self.prepare(errors), [magnitudes(taps) for taps in self.taps])
+        return self.summed(self.prepare(errors))
+
+    def summed(self, errors: Array) -> Floats:
+        """Return the most that these errors in what the kernel reads can change each output."""
+        return self.carried(errors, [magnitudes(taps) for taps in self.taps])
 
     def undefined(self, output: Array) -> Flags:
         """Flag the values of an output that mean nothing, such as colour where alpha is 0."""
@@ -187,7 +191,8 @@ class Strips:
         self.taps = taps
         pieces = max(sample.output.size // STRIP_OUTPUTS, sample.source.size // STRIP_INPUTS)
         self._height = -(-sample.maps[0].target // max(pieces, 1))
-        self._whole = (Strip(sample, taps),) if pieces < 2 else None
+        self.is_large = pieces > 1
+        self._whole = None if self.is_large else (Strip(sample, taps),)
 
     def __iter__(self) -> Iterator[Strip]:
         if self._whole:

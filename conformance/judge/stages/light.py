@@ -1,6 +1,6 @@
 """Linear light. The tables' bound holds in light, and is carried through the curve to the output's levels."""
 
-from math import inf, log
+from math import inf
 
 import numpy as np
 
@@ -54,8 +54,9 @@ class Light(Stage):
         flags: Flags = sample.source > from_light(float(largest) / (HEADROOM * white), white)
         return flags
 
-    def relative_error(self, sample: ResizeSample, arithmetic: Arithmetic) -> float:
-        return _curve_error(sample, arithmetic)
+    def errors(self, sample: ResizeSample, arithmetic: Arithmetic, staged: Array | float) -> Floats:
+        light = np.abs(staged)
+        return light * _curve_error(light / sample.white, working_eps(arithmetic))
 
     def compared(self, sample: ResizeSample, source: Array, values: Compared, spread: Spread) -> Compared:
         expected = self.unstaged(sample, values.expected)
@@ -66,7 +67,7 @@ class Light(Stage):
     def limits(
         self, sample: ResizeSample, variant: Variant, source: Array, staged: Limits, spread: Spread
     ) -> Limits:
-        white, share = sample.white, _curve_error(sample, variant.arithmetic)
+        white, eps = sample.white, working_eps(variant.arithmetic)
         low, high = staged[0] - variant.light_rounding, staged[1] + variant.light_rounding
         where = alpha_index(sample.layout) if sample.spec.has_alpha else None
         if where:
@@ -77,7 +78,7 @@ class Light(Stage):
             low, high = colour_limits(low, high, divisor / white, most / white, is_seen)
             # The quotient may be held as light too, and cut short.
             low, high = low - 2 * variant.light_rounding, high + variant.light_rounding
-        low, high = _encoded(low, white, -share, -KNEE_GAP), _encoded(high, white, share, KNEE_GAP)
+        low, high = _encoded(low, white, eps, -1), _encoded(high, white, eps, 1)
         if where:
             low[where], high[where] = least, most
         if not sample.dtype_range.eps and variant.arithmetic.rounding != "nearest":
@@ -103,18 +104,18 @@ def _decoded(values: Array, white: float) -> Floats:
     return to_light(values, white) * white
 
 
-def _curve_error(sample: ResizeSample, arithmetic: Arithmetic) -> float:
-    """Return the relative error of decoding or encoding. A power magnifies that of its exponent."""
-    brightest = float(sample.source.max()) / sample.white if sample.source.dtype.kind == "f" else 1.0
-    return (CURVE_EPSILONS + 2 * log(max(brightest, 1.0))) * working_eps(arithmetic)
+def _curve_error(shares: Floats, eps: float) -> Floats:
+    """Return the curve's relative error at these shares of white. A power magnifies that of its exponent."""
+    errors: Floats = (CURVE_EPSILONS + np.log(np.maximum(shares, 1.0))) * eps
+    return errors
 
 
-def _encoded(light: Floats, white: float, share: float, gap: float) -> Floats:
-    """Encode light, and move it as far as the curve's own errors can, in the direction of their signs."""
+def _encoded(light: Floats, white: float, eps: float, sign: int) -> Floats:
+    """Encode light, and move it one way as far as the curve's own errors can."""
     shares = light / white
     values = from_light(shares, white)
     # The power is larger than the result by the offset that is taken from it.
-    power = np.abs(values) + np.where(shares > LIGHT_KNEE, OFFSET * white, 0.0)
+    power = np.abs(values) + (shares > LIGHT_KNEE) * (OFFSET * white)
+    errors = power * _curve_error(shares, eps) + (np.abs(shares - LIGHT_KNEE) < KNEE_GAP) * (KNEE_GAP * white)
     with np.errstate(invalid="ignore"):
-        moved = values + share * power + np.where(np.abs(shares - LIGHT_KNEE) < KNEE_GAP, gap * white, 0.0)
-    return np.where(np.isinf(values), values, moved)
+        return np.where(np.isinf(values), values, values + sign * errors)

@@ -57,8 +57,8 @@ class Stage(ABC):
 
     # Its bound.
 
-    def relative_error(self, sample: ResizeSample, arithmetic: Arithmetic) -> float:
-        """Return the error in each staged source value, as a share of it."""
+    def errors(self, sample: ResizeSample, arithmetic: Arithmetic, staged: Array | float) -> Floats | float:
+        """Return the error of computing each of these staged values."""
         return 0.0
 
     def clear_constants(self, sample: ResizeSample, image: Floats, rows: slice | None) -> None:

@@ -290,7 +290,7 @@ def _cutoff_errors(magnitude: Floats, centres: Floats, spec: Spec, axis_map: Axi
     unnormalised = kernel_values(spec, np.take_along_axis(distances, largest, axis=1) / stretch)
     last = max(float(kernel_values(spec, radius * (1 - RADIUS_MARGIN))), 1e-300)
     at_cutoff = np.take_along_axis(magnitude, largest, axis=1) * last / np.maximum(unnormalised, last)
-    return _dropping_errors(magnitude, is_doubtful * np.maximum(at_cutoff, magnitude))
+    return _dropping_errors(magnitude, np.where(is_doubtful, np.maximum(at_cutoff, magnitude), 0.0))
 
 
 def _trimming_errors(magnitude: Floats, spec: Spec, axis_map: AxisMap, arithmetic: Arithmetic) -> Floats:
@@ -318,7 +318,7 @@ def product_error(taps: Sequence[Taps], names: str, arithmetic: Arithmetic) -> f
         return 0.0
     order = sorted(names, key="WHD".index)
     last = {"width-first": order[-1:], "height-first": order[:1]}.get(arithmetic.intermediate, order)
-    width = max(each.weights.shape[1] for name, each in zip(names, taps, strict=True) if name in last)
+    width: int = max(each.weights.shape[1] for name, each in zip(names, taps, strict=True) if name in last)
     return (width + 2) * 2.0 ** -(arithmetic.product_bits + 1)
 
 

@@ -25,6 +25,8 @@ INT16_SCALES = (14, 15, 16)
 NARROW_ROW = 8
 # Light that is held in integers has this many bits, unless the arithmetic says otherwise. Bytes are too few.
 LIGHT_BITS = 16
+# An error in light, as a share of it, is at most this many times its share of the encoded value.
+FLATTEST_CURVE = 2.4
 
 
 class Intermediate(NamedTuple):
@@ -99,43 +101,45 @@ def _variants(allowed: tuple[Arithmetic, ...], *fields: Any) -> tuple[Variant, .
     changed = tuple(position for position, is_changed in enumerate(route.changed) if is_changed)
     for arithmetic in allowed:
         orders = [(), *_orders(arithmetic, route.names, changed)]
-        ways = product(orders, _diffusions(arithmetic, route.names))
-        found += [_variant(arithmetic, route, order, way) for order, way in ways]
-    return tuple(sorted(found, key=lambda variant: (_is_a_fallback(variant), len(variant.order))))
+        found += [_variant(arithmetic, route, order) for order in orders]
+    return tuple(sorted(found, key=lambda variant: len(variant.order)))
 
 
-def _variant(arithmetic: Arithmetic, route: _Route, order: tuple[int, ...], way: Diffusion | None) -> Variant:
+def _variant(arithmetic: Arithmetic, route: _Route, order: tuple[int, ...]) -> Variant:
     names, is_float = route.names, bool(route.dtype_range.eps)
     name = "-".join([*(AXIS_WORDS[names[p]] for p in order[:-1]), "first"]) if order else NO_INTERMEDIATE
     held, rounding = (
         _intermediate(arithmetic, route),
         _last_rounding(route.dtype_range) + arithmetic.extra_error,
     )
+    way = None
+    if arithmetic.diffuses_fixed_weights:
+        way = Diffusion(
+            tuple(on_axis(arithmetic, each).weight_bits for each in names), arithmetic, folded=True
+        )
     counts = {"none": (), "once": map(bool, route.prefiltered), "per-axis": route.prefiltered}
     held_before = sum(counts[arithmetic.prefilter_intermediate])
     # The last pass may be held as the others are, and so be rounded twice.
     last_held = 0.0 if held.step == 1 else held.step / 2 if held.rounding == "nearest" else held.step
+    relative = sum(least_relative_error(on_axis(arithmetic, each)) for each in names)
     if route.white:
+        relative /= FLATTEST_CURVE
         holds_light = arithmetic.intermediate != "none" and not is_float
         floor = rounding if arithmetic.rounding == "nearest" or is_float else 0.0
         held_before += route.light_steps * holds_light
         light_rounding = (last_held or 0.5) * holds_light
-        return Variant(name, arithmetic, order, rounding, floor, 0.0, held, way, held_before, light_rounding)
+        return Variant(
+            name, arithmetic, order, rounding, floor, relative, held, way, held_before, light_rounding
+        )
     rounding += last_held
     # Each later pass has Σ|W| of at least 1.
     floor = rounding if is_float else rounding + held.step / 2 * (held_before + len(order[1:]))
-    relative = sum(least_relative_error(on_axis(arithmetic, each)) for each in names)
     return Variant(name, arithmetic, order, rounding, floor, relative, held, way, held_before)
 
 
 def direction_of(rounding: Rounding, values: Floats) -> Floats | float:
     """Return the sign of a rounding's mean error."""
     return -np.sign(values) if rounding == "toward-zero" else {"up": 1, "down": -1, "nearest": 0}[rounding]
-
-
-def _is_a_fallback(variant: Variant) -> bool:
-    """Whether it is more exact than weights that are declared to be diffused, and so is not likely."""
-    return variant.arithmetic.diffuses_fixed_weights and not variant.diffusion
 
 
 def _intermediate(arithmetic: Arithmetic, route: _Route) -> Intermediate:
@@ -153,29 +157,31 @@ def _intermediate(arithmetic: Arithmetic, route: _Route) -> Intermediate:
     return Intermediate(step, limits[arithmetic.intermediate_clamp], rounding)
 
 
-def _diffusions(arithmetic: Arithmetic, names: str) -> list[Diffusion | None]:
-    if not arithmetic.diffuses_fixed_weights:
-        return [None]
-    bits = tuple(on_axis(arithmetic, name).weight_bits for name in names)
-    return [Diffusion(bits, arithmetic, folded=True), Diffusion(bits, arithmetic), None]
+def other_diffusions(variant: Variant, taps: Sequence[Taps], narrow: int = NARROW_ROW) -> Iterator[Variant]:
+    """Yield the variant with each other way of diffusing errors that its arithmetic allows.
 
-
-def diffused_int16(variant: Variant, taps: Sequence[Taps], narrow: int = NARROW_ROW) -> Iterator[Variant]:
-    """Yield the variant with each way of diffusing int16 weights, if its arithmetic allows that.
-
-    No declaration says which way it is. Rows that are `narrow` get one bound for all of them.
+    No declaration says how int16 weights are diffused. If their rows are `narrow`, one bound covers all ways.
     """
-    if not variant.arithmetic.diffuses_int16_weights:
-        return
-    width = max(each.weights.shape[1] for each in taps)
-    folds = (True, False) if any(each.outside in REFLECTING for each in taps) else (False,)
-    for scale in INT16_SCALES:
-        bits = (scale,) * len(taps)
-        if width <= narrow << (scale - INT16_SCALES[0]):
-            yield variant._replace(diffusion=Diffusion(bits, None))
-            return
-        for offset, folded in product((0.5, 0.0), folds):
-            yield variant._replace(diffusion=Diffusion(bits, Arithmetic(), offset, folded))
+    reflects = any(each.outside in REFLECTING for each in taps)
+    if variant.diffusion:
+        if reflects:
+            yield variant._replace(diffusion=variant.diffusion._replace(folded=False))
+        yield variant._replace(diffusion=None)  # being more exact passes
+    elif variant.arithmetic.diffuses_int16_weights:
+        width = max(each.weights.shape[1] for each in taps)
+        for scale in INT16_SCALES:
+            bits = (scale,) * len(taps)
+            if width <= narrow << (scale - INT16_SCALES[0]):
+                yield variant._replace(diffusion=Diffusion(bits, None))
+                return
+            for offset, folded in product((0.5, 0.0), (True, False) if reflects else (False,)):
+                yield variant._replace(diffusion=Diffusion(bits, Arithmetic(), offset, folded))
+
+
+def diffusion_reach(variant: Variant, taps: Sequence[Taps]) -> float:
+    """Return how far another way of diffusing could move a result, as a share of the source's range."""
+    bits = variant.diffusion.bits if variant.diffusion else INT16_SCALES[:1] * len(taps)
+    return sum(each.weights.shape[1] * 2.0**-own for each, own in zip(taps, bits, strict=True))
 
 
 def _last_rounding(dtype_range: Range) -> float:
