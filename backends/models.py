@@ -110,8 +110,9 @@ def _supports_keys(model: Description, layout: str) -> dict[str, Any]:
     keys: dict[str, Any] = {
         "dtypes": model.dtype,
         "fixed_out_dtype": model.out_dtype if model.out_dtype != model.dtype else None,
-        "fixed_input": [model.fixed[axis] or 0 for axis in spatial] * any(model.fixed[a] for a in spatial),
     }
+    if any(fixed_input := [model.fixed[axis] or 0 for axis in spatial]):
+        keys["fixed_input"] = fixed_input
     if len(nodes) == 1 and nodes[0].fit:
         if len(nodes[0].axes) != len(spatial):
             raise InputError("it keeps the aspect ratio over all its axes, batch and channels among them.")
@@ -120,7 +121,7 @@ def _supports_keys(model: Description, layout: str) -> dict[str, Any]:
         keys["scale"] = keys.get("scale") or model.target.is_scale
     else:
         # Constant sizes fix the batch and the channels too.
-        lengths = dict(zip(layout, zip(*outputs, strict=True), strict=True))  # type: ignore[arg-type]
+        lengths = dict(zip(layout, zip(*outputs, strict=True), strict=True))
         fixed |= {letter: each[0] for letter, each in lengths.items() if letter in "NC" and len({*each}) == 1}
         keys |= _own_target(model.probes, spatial)
     return keys | {"fixed_batch": fixed.get("N"), "channels": fixed.get("C")}
@@ -158,7 +159,8 @@ def _axes_in_node(probe: Probe, node: Node, axes: Sequence[int]) -> list[int]:
     """Find these axes of the input in a node's, by their lengths, since the graph may transpose it."""
     if node.shape == probe.shape:
         return list(axes)
-    free, found = dict(enumerate(node.shape)), []
+    free = dict(enumerate(node.shape))
+    found: list[int] = []
     for axis in reversed(axes):
         place = next((place for place in reversed(free) if free[place] == probe.shape[axis]), None)
         if place is None:

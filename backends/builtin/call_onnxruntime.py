@@ -146,7 +146,7 @@ def run_model(
 def run_node(array: Any, size: Any, node: dict[str, Any], **_: Any) -> Any:
     """One node of a network, alone, with its own opset, attributes and constants."""
     attributes, has_roi = dict(node["attributes"]), node["operator"] == "Resize" and node["opset"] >= 11
-    names = ("roi", "scales", "sizes") if has_roi else ("scales",)
+    names: tuple[str, ...] = ("roi", "scales", "sizes") if has_roi else ("scales",)
     if node["opset"] < 9:
         attributes["scales"], names = list(node["scales"]), ()
     constants = [

@@ -40,8 +40,8 @@ def _description(path: str, layout: str) -> dict[str, Any]:
     stated = declared(image.type)
     fixed = stated.shape if stated.shape is not None else (None,) * len(layout)
     if len(fixed) != len(layout):
-        shape = [length or "?" for length in fixed]
-        raise ValueError(f"its input has shape {shape}, which is not {layout}. Pass --layout.")
+        text = "x".join(str(length or "?") for length in fixed)
+        raise ValueError(f"its input has shape {text}, which is not {layout}. Pass --layout.")
     given, target = {}, None
     for other in others:
         kind = declared(other.type)

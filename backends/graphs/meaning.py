@@ -9,7 +9,6 @@ from msgspec import Struct
 
 from ...reference import InputError, Rule, Spec, parse_layout
 from ...reference.errors import unknown
-from ...reference.spec import CROP
 
 Fit = Literal["not-larger", "not-smaller"]
 KERNELS: dict[str, Any] = {"nearest": "nearest", "linear": "linear", "bilinear": "linear", "cubic": "cubic"}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import mmap
 import os
+from math import prod
 from typing import Any
 
 import onnx
@@ -11,6 +12,8 @@ from onnx.external_data_helper import load_external_data_for_tensor, uses_extern
 
 # Sizes, scales and whatever they are computed from are far smaller than this.
 SMALL_BYTES = 4096
+# So many values fit in that, however they are stored.
+MOST_SMALL_VALUES = 256
 # The wire types of protocol buffers.
 VARINT, DELIMITED = 0, 2
 FIXED_BYTES = {1: 8, 5: 4}
@@ -32,10 +35,7 @@ def load_without_weights(path: str) -> Any:
 
 def values_of(tensor: Any, model_path: str) -> Any:
     """Return a small tensor's values, which may lie in another file, or None for a large tensor."""
-    count = 1
-    for length in tensor.dims:
-        count *= length
-    if count * 8 > SMALL_BYTES // 2 or tensor.data_type == onnx.TensorProto.STRING:
+    if prod(tensor.dims) > MOST_SMALL_VALUES or tensor.data_type == onnx.TensorProto.STRING:
         return None
     if uses_external_data(tensor):
         stored, tensor = tensor, onnx.TensorProto()

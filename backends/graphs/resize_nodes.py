@@ -57,7 +57,7 @@ def _survey(path: str, shapes: dict[str, list[int]], sweep: list[list[int]]) -> 
     model = load_without_weights(path)
     inputs = inputs_of(model)
     _check_names(inputs, shapes)
-    trials = []
+    trials: list[tuple[dict[str, Tensor], Trace]] = []
     for lengths in sweep:
         given = {each.name: _shaped(each, shapes, lengths) for each in inputs}
         if all(given != other for other, _ in trials):

@@ -7,6 +7,7 @@ Here each node is inferred in turn, and one whose inputs are all small and known
 from __future__ import annotations
 
 from collections import ChainMap
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,6 +39,11 @@ class Tensor(NamedTuple):
     @property
     def is_static(self) -> bool:
         return self.shape is not None and None not in self.shape
+
+    @property
+    def lengths(self) -> tuple[int, ...]:
+        """The lengths that are known."""
+        return tuple(length for length in self.shape or () if length is not None)
 
     @property
     def dtype(self) -> str:
@@ -224,10 +230,10 @@ def _computed(visit: Visit, inferred: list[Tensor]) -> list[Tensor] | None:
     node = visit.node
     inputs = {name: each for name, each in zip(node.input, visit.inputs) if each}
     if node.op_type in ("Shape", "Size") and all(each.is_static for each in inputs.values()):
-        values = {name: np.broadcast_to(np.float32(0), each.shape or ()) for name, each in inputs.items()}
+        values = {name: np.broadcast_to(np.float32(0), each.lengths) for name, each in inputs.items()}
     else:
         values = {name: each.values for name, each in inputs.items()}
-    is_large = any(each.is_static and np.prod(each.shape, dtype=float) > SMALL_BYTES for each in inferred)
+    is_large = any(each.is_static and prod(each.lengths) > SMALL_BYTES for each in inferred)
     if not inferred or is_large or node.op_type in RANDOM or any(each is None for each in values.values()):
         return None
     from onnx.reference import ReferenceEvaluator  # it is slow to import, and a small model may not need it

@@ -171,5 +171,7 @@ class _Auditor:
 
 def _case_of(node: Node, job: Job) -> Case:
     lengths = dict(zip(job.layout, node.shape, strict=True))
-    planes = {"channels": lengths.get("C") or 1, "batch": lengths.get("N") or 1}
-    return Case("node", node.dtype, job.layout, job.source, job.size, job.scale, repeat=False, **planes)  # type: ignore[arg-type]
+    channels, batch = lengths.get("C") or 1, lengths.get("N") or 1
+    return Case(
+        "node", node.dtype, job.layout, job.source, job.size, job.scale, channels, batch, repeat=False
+    )

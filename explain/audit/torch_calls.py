@@ -83,11 +83,11 @@ def _same_call(node: Profile, case: Case) -> tuple[Profile, Case] | None:
 
 
 def _call_text(profile: Profile, case: Case) -> str:
-    arguments = {"scale_factor": case.scale} if case.scale else {"size": case.size}
+    arguments: dict[str, object] = {"scale_factor": case.scale} if case.scale else {"size": case.size}
     arguments |= profile.args
     if arguments["mode"] == LINEAR_BY_RANK[2]:
-        arguments["mode"] = LINEAR_BY_RANK[len(case.size)]  # type: ignore[assignment]
-    return catalog.filled_call("torch.nn.functional.interpolate(x, {args})", dict(arguments))
+        arguments["mode"] = LINEAR_BY_RANK[len(case.size)]
+    return catalog.filled_call("torch.nn.functional.interpolate(x, {args})", arguments)
 
 
 def _whole_lines(differs: Array, layout: str) -> dict[str, list[int]]:

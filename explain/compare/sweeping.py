@@ -13,6 +13,7 @@ from ...conformance.cases.randomness import random_words
 from ...conformance.known.inherited import entries_of
 from ...conformance.plan.peers import Peer
 from ...conformance.run.evidence import relaid
+from ...reference import Spec
 from ..probe.prober import Prober
 from .judged_calls import Defect, JudgedCall, allowed_gap, judged_calls, levels_apart
 from .regimes import LONGEST_SWEPT, Regime
@@ -49,9 +50,9 @@ def swept(
         peers = [Peer(side.profile.name, side.backend, side.profile) for side in sides]
         rows = [(case, *(peer.case_for(case, peer.backend) for peer in peers)) for case in cases]
         if taken := [(case, a, b) for case, a, b in rows if a and b]:
-            cases, *forms = zip(*taken, strict=True)  # type: ignore[assignment]
-            first, second = (_calls(side, cases, own, ours) for side, own in zip(sides, forms, strict=True))
-            return _compared(first, second, ours)
+            first = _calls(ours, [(case, form) for case, form, _ in taken], spec)
+            second = _calls(theirs, [(case, form) for case, _, form in taken], spec)
+            return _compared(first, second, spec)
     return None, ()
 
 
@@ -62,11 +63,10 @@ def _axes(regime: Regime, count: int, shortest: int) -> list[Axis]:
     return [axes[index] for index in random_words(0, len(axes)).argsort()[:count]]
 
 
-def _calls(side: Prober, cases: Sequence[Case], forms: Sequence[Case], ours: Prober) -> list[JudgedCall]:
+def _calls(side: Prober, pairs: Sequence[tuple[Case, Case]], spec: Spec) -> list[JudgedCall]:
     """Make each case's call in the form that the side takes, and return its output in HWC."""
-    pairs = list(zip(cases, forms, strict=True))
-    inputs = [relaid(make_image(case, ours.profile.spec, case.source), case, form) for case, form in pairs]
-    calls = judged_calls(side.executor, side.backend, side.profile, forms, inputs)
+    inputs = [relaid(make_image(case, spec, case.source), case, form) for case, form in pairs]
+    calls = judged_calls(side.executor, side.backend, side.profile, [form for _, form in pairs], inputs)
     return [
         call if call.output is None else call._replace(output=relaid(call.output, form, case))
         for call, (case, form) in zip(calls, pairs, strict=True)
@@ -74,9 +74,8 @@ def _calls(side: Prober, cases: Sequence[Case], forms: Sequence[Case], ours: Pro
 
 
 def _compared(
-    first: Sequence[JudgedCall], second: Sequence[JudgedCall], ours: Prober
+    first: Sequence[JudgedCall], second: Sequence[JudgedCall], spec: Spec
 ) -> tuple[Sweep, tuple[Defect, ...]]:
-    spec = ours.profile.spec
     differing = [
         (a, b)
         for a, b in zip(first, second, strict=True)

@@ -93,7 +93,8 @@ def _lines(spec: Spec, match: Match) -> Iterator[str]:
     for defect in match.defects:
         yield f"  Known defect of {defect.library}, {defect.name}: {defect.reason}"
     if match.largest_difference is not None:
-        yield f"  On pictures at a few sizes they are up to {match.largest_difference:.3g} of 255 apart, in {match.dtype}."
+        gap = f"{match.largest_difference:.3g} of 255"
+        yield f"  On pictures at a few sizes they are up to {gap} apart, in {match.dtype}."
     elif match.failure:
         name, finding = match.failure
         yield f"  Not measured: {name} failed: {last_line(finding)}"

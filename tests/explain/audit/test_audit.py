@@ -76,12 +76,13 @@ def test_open_lengths_are_swept(exported):
 
 
 def test_subgraphs_and_functions_are_searched(tmp_path):
-    graph = """net (float[1, 2, 4, 6] x, bool c, int64 n) => (float[?, ?, ?, ?] y) <float[4] s = {1, 1, 2, 2}> {
+    graph = """net (float[1, 2, 4, 6] x, bool c, int64 n) => (float[?, ?, ?, ?] y) <float[4] s = {1, 1, 2, 2}>
+    {
         a = my.Grow <how = "cubic"> (x, s)
         b = If (c) <then_branch = yes () => (float[?, ?, ?, ?] t) { t = Resize (a, , s) },
                     else_branch = no () => (float[?, ?, ?, ?] e) { e = my.Grow (a, s) }>
-        y = Loop (n, c, b) <body = body (int64 i, bool go, float[?, ?, ?, ?] v) => (bool on, float[?, ?, ?, ?] w)
-            { on = Identity (go) w = Resize <mode = "linear"> (v, , s) }> }"""
+        y = Loop (n, c, b) <body = body (int64 i, bool go, float[?, ?, ?, ?] v)
+            => (bool on, float[?, ?, ?, ?] w) { on = Identity (go) w = Resize <mode = "linear"> (v, , s) }> }"""
     function = """<domain: "my", opset_import: ["": 19]> Grow <how: string = "linear"> (x, s) => (y)
         { y = Resize <mode: string = @how> (x, , s) }"""
     (nodes,) = nodes_in(save(tmp_path / "m.onnx", graph, functions=function))
