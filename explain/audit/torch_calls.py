@@ -1,5 +1,7 @@
 """The call of torch that means what a node does at its shapes, and whether it gives the same values."""
 
+from itertools import product
+
 import numpy as np
 from msgspec.structs import replace
 
@@ -60,7 +62,7 @@ def compared_with_torch(
 
 
 def _same_call(node: Profile, case: Case) -> tuple[Profile, Case] | None:
-    """Find a profile under which the node's exact result is right. At a tie either neighbour is."""
+    """Find a profile under which the node's exact result is right, or else one that differs only at ties."""
     plane = replace(case, dtype="float64", layout=PLANES[len(case.size)], batch=1, channels=1)
     if node.spec.crops:
         return None
@@ -72,13 +74,14 @@ def _same_call(node: Profile, case: Case) -> tuple[Profile, Case] | None:
     profiles.sort(key=lambda each: each.spec.canonical(scaled=False, keeps_an_axis=False) != wanted)
     # Where the size was rounded to nearest, torch would take another from the factor.
     scales = (case.scale, None) if node.spec.size_rounding == "floor" else (None,)
-    for profile in profiles:
-        for scale in dict.fromkeys(scales):
-            asked = replace(plane, scale=scale)
-            if not replace(asked, dtype="float32").table_in(profile.supports):
-                continue
-            if not operator_of(asked).judge(profile, DERIVED.policy, Sample(asked, source, exact)).finding:
-                return profile, replace(case, scale=scale)
+    strict = [(each, replace(each, spec=each.spec.changed(strict_ties=True))) for each in profiles]
+    lenient = [(each, each) for each in profiles if each.spec.coords == node.spec.coords]
+    for (profile, judged), scale in product([*strict, *lenient], dict.fromkeys(scales)):
+        asked = replace(plane, scale=scale)
+        if not replace(asked, dtype="float32").table_in(profile.supports):
+            continue
+        if not operator_of(asked).judge(judged, DERIVED.policy, Sample(asked, source, exact)).finding:
+            return profile, replace(case, scale=scale)
     return None
 
 

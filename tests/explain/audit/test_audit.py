@@ -100,6 +100,7 @@ FORMS = [
     (9, 'Upsample <mode = "linear"> (x, s)', "float[4] s = {1, 1, 2, 1.5}", (1, 2, 18, 21), None),
     (10, "Resize (x, s)", "float[4] s = {1, 1, 0.8, 0.8}", (1, 2, 7, 11), None),
     (10, "Resize (x, s)", "float[4] s = {1, 1, 0.6, 2.5}", (1, 2, 5, 35), None),
+    (13, "Resize (x, , , t)", "int64[4] t = {1, 2, 9, 7}", (1, 2, 9, 7), "nearest"),
     (
         11,
         'Resize <mode = "linear"> (x, e, e, t)',
