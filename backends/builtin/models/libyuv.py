@@ -104,7 +104,10 @@ def divided_by_reciprocal(claim: Any) -> Iterator[Any]:
         down = Taps(down.source, down.first, 1.0 * heights[:, None], "clamp")
     columns = _along(claim, claim.source, HEIGHT, down)
     sums = _along(claim, columns % ONE if claim.source.itemsize == 1 else columns, WIDTH, across)
-    yield claim.equal_to(sums * (ONE // np.outer(heights, widths)) // ONE)
+    exact = sums * (ONE // np.outer(heights, widths)) // ONE
+    # At 3/8, the vector code first averages the two rows of a short cell, which may add a level.
+    is_averaged = is_three_eighths and claim.source.itemsize == 1
+    yield claim.equal_to(exact + is_averaged * (heights == 2)[:, None] / 2, slack=0.6)
 
 
 def left_half_repeated(claim: Any) -> Iterator[Any]:
