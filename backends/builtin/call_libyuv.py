@@ -69,7 +69,7 @@ def pictures_in(array: Any, layout: str, scaler: str) -> list[list[Any]]:
         raise ValueError(f"{scaler} takes planes")
     if scaler == "I420Scale":
         u, v = planes
-        return [[luma_for(*u.shape, u.dtype), u, v]]
+        return [[luma_for(u.shape, u.dtype), u, v]]
     return [[plane] for plane in planes]
 
 

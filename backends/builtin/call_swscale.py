@@ -105,7 +105,7 @@ def resize(
     pictures = [[[plane] for plane in frame] for frame in (source, target)]
     if chroma:
         sides = (planes.shape[1:], source), (size, target)
-        pictures = [[[luma_for(*lengths, array.dtype), *frame]] for lengths, frame in sides]
+        pictures = [[[luma_for(lengths, array.dtype), *frame]] for lengths, frame in sides]
     arguments = list(zip(*(map(pointers_and_strides, each) for each in pictures)))
 
     def call(keep_alive: Any = pictures) -> None:

@@ -158,7 +158,7 @@ def resize(
     graph = Graph(*formats, graph_parameters(mode, filter_params, cpu))
     pictures = [[[plane] for plane in frame] for frame in (source, target)]
     if chroma:
-        pictures = [[[luma_for(*u.shape, u.dtype), u, v]] for u, v in (source, target)]
+        pictures = [[[luma_for(u.shape, u.dtype), u, v]] for u, v in (source, target)]
     buffers = list(zip(*(map(image_buffer, each) for each in pictures)))
 
     def call(keep_alive: Any = pictures) -> None:

@@ -45,8 +45,8 @@ def as_frame(planes: Any) -> Any:
     return frame
 
 
-def luma_for(height: int, width: int, dtype: Any) -> Any:
+def luma_for(size: Any, dtype: Any) -> Any:
     """Return the black luma plane of a 4:2:0 picture whose chroma planes have this size."""
-    (luma,) = new_frame(1, 2 * height, 2 * width, dtype)
+    (luma,) = new_frame(1, 2 * size[0], 2 * size[1], dtype)
     luma[...] = 0
     return luma

@@ -27,7 +27,9 @@ def has_avx2():
 
 def passing_run(*names, **options):
     results = resizecheck.run(*names, jobs=1, **options)
-    assert [(each.profile, each.id, each.finding.message) for each in results.failures if not each.known] == []
+    assert [
+        (each.profile, each.id, each.finding.message) for each in results.failures if not each.known
+    ] == []
     assert all(each.counts.ran for each in results.profiles)
     return results
 

@@ -49,7 +49,7 @@ def weights_sum_to_127(claim: Any) -> Iterator[Any]:
     (in_h, out_h), (in_w, out_w) = _axes(claim)
     down = _two_taps(in_h, _filter_positions(in_h, out_h), 8, 256)
     across = _two_taps(in_w, _filter_positions(in_w, out_w), 7, 127)
-    passes = [(HEIGHT, down, _rounded), (WIDTH, across, np.floor)]
+    passes: list[tuple[int, Taps, Any]] = [(HEIGHT, down, _rounded), (WIDTH, across, np.floor)]
     values = claim.source
     for position, taps, store in passes[::-1] if out_h > in_h else passes:
         values = store(_along(claim, values, position, taps))
