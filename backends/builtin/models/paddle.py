@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from math import floor
 from typing import Any
 
-import numpy as np
-
 
 def channels_first(claim: Any) -> Iterator[Any]:
     """The first two axes are kept, and the others are resized."""
@@ -29,8 +27,3 @@ def width_and_channels_scaled(claim: Any) -> Iterator[Any]:
 def zeros(claim: Any) -> Iterator[Any]:
     """Every value is 0."""
     yield claim.equal_to(0)
-
-
-def not_a_number(claim: Any) -> Iterator[Any]:
-    """Every value is NaN."""
-    yield claim.equal_to(np.nan)

@@ -45,8 +45,11 @@ def not_finite(claim: Any) -> Iterator[Any]:
 
 
 def read_as_float64(claim: Any) -> Iterator[Any]:
-    """The input is rounded to float64 first."""
-    yield claim.but(source=claim.source.astype(np.float64).astype(claim.source.dtype))
+    """The input is rounded to float64 first. The result may be clipped to the input's range."""
+    source = claim.source
+    rounded = source.astype(np.float64).astype(source.dtype)
+    yield claim.but(source=rounded)
+    yield claim.but(source=rounded.clip(source.min(), source.max()))
 
 
 def size_as_the_shape(claim: Any) -> Iterator[Any]:

@@ -26,6 +26,11 @@ def input_returned(claim: Claim) -> Iterator[Claim]:
         yield claim.equal_to(claim.source)
 
 
+def not_a_number(claim: Claim) -> Iterator[Claim]:
+    """Every value is NaN."""
+    yield claim.equal_to(np.nan)
+
+
 def not_flat(claim: Claim) -> Iterator[Claim]:
     """A flat image need not stay flat, but every value is within the ordinary bound."""
     yield claim.without_laws()
@@ -67,6 +72,7 @@ _MODELS = (
     right_result,
     other_ties,
     input_returned,
+    not_a_number,
     not_flat,
     overshoot_wraps,
     size_from_float32,
