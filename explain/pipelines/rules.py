@@ -8,6 +8,7 @@ from typing import TypeVar, get_args
 import numpy as np
 from msgspec.structs import replace
 
+from ...conformance.judge.sample import Flags
 from ...conformance.operators.pipeline.frames import Anchor, AnchorRule, Crop, Pad, Window
 from ...conformance.operators.pipeline.geometry import Geometry, Placement
 from ...conformance.operators.pipeline.sizes import (
@@ -21,14 +22,17 @@ from ...conformance.operators.pipeline.sizes import (
 from ...conformance.operators.pipeline.sweep import computed_otherwise
 
 Framing = TypeVar("Framing", Crop, Pad)
-# The share of the sizes on which a rule's exact formula must be right, before other formulas are tried.
-MOSTLY = 0.5
+# A rule's exact formula may miss so many more sizes than the best rule's, and another formula mend that.
+FORMULA_MISSES = 3
+MOST_RULES, MOST_CAPPED = 40, 8
 # A measured factor is right to within this share of itself.
 FACTOR_ERROR = 1e-3
 MOST_SHIFT = 3
 MOST_LIMITS = 80
 # How far past its cap a long side may come, where it follows from a rounded short side.
 CAP_MISS = 4
+
+_ALL = slice(None)
 
 
 class Sizes:
@@ -44,6 +48,8 @@ class Sizes:
             np.isnan(self._factors)[:, None], self._lengths, self._sources * self._factors[:, None]
         )
         self._multiple = 1 if self._by_factor else int(np.gcd.reduce(self._lengths, axis=None))
+        longs = self._lengths.max(axis=1)
+        self._is_below_cap = longs < longs.max() - self._multiple - 2 * CAP_MISS
 
     def rules(self) -> list[SizeRule]:
         """Return every rule that gives all the lengths, the plainest first."""
@@ -51,28 +57,40 @@ class Sizes:
             return [SizeRule("fixed", tuple(self._lengths[0].tolist()))]
         outlines = [each for each in dict.fromkeys(self._outlines()) if self._is_near(each)]
         rounded = [each for outline in outlines for each in self._roundings(outline)]
-        shares = {each: self._share_right(each) for each in rounded}
-        best = sorted((each for each in rounded if shares[each] >= MOSTLY), key=lambda each: -shares[each])
-        exact = [
-            each for rule in best[:MOST_LIMITS] for each in computed_otherwise(rule) if self.is_given_by(each)
-        ]
-        return sorted(exact, key=_oddities)
+        capped = self._best([each for each in rounded if each.cap], self._is_below_cap)
+        best = self._best([*(each for each in rounded if not each.cap), *self._with_caps(capped)])
+        # Other formulas are tried only once the exact one has failed. The sweep gives it that chance.
+        exact = list(filter(self.is_given_by, best))
+        others = (each for rule in best[:MOST_RULES] for each in computed_otherwise(rule))
+        return exact or sorted(filter(self.is_given_by, others), key=_oddities)
 
     def is_given_by(self, rule: SizeRule) -> bool:
-        return self._share_right(rule) == 1
+        return bool(self._is_right(rule).all())
 
-    def _share_right(self, rule: SizeRule) -> float:
+    def _best(self, rules: list[SizeRule], where: Flags | slice = _ALL) -> list[SizeRule]:
+        """Return the rules that are right on about the most of these sizes, the best first."""
+        misses = {rule: int(np.count_nonzero(~self._is_right(rule)[where])) for rule in rules}
+        most = min(min(misses.values(), default=0) + FORMULA_MISSES, len(self._sources) // 2)
+        return sorted((rule for rule in rules if misses[rule] <= most), key=misses.__getitem__)
+
+    def _is_right(self, rule: SizeRule) -> Flags:
         lengths, factors = rule.scaled(self._sources)
         if not self._by_factor:
-            return float((lengths == self._lengths).all(axis=1).mean())
+            return np.asarray((lengths == self._lengths).all(axis=1))
         stretch = np.abs(self._sources * factors[:, None] - self._exact) / self._exact
-        return float(((np.abs(lengths - self._exact) < 1.1) & (stretch < FACTOR_ERROR)).all(axis=1).mean())
+        return np.asarray(((np.abs(lengths - self._exact) < 1.1) & (stretch < FACTOR_ERROR)).all(axis=1))
 
     def _is_near(self, rule: SizeRule) -> bool:
-        lengths = rule.scaled(self._sources).lengths
-        return bool(
-            (np.abs(lengths - self._lengths) <= self._multiple + CAP_MISS * (1 + bool(rule.cap))).all()
-        )
+        allowed = (self._multiple + CAP_MISS) * (2 if rule.cap else 1)
+        return bool((np.abs(rule.scaled(self._sources).lengths - self._lengths) <= allowed).all())
+
+    def _with_caps(self, rules: list[SizeRule]) -> Iterator[SizeRule]:
+        """Yield the first few rules with each cap that the longest length may have come from."""
+        reach = self._multiple + CAP_MISS
+        steps = sorted(range(-reach, self._multiple + 1), key=abs)
+        for rule, step, cap_rule in product(rules[:MOST_CAPPED], steps, get_args(CapRule)):
+            if 0 < rule.cap + step <= LONGEST_SIDE:
+                yield replace(rule, cap=rule.cap + step, cap_rule=cap_rule)
 
     def _outlines(self) -> Iterator[SizeRule]:
         """Yield the kinds of rule, with the targets and caps that the lengths suggest."""
@@ -89,8 +107,7 @@ class Sizes:
             yield from [replace(plain, factor=each)] if 0 < each <= 64 else []
         squares = [(n, n) for side in (short.max(), short.min(), long.max()) for n in self._targets(side)]
         boxes = [(height, width), (least_height, least_width), (height, 0), (0, width)]
-        caps = [int(long.max()) + step for step in sorted(range(-CAP_MISS - 1, 2), key=abs)]
-        caps += range(caps[0] - self._multiple + 1, caps[0] + self._multiple)
+        cap = int(long.max())
         for only, size in product((None, "shrinks", "enlarges"), dict.fromkeys([*squares, *boxes])):
             if max(size) > LONGEST_SIDE:
                 continue
@@ -99,9 +116,10 @@ class Sizes:
             uncapped = replace(plain, kind="cover", size=size, only=only)
             yield uncapped
             # A cap that is the target too is only a longer way to say "fit".
-            may_have_cap = max(size) + CAP_MISS < caps[0] and not self._is_near(uncapped)
-            if may_have_cap and self._is_near(replace(uncapped, cap=caps[0])):
-                yield from (replace(uncapped, cap=cap) for cap in caps if cap > 0)
+            if max(size) + CAP_MISS < cap <= LONGEST_SIDE and not self._is_near(uncapped):
+                yield replace(uncapped, cap=cap)
+        commonest = int(np.bincount(lengths.clip(0, LONGEST_SIDE).ravel()).argmax())
+        yield from (replace(plain, kind="nearer", size=(n, n)) for n in self._targets(commonest))
         for pixels in product(*(self._limits(sign) for sign in (1, -1))):
             yield from [replace(plain, kind="pixels", pixels=pixels, rounding=None)] if any(pixels) else []
 
@@ -135,9 +153,8 @@ class Sizes:
         if rule.multiple > 1 or rule.kind == "pixels":
             roundings.insert(0, None)
         second = list(ROUNDINGS)[:4] if rule.multiple > 1 else ["floor"]
-        cap_rules = get_args(CapRule) if rule.cap else ["scale"]
-        for rounding, multiple_rounding, cap_rule in product(roundings, second, cap_rules):
-            yield replace(rule, rounding=rounding, multiple_rounding=multiple_rounding, cap_rule=cap_rule)
+        for rounding, multiple_rounding in product(roundings, second):
+            yield replace(rule, rounding=rounding, multiple_rounding=multiple_rounding)
 
 
 def _oddities(rule: SizeRule) -> int:

@@ -61,6 +61,8 @@ def aim(rule: SizeRule) -> str:
     elif rule.kind == "pixels":
         limits = [f"{word} {n:,}" for word, n in zip(("at least", "at most"), rule.pixels, strict=True) if n]
         words = f"the image's own size, scaled to {' and '.join(limits)} pixels"
+    elif rule.kind == "nearer":
+        words = f"scaled to cover or to fit into {size(rule.size)}, whichever factor is nearer to 1"
     elif height == width:
         words = f"{'short' if rule.kind == 'cover' else 'long'} side to {height}"
     elif not (height and width):

@@ -74,11 +74,12 @@ class SizeRule(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
     | "fixed"  | to `size`, whatever its shape                                                |
     | "cover"  | until it just covers `size`. With a square, that sets the short side         |
     | "fit"    | until it just fits into `size`. With a square, that sets the long side       |
+    | "nearer" | as for "cover" or for "fit", whichever factor is nearer to 1                 |
     | "factor" | by `factor`                                                                  |
     | "pixels" | only if it has fewer or more than `pixels`; then it is rounded to lie within |
     """
 
-    kind: Literal["fixed", "cover", "fit", "factor", "pixels"]
+    kind: Literal["fixed", "cover", "fit", "nearer", "factor", "pixels"]
     size: tuple[Length, Length] = (0, 0)
     factor: Annotated[float, Meta(gt=0, le=64)] = 1.0
     # The least and the most, where 0 is no limit.
@@ -99,7 +100,7 @@ class SizeRule(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
     maps_by_factor: bool = False
 
     def __post_init__(self) -> None:
-        needed = {"fixed": all, "fit": all, "cover": any}.get(self.kind)
+        needed = {"fixed": all, "fit": all, "nearer": all, "cover": any}.get(self.kind)
         if needed and not needed(self.size):
             raise ValueError(f'the kind "{self.kind}" needs a size')
 
@@ -124,7 +125,11 @@ class SizeRule(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
         if self.kind == "factor":
             return np.full((len(n), 1), self.factor, n.dtype), np.ones((len(n), 1), n.dtype)
         targets = np.array(self.size, n.dtype)
-        axis = (np.argmax if self.kind == "cover" else np.argmin)(targets / n, axis=1)[:, None]
+        factors = targets / n
+        ranks = (
+            np.abs(factors - 1) if self.kind == "nearer" else -factors if self.kind == "cover" else factors
+        )
+        axis = ranks.argmin(axis=1)[:, None]
         return targets[axis], np.take_along_axis(n, axis, 1)
 
     def _follow(self, n: Any, target: Any, side: Any) -> Any:
