@@ -58,7 +58,7 @@ class Grouper:
         by_kind: dict[str, list[Failure]] = defaultdict(list)
         for failure in unusual:
             by_kind[failure.finding.kind].append(failure)
-        rest = []
+        rest: list[Failure] = []
         for alike in by_kind.values():
             with self._prober.budget.share(0.3):
                 tried = spread(alike[::-1], TRIED_TO_JOIN)

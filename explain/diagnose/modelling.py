@@ -16,7 +16,9 @@ from ..probe.statements import Statement
 from .choosing import LARGEST_PROBE, affordable, clearest, spread
 from .indices import worst_place
 from .measuring import regions
-from .measuring.errors import errors_of
+from .measuring.errors import Errors, errors_of
+from .measuring.impulses import measurements
+from .measuring.values import row_pitch
 from .models.model import Model, Patch
 from .models.other_specs import change_count, identified_by_calls, identified_in
 from .models.search import Match, best_match, known_fault
@@ -29,6 +31,7 @@ WIDESPREAD = 0.45
 MOST_EXAMPLES = 0.7
 # A model that has this share of an error in common with it, and does not explain it, is not quite right.
 NEAR_MISS = 0.5
+NO_SPEC = ("weights:sum", "weights:dropped", "weights:swapped", "weights:neg", "values:not-linear")
 MOST_AGAINST = 0.05
 # Failures are parted only if so many have been tried.
 LEAST_TRIED = 20
@@ -53,7 +56,8 @@ def failing_again(prober: Prober, members: Sequence[Failure]) -> tuple[list[Exam
     cases = [each.case for each in members]
     some = affordable(cases, SAMPLES - 3)
     chosen = [*clearest([case for case in cases if case.values <= some[-1].values], 3), *some]
-    examples, called = [], 0
+    examples: list[Example] = []
+    called = 0
     for case in dict.fromkeys(chosen):
         if prober.budget.affords(case.values, 2 + 6 * bool(examples)):
             example, called = prober.example(case), called + 1
@@ -98,7 +102,7 @@ def _matches(
         yield match, [regions.statement_of(found, len(errors))]
     # Another Spec, if it is none of the listed ones, moves a good part of the values.
     is_spread = errors and median(each.wrong.mean() for each in errors) > 0.05
-    if is_spread and all(each.axis == "C" for each in found) and prober.budget.has_calls:
+    if is_spread and all(each.axis == "C" for each in found) and _may_be_a_spec(prober, errors):
         with prober.budget.share(0.7):
             if prober.executor.is_live and len(members) >= WIDESPREAD * (len(members) + passing):
                 models = identified_by_calls(prober)
@@ -110,11 +114,21 @@ def _matches(
         yield best_match(prober, models, patches), []
 
 
+def _may_be_a_spec(prober: Prober, errors: Sequence[Errors]) -> bool:
+    """Rule out by measurement what no Spec does, since a search that finds nothing is the longest."""
+    if not prober.executor.is_live or not errors[0].case.is_plain:
+        return prober.budget.has_calls
+    with prober.budget.share(0.3):
+        labels = [each.label for each in measurements(prober, errors[:1])]
+    is_ruled_out = any(label.startswith(NO_SPEC) for label in labels) or row_pitch(prober, errors[0])
+    return prober.budget.has_calls and not is_ruled_out
+
+
 def _holds_afresh(prober: Prober, match: Match) -> bool:
     """Test a model on inputs that it was not chosen for. Turning an image keeps its kind of content."""
     if not prober.executor.is_live:
         return len(match.patches) > 2
-    verdicts = []
+    verdicts: list[bool] = []
     for patch in match.patches[:3]:
         case, source, _ = patch.sample
         axes = parse_layout(case.layout).spatial

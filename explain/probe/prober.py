@@ -169,7 +169,10 @@ class Prober:
         self.budget.spend(values=case.values)
         exact = self.exact(case, source, self.profile.spec)
         dtype = bfloat16.array_dtype(case.result_dtype)
-        return exact if dtype.kind == "f" else exact.clip(*map(float, self.profile.spec.value_range(dtype)))
+        if dtype.kind == "f":
+            return exact
+        low, high = self.profile.spec.value_range(dtype)
+        return exact.clip(float(low), float(high))
 
     def exact(self, case: Case, source: Array, spec: Spec) -> Array:
         """Compute the exact result under a Spec. A box to fit rounds its size to nearest."""
@@ -196,7 +199,7 @@ class Prober:
     def passes(
         self, sample: Sample, spec: Spec | None = None, arithmetic: dict[str, Any] | None = None
     ) -> bool:
-        """Whether the derived policy accepts the sample, perhaps under another Spec or `arithmetic` fields."""
+        """Whether the derived policy accepts the sample, perhaps under another Spec or arithmetic."""
         self.budget.spend(values=sample.case.values)
         allowed = self.profile.arithmetic[sample.case.result_dtype]
         if arithmetic:

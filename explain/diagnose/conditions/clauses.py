@@ -172,7 +172,7 @@ def _candidates(failing: Columns, passing: Columns) -> Iterator[Clause]:
         yield from (Clause((condition,), test, cost=cost) for test, condition, cost in _PLANE_TESTS)
     for name in (*NAMED, "rank", "channels"):
         values = tuple(np.unique(failing[name]).tolist())
-        if len(values) <= (2 if name == "content" else 3):
+        if len(values) <= (1 if name == "content" else 3):
             comparisons = tuple(f"{name} == {value!r}" for value in values)
             yield Clause(comparisons, "is-one-of", Quantity(name), values, "or", 2 * len(values) - 1.4)
     contents, counts = np.unique(failing["content"], return_counts=True)

@@ -197,7 +197,8 @@ class _Search:
         """Take cases from each group in turn, as many as a fifth of the budget pays for."""
         groups = [[*each[: count // 4], *spread(each[count // 4 :], count // 2)] for each in groups]
         ranked = [each[rank] for rank in range(count) for each in groups if rank < len(each)]
-        chosen, budget = [], self._trials.prober.budget
+        budget = self._trials.prober.budget
+        chosen: list[Case] = []
         for case in list(dict.fromkeys(ranked))[:count]:
             if self._trials.has_tried(case) or budget.affords(
                 case.values, 2 * (len(chosen) > 3) * 5 * len(chosen)

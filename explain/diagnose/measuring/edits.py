@@ -81,12 +81,12 @@ def _edits(weights: Floats, taps: Array) -> Iterator[tuple[Edit, Floats]]:
     yield Edit("nothing"), times(0, taps)
     yield from ((Edit("shifted", (step,)), moved(taps, taps + step)) for step in STEPS)
     yield from ((Edit("dropped", (place,)), times(0, taps[[place]])) for place in places)
+    yield Edit("only-one", (0,)), times(0, taps[1:])
+    yield Edit("only-one", (-1,)), times(0, taps[:-1])
     yield from ((Edit("dropped-last", (number,)), times(0, taps[-number:])) for number in (2, 3, 4))
     yield from (
         (Edit("dropped-tail", (block,)), times(0, taps[count // block * block :])) for block in BLOCKS
     )
-    yield Edit("only-one", (0,)), times(0, taps[1:])
-    yield Edit("only-one", (-1,)), times(0, taps[:-1])
     yield from ((Edit("only-first", (number,)), times(0, taps[number:])) for number in range(2, count))
     yield from (
         (Edit("dropped-every", (block, start)), times(0, taps[start::block]))

@@ -72,13 +72,15 @@ class Gauge:
         if sample is None or expected is None:
             raise NoResult
         outputs = layout.unpack(sample.output), layout.unpack(expected)
-        lines = [
-            (*self.focus[:axis], slice(None), *self.focus[axis + 1 :]) for axis in range(len(self.focus))
-        ]
+        lines = [self._line(axis) for axis in range(len(self.focus))]
         return {
             axis: Response(*(each[line].astype(np.float64) for each in outputs))
             for axis, line in enumerate(lines)
         }
+
+    def _line(self, axis: int) -> tuple[Any, ...]:
+        """Index the outputs that lie in line with the focus along an axis."""
+        return *self.focus[:axis], slice(None), *self.focus[axis + 1 :]
 
     def _filled(self, level: float) -> Array:
         return np.full(self._errors.source.shape, level, self._dtype)
@@ -193,7 +195,7 @@ class Gauge:
     def wrong_rows(self, weights: Weights) -> Iterator[Row]:
         """Yield the rows of the wrong outputs on the focus's line, where they were measured line by line."""
         axis, is_wide = weights.axis, np.diff(weights.cuts) > 1
-        wrong = self._errors.wrong[(*self.focus[:axis], slice(None), *self.focus[axis + 1 :])]
+        wrong = self._errors.wrong[self._line(axis)]
         for got, expected in zip(weights.got[wrong], weights.expected[wrong], strict=True):
             is_whole = not (np.abs(got[is_wide]) + np.abs(expected[is_wide]) > self.tolerance).any()
             if is_whole and np.abs(got - expected).max() > 2 * self.tolerance:

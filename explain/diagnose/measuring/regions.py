@@ -144,7 +144,7 @@ def _features(case: Case, spec: Spec, axis: str) -> dict[str, Array]:
     ]
     index = np.arange(np.prod(lengths)).reshape(lengths)
     from_end = index.size - 1 - index
-    features = {"index": index, "from-end": from_end}
+    features: dict[str, Array] = {"index": index, "from-end": from_end}
     features |= {f"tail-{block}": index >= index.size // block * block for block in BLOCKS}
     if axis in names[1:-1]:
         meaning = case.meaning(spec)

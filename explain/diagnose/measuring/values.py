@@ -60,7 +60,7 @@ def _origins(errors: Errors, axis: int) -> dict[int, int] | None:
     for line in spread(np.flatnonzero(wrong.any(axis=tuple(range(1, wrong.ndim)))).tolist(), MOST_LINES):
         places = tuple(each[:: len(each) // MOST_PLACES + 1] for each in np.nonzero(wrong[line]))
         values: Array = got[line][places].astype(np.float64)
-        gaps = np.abs(expected[(slice(None), *places)] - values)
+        gaps = np.abs(expected[:, *places] - values)
         # Passes that saturate in between move a few values further.
         fits = np.flatnonzero((gaps <= errors.tolerance).mean(axis=1) >= 0.9)
         if not len(fits):
@@ -114,7 +114,8 @@ def row_pitch(prober: Prober, errors: Errors) -> Statement | None:
 
 def narrow_type(errors: Sequence[Errors]) -> Statement | None:
     """Test whether a narrower type could hold every output, though it could not hold the right ones."""
-    got, expected = (np.concatenate([each[field].flat[:1000] for each in errors]) for field in (2, 3))
+    got = np.concatenate([each.got.flat[:1000] for each in errors])
+    expected = np.concatenate([each.expected.flat[:1000] for each in errors])
     for dtype in ("float16", "float32", "float64"):
         if (
             len(np.unique(got)) > 20

@@ -84,7 +84,7 @@ class Misfit(NamedTuple):
 
     power: float
     largest: float = inf
-    count: int = 0
+    differing: int = 0
     # The share of the output's error that the model's own error has in common with it.
     overlap: float = 0.0
 
@@ -208,7 +208,9 @@ class Patch:
         """Whether this output, which passed, lacks an error that the model predicts."""
         left = self.misfit(model)
         is_gross = left.largest > self._rounding
-        return left.power > 4 * self.error.power and (is_gross or (not self.limits.eps and left.count > 3))
+        return left.power > 4 * self.error.power and (
+            is_gross or (not self.limits.eps and left.differing > 3)
+        )
 
     def _spec_of(self, model: Model) -> Spec:
         own = self._prober.profile.spec
@@ -291,7 +293,10 @@ def most_telling(patches: Sequence[Patch]) -> list[Patch]:
         case = patch.case
         plain_axes = sum(min(n, m) > 3 and n != m for n, m in zip(case.source, case.size, strict=True))
         return float(
-            min(patch.error.count, 200) * 3**plain_axes * 4 ** -plainness(case) / (3000 + prod(case.shape))
+            min(patch.error.differing, 200)
+            * 3**plain_axes
+            * 4 ** -plainness(case)
+            / (3000 + prod(case.shape))
         )
 
     return sorted(patches, key=merit, reverse=True)

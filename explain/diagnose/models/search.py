@@ -56,7 +56,7 @@ def known_fault(
 def _seeds(patches: Sequence[Patch]) -> list[Patch]:
     """Choose the most telling output, and one that goes the other way or has other content."""
     seeds: dict[tuple[bool, bool], Patch] = {}
-    for patch in most_telling([each for each in patches if each.error.count]):
+    for patch in most_telling([each for each in patches if each.error.differing]):
         case = patch.case
         seeds.setdefault((case.size > case.source, case.content.startswith("flat")), patch)
     return list(seeds.values())[:MOST_SEEDS]
@@ -115,7 +115,7 @@ def best_match(prober: Prober, models: Iterable[Model], patches: Sequence[Patch]
 
 def _score(model: Model, patches: Sequence[Patch]) -> _Score | None:
     reproduced = [each for each in patches if each.is_reproduced_by(model)]
-    if sum(each.error.count for each in reproduced) < LEAST_VALUES:
+    if sum(each.error.differing for each in reproduced) < LEAST_VALUES:
         return None
     left = sum(each.misfit(model, roughly=True).power / each.error.power for each in reproduced) / len(
         reproduced

@@ -58,7 +58,7 @@ def clamps_only_the_top(x, size):
 
 
 def weights_a_little_high(x, size):
-    return by_matrices(x, size, "opencv.area", across=lambda w: w + 1e-4 * (w > 0))
+    return by_matrices(x, size, "torch.area", across=lambda w: w + 1e-4 * (w > 0))
 
 
 def area_stops_averaging(x, size):
@@ -72,7 +72,12 @@ def loses_vertical_taps(x, size):
 
 
 def rounds_just_too_late(x, size):
-    return by_matrices(x, size, "pillow.bilinear", last=lambda values, dtype: stored(values - 0.03, dtype))
+    """Its threshold for rounding up is a little too high, except where it is a little too low."""
+
+    def last(values, dtype):
+        return stored(values + 0.08 * np.sin(7 * values), dtype)
+
+    return by_matrices(x, size, "pillow.bilinear", last=last)
 
 
 def zoom(x, size):

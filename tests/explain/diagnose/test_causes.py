@@ -73,12 +73,12 @@ def case(name, like, dtype, *phrases, full=False):
         case("wrong_at_one_size", "pillow.bilinear", "uint8", "exactly 21×9 to 14×17"),
         case("rows_taken_as_padded", "pillow.bilinear", "uint8", "values apart", "multiple of 4", full=True),
         case("differences_overflow", "pillow.bilinear", "uint8", "It is not linear", full=True),
-        case("weights_a_little_high", "opencv.area", "float32", "sum to 1.000", full=True),
-        case("hides_its_fault", "pillow.bilinear", "uint8", "belong in channel 0", full=True),
+        case("weights_a_little_high", "torch.area", "float32", "1.000", full=True),
+        case("hides_its_fault", "pillow.bilinear", "uint8", "the input is not noise", full=True),
         case("blue_first", "pillow.bilinear", "uint8", "channels are reversed", full=True),
         case("gain_and_offset", "pillow.bilinear", "float32", "multiplied by 2", "offset by -1", full=True),
         case("left_in_linear_light", "pillow.bilinear", "uint8", "to the power 2.4", full=True),
-        case("off_centre", "pillow.bilinear", "uint8", "mapping", "-0.3", full=True),
+        case("off_centre", "pillow.bilinear", "uint8", "(i + 0.5) n / m - 0.3", full=True),
         case("cropped", "pillow.bilinear", "float32", "0.125", full=True),
     ],
 )
@@ -88,7 +88,7 @@ def test_a_fault_is_told_as_one_cause(causes, name, like, dtype, phrases):
 
 
 def test_an_error_that_is_barely_past_the_bound_gets_its_size_and_no_cause(causes):
-    (cause,) = causes("rounds_just_too_late", dtype="uint16")
+    (cause,) = causes("rounds_just_too_late", dtype="uint8")
     assert cause.labels[0] in ("symptom:value", "arithmetic:offset")
     assert not any(label.startswith("where:") for label in cause.labels)
 
