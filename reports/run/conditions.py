@@ -126,7 +126,8 @@ def _clause(clause: Clause) -> str:
             spoken = CONTENTS if clause.quantity.name == "content" else {"": "the usual one"}
             return f"{quantity} is {' or '.join(spoken.get(each, str(each)) for each in values)}"
         case "is-not-noise":
-            return f"the input is not noise (it fails if it is {', or '.join(CONTENTS.get(each, each) for each in values)})"
+            examples = ", or ".join(CONTENTS.get(each, each) for each in values)
+            return f"the input is not noise but, for example, {examples}"
         case "has-remainder":
             more = "" if values[1:] == (0,) else f"{' or '.join(map(str, values[1:]))} more than "
             return f"{quantity} is {more}a multiple of {values[0]}"

@@ -18,7 +18,7 @@ _OUTPUTS_THAT = {
     "reads-last": "whose taps reach the source's last {line}",
     "reaches-out": "whose taps reach the edge of the source",
     "on-a-pixel": "whose coordinate falls exactly on a source pixel",
-    "at-a-tie": "whose coordinate is a tie, halfway between two source pixels",
+    "at-a-tie": "that have a tie, where a source pixel could belong to either side",
 }
 _EDITS = {
     "nothing": "no tap has any weight",

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from ....conformance.cases.case import Case
+from ....conformance.cases.case import NONFINITE, Case
 from ....conformance.cases.conditions import evaluate
 from ....conformance.judge.sample import Array, Flags
 from .moves import NAMED
@@ -94,6 +94,7 @@ class Clause(Struct, frozen=True):
 _ORDINARY = (
     *(Clause((f"in_{a} > 1",), "") for a in "whd"),
     Clause(tuple(f"in_{a} != out_{a}" for a in "whd"), "", joint="or"),
+    Clause(tuple(f"content == {name!r}" for name in NONFINITE), "", joint="or"),
 )
 
 
@@ -126,7 +127,7 @@ class Proposal(NamedTuple):
 def propose(failing: Columns, passing: Columns, weights: Array, rejected: Collection[Any]) -> list[Proposal]:
     """Choose greedily the clauses that all failing cases meet and that most passing ones do not."""
     count = len(failing["rank"])
-    # Few faults can show where a source has one line, or where nothing changes, so such cases tell nothing.
+    # Few faults can show where a source has one line, or nothing changes, or a NaN is absent.
     for ordinary in _ORDINARY:
         weights = weights * ordinary.holds(passing) if ordinary.holds(failing).all() else weights
     candidates = [

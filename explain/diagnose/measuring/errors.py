@@ -65,7 +65,7 @@ def _wrong(prober: Prober, sample: Sample, expected: Array, bound: float) -> Fla
         problem, allowed = prober.problem(sample), prober.profile.arithmetic[sample.case.result_dtype]
         # Beside gross errors, the variant that comes closest need not be the true one, so all are allowed.
         certain = ~within(output, *envelope(problem, allowed))
-        return certain if certain.any() or problem.spec.traits.has_ties else wrong_flags(problem, allowed)
+        return certain if certain.any() else wrong_flags(problem, allowed)
     limit: Array | float
     if policy.is_derived:  # every value's own bound would take long
         limit = 2 * bound

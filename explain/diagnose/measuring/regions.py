@@ -95,6 +95,13 @@ def regions_of(errors: Sequence[Errors], members: Sequence[Failure], spec: Spec)
 
     def best(axis: str, some: Sequence[Errors] = errors) -> list[Region]:
         fits = sorted(_fits(some, spec, axis), key=lambda fit: -fit.evidence)
+        if (
+            fits and fits[0].region.test == "repeats"
+        ):  # a multiple of the true period always fits more tightly
+            periodic = [
+                fit for fit in fits if fit.region.test == "repeats" and fit.evidence > 0.7 * fits[0].evidence
+            ]
+            fits.insert(0, min(periodic, key=lambda fit: fit.region.values[0]))
         return next(([fit.region] for fit in fits if _holds_the_worst(fit.region, members, spec)), [])
 
     def size(regions: list[Region]) -> int:
@@ -159,6 +166,8 @@ def _of_taps(spec: Spec, axis_map: AxisMap) -> dict[str, Array]:
     used = np.abs(taps.weights) > 1e-12
     first = taps.first + used.argmax(axis=1)
     last = taps.first + used.shape[1] - 1 - used[:, ::-1].argmax(axis=1)
+    cell = max(axis_map.source / axis_map.target, 1) if spec.traits.has_ties and spec.antialias else 1
+    ends = centres + np.array([[-cell / 2], [cell / 2]])
     reads_first, reads_last = first <= 0, last >= axis_map.source - 1
     return {
         "taps": last - first + 1,
@@ -166,7 +175,7 @@ def _of_taps(spec: Spec, axis_map: AxisMap) -> dict[str, Array]:
         "reads-last": reads_last,
         "reaches-out": reads_first | reads_last,
         "on-a-pixel": np.abs(centres - np.rint(centres)) < 1e-9,
-        "at-a-tie": np.abs(centres % 1 - 0.5) < 1e-9,
+        "at-a-tie": (np.abs(ends - np.rint(ends)) < 1e-9).any(axis=0),
     }
 
 
