@@ -38,7 +38,7 @@ TIES: tuple[Geometry, ...] = (
 # An output of length 1, and an axis that keeps its length.
 SPECIAL: tuple[Geometry, ...] = (((11, 5), (9, 1), (3, 2)), ((9, 9), (5, 11), (2, 3)))
 # Sources so short that a kernel reads past both ends.
-TINY: tuple[Geometry, ...] = (((2, 7), (3, 11), (2, 3)), ((5, 3), (7, 3), (3, 2)))
+TINY: tuple[Geometry, ...] = (((2, 7), (3, 11), (2, 3)), ((5, 3), (7, 3), (3, 2)), ((3, 1), (23, 29), (2, 3)))
 # Where libraries take shortcuts: unit axes, an unchanged one, and whole ratios.
 _AWKWARD = (
     (1, 5),

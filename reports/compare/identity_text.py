@@ -19,7 +19,7 @@ from ..tone_text import tone_text
 from ..wording import plural, printable
 from . import measurement_text
 
-MOST_LISTED, MOST_EXCEPTIONS = 5, 3
+MOST_LISTED = 5
 PLOT_COLUMNS_PER_PIXEL, PLOT_ROWS_PER_UNIT = 6, 8
 LABEL_WIDTH, LINE_WIDTH = 15, 110
 # What stands between a resize's name and its Spec.
@@ -146,9 +146,9 @@ def _model(model: IntegerModel) -> str:
 def _exceptions(exceptions: Exceptions, checked: int) -> Iterator[str]:
     count = len(exceptions.cases)
     verb = "departs" if count == 1 else "depart"
-    yield f"{count} of {checked} cases {verb} from it{', such as' if count > MOST_EXCEPTIONS else ''}:"
-    listed = zip(exceptions.cases[:MOST_EXCEPTIONS], exceptions.findings, exceptions.places, strict=False)
-    for case, finding, place in listed:
+    yield f"{count} of {checked} cases {verb} from it{', such as' if count > 3 else ''}:"
+    for at in dict.fromkeys([0, count // 2, count - 1]):  # the smallest, a middling one and the largest
+        case, finding, place = exceptions.cases[at], exceptions.findings[at], exceptions.places[at]
         sizes = f"{size_text(case.source)} to {size_text(case.size)}, {plural(case.channels, 'channel')}"
         message = finding.message.strip().rpartition("\n")[2].rstrip(".")
         yield f"{sizes}{f', in {_place(place)}' if place else ''}: {message}."

@@ -134,7 +134,7 @@ class Confirmation:
     def _on_milder_checks(self, spec: Spec, found: Judged, clues: Clues) -> tuple[Judged, Clues] | None:
         """Where most checks fail by far, see if it holds away from the borders, or from the range's ends."""
         gross = sum(self._is_gross(finding) for _, finding in found.failures)
-        if has_odd_numbers(spec) or 2 * gross <= len(found.failures):
+        if 2 * gross <= len(found.failures):
             return None
         calm = _seen(self._subject.calm_noise, self._plain_views)
         for checks in (_inner(spec, self._checks), calm):
