@@ -25,7 +25,7 @@ _LIKELY: dict[str, tuple[Any, ...]] = {
     "cubic_a": USUAL_CUBICS,
     "lobes": (2, 3, 4, 5, 6, 8, 1, 7),
     "sigma": (0.5, 0.35, 0.7, 1.0, 1.5),
-    "cutoff": (3.0, 4.0, 2.0, 2.5, 5.0),
+    "cutoff": (3.0, 4.0, 2.0, 2.5, 5.0, 6.0),
     "cubic_b": (1.0, 0.5, 1 / 3),
     "cubic_c": (0.0, 0.5, 1 / 3),
     "degree": (3, 2, 4, 5),
@@ -147,7 +147,8 @@ def summary(spec: Spec, without: Collection[str] = ()) -> str:
         if field in without:
             return False
         if field == "filter_unchanged":
-            return not all(each.traits.interpolates for each in spec.variants)
+            moves = spec.filter_unchanged and any(each.mapping for each in spec.variants)
+            return moves or not all(each.traits.interpolates for each in spec.variants)
         if field == "coords":
             return not spec.mapping
         is_usual = field in (*_ALWAYS_SHOWN, *_shown_parameters(base)) and field in of_base

@@ -21,7 +21,9 @@ def diagnosed_identity(prober: Prober) -> Identity:
     failing = identity.exceptions.cases if identity.exceptions else ()
     cases = list(dict.fromkeys([*failing, *identity.cases]))
     arithmetic = catalog.allowed_by_likeness(catalog.Meaning(spec, identity.arithmetic))
-    profile = replace(prober.profile, spec=spec_for(spec, cases[0]), arithmetic=arithmetic, like=None)
+    profile = replace(
+        prober.profile, spec=spec_for(spec, cases[0]), arithmetic=arithmetic, like="the Spec above"
+    )
     # One Spec judges them all, and alpha is in only some counts of channels.
     alike = [case for case in cases if spec_for(spec, case) == profile.spec]
     causes = explain_cases(Prober(prober.executor, prober.backend, profile), alike)

@@ -58,7 +58,8 @@ class ExactResults:
             )
             exact = tone.applied(exact, white) if tone else exact
             if np.dtype(dtype).kind != "f":
-                exact = exact.clip(*map(float, spec.value_range(dtype)))
+                low, high = spec.value_range(dtype)
+                exact = exact.clip(float(low), float(high))
             self._results[key] = exact
         return self._results[key]
 

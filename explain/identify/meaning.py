@@ -12,7 +12,7 @@ import numpy as np
 
 from ...backends.arithmetic import careful
 from ...reference import InputError, Spec
-from ...reference.rules import Rule, Scope
+from ...reference.rules import RULE_FIELDS, Rule, Scope
 from .. import specs
 from ..probe import probes as geometries
 from .checking.judging import passes
@@ -113,9 +113,7 @@ class Meaning:
         search = self._search(group)
         spec = search.best([*hints, *self._measured_starts(group)], takes_rules=False)
         if not search.is_near(spec) and self._rank == 2:
-            spec = search.fit.cheapest(
-                [spec, *map(search.climb, search.fit.leaders(self._by_axis(group), 1))]
-            )
+            spec = search.best_of_promising(spec, self._by_axis(group))
         mild = [each for each in group if 0.5 < self._survey.ratio(each) < 2]
         if not 2 <= len(mild) < len(group) or _fit(mild).share_explained(spec) > 0.5:
             return spec
@@ -135,7 +133,15 @@ class Meaning:
         search, own = self._search(group), self._on(spec, group[0])
         piece = search.climb(own, refines=False)
         if not search.fit.explains(piece):
-            piece = self._named(group, [piece])
+            # Often only the kernel changes, and the mapping stays.
+            kernels = [
+                own.changed(antialias=False).changed(**each.as_dict())
+                for each in self._kernels(group, [])[:2]
+            ]
+            roundings = [
+                other for each in kernels for other in specs.neighbours(each, fields=["nearest_rounding"])
+            ]
+            piece = self._named(group, [piece, *kernels, *roundings])
         gain = search.fit.score(spec) - search.fit.score(piece)
         if search.fit.share_explained(piece) > 0.3:
             return piece if gain > SLIGHT_GAIN else None
@@ -155,6 +161,8 @@ class Meaning:
         options = [spec, piece]
         with suppress(InputError):
             options += [spec.changed(**changed), _with_rule(spec, when, changed)]
+            if spec.blur and spec.blur_edge == "same":  # shrinking may have shown only the blur's edge rule
+                options.append(spec.changed(**changed, blur_edge=spec.edge))
         return min(options, key=fit.cost)
 
     def _is_unexplained(self, spec: Spec, probe: Probe) -> bool:
@@ -254,17 +262,16 @@ class Meaning:
         self.evidence += special
         return self._mended(spec)
 
-    def _mended(self, spec: Spec) -> Spec:
-        """Change details for as long as that helps the probes which are further off than rounding."""
+    def _mended(self, spec: Spec, fields: Sequence[str] | None = _DETAILS) -> Spec:
+        """Change these fields, or any, for as long as that mends probes that rounding does not explain."""
         for _ in () if is_intricate(spec) else _DETAILS:
             wrong = [each for each in self.evidence if not each.observation.is_rounding(spec)]
             wrong = sorted(wrong, key=lambda each: -each.observation.error(spec))[:MOST_WRONG]
-            options = (
-                [*specs.neighbours(spec, fields=_DETAILS), *self._search(wrong).past_the_edges(spec)]
-                if wrong
-                else []
-            )
-            helpful = [each for each in options if _fit(wrong).score(each) < _fit(wrong).score(spec) - 0.01]
+            if not wrong:
+                break
+            options = [*specs.neighbours(spec, fields=fields), *self._search(wrong).past_the_edges(spec)]
+            # A change that only lessens an error may be bending to a defect, so it must mend a probe.
+            helpful = [each for each in options if any(_mends(each, spec, probe) for probe in wrong)]
             if (better := _fit(self.evidence).cheapest([spec, *helpful])) == spec:
                 break
             spec = better
@@ -277,15 +284,26 @@ class Meaning:
         fit = _fit([*more, *self.evidence[:MOST_WRONG]])
         longest = max(max(each.view.source) for each in self.evidence)
         options = refined(fit, spec, longest, most=len(fit.observations))
-        return self._mended(_fit(self.evidence).cheapest([spec, *options]))
+        spec = _fit(self.evidence).cheapest([spec, *options])
+        # Any change may be tried only if nearly all is right. Otherwise it would be fitted to a defect.
+        return self._mended(spec, None if _fit(self.evidence).share_explained(spec) > 0.7 else _DETAILS)
 
     def _pruned(self, spec: Spec) -> Spec:
         """Drop each change that a rule makes to no effect."""
         for place in range(len(spec.by_ratio)):
-            for field in ("filter_unchanged", "edge", "coords", "antialias", "blur", "reducing_gap"):
+            for field in (
+                "filter_unchanged",
+                "edge",
+                "coords",
+                "mapping",
+                "antialias",
+                "blur",
+                "reducing_gap",
+            ):
                 rules = list(spec.by_ratio)
                 if place < len(rules) and field in rules[place].changes and len(rules[place].changes) > 1:
-                    rules[place] = replace(rules[place], **{field: None})
+                    dropped: specs.Changes = {field: None}
+                    rules[place] = replace(rules[place], **dropped)
                     spec = _fit(self.evidence).cheapest([spec, spec.changed(by_ratio=tuple(rules))])
         return spec
 
@@ -303,7 +321,7 @@ class Meaning:
             starts = search.fit.leaders([own, *(each for each in search.grid() if not each.by_ratio)], 2)
             piece = search.fit.cheapest([search.climb(each, refines=False) for each in [own, *starts]])
             gains = [each.observation.misfit(spec) - each.observation.misfit(piece) for each in group]
-            if min(gains) > LARGE_GAIN and search.is_near(piece) and not has_odd_numbers(piece):
+            if min(gains) > LARGE_GAIN and search.is_near(piece):
                 mixed = survey.exactly(ratio, ratio * Fraction(7, 6)) + survey.exactly(
                     ratio * Fraction(7, 6), ratio
                 )
@@ -323,6 +341,11 @@ def _fit(probes: "Sequence[Probe] | dict[Probe, None]") -> Fit:
     return Fit(each.observation for each in probes)
 
 
+def _mends(other: Spec, spec: Spec, probe: Probe) -> bool:
+    observation = probe.observation
+    return observation.is_rounding(other) or observation.misfit(other) < observation.misfit(spec) - LARGE_GAIN
+
+
 def _changes_for(own: Spec, piece: Spec, shrinks: bool) -> specs.Changes:
     """Return what turns one Spec into the other. The fields that only shrinking reads count only there."""
     unseen = () if shrinks else ("antialias", "blur", "reducing_gap")
@@ -333,13 +356,13 @@ def _changes_for(own: Spec, piece: Spec, shrinks: bool) -> specs.Changes:
     return {
         field: value
         for field, value in found.items()
-        if field not in unseen and (field in specs.RULE_FIELDS or field not in relevant)
+        if field not in unseen and (field in RULE_FIELDS or field not in relevant)
     }
 
 
 def _with_rule(spec: Spec, when: str, changed: specs.Changes, scope: Scope = "axis") -> Spec:
     """Add a rule. The fields that a rule cannot hold go to the Spec, which so far had no use for them."""
-    own = {field: value for field, value in changed.items() if field in specs.RULE_FIELDS}
+    own = {field: value for field, value in changed.items() if field in RULE_FIELDS}
     shared = {field: value for field, value in changed.items() if field not in own}
     return canonical(spec.changed(**shared, by_ratio=(*spec.by_ratio, Rule(when, scope, **own))))
 
@@ -353,14 +376,15 @@ def _rescoped(spec: Spec, first: int = 0) -> Iterator[Spec]:
 
 
 def _with_hidden_rules(spec: Spec) -> Iterator[Spec]:
-    """Yield Specs that differ only in how an axis shrinks while another grows."""
-    others = tuple(rule for rule in spec.by_ratio if rule.when != "enlarging")
-    own = next((rule.changes for rule in spec.by_ratio if rule.when == "enlarging"), {})
+    """Yield Specs that differ only in how an axis shrinks while another meets a rule, or grows."""
     unseen: list[specs.Changes] = [{"antialias": not spec.antialias}, {"blur": 0}, {"reducing_gap": 0}]
     unseen += [{"antialias": False, "blur": 0}, {"kernel": "area_linear"}, {"kernel": "area"}]
-    for changed in unseen:
+    rules: dict[str, specs.Changes] = {"enlarging": {}}
+    rules |= {rule.when: rule.changes for rule in spec.by_ratio}
+    for (when, own), changed in product(rules.items(), unseen):
+        others = tuple(rule for rule in spec.by_ratio if rule.when != when)
         with suppress(InputError):
-            yield _with_rule(spec.changed(by_ratio=others), "enlarging", own | changed, "any")
+            yield _with_rule(spec.changed(by_ratio=others), when, own | changed, "any")
 
 
 def _simplest_between(low: Fraction, high: Fraction) -> Fraction:

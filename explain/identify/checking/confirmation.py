@@ -27,7 +27,9 @@ from .precision import Clues, Judged, judged
 from .rivals import rivals_of, tied_with
 
 PLAIN_CHECKS, AWKWARD_CHECKS = 24, 45
-CHECKS_PER_RIVAL, LEAST_INNER = 4, 6
+# A rival is judged on the first checks, and on those with the shortest axes, where edge rules part.
+CHECKS_PER_RIVAL, SMALL_CHECKS_PER_RIVAL = 4, 20
+MOST_RIVALS_JUDGED, LEAST_INNER = 12, 6
 # A defect is an error of more than this share of the range. A smaller one may mean that the Spec is wrong.
 GROSS = 0.02
 # So large a share of the plain checks may fail slightly, and so large a share in all.
@@ -65,8 +67,8 @@ class Confirmation:
         elif not self._holds(found, self._checks):
             self.failed = [seen.view for seen, _ in found.failures]
             identity = unconfirmed(self._name, spec, self._observations)
-            cases = tuple(self._subject.case(each.view) for each in self._checks)
-            return replace(identity, nearest_by_direction=self._by_direction(spec, clues), cases=cases)
+            tried = tuple(self._subject.case(each.view) for each in self._checks)
+            return replace(identity, nearest_by_direction=self._by_direction(spec, clues), cases=tried)
         views = self._views(probes.fresh_awkward(self._subject.random, AWKWARD_CHECKS))
         checks = self._checks + (
             _seen(self._subject.harsh_noise, views) if self._survey.chooses_sizes else []
@@ -77,6 +79,12 @@ class Confirmation:
             other, better = self._sharpened(spec, [*(seen for seen, _ in failures), *self._checks], clues)
             if len(fewer := self._failures(other, better.arithmetic, checks)) < len(failures):
                 spec, found, failures = other, better, fewer
+        # Harsh noise can tell apart what calm noise left tied.
+        for other in tied_with(spec, self._observations)[:MOST_RIVALS_JUDGED] if failures else []:
+            mends = all(passes(other, (found.arithmetic,), seen) for seen, _ in failures)
+            if mends and not self._failures(other, found.arithmetic, checks):
+                spec, failures = other, []
+                break
         self.failed = [seen.view for seen, _ in failures]
         failed = {id(seen) for seen, _ in failures}
         passed = [each for each in checks if id(each) not in failed]
@@ -204,10 +212,17 @@ def confirmed(
     others: Iterable[Spec] = (),
 ) -> Identity:
     """State a Spec under which some samples passed, with the Specs that are tied with it."""
+    smallest = sorted(passed, key=lambda seen: min(seen.view.source + seen.view.size))
+    telling = (
+        [*passed[:CHECKS_PER_RIVAL], *smallest[:SMALL_CHECKS_PER_RIVAL]]
+        if len(passed) > CHECKS_PER_RIVAL
+        else passed
+    )
     tied = [
         each
-        for each in tied_with(spec, observations, others)
-        if each == spec or all(passes(each, (arithmetic,), seen) for seen in passed[:CHECKS_PER_RIVAL])
+        for each in tied_with(spec, observations, others, any_tie_rule=0 < len(passed) <= CHECKS_PER_RIVAL)
+        if each == spec
+        or all(passes(each, (arithmetic,), seen) or not passes(spec, (arithmetic,), seen) for seen in telling)
     ]
     rivals = rivals_of(spec, tied, observations)
     return Identity(

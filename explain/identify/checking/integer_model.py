@@ -101,7 +101,7 @@ class _Simulator:
 
     def _misses(self, rounding: str, weights: Weights, order: tuple[int, ...]) -> int:
         taps, image = [quantised(each, weights) for each in self._taps], self._source
-        for axes in [(axis,) for axis in order] or [tuple(range(len(taps)))]:
+        for axes in [[axis] for axis in order] or [list(range(len(taps)))]:
             exact = apply_taps(image, axes, [taps[axis] for axis in axes]) + self._border
             image = _ROUNDINGS[rounding](exact).clip(*self._limits) - self._border
         return int(np.count_nonzero(image + self._border != self._output))

@@ -33,9 +33,15 @@ class Rivals(NamedTuple):
 
 
 def tied_with(
-    best: Spec, observations: Sequence[NoiseObservation], others: Iterable[Spec] = ()
+    best: Spec,
+    observations: Sequence[NoiseObservation],
+    others: Iterable[Spec] = (),
+    any_tie_rule: bool = False,
 ) -> list[Spec]:
-    """Return the libraries' Specs, the neighbours and those of the `others` that fit as well as the best."""
+    """Return the libraries' Specs, the neighbours and those of the `others` that fit as well as the best.
+
+    With `any_tie_rule`, it is left to the judge to tell one nearest from another.
+    """
     rank, has_alpha = len(observations[0].view.size), any(each.channels in (2, 4) for each in observations)
     # Where several fit, a library's Spec is likelier than one that differs from it unseen.
     commonest = [spec for spec, _ in Counter(library_specs().values()).most_common()]
@@ -51,7 +57,7 @@ def tied_with(
         ):
             return False
         at_ties = spec.traits.has_ties and best.traits.has_ties
-        return all(
+        return (at_ties and any_tie_rule and spec.kernel == best.kernel and not spec.by_ratio) or all(
             each.misfit(spec) - each.misfit(best)
             <= (AS_GOOD_AT_TIES if at_ties and not each.is_rounding(best) else AS_GOOD)
             for each in observations
@@ -62,6 +68,8 @@ def tied_with(
 
 def _is_as_plain(spec: Spec, best: Spec) -> bool:
     """Whether it has no rare field that the best lacks. Any such field fits where it has no effect."""
+    if spec.has_prefilter and not best.has_prefilter:
+        return False
     return complexity(spec) < complexity(best) + 0.95 * COST_OF_RARE_FIELD or bool(
         best.reducing_gap and spec.reducing_gap
     )
@@ -76,9 +84,9 @@ def settled(best: Spec, observations: list[NoiseObservation], survey: Survey) ->
             gap, geometry = _largest_gap(best, rival, rank)
             if gap > max(level, 1e-4) and (found := survey.probes([geometry])):
                 observations += [each.observation for each in found]
-                if (
-                    sum(each.observation.misfit(rival) - each.observation.misfit(best) for each in found)
-                    < -0.1
+                mends = all(each.observation.is_rounding(rival) for each in found)
+                if mends and any(
+                    each.observation.misfit(rival) < each.observation.misfit(best) - 0.1 for each in found
                 ):
                     best = rival
                 break

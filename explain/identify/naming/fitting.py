@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from ....reference import Spec
 from ....reference.spec import DEFAULTS
+from ... import specs
 from .numbers import grades_of, has_odd_numbers
 from .observations import Observation
 
@@ -28,8 +29,9 @@ def canonical(spec: Spec) -> Spec:
 def complexity(spec: Spec) -> float:
     given = [field for field, default in DEFAULTS.items() if getattr(spec, field) != default]
     rare = sum(field in RARE_FIELDS for field in given) + (spec.kernel == "bc") + len(spec.mapping or ()) // 8
-    rare += sum(1 + len(rule.changes) / 4 for rule in spec.by_ratio)
-    return COST_OF_RARE_FIELD * rare + COST_OF_GRADE * sum(grades_of(spec)) + COST_OF_FIELD * len(given)
+    of_rules = sum(1 + len(rule.changes) / 4 for rule in spec.by_ratio)
+    grades = sum(grades_of(spec)) + (spec.cutoff not in specs.SEARCHED["cutoff"])
+    return COST_OF_RARE_FIELD * (rare + of_rules) + COST_OF_GRADE * grades + COST_OF_FIELD * len(given)
 
 
 class Fit:

@@ -73,6 +73,7 @@ def _all_guesses(lines: Sequence[Line], rank: int) -> Iterator[Guess]:
     places = [measured.index(axis) if axis in measured else 0 for axis in range(rank)]
     for has_window in (False, True):
         windows = [source * each for each in on_axis] if has_window else []
+        families: list[tuple[str, tuple[float, ...], Sequence[Floats]]]
         families = [(name, mapping, []) for name, mapping in NAMED_MAPPINGS.items()]
         families += [("", (0.0,) * 4, groups) for groups in ([np.ones(len(lines))], on_axis)]
         for name, (p, a, b, q), groups in families:

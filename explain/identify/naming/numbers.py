@@ -42,6 +42,7 @@ class Number(NamedTuple):
 
     def rounded(self, value: float, grade: int) -> float:
         """Return the nearest value of that grade."""
+        options: list[float]
         if grade:
             options = [round(value * unit) / unit + 0.0 for unit in _DENOMINATORS[grade - 1]]
         else:

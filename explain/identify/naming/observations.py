@@ -167,7 +167,7 @@ class ImpulseObservation(Observation):
         self.rows, self.weights = rows, weights[rows]
         line = round(ramp.step * _POSITION_UNIT), round(ramp.line[first] * _POSITION_UNIT), _POSITION_UNIT
         self._map = AxisMap(n, len(rows), *line, round(ratio * _POSITION_UNIT), _POSITION_UNIT, False)
-        self._taps = max(np.count_nonzero(np.abs(self.weights) > 0.002), 1)
+        self._taps = max(int(np.count_nonzero(np.abs(self.weights) > 0.002)), 1)
         # An impulse is half the range high, and its position is good to about 0.005 pixel.
         self.floor = max(level, 0.004)
 
@@ -175,7 +175,7 @@ class ImpulseObservation(Observation):
         taps = build_taps(spec, self._map)
         columns = taps.first[:, None] + np.arange(taps.weights.shape[1])
         inside = (columns >= 0) & (columns < taps.source)
-        residual = self.weights.copy()
+        residual: Floats = self.weights.copy()
         residual[np.nonzero(inside)[0], columns[inside]] -= taps.weights[inside]
         # Most of a row is zeros on both sides, which must not dilute the mean.
         return residual.ravel() * (residual.size / self._taps)

@@ -16,8 +16,9 @@ NUDGE = 256
 LEAST_GAIN = 0.2
 Rounder = Callable[[Floats], Floats]
 _ROUNDERS: tuple[Rounder, ...] = (lambda values: np.floor(values + 1e-9), np.rint)
-_STEPS = [(None, np.rint), *product((20, 16, 15, 14, 12, 11, 10, 8), _ROUNDERS)]
-_POSITIONS = [(None, np.rint), *product(range(16, 2, -1), _ROUNDERS)]
+_Precision = tuple[int | None, Rounder]
+_STEPS: list[_Precision] = [(None, np.rint), *product((20, 16, 15, 14, 12, 11, 10, 8), _ROUNDERS)]
+_POSITIONS: list[_Precision] = [(None, np.rint), *product(range(16, 2, -1), _ROUNDERS)]
 
 
 class FixedPoint(NamedTuple):

@@ -112,6 +112,10 @@ class Search:
                 found = sorted([*found, self.climb(start)], key=fit.cost)
         return found
 
+    def best_of_promising(self, spec: Spec, starts: Iterable[Spec]) -> Spec:
+        """Climb from those of the starts that promise to beat a Spec."""
+        return self._climbed_from(list(starts), [spec])[0]
+
     def _is_promising(self, spec: Spec) -> bool:
         return any(
             each.error(spec) <= PROMISING * each.contrast + each.floor for each in self.observations[:3]
@@ -175,6 +179,11 @@ class Search:
             )
             yield from (
                 spec.changed(kernel="box", mapping=mapping, edge=edge) for edge in specs.SEARCHED["edge"]
+            )
+        if spec.traits.averages_cells and spec.coords == "half_pixel" and 1 in self.observations[0].view.size:
+            # Cells that tile the source pass no edge, but a single one at coordinate 0 does.
+            yield from (
+                spec.changed(coords="pytorch_half_pixel", edge=edge) for edge in specs.SEARCHED["edge"]
             )
         for each in self.observations[:2]:
             with suppress(InputError):

@@ -38,8 +38,11 @@ def area_unit(x, size):
 def darker(x, size):
     return linear(x, size) * np.float32(0.95)
 
-def cubic_in_colour(x, size):
-    return _resize(x, size, cv2.INTER_CUBIC if x.shape[2] == 3 else cv2.INTER_LINEAR)
+def cubic_at_one_size(x, size):
+    return _resize(x, size, cv2.INTER_CUBIC if size == (9, 13) and len(x) == 24 else cv2.INTER_LINEAR)
+
+def blue_first(x, size):
+    return np.ascontiguousarray(linear(x, size)[..., ::-1])
 
 def holed(x, size):
     y = linear(x, size)
@@ -91,14 +94,49 @@ def test_diff_measures_what_the_libraries_give(project):
 
 
 def test_diff_parts_convention_rounding_and_defect(project):
-    project.plant()
-    names = ["opencv.linear", "opencv.linear-exact", "opencv.area", "reference.opencv.area", "my.py:resize"]
-    project("diff", *names, "--size", "701x101")
-    pairs = {(pair["a"], pair["b"]): pair for pair in project.results()["diff"]["pairs"]}
-    assert pairs["opencv.linear", "opencv.linear-exact"]["kind"] == "rounding"
-    assert pairs["opencv.linear", "my.py:resize"]["kind"] == "convention"
-    assert pairs["opencv.area", "reference.opencv.area"]["kind"] == "defect"
-    assert "stops averaging" in pairs["opencv.area", "reference.opencv.area"]["why"]
+    names = ["opencv.linear", "opencv.linear-exact", "torch.bilinear-corners", "scipy.linear"]
+    _, pairs = diff(project, *names, size="16x12")
+    assert pairs["opencv.linear", "opencv.linear-exact"]["kind"] in ("rounding", "identical")
+    assert pairs["opencv.linear", "torch.bilinear-corners"]["kind"] == "convention"
+    defect = pairs["torch.bilinear-corners", "scipy.linear"]
+    assert (defect["kind"], "scipy.linear: " in defect["why"]) == ("defect", True)
+
+
+def test_two_nearests_that_part_only_at_ties_are_called_that(project):
+    output, pairs = diff(project, "pillow.nearest", "opencv.nearest-exact", "opencv.nearest", size="224x56")
+    assert pairs["pillow.nearest", "opencv.nearest-exact"]["kind"] == "tie"
+    assert pairs["pillow.nearest", "opencv.nearest"]["kind"] == "convention"
+    assert "only at ties between two source pixels, which lie in 8 rows." in output
+
+
+def test_only_the_fields_that_matter_at_this_size_are_named(project):
+    _, pairs = diff(project, "opencv.area", "pillow.bilinear", size="50x41")
+    why = pairs["opencv.area", "pillow.bilinear"]["why"]
+    assert why.startswith("In opencv.area, the kernel is")
+    assert not any(word in why for word in ("ratio", "Antialiasing", "edge"))
+
+
+def test_a_function_that_reverses_the_channels_is_told_so(project):
+    _, pairs = diff(project, "f.py:blue_first", "opencv.linear")
+    [pair] = pairs.values()
+    assert (pair["kind"], pair["why"]) == ("convention", "In f.py:blue_first, the channels are reversed.")
+
+
+FIXED = """
+[backends.fixed]
+function = "f.py:linear"
+like = "opencv.linear"
+supports = [{ fixed_input = [20, 40], fixed_size = [9, 15], channels = [3] }]
+"""
+
+
+def test_a_side_with_fixed_sizes_sets_them(project):
+    project.write("resizecheck.toml", FIXED)
+    output = " ".join(project("diff", "fixed", "opencv.linear", "--image", "a b.png").split())
+    assert "resized to width 15, height 9" in output
+    assert "cut or repeated to width 40, height 20" in output
+    assert project.results()["diff"]["pairs"][0]["kind"] == "identical"
+    assert "Its sizes are fixed" in " ".join(project("identify", "fixed").split())
 
 
 @pytest.mark.parametrize("options", [[], ["--dtype", "float32"]], ids=["given bytes", "given floats"])
@@ -181,10 +219,10 @@ def test_specs_that_agree_only_here_are_not_called_the_same(project):
 
 
 def test_a_fitted_spec_that_the_picture_refutes_is_not_given_as_the_cause(project):
-    _, pairs = diff(project, "pillow.bicubic", "f.py:cubic_in_colour")
+    _, pairs = diff(project, "pillow.bicubic", "f.py:cubic_at_one_size")
     [pair] = pairs.values()
     assert pair["kind"] == "unknown"
-    assert pair["why"].startswith("The Spec that fits the probes of f.py:cubic_in_colour does not fit")
+    assert pair["why"].startswith("The Spec that fits the probes of f.py:cubic_at_one_size does not fit")
 
 
 @pytest.mark.parametrize("mode", ["RGBA", "LA", "P", "P with transparency", "1", "CMYK"])

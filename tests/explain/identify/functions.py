@@ -86,10 +86,6 @@ def letterbox(image, size):
     return result
 
 
-def cropped_by_pixels(image, size):
-    return opencv(image, (size[0] + 8, size[1] + size[0] // 2))[4:-4, : size[1]]
-
-
 def median(image, size):
     return opencv(ndimage.median_filter(image, (3, 3, 1)), size)
 

@@ -145,6 +145,10 @@ def is_right(found, spec, dtype):
     return True
 
 
+def dtype_for(seed):
+    return ("uint8", "float32", "uint8", "uint16")[seed % 4]
+
+
 def outcome(seed, dtype):
     """Return "right", "missed", or "wrong" if a wrong Spec was called identified; and the two Specs."""
     spec = random_spec(seed, dtype)
@@ -157,7 +161,7 @@ def outcome(seed, dtype):
 def main(first, count, dtype=None):
     counts, times = Counter(), []
     for seed in range(int(first), int(first) + int(count)):
-        start, own_dtype = time.process_time(), dtype or ("uint8", "float32", "uint8", "uint16")[seed % 4]
+        start, own_dtype = time.process_time(), dtype or dtype_for(seed)
         word, spec, identity = outcome(seed, own_dtype)
         times.append(time.process_time() - start)
         counts[word] += 1
