@@ -102,7 +102,9 @@ class Side:
 def _assumed_colours(output: Array) -> Colours:
     """Take integers as levels, and the range of this one output of floats as black to white."""
     layout = storage_of(output)
-    count = np.shape(layout.image(output))[2]
+    image = layout.image(output)
+    assert image is not None
+    count = image.shape[2]
     finite = output[np.isfinite(output)]
     is_scaled = output.dtype.kind == "f" and finite.size and np.ptp(finite)
     gain, offset = (float(np.ptp(finite)) / WHITE, float(finite.min())) if is_scaled else (1.0, 0.0)
@@ -135,7 +137,8 @@ class Comparison:
         shapes = (first.shape[:2], second.shape[:2])
         both = tuple(map(slice, np.minimum(*shapes)))
         second = second[..., np.arange(first.shape[2]) % second.shape[2]]
-        gap = measure(*(self.a.colours.normalize.levels(each[both]) for each in (first, second)), WHITE)
+        levels = self.a.colours.normalize.levels
+        gap = measure(levels(first[both]), levels(second[both]), WHITE)
         self._total = self._total.joined(gap)
         agrees = np.array_equal(ours, same_rank(ours, theirs), equal_nan=True) or self._means_the_same(
             image, theirs, ours

@@ -153,6 +153,6 @@ class _Flats:
     def is_transposed(self) -> bool:
         """Whether a ramp from left to right runs down the output."""
         ramp = np.linspace(0, WHITE, self._size[1]).astype(np.uint8)[:, None]
-        shown = self._values(flat_image(self._size, ramp))[(*self._shown, 0)]
+        shown = self._values(flat_image(self._size, ramp))[self._shown][..., 0]
         height, width = shown.shape
         return bool(np.ptp(shown[:, width // 2]) > np.ptp(shown[height // 2]))

@@ -218,7 +218,7 @@ class _Diagnosis:
             return stage in self._at(case(size)).stages
 
         changed = self._port.with_stage(stage)
-        by_rules = changed and _smallest_unlike(changed, self._reference, prod(known.source))
+        by_rules = _smallest_unlike(changed, self._reference, prod(known.source)) if changed else None
         for size in [(SHORTEST, SHORTEST), (SHORTEST, SHORTEST + 1), *filter(None, [by_rules])]:
             if shows(size):
                 return case(size)

@@ -179,7 +179,7 @@ class Port:
         for each in counterparts(self.colours.channels, self.reference.channels):
             as_theirs = (values - np.array(normalize.offset)[each]) / np.array(normalize.gain)[each]
             pairs = ((ours.fill, fill[each]), (ours.fill, np.rint(fill[each])), (as_theirs, fill[each]))
-            if any(np.allclose(*pair, rtol=0, atol=slack) for pair in pairs):
+            if any(np.allclose(one, other, rtol=0, atol=slack) for one, other in pairs):
                 return True
         return False
 

@@ -24,18 +24,16 @@ def is_mask(pixels: Array, is_indexed: bool) -> bool:
     """Whether a picture is regions of whole numbers, in one channel or through a palette."""
     if pixels.dtype.kind == "f" or not (is_indexed or (pixels[..., :3] == pixels[..., :1]).all()):
         return False
-    shares = ((each[1:] == each[:-1]).all(axis=2).mean() for each in (pixels, pixels.swapaxes(0, 1)))
-    return (
-        min(pixels.shape[:2]) > 1
-        and min(shares) >= LEAST_SAME
-        and 0 <= pixels.min() <= pixels.max() < MOST_LABELS
-    )
+    if min(pixels.shape[:2]) < 2 or pixels.min() < 0 or pixels.max() >= MOST_LABELS:
+        return False
+    both_ways = (pixels, pixels.swapaxes(0, 1))
+    return all((each[1:] == each[:-1]).all(axis=2).mean() >= LEAST_SAME for each in both_ways)
 
 
 def labels_of(levels: Array) -> Array:
     """Return one number for each pixel's channels. A value between two labels is a label of its own."""
-    halves = np.rint(4 * np.nan_to_num(levels).clip(-1, 1000)).astype(np.int64)
-    return np.asarray(halves @ (8192 ** np.arange(levels.shape[2])))
+    quarters = np.rint(4 * np.nan_to_num(levels).clip(-1, 1000)).astype(np.int64)
+    return np.asarray(quarters @ (8192 ** np.arange(levels.shape[2])))
 
 
 def invented_share(labels: Array, known: Array) -> float:

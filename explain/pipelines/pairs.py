@@ -121,7 +121,8 @@ def _normalization(exact: Floats, values: Floats, dtype: str) -> tuple[Normaliza
         else:
             worst = inf
         lines.append((float(f"{gain:.7g}"), float(f"{offset:.7g}") if abs(offset / gain) > 1e-3 else 0.0))
-    normalize = Normalization(*zip(*lines, strict=True))
+    gains, offsets = zip(*lines, strict=True)
+    normalize = Normalization(gains, offsets)
     if dtype == "float16" or (worst > EXACT and not dtype.startswith("float")):
         normalize = replace(normalize, error=error_of_storing(normalize, dtype, 0.0))
     return normalize, worst <= EXACT + normalize.error

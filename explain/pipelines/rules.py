@@ -1,15 +1,15 @@
 """Finding the rules that give the placements which were measured."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import product
 from math import isqrt
-from typing import TypeVar, get_args
+from typing import TypeVar, cast, get_args
 
 import numpy as np
 from msgspec.structs import replace
 
 from ...conformance.judge.sample import Flags
-from ...conformance.operators.pipeline.frames import Anchor, AnchorRule, Crop, Pad, Window
+from ...conformance.operators.pipeline.frames import Anchor, AnchorRule, Crop, FrameKind, Pad, Window
 from ...conformance.operators.pipeline.geometry import Geometry, Placement
 from ...conformance.operators.pipeline.sizes import (
     LONGEST_SIDE,
@@ -21,7 +21,7 @@ from ...conformance.operators.pipeline.sizes import (
 )
 from ...conformance.operators.pipeline.sweep import computed_otherwise
 
-Framing = TypeVar("Framing", Crop, Pad)
+Framing = TypeVar("Framing", bound=Crop | Pad)
 # A rule's exact formula may miss so many more sizes than the best rule's, and another formula mend that.
 FORMULA_MISSES = 3
 MOST_RULES, MOST_CAPPED = 40, 8
@@ -184,24 +184,32 @@ def _frames(kind: type[Framing], inner: Lengths, outer: Lengths, offsets: Length
 
 
 def _outlines(kind: type[Framing], given: Lengths, made: Lengths) -> Iterator[Framing]:
+    make = cast(Callable[..., Framing], kind)
     is_changed = given != made
     usual = (np.max if kind is Crop else np.min)(made, axis=0)
-    yield kind("size", tuple(usual.tolist()))
-    yield kind("size", tuple((usual * is_changed.any(axis=0)).tolist()))
-    yield kind("multiple", (int(np.gcd.reduce(made, axis=None)),) * 2)
-    yield kind("multiple", tuple(np.gcd.reduce(made, axis=0).tolist()))
-    yield kind("margin", tuple(np.abs(made - given)[0].tolist()))
+    yield make("size", tuple(usual.tolist()))
+    yield make("size", tuple((usual * is_changed.any(axis=0)).tolist()))
+    yield make("multiple", (int(np.gcd.reduce(made, axis=None)),) * 2)
+    yield make("multiple", tuple(np.gcd.reduce(made, axis=0).tolist()))
+    yield make("margin", tuple(np.abs(made - given)[0].tolist()))
     largest = int(given.min(axis=1).argmax())
-    square = (np.min if kind is Crop else np.max)(given[largest])
-    for name, share in (
-        ("square", made[largest, 0] / square),
-        ("share", made[largest, 0] / given[largest, 0]),
-    ):
-        usual_shares = [224 / round(224 / share), *(size / (size + 32) for size in range(128, 801, 4))]
-        near = [each for each in usual_shares if abs(each - share) < 2 / square]
-        for value in dict.fromkeys([*(round(float(share), digits) for digits in range(5)), *near]):
-            if 0 < value <= 16:
-                yield from (kind(name, share=value, rounding=rounding) for rounding in ROUNDINGS)
+    side = int((np.min if kind is Crop else np.max)(given[largest]))
+    wholes: dict[FrameKind, int] = {"square": side, "share": int(given[largest, 0])}
+    for name, whole in wholes.items():
+        for share, rounding in product(_shares(int(made[largest, 0]), whole), ROUNDINGS):
+            yield make(name, share=share, rounding=rounding)
+
+
+def _shares(part: int, whole: int) -> list[float]:
+    """Return the shares that may have made one length of another: round ones, and ratios of two sizes."""
+    share = part / whole
+    ratios = [224 / max(round(224 / share), 1), *(size / (size + 32) for size in range(128, 801, 4))]
+    near = [each for each in ratios if abs(each - share) < 2 / whole]
+    return [
+        each
+        for each in dict.fromkeys([*(round(share, digits) for digits in range(5)), *near])
+        if 0 < each <= 16
+    ]
 
 
 def _anchors(inner: Lengths, outer: Lengths, offsets: Lengths) -> list[Anchor]:

@@ -173,7 +173,7 @@ class Study:
         def resized_part(framed: Array) -> Array:
             placement = by_framed[framed.shape[:2]]
             image = flat_image(placement.source, 0)
-            image[(*placement.before.taken, channels)] = framed
+            image[placement.before.taken][..., channels] = framed
             levels = self.levels(image)[placement.after.placed]
             return np.rint(levels).clip(0, WHITE).astype(np.uint8) if in_bytes else levels
 

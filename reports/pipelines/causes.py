@@ -26,15 +26,14 @@ _ROUNDS: dict[Rounding | None, str] = {
 
 def cause_of(difference: Difference, taken: Collection[str]) -> Cause:
     """`taken` are the names of the run's other causes."""
-    first, topic = difference.failures[0], difference.stage or difference.kind
+    first, obstacle = difference.failures[0], difference.obstacle
+    topic = difference.stage or (obstacle.topic if obstacle else difference.kind)
     headline, *notes = _lines(difference)
     example = f"On a {words.size(first.case.source)} image, {first.finding.message.rstrip()}"
     if difference.smallest and difference.stage:
         example = f"Smallest size that shows it: {words.size(difference.smallest[0].source)}."
     elif difference.kind == "call" or (difference.obstacle and first.finding.kind == "unrepeatable"):
         example = f"Smallest size on which that was seen: {words.size(first.case.source)}."
-    if difference.obstacle and not difference.stage:
-        topic = difference.obstacle.topic
     profile = re.split(r"[:/\\]", first.profile)[-1]
     name = stem = re.sub(r"[^a-z0-9.]+", "-", f"{profile[:40]} {topic}".lower()).strip("-.")
     while name in taken:

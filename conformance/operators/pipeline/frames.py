@@ -10,6 +10,7 @@ from .sizes import ROUNDINGS, Length, Lengths, Rounding, Size
 # The middle four are the centre, by how half of the spare length is rounded. "halves" halves each length,
 # rounds both down, and subtracts. "outer_halves" subtracts the smaller's exact half, and then truncates.
 AnchorRule = Literal["floor", "start", "ceil", "round_even", "halves", "outer_halves", "end"]
+FrameKind = Literal["size", "multiple", "margin", "square", "share"]
 PadMode = Literal["constant", "edge", "reflect", "symmetric", "wrap"]
 
 
@@ -29,7 +30,7 @@ class Anchor(Struct, frozen=True, forbid_unknown_fields=True):
             offsets = outer // 2 - (inner + 1) // 2
         else:
             offsets = ROUNDINGS[self.rule](spare / 2).astype(np.int64)
-        return np.minimum(np.maximum(offsets + self.shift, 0), spare)
+        return np.asarray(np.minimum(np.maximum(offsets + self.shift, 0), spare))
 
 
 class Frame(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -44,7 +45,7 @@ class Frame(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True)
     | "share"    | `share` of its own                                                  |
     """
 
-    kind: Literal["size", "multiple", "margin", "square", "share"]
+    kind: FrameKind
     size: tuple[Length, Length] = (0, 0)
     share: Annotated[float, Meta(gt=0, le=16)] = 1.0
     rounding: Rounding = "floor"
@@ -57,9 +58,9 @@ class Frame(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True)
         if self.kind == "size":
             return np.where(size, size, lengths)
         if self.kind == "multiple":
-            return lengths + sign * (-sign * lengths % np.maximum(size, 1))
+            return np.asarray(lengths + sign * (-sign * lengths % np.maximum(size, 1)))
         if self.kind == "margin":
-            return lengths + sign * size
+            return np.asarray(lengths + sign * size)
         if self.kind == "square":
             lengths = (np.max if sign > 0 else np.min)(lengths, axis=1, keepdims=True)
         wanted: Lengths = ROUNDINGS[self.rounding](lengths * self.share).astype(np.int64)

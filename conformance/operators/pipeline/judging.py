@@ -156,7 +156,7 @@ def resize_mismatch(
     sample = _resize_sample(stages, placement, image, rounded.astype(np.uint8))
     if (saturated := _saturated(stages, placement, image, values)) is not None:
         sample = sample._replace(ignored=saturated[inside])
-        seen = np.where(sample.ignored, _exact(sample), seen)
+        seen = np.where(saturated[inside], _exact(sample), seen)
     # Within half a level, rounding gives back the very bytes that were normalised.
     # Beyond that it may give their neighbours.
     extra = 0.0 if farthest <= slack < 0.5 else max(slack, floor(slack + 0.5))

@@ -94,7 +94,7 @@ def test_a_letterbox_says_how_boxes_map_back(identified):
         ("grey", "mixes-channels"),
         ("with_gamma", "not-linear"),
         ("mirrored", "mirrored"),
-        ("sharpened", "no-spec"),
+        pytest.param("sharpened", "no-spec", marks=pytest.mark.full),
         pytest.param("contrast_stretched", None, marks=pytest.mark.full),
     ],
 )
