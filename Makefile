@@ -2,16 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := pyproject.toml setup.py $(shell find api reference backends conformance explain timing reports frontends -type f -not -name '*.pyc' -not -name '*.so')
 
-.PHONY: report test test-setup test-full test-libraries clean
+.PHONY: report test test-full test-libraries clean
 
 report: .venv/installed
 	$(BIN)/resizecheck run builtin --out resizecheck-out
 
 test: .venv/tools
-	$(BIN)/tox
-
-test-setup: .venv/tools
-	$(BIN)/tox --notest
+	$(BIN)/tox run-parallel --parallel-no-spinner --parallel-live
 
 test-full: .venv/tools
 	$(BIN)/tox -e check -- -m full
