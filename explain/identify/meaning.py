@@ -115,14 +115,14 @@ class Meaning:
         if not search.is_near(spec) and self._rank == 2:
             spec = search.best_of_promising(spec, self._by_axis(group))
         mild = [each for each in group if 0.5 < self._survey.ratio(each) < 2]
-        if not 2 <= len(mild) < len(group) or _fit(mild).share_explained(spec) > 0.5:
+        if not 2 <= len(mild) < len(group) or _fit(mild).explains(spec):
             return spec
         least = min(each.observation.misfit(spec) for each in group)
         is_even = _fit(mild).score(spec) < least + 2 * LARGE_GAIN
         if is_even and not has_odd_numbers(spec) and all(each.observation.is_near(spec) for each in mild):
             return spec  # its arithmetic is coarse
         other = self._search(mild).best([spec, *self._measured_starts(mild)], takes_rules=False)
-        return other if _fit(mild).score(other) < _fit(mild).score(spec) - LARGE_GAIN else spec
+        return other if _fit(mild).cost(other) < _fit(mild).cost(spec) - LARGE_GAIN else spec
 
     def _on(self, spec: Spec, probe: Probe) -> Spec:
         """Return the Spec that a probe's last axis gets."""
