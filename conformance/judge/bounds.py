@@ -16,17 +16,9 @@ from .sample import Array, Flags, Floats, largest_magnitude, magnitudes
 from .stages.stage import Compared
 from .strips import ErrorTotals, Strip, Strips
 from .tolerance.diffusion import Diffused, Diffusion, difference_tables, diffused
-from .tolerance.uncertainty import (
-    Drift,
-    divides_by_reciprocal,
-    drift_of,
-    moves_smoothly,
-    on_axis,
-    prefilter_errors,
-    product_error,
-    uncertain_weights,
-)
+from .tolerance.uncertainty import Drift, drift_of, moves_smoothly, on_axis
 from .tolerance.variants import Variant, direction_of
+from .tolerance.weight_errors import divides_by_reciprocal, prefilter_errors, product_error, uncertain_weights
 
 # A recursive filter's tails and rounding reach the whole array, with at most this share of its largest value.
 RECURSION_ERROR = 1024 * 2.0**-52

@@ -16,17 +16,9 @@ from .sample import Flags, Floats, ResizeSample
 from .stages import stages_of
 from .stages.alpha import undivided_part
 from .strips import ErrorTotals, Strip, Strips
-from .tolerance.uncertainty import (
-    INT16_STEP,
-    divides_by_reciprocal,
-    drift_of,
-    moves_smoothly,
-    on_axis,
-    product_error,
-    stored_weights,
-    working_eps,
-)
+from .tolerance.uncertainty import INT16_STEP, drift_of, moves_smoothly, on_axis, stored_weights, working_eps
 from .tolerance.variants import Variant, direction_of
+from .tolerance.weight_errors import divides_by_reciprocal, product_error
 
 # A flat image stays flat if it has no more levels than this. With more, int16 weights may move it.
 MOST_FLAT_LEVELS = 1024

@@ -21,7 +21,8 @@ from ..judge.policies import Policy
 from ..judge.sample import Array, Floats, ResizeSample
 from ..judge.stages import stages_of
 from ..judge.tolerance.ties import cell_taps, has_ties, options_for, shorter_blurs, tie_options
-from ..judge.tolerance.uncertainty import drift_of, moves_smoothly, prefilter_errors, uncertain_weights
+from ..judge.tolerance.uncertainty import drift_of, moves_smoothly
+from ..judge.tolerance.weight_errors import prefilter_errors, uncertain_weights
 from .bounded import BoundedOperator
 from .protocol import Sample
 from .resize import resize_sample

@@ -13,7 +13,8 @@ from ....backends.arithmetic import Arithmetic
 from ....reference import AxisMap, Spec, Taps
 from ....reference.weights.taps import indices_read
 from ..sample import Floats, remembered
-from .uncertainty import coordinates, drift_of, is_cut_off, unstored_weight_errors
+from .uncertainty import coordinates, drift_of, is_cut_off
+from .weight_errors import unstored_weight_errors
 
 # Moving a coordinate by t moves no running sum by more than this many times t and the largest weight.
 SUM_SLOPE = 4
