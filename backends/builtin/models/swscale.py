@@ -13,8 +13,8 @@ from resizecheck.reference import AxisMap, Spec, Taps, apply_taps, axis_maps, bu
 Size = tuple[int, ...]
 
 ONE = 1 << 16
-# A row of this many taps is too long with `accurate_rnd`, and one of 256 without it.
-MOST_TAPS = 170
+# With `accurate_rnd`, a row may be padded from this to the limit of 170 taps. Without, the limit is 256.
+TOO_MANY_TAPS = 167
 # How many source pixels the table of each kernel spans, at a ratio of 1.
 DIAMETERS = {"area": 1, "linear": 2, "cubic": 4, "lanczos": 6, "gaussian": 8, "bspline": 20}
 
@@ -73,6 +73,10 @@ def kernel_cut_short(claim: Any) -> Iterator[Any]:
         yield claim.with_tables([_table(claim.spec, each) for each in maps])
 
 
+def _most_taps(spec: Spec, source: Size, target: Size) -> int:
+    return max(_tap_count(spec, each) for each in axis_maps(spec, source, target))
+
+
 def _cascades(spec: Spec, source: Size, target: Size, factor: int) -> Iterator[list[Size]]:
     """Yield each list of sizes that may lie between these two. `factor` is 2 for chroma.
 
@@ -82,8 +86,8 @@ def _cascades(spec: Spec, source: Size, target: Size, factor: int) -> Iterator[l
     middle = tuple(-(-isqrt(n * m * factor**2) // factor) for n, m in zip(source, target, strict=True))
 
     def halves(start: Size, end: Size) -> list[list[Size]]:
-        taps = max(_tap_count(spec, each) for each in axis_maps(spec, start, end))
-        return [[], *(_cascades(spec, start, end, factor) if 2 * taps >= MOST_TAPS else ())]
+        may_split = 2 * _most_taps(spec, start, end) >= TOO_MANY_TAPS
+        return [[], *(_cascades(spec, start, end, factor) if may_split else ())]
 
     for before, after in product(halves(source, middle), halves(middle, target)):
         yield [*before, middle, *after]
@@ -94,6 +98,8 @@ def cascaded_through_bytes(claim: Any) -> Iterator[Any]:
     Each picture in between may add an error of 1 % of the range."""
     case, axes = claim.case, claim.layout.spatial
     spec, highest = claim.spec.changed(coords="half_pixel"), claim.spec.value_range(case.dtype)[1]
+    if _most_taps(spec, case.source, case.size) < TOO_MANY_TAPS:
+        return
     is_chroma = bool(claim.spec.mapping)
     # Grey is held in video range, which has room for an overshoot.
     limits = (0, highest) if is_chroma else (-16 / 219 * highest, (255 - 16) / 219 * highest)
