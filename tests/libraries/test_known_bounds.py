@@ -35,7 +35,7 @@ VALUE_KINDS = {"value", "tie", "flat", "bias", "non-finite"}
 CASES_PER_ENTRY = 120
 LARGEST_CASE = 10_000
 # From these a defect may really make zeros, which would pass for a corruption of the reference's output.
-MOSTLY_ZERO = ("binary", "impulses", "checker", "border", "ramp", "tiny")
+MOSTLY_ZERO = ("binary", "impulses", "checker", "border", "ramp", "tiny", "nearly-empty")
 # Some defects of these are in the last digits, and are only bounded: a flat image of 254 and 255 may be
 # mirrored. A corruption of their own outputs counts if it goes further than that.
 BOUNDED_ROUNDING = ("paddle", "tensorflow", "tvm")

@@ -29,9 +29,9 @@ def rounded_down(claim: Any) -> Iterator[Any]:
 
 
 def first_centre_lost(claim: Any) -> Iterator[Any]:
-    """The output that lies on the centre of an axis's first pixel may be anything."""
+    """The output that lies on the centre of an axis's first pixel is NaN, or else any byte."""
     lost = np.zeros(claim.output.shape, bool)
     for axis, n, m in zip(claim.layout.spatial, claim.case.source, claim.case.size, strict=True):
         if m % (2 * n) == n and m / n / 2 * (1 / (m / n)) < 0.5:
             np.moveaxis(lost, axis, 0)[m // n // 2] = True
-    yield claim.ignoring(lost)
+    yield claim.ignoring(lost & np.isnan(claim.output) if claim.output.dtype.kind == "f" else lost)
