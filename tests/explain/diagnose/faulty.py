@@ -2,11 +2,9 @@
 
 from pathlib import Path
 
-import cv2
 import numpy as np
 import resizecheck
 from resizecheck.backends.catalog import find_meaning
-from scipy import ndimage
 
 
 def right(x, size, like="pillow.bilinear", **changes):
@@ -82,6 +80,8 @@ def rounds_just_too_late(x, size):
 
 def zoom(x, size):
     """At some sizes, the coordinate of the last row or column rounds past the edge, and it is black."""
+    from scipy import ndimage  # slow to import, and each test starts a worker
+
     planes = [ndimage.zoom(plane, np.divide(size, plane.shape), order=1) for plane in np.moveaxis(x, -1, 0)]
     return np.stack(planes, axis=-1)
 
@@ -131,6 +131,8 @@ def two_faults(x, size):
 
 
 def plain_opencv(x, size):
+    import cv2
+
     return cv2.resize(np.ascontiguousarray(x), size[::-1]).reshape(*size, -1)
 
 
