@@ -189,5 +189,4 @@ def _values(image: str, seen: Seen) -> str:
         return ""
     if finding.kind == "bias":
         return f"On {image}, {finding.message}."
-    share = finding.wrong / finding.total
-    return f"On {image}, {share:.1%} of the values are off, by up to {finding.error:.3g} levels."
+    return f"On {image}, values are off by up to {finding.error:.3g} levels."
