@@ -1,6 +1,6 @@
 """What `identify` found."""
 
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -10,9 +10,40 @@ from ...conformance.judge.finding import Finding
 from ...reference import Spec
 from ...reference.spec import CHOICES
 from ..probe.statements import Statement
-from .checking.integer_model import IntegerModel
 from .measurements import Measurements
 from .tone import Tone
+
+Weights = int | str | None
+
+
+class IntegerModel(NamedTuple):
+    """How an integer resize computes."""
+
+    rounding: str
+    # Fractional bits, "int16" for scaled to the largest, or None for too fine to see.
+    weights: Weights
+    # The axes that may come first, if the image is rounded and clamped between passes.
+    first_passes: tuple[str, ...]
+    # The share of the values that a simulation of this model gives exactly.
+    reproduced: float
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether it gives so many of the values exactly that it is the function's own, or nearly."""
+        return self.reproduced >= 0.9
+
+    def arithmetic(self) -> Arithmetic:
+        rounding = "nearest" if self.rounding.startswith("half") else self.rounding
+        fields: dict[str, Any] = {"rounding": rounding}
+        if self.weights == "int16":
+            fields["weights"] = "int16"
+        elif self.weights:
+            fields |= {"weights": "fixed", "weight_bits": self.weights}
+        if self.first_passes in (("width",), ("height",)):
+            fields["intermediate"] = f"{self.first_passes[0]}-first"
+        elif self.first_passes:
+            fields["intermediate"] = "either"
+        return Arithmetic(**fields)
 
 
 class Place(Struct, frozen=True):

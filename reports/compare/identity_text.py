@@ -9,8 +9,7 @@ from msgspec.structs import asdict
 from ...backends.arithmetic import Arithmetic
 from ...conformance.cases.case import size_text
 from ...explain import specs
-from ...explain.identify.checking.integer_model import IntegerModel
-from ...explain.identify.identity import Exceptions, Identity, Place
+from ...explain.identify.identity import Exceptions, Identity, IntegerModel, Place
 from ...explain.identify.measurements import KERNEL_REACH
 from ...reference import Spec
 from .. import spec_text

@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from itertools import permutations
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from ....backends.arithmetic import Arithmetic
 from ....conformance.cases.case import AXIS_WORDS
 from ....conformance.judge.sample import Floats, along
 from ....conformance.judge.tolerance.uncertainty import quantised
 from ....reference import Spec, Taps, apply_taps, build_taps
 from ...probe.probes import spec_for
+from ..identity import IntegerModel, Weights
 from ..subject import Seen, limits_of
 from .judging import problem
 
@@ -26,42 +25,11 @@ _ROUNDINGS: dict[str, Callable[[Floats], Floats]] = {
     "up": lambda values: np.ceil(values - TIE),
     "toward-zero": lambda values: np.trunc(values + np.copysign(TIE, values)),
 }
-Weights = int | str | None
 _WEIGHTS: tuple[Weights, ...] = (*range(4, 17), "int16", 20, 22)
 # One model may miss this many values fewer than another by chance.
 CHANCE_MISSES = 8
 # So many outputs in the middle of each axis say as much as a whole picture.
 MOST_OUTPUTS = 160
-
-
-class IntegerModel(NamedTuple):
-    """How an integer resize computes."""
-
-    rounding: str
-    # Fractional bits, "int16" for scaled to the largest, or None for too fine to see.
-    weights: Weights
-    # The axes that may come first, if the image is rounded and clamped between passes.
-    first_passes: tuple[str, ...]
-    # The share of the values that a simulation of this model gives exactly.
-    reproduced: float
-
-    @property
-    def is_exact(self) -> bool:
-        """Whether it gives so many of the values exactly that it is the function's own, or nearly."""
-        return self.reproduced >= 0.9
-
-    def arithmetic(self) -> Arithmetic:
-        rounding = "nearest" if self.rounding.startswith("half") else self.rounding
-        fields: dict[str, Any] = {"rounding": rounding}
-        if self.weights == "int16":
-            fields["weights"] = "int16"
-        elif self.weights:
-            fields |= {"weights": "fixed", "weight_bits": self.weights}
-        if self.first_passes in (("width",), ("height",)):
-            fields["intermediate"] = f"{self.first_passes[0]}-first"
-        elif self.first_passes:
-            fields["intermediate"] = "either"
-        return Arithmetic(**fields)
 
 
 class _Simulator:

@@ -12,11 +12,11 @@ from ....backends.arithmetic import Arithmetic, careful
 from ....conformance.judge.finding import Finding
 from ....reference import Spec
 from ... import specs
+from ..identity import IntegerModel
 from ..naming.numbers import has_odd_numbers
 from ..naming.positions import FixedPoint
 from ..naming.search import library_specs
 from ..subject import Seen
-from .integer_model import IntegerModel
 from .judging import departure, filtered
 
 # Errors of more levels than this, on noise without contrast, are not rounding.

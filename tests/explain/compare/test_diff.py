@@ -103,10 +103,12 @@ def test_diff_parts_convention_rounding_and_defect(project):
 
 
 def test_two_nearests_that_part_only_at_ties_are_called_that(project):
-    output, pairs = diff(project, "pillow.nearest", "opencv.nearest-exact", "opencv.nearest", size="224x56")
-    assert pairs["pillow.nearest", "opencv.nearest-exact"]["kind"] == "tie"
-    assert pairs["pillow.nearest", "opencv.nearest"]["kind"] == "convention"
-    assert "only at ties between two source pixels, which lie in 8 rows." in output
+    output, pairs = diff(
+        project, "opencv.nearest-exact", "onnxruntime.nearest", "opencv.nearest", size="56x56"
+    )
+    assert pairs["opencv.nearest-exact", "onnxruntime.nearest"]["kind"] == "tie"
+    assert pairs["opencv.nearest-exact", "opencv.nearest"]["kind"] == "convention"
+    assert "only at ties between two source pixels, which lie in 8 columns." in output
 
 
 def test_only_the_fields_that_matter_at_this_size_are_named(project):
