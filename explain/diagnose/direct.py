@@ -26,6 +26,9 @@ from .modelling import patch_of, reproduction
 from .models.other_specs import identified_in
 from .models.search import best_match, known_fault
 
+# A Spec has too many free numbers to be fitted to fewer wrong values than this.
+LEAST_VALUES_FOR_A_FIT = 100
+
 
 @np.errstate(all="ignore")  # a wrong output may hold anything
 def explain_cases(prober: Prober, cases: Sequence[Case]) -> list[list[Statement]]:
@@ -57,7 +60,8 @@ def explain_sample(profile: Profile, sample: Sample) -> list[Statement]:
     example = Example.of(sample, finding)
     patches = [patch_of(prober, example)]
     match = known_fault(prober, patches)
-    if not match and sample.case.values <= LARGEST_SAMPLE:
+    is_spread = patches[0].error.differing > max(LEAST_VALUES_FOR_A_FIT, 0.05 * patches[0].got.size)
+    if not match and is_spread and sample.case.values <= LARGEST_SAMPLE:
         match = best_match(prober, identified_in(profile, [sample]), patches)
     if match and patches[0].is_explained_by(match.model):
         return reproduction(prober, match.model, match.rivals, patches[0].passes_under(match.model), 1, 1)

@@ -27,6 +27,8 @@ from .sorting import sort_failures
 SAMPLES, PASSING_SAMPLES = 12, 30
 # Probes of `identify`'s own choosing can show a fault only if this share of the cases do.
 WIDESPREAD = 0.45
+# A Spec has too many free numbers to be fitted to fewer failures than this.
+LEAST_FOR_A_FIT = 12
 # A model that reproduces this share of the examples ends the search.
 MOST_EXAMPLES = 0.7
 # A model that has this share of an error in common with it, and does not explain it, is not quite right.
@@ -102,7 +104,12 @@ def _matches(
         yield match, [regions.statement_of(found, len(errors))]
     # Another Spec, if it is none of the listed ones, moves a good part of the values.
     is_spread = errors and median(each.wrong.mean() for each in errors) > 0.05
-    if is_spread and all(each.axis == "C" for each in found) and _may_be_a_spec(prober, errors):
+    if (
+        is_spread
+        and len(members) >= LEAST_FOR_A_FIT
+        and all(each.axis == "C" for each in found)
+        and _may_be_a_spec(prober, errors)
+    ):
         with prober.budget.share(0.7):
             if prober.executor.is_live and len(members) >= WIDESPREAD * (len(members) + passing):
                 models = identified_by_calls(prober)

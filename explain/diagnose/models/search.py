@@ -38,6 +38,8 @@ def known_fault(
     prober: Prober, patches: Sequence[Patch], region: Callable[[Case], Flags] | None = None
 ) -> Match | None:
     """Try every listed fault, in the whole output or only in a region of it."""
+    if sum(each.error.differing for each in patches) < LEAST_VALUES:
+        return None
     matches = []
     for seed in _seeds(patches):
         whole = _misfits(prober, (model._replace(region=region) for model in _listed(prober, seed)), seed)
