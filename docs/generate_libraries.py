@@ -27,9 +27,9 @@ NOTES = {
     "scipy": "`ndimage.zoom`. The profile `zoom` has its default settings",
     "skimage": "`transform.resize`. The profile `resize` has its defaults, with `preserve_range`",
     "matlab": "`imresize`; see [below](#profiles-taken-from-documentation)",
-    "zimg": "A shared library, called through ctypes",
-    "libyuv": "A shared library, called through ctypes",
-    "swscale": "A shared library, called through ctypes",
+    "zimg": "A window is its `active_region`; see [below](#video-scalers)",
+    "libyuv": "Planes, UV and ARGB; see [below](#video-scalers)",
+    "swscale": "6.7 is FFmpeg 5.1's, and 10.1 is FFmpeg 9's; see [below](#video-scalers)",
     "onnxruntime": "Resize-19; `axes` lists the axes, last first",
     "tvm": "Sizes come at run time; `static` fixes them. `resize3d` reads its `roi` from the width "
     "to the depth, the reverse of what it documents",
@@ -99,6 +99,27 @@ sizes are unsupported; `pillow.bicubic-gap` has the same Spec at any size.
 The `matlab` profiles follow the documentation of `imresize`. MATLAB has never been run, so they have no
 tested release, no known defects and no pass of their own. Name one in `--like`, `match` or
 `resize(spec="matlab.bicubic")`. `diff` takes `reference.matlab.bicubic`, which resizecheck computes.
+
+## Video scalers
+
+`zimg`, `libyuv` and `swscale` are the system's shared libraries, called through ctypes. To try another build,
+put its folder in `LD_LIBRARY_PATH`. libyuv's version is read from its file name, as in `libyuv.so.0.0.1857`.
+
+| | Takes | Environments besides the default |
+|---|---|---|
+| `zimg` | Planes: `CHW`, `HW` | `scalar`, `sse2`, `avx`; `avx512` runs only if named, and has not been run |
+| `libyuv` | Planes; `-uv` and `-argb` take `HWC` | `scalar` |
+| `swscale` | Planes; chroma also as NV12, in `HWC` | `scalar`; `accurate` adds `accurate_rnd+bitexact` |
+
+A `-chroma` profile takes the U and V planes of a 4:2:0 picture, and the rest of its name is their siting. The
+library is given a black luma plane too, so `bench` times the whole picture. Graphs, contexts and aligned
+frames are made before the timed call. zimg and swscale get copies with aligned, padded rows, so a stray read
+or write of theirs meets no guard page.
+
+swscale takes RGB through YUV, and floats through 16-bit integers, so neither is gated. No Spec states its
+`fast_bilinear`, `sinc` or `experimental`. Two of its defects touch the first outputs of most images and the
+whole of short axes, so most cases of its filters are known failures. So are most of those of libyuv's
+`bilinear-argb` and `bilinear-uv`.
 
 ## Known defects are still checked
 

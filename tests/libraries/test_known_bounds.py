@@ -26,7 +26,10 @@ from resizecheck.reference import parse_layout
 
 CHOSEN, PYTHON = os.environ.get("LIBRARY"), os.environ.get("LIBRARY_PYTHON")
 ALL = [name for name in catalog.builtin_names() if catalog.builtin(name).known_failures]
-REAL = [CHOSEN] if CHOSEN else ["pillow", "opencv", "torch", "onnxruntime"]
+# In `make test` these profiles stand for their libraries, with a quarter of the cases.
+SOME_PROFILES = {"zimg": ["bilinear"], "libyuv": ["box", "bilinear-uv"], "swscale": ["bicubic"]}
+SOME_PROFILES = {} if CHOSEN else SOME_PROFILES
+REAL = [CHOSEN] if CHOSEN else ["pillow", "opencv", "torch", "onnxruntime", *SOME_PROFILES]
 ENTRIES = {
     name: [entry for path in catalog.builtin(name).known_failures for entry in read_entries(path)]
     for name in ALL
@@ -88,8 +91,9 @@ def test_no_entry_is_unbounded(entry):
 
 @cache
 def plans(name):
+    names = tuple(f"{name}.{each}" for each in SOME_PROFILES.get(name, ())) or (name,)
     return [
-        make_plan(Request(backends=(name,), matrix=matrix, python=PYTHON, known_failures=()))
+        make_plan(Request(backends=names, matrix=matrix, python=PYTHON, known_failures=()))
         for matrix in ("small", "contracts")
     ]
 
@@ -116,8 +120,9 @@ def cases_in_conditions(name):
                     chunks.setdefault(key, chunk)
                     inside[key, entry.name].append(case)
     sampled = defaultdict(dict)
+    count = CASES_PER_ENTRY // 4 if name in SOME_PROFILES else CASES_PER_ENTRY
     for (key, _), cases in inside.items():
-        sampled[key] |= dict.fromkeys(cases[:: -(-len(cases) // CASES_PER_ENTRY)])
+        sampled[key] |= dict.fromkeys(cases[:: -(-len(cases) // count)])
     return [(chunks[key], list(cases)) for key, cases in sampled.items()]
 
 

@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 from functools import cache
+from importlib import import_module
 from itertools import product
 
 import pytest
@@ -29,8 +30,10 @@ ENTRIES = [
 UPSTREAM = ["tvm-coordinates", "megengine-branches", "paddle-interpolate"]
 # These matrices have no case in a layout and batch that the library takes.
 WITHOUT_BATCH = ("pillow", "opencv", "scipy", "skimage")
+WITHOUT_FLOATS = ("libyuv", "swscale")
 ALL_UNSUPPORTED = [(name, "paddle-interpolate") for name in (*WITHOUT_BATCH, "tensorflow")]
-ALL_UNSUPPORTED += [(name, "tvm-coordinates") for name in WITHOUT_BATCH]
+ALL_UNSUPPORTED += [(name, "tvm-coordinates") for name in (*WITHOUT_BATCH, "zimg", *WITHOUT_FLOATS)]
+ALL_UNSUPPORTED += [(name, "paddle-interpolate") for name in WITHOUT_FLOATS]
 # In `make test` these profiles take all of `small`, and the others some families.
 SOME_PROFILES = {
     "pillow": ["nearest", "box", "bicubic"],
@@ -55,18 +58,17 @@ FOUND_UNAIDED = {
     "torchvision": {"width-1-repeats-row", "int16-overshoot-wraps"},
 }
 # A backend that compiles for each case takes only a few of each family.
-LEAST_RUN = {"jax": 100, "megengine": 4000, "pillow": 4000}
+LEAST_RUN = {"jax": 100, "megengine": 4000, "pillow": 4000, "zimg": 4000, "libyuv": 4000, "swscale": 4000}
 # CUDA has no lanczos, and few cases keep the aspect ratio.
 SELDOM_RUN = {("torch@cuda", "torch.lanczos"): 0, ("pillow", "pillow.thumbnail"): 200}
 
 
 @cache
 def version_of(name):
-    command = [
-        PYTHON or sys.executable,
-        "-c",
-        f"import {catalog.builtin(name).library} as m; print(m.__version__)",
-    ]
+    library = catalog.builtin(name).library
+    if library.endswith(".so"):
+        return import_module(f"resizecheck.backends.builtin.call_{name}").library_version()
+    command = [PYTHON or sys.executable, "-c", f"import {library} as m; print(m.__version__)"]
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()[-1]
 
 
@@ -134,7 +136,8 @@ def test_the_contracts_hold(name):
         "infer": "infer",
         "infer-grid": "infer-grid",
     }
-    assert ran >= {"must-raise", "non-finite", *(families[each] for each in backend.profiles[0].operators)}
+    assert ran >= {"must-raise", *(families[each] for each in backend.profiles[0].operators)}
+    assert "non-finite" in ran or name in WITHOUT_FLOATS
 
 
 # Faults outside the declared profiles, or within the freedom that a tie has: each with what shows it.
