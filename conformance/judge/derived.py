@@ -98,8 +98,8 @@ def _explain(
 ) -> Verdict:
     """Try each variant against the least that its bound can be, and only then against the bound."""
     strips = Strips(sample, taps)
-    if strips.is_large and (right := _first_right(strips, variants, content)):
-        return Verdict(None, right.name)
+    if strips.is_large and (verdict := _first_within_bounds(strips, variants, content)):
+        return verdict
     unexplained: list[tuple[ErrorTotals, Variant]] = []
     biases: list[Finding] = []
 
@@ -119,11 +119,12 @@ def _explain(
     candidates = sorted(unexplained, key=_distance)
     unexplained.clear()
     ceiling = Ceiling(sample, taps)
-    for totals, variant in candidates:
+    # A large image is known to be wrong by now, and only the nearest variant is needed to describe that.
+    for totals, variant in candidates[:1] if strips.is_large else candidates:
         may_fit = totals.is_near_miss() or not totals.wrong_error > ceiling.of(variant)
         if may_fit and explains(variant, full_tally):
             return Verdict(None, variant.name)
-    for variant in _worth_diffusing(strips, unexplained):
+    for variant in () if strips.is_large else _worth_diffusing(strips, unexplained):
         count = len(unexplained)
         if explains(variant, full_tally):
             return Verdict(None, variant.name)
@@ -138,8 +139,9 @@ def _explain(
     return Verdict((beyond if beyond.wrong else totals).finding())
 
 
-def _first_right(strips: Strips, variants: Sequence[Variant], content: str) -> Variant | None:
-    """Find a variant that explains a large image. Most of those that do not are ruled out by one strip."""
+def _first_within_bounds(strips: Strips, variants: Sequence[Variant], content: str) -> Verdict | None:
+    """Judge a large image, unless it is outside every variant's bound. One strip rules most of them out."""
+    biases: list[Finding] = []
     ceiling = Ceiling(strips.sample, strips.taps)
     unexplained: list[tuple[ErrorTotals, Variant]] = []
 
@@ -153,10 +155,15 @@ def _first_right(strips: Strips, variants: Sequence[Variant], content: str) -> V
             if tally.wrong:
                 unexplained.append((totals, variant))
                 return False
-        return not (content and laws.bias(strips, variant, totals, content == "noise"))
+        if content and (finding := laws.bias(strips, variant, totals, content == "noise")):
+            biases.append(finding)
+            return False
+        return True
 
     found = next(filter(explains, variants), None)
-    return found or next(filter(explains, _worth_diffusing(strips, unexplained)), None)
+    if found := found or next(filter(explains, _worth_diffusing(strips, unexplained)), None):
+        return Verdict(None, found.name)
+    return Verdict(biases[0]) if biases else None
 
 
 def _worth_diffusing(strips: Strips, attempts: Sequence[tuple[ErrorTotals, Variant]]) -> list[Variant]:
