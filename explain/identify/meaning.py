@@ -96,7 +96,9 @@ class Meaning:
         some = [*group[: MOST_RAMPS - 1], *group[MOST_RAMPS - 1 :][-1:]]
         lines = [line for each in some for line in each.lines]
         guesses = {copies: mappings.guesses(lines, self._rank, copies) for copies in (False, True)}
-        for kernel in self._kernels(group, self._hints):
+        # A kernel is often the same in both directions, but for a blur, with which many others look alike.
+        blurred = [each.changed(blur=0.5) for each in self._hints[:1] if group[0] in self._groups[0]]
+        for kernel in (*self._kernels(group, self._hints), *blurred):
             for mapping in guesses[kernel.kernel == "nearest"]:
                 with suppress(InputError):  # a window that runs backwards, say
                     yield kernel.changed(**mapping)

@@ -74,9 +74,14 @@ def randomness(subject: Subject, view: View, repeats: int = REPEATS) -> float:
 
 def measure(survey: Survey, values: ToneFindings) -> Measurements:
     """Report on one size that shrinks and one that grows."""
+    if values.flats:  # it may mix the channels, so they cannot each carry a line
+        views = [] if survey.chooses_sizes else [each.view for each in survey.ladder]
+        survey = Survey(survey.subject.on_grey(), views)
     probes = [group[0] for shrinking in (True, False) if (group := survey.going(shrinking))] or survey.ladder[
         :1
     ]
+    if not probes:
+        return Measurements(values)
     if not values.mixing_exponent and (found := _nonlinearity(survey.subject, probes[0].view)) > NOT_LINEAR:
         values = replace(values, nonlinearity=max(found, values.nonlinearity))
     axes = tuple(each for probe in probes for each in _axes(survey, probe, is_linear=not values.nonlinearity))

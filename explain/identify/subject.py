@@ -114,6 +114,17 @@ class Subject:
         other.resize, other.takes_other_channels = resize, False
         return other
 
+    def on_grey(self) -> "Subject":
+        """Return the function on images whose channels are all alike, as one of a single channel."""
+
+        def resize(image: Array, size: tuple[int, ...]) -> Array | None:
+            output = self.resize(image.repeat(self.form.channels, -1), size)
+            return None if output is None else output[..., :1]
+
+        grey = self.through(resize)
+        grey.form = replace(self.form, channels=1)
+        return grey
+
     def views(self, geometry: probes.Geometry) -> list[View]:
         return [View(case.source, case.size) for case in probes.cases_for(geometry, self.form)]
 

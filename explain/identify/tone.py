@@ -19,6 +19,8 @@ FLAT_SLACK = 1e-3
 # Stripes and their negative add up to a flat image. A function is not linear if they miss that by this share
 # of their contrast.
 NOT_LINEAR = 0.02
+# Whole numbers stray from a line by a little less than this (RMS), from rounding alone.
+ROUNDING_SCATTER = 0.33
 _EXPONENTS = np.round(np.arange(1.1, 3.05, 0.05), 2).tolist()
 
 Curve = Literal["", "srgb-to-linear", "linear-to-srgb", "power"]
@@ -223,7 +225,8 @@ def straight_line(given: Floats, returned: Floats) -> tuple[float, float, float]
         return 0.0, 0.0, np.inf
     x, y = given[kept], returned[kept]
     gain, offset = np.polyfit(x, y, 1).tolist()
-    allowed = 1.3 * np.std(y - gain * x - offset) + 1e-7 * np.abs(y).max()
+    rounding = ROUNDING_SCATTER if (y == np.rint(y)).all() else 1e-7 * np.abs(y).max()
+    allowed = max(1.3 * np.std(y - gain * x - offset), rounding)
     gain = next(each for each in _shortenings(gain) if np.std(y - each * x) <= allowed)
     offset = next(
         each

@@ -138,7 +138,12 @@ class Search:
         return spec
 
     def _refined(self, spec: Spec) -> Spec:
-        return self.fit.cheapest([spec, *refined(self.fit, spec, self._longest)])
+        starts = [spec]
+        if spec.kernel == "gaussian" and not self.fit.explains(spec):  # its sigma bends to a wrong cut-off
+            starts += [spec.changed(cutoff=each) for each in (3, 4) if each != spec.cutoff]
+        return self.fit.cheapest(
+            [spec, *(each for start in starts for each in refined(self.fit, start, self._longest))]
+        )
 
     def roundest(self, spec: Spec) -> Spec:
         """Return its best form that has no odd numbers, if it has one."""
