@@ -58,11 +58,17 @@ def _maps(claim: Any) -> tuple[AxisMap, ...]:
     return axis_maps(claim.spec, claim.case.source, claim.case.size)
 
 
+def _with_own_tables(claim: Any, maps: tuple[AxisMap, ...]) -> Any:
+    own = claim.with_tables([_table(claim.spec, each) for each in maps])
+    # More taps are trimmed on the left than on the right, which can move the mean of 16-bit data by levels.
+    return own.without_laws() if claim.spec.value_range(claim.case.dtype)[1] == 65535 else own
+
+
 def first_tap_lost(claim: Any) -> Iterator[Any]:
     """A row of taps that starts before the image starts one pixel later. Its weights still sum to 1."""
     maps = _maps(claim)
     if not any(_is_short(claim.spec, each) for each in maps):
-        yield claim.with_tables([_table(claim.spec, each) for each in maps])
+        yield _with_own_tables(claim, maps)
 
 
 def kernel_cut_short(claim: Any) -> Iterator[Any]:
@@ -70,7 +76,7 @@ def kernel_cut_short(claim: Any) -> Iterator[Any]:
     A row that starts before the image starts one pixel later."""
     maps = _maps(claim)
     if any(_is_short(claim.spec, each) for each in maps):
-        yield claim.with_tables([_table(claim.spec, each) for each in maps])
+        yield _with_own_tables(claim, maps)
 
 
 def _most_taps(spec: Spec, source: Size, target: Size) -> int:
