@@ -10,6 +10,7 @@ from ...reference import Taps
 from ...reference.values.transfer import SLOPE
 from . import laws, nonfinite
 from .bounds import Tallier, cheap_tally, full_tally, totals_of
+from .comparison import Tally
 from .copies import closest_copies, copies_values, exact_copies, same_values
 from .finding import Finding, Verdict, as_misplaced_pixel, as_only_ties
 from .fixed import against_oracle, differences
@@ -17,6 +18,7 @@ from .policies import Policy
 from .reading import reads_source_itself
 from .sample import Flags, ResizeSample, largest_magnitude
 from .stages import stages_of
+from .stages.stage import Compared
 from .strips import ErrorTotals, Strip, Strips
 from .tolerance.ceiling import Ceiling
 from .tolerance.ties import Cells, Options, chosen_tables, per_position, settle, shorter_blurs, tie_options
@@ -98,8 +100,8 @@ def _explain(
 ) -> Verdict:
     """Try each variant against the least that its bound can be, and only then against the bound."""
     strips = Strips(sample, taps)
-    if strips.is_large and (verdict := _first_within_bounds(strips, variants, content)):
-        return verdict
+    if strips.is_large:
+        return _explain_large(strips, variants, content)
     unexplained: list[tuple[ErrorTotals, Variant]] = []
     biases: list[Finding] = []
 
@@ -119,12 +121,11 @@ def _explain(
     candidates = sorted(unexplained, key=_distance)
     unexplained.clear()
     ceiling = Ceiling(sample, taps)
-    # A large image is known to be wrong by now, and only the nearest variant is needed to describe that.
-    for totals, variant in candidates[:1] if strips.is_large else candidates:
+    for totals, variant in candidates:
         may_fit = totals.is_near_miss() or not totals.wrong_error > ceiling.of(variant)
         if may_fit and explains(variant, full_tally):
             return Verdict(None, variant.name)
-    for variant in () if strips.is_large else _worth_diffusing(strips, unexplained):
+    for variant in _worth_diffusing(strips, unexplained):
         count = len(unexplained)
         if explains(variant, full_tally):
             return Verdict(None, variant.name)
@@ -135,25 +136,33 @@ def _explain(
         return Verdict(min(unexplained, key=_distance)[0].finding())
     # It is so far out that the exact bound does not matter.
     totals, variant = candidates[0]
-    beyond = totals_of(strips, variant._replace(floor=ceiling.of(variant), relative=0.0), cheap_tally)
+    beyond = totals_of(strips, _at_ceiling(variant, ceiling), cheap_tally)
     return Verdict((beyond if beyond.wrong else totals).finding())
 
 
-def _first_within_bounds(strips: Strips, variants: Sequence[Variant], content: str) -> Verdict | None:
-    """Judge a large image, unless it is outside every variant's bound. One strip rules most of them out."""
-    biases: list[Finding] = []
+def _explain_large(strips: Strips, variants: Sequence[Variant], content: str) -> Verdict:
+    """Drop each variant at its first wrong strip. Only the one that came furthest describes a failure."""
     ceiling = Ceiling(strips.sample, strips.taps)
     unexplained: list[tuple[ErrorTotals, Variant]] = []
+    right_strips: dict[Variant, int] = {}
+    biases: list[Finding] = []
+
+    def tally(strip: Strip, variant: Variant) -> tuple[Tally, Compared]:
+        least = cheap_tally(strip, variant)
+        if not least[0].wrong:
+            return least
+        if least[0].wrong_error > ceiling.of(variant):
+            beyond = cheap_tally(strip, _at_ceiling(variant, ceiling))
+            return beyond if beyond[0].wrong else least
+        return full_tally(strip, variant)
 
     def explains(variant: Variant) -> bool:
         totals = ErrorTotals()
-        for strip in strips:
-            tally, values = cheap_tally(strip, variant)
-            if tally.wrong and not tally.wrong_error > ceiling.of(variant):
-                tally, values = full_tally(strip, variant)
-            totals.add(strip, tally, values)
-            if tally.wrong:
+        for count, strip in enumerate(strips):
+            totals.add(strip, *tally(strip, variant))
+            if totals.wrong:
                 unexplained.append((totals, variant))
+                right_strips[variant] = count
                 return False
         if content and (finding := laws.bias(strips, variant, totals, content == "noise")):
             biases.append(finding)
@@ -161,9 +170,18 @@ def _first_within_bounds(strips: Strips, variants: Sequence[Variant], content: s
         return True
 
     found = next(filter(explains, variants), None)
-    if found := found or next(filter(explains, _worth_diffusing(strips, unexplained)), None):
+    plain = list(unexplained)
+    if found := found or next(filter(explains, _worth_diffusing(strips, plain)), None):
         return Verdict(None, found.name)
-    return Verdict(biases[0]) if biases else None
+    if biases:
+        return Verdict(biases[0])
+    _, nearest = min(plain, key=lambda attempt: (-right_strips[attempt[1]], _distance(attempt)))
+    return Verdict(totals_of(strips, nearest, tally).finding())
+
+
+def _at_ceiling(variant: Variant, ceiling: Ceiling) -> Variant:
+    """Return the variant with one bound for all values, which will do for gross errors."""
+    return variant._replace(floor=ceiling.of(variant), relative=0.0)
 
 
 def _worth_diffusing(strips: Strips, attempts: Sequence[tuple[ErrorTotals, Variant]]) -> list[Variant]:
