@@ -22,6 +22,7 @@ from ..cases.randomness import random_words
 from ..judge.finding import NUMERIC
 from ..judge.sample import Array, Floats
 from ..operators.registry import operator_of
+from .errors import errors_in_levels
 from .evidence import FailedCall
 
 DIGITS = string.ascii_uppercase + string.ascii_lowercase + string.digits + "+/"
@@ -36,8 +37,6 @@ MAX_SQUARED_DISTANCE = 62.0
 LEVEL_OF_SPAN = 2.0**-13
 # Values this many levels from the exact result or closer are taken as right, so their rounding adds nothing.
 RIGHT_WITHIN = 1.5
-# Past so many levels an error counts by its logarithm, so that one huge value cannot drown the others.
-LINEAR_UP_TO = 1024.0
 # With fewer values in error, one more that rounding pushed out of bounds would look like another fault.
 MIN_COUNT = 3
 # A prime, so that no row of an image meets the same weights as another.
@@ -86,10 +85,10 @@ def error_sums(failed: FailedCall) -> ErrorSums | None:
         got, count = array.reshape(-1), 0
         for number, start in enumerate(range(0, got.size, BLOCK)):
             block = slice(start, start + BLOCK)
-            errors = _errors(got[block], expected[block], level, failed)
-            count += int(np.count_nonzero(errors))
-            # Each block has signs of its own, or errors that lie a block apart could cancel.
-            sums += _weights()[:, : errors.size] @ errors * _signs()[number % BLOCK]
+            errors, wrong_here = _errors(got[block], expected[block], level, failed)
+            count += wrong_here
+            if wrong_here:  # each block has signs of its own, or errors that lie a block apart could cancel
+                sums += _weights()[:, : errors.size] @ errors * _signs()[number % BLOCK]
         wrong = max(wrong, count)
     return ErrorSums(sums / len(arrays), wrong, step)
 
@@ -133,26 +132,15 @@ def _step_and_level(failed: FailedCall, output: Array, expected: Array) -> tuple
     return rounding, max(rounding, share_of_span)
 
 
-def _errors(got: Array, expected: Array, level: float, failed: FailedCall) -> Floats:
-    """Return by how many levels each value lies beyond what could be right."""
+def _errors(got: Array, expected: Array, level: float, failed: FailedCall) -> tuple[Floats, int]:
+    """Return by how many levels each value lies beyond what could be right, and how many do."""
     if failed.case.content in NONFINITE and failed.finding.kind in NUMERIC and not failed.has_peer:
         # The judge allows these, and how far a zero weight spreads them depends on the code path.
         is_finite = np.isfinite(got) & np.isfinite(expected)
         got, expected = np.where(is_finite, got, 0), np.where(is_finite, expected, 0)
-    with np.errstate(all="ignore"):
-        got, expected = _finite(got), _finite(expected)
-        allowed = RIGHT_WITHIN * level + failed.policy.atol + failed.policy.rtol * np.abs(expected)
-        errors = got - expected
-        levels = (errors - errors.clip(-allowed, allowed)) / level
-    return np.asarray(LINEAR_UP_TO * np.arcsinh(levels.clip(-1e300, 1e300) / LINEAR_UP_TO))
-
-
-def _finite(values: Array) -> Floats:
-    """Put a huge number of its own in the place of each kind of value that is not finite."""
-    wide = values.astype(np.float64)
-    if np.isfinite(wide).all():
-        return wide
-    return np.nan_to_num(wide, nan=1e200, posinf=1e250, neginf=-1e250)
+    errors, floor = np.empty(got.size), RIGHT_WITHIN * level + failed.policy.atol
+    got, expected = np.ascontiguousarray(got, np.float64), np.asarray(expected, np.float64)
+    return errors, errors_in_levels(got, expected, floor, failed.policy.rtol, level, errors)
 
 
 @cache
