@@ -128,7 +128,7 @@ def run_model(
     timed: Callable[[Callable[[], Any]], Any] = lambda call: call(),
     **_: Any,
 ) -> Any:
-    """A user's model. Its first input is the image, and any second has a size or a scale for `target_axes`."""
+    """A user's model. Its first input is the image, and any second has sizes or scales for `target_axes`."""
     session = model_session(model, threads)
     image, *others = session.get_inputs()
     inputs = {image.name: array}

@@ -186,7 +186,8 @@ def _at_ceiling(variant: Variant, ceiling: Ceiling) -> Variant:
 
 def _worth_diffusing(strips: Strips, attempts: Sequence[tuple[ErrorTotals, Variant]]) -> list[Variant]:
     """Return the other ways of diffusing errors, for each attempt that missed by what those could change."""
-    sample, taps, found = strips.sample, strips.taps, []
+    sample, taps = strips.sample, strips.taps
+    found: list[Variant] = []
     for totals, variant in sorted(attempts, key=_distance):
         if not variant.arithmetic.error_diffusion:
             continue

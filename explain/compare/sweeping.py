@@ -48,8 +48,8 @@ def swept(
             Case("sweep", dtype, "HWC", (n, n), (m, m), channels=channels, repeat=False) for n, m in axes
         ]
         peers = [Peer(side.profile.name, side.backend, side.profile) for side in sides]
-        rows = [(case, *(peer.case_for(case, peer.backend) for peer in peers)) for case in cases]
-        if taken := [(case, a, b) for case, a, b in rows if a and b]:
+        forms = ([peer.case_for(case, peer.backend) for case in cases] for peer in peers)
+        if taken := [(case, a, b) for case, a, b in zip(cases, *forms, strict=True) if a and b]:
             first = _calls(ours, [(case, form) for case, form, _ in taken], spec)
             second = _calls(theirs, [(case, form) for case, _, form in taken], spec)
             return _compared(first, second, spec)

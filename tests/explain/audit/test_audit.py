@@ -82,7 +82,8 @@ def test_subgraphs_and_functions_are_searched(tmp_path):
         b = If (c) <then_branch = yes () => (float[?, ?, ?, ?] t) { t = Resize (a, , s) },
                     else_branch = no () => (float[?, ?, ?, ?] e) { e = my.Grow (a, s) }>
         y = Loop (n, c, b) <body = body (int64 i, bool go, float[?, ?, ?, ?] v)
-            => (bool on, float[?, ?, ?, ?] w) { on = Identity (go) w = Resize <mode = "linear"> (v, , s) }> }"""
+            => (bool on, float[?, ?, ?, ?] w)
+            { on = Identity (go) w = Resize <mode = "linear"> (v, , s) }> }"""
     function = """<domain: "my", opset_import: ["": 19]> Grow <how: string = "linear"> (x, s) => (y)
         { y = Resize <mode: string = @how> (x, , s) }"""
     (nodes,) = nodes_in(save(tmp_path / "m.onnx", graph, functions=function))
