@@ -88,18 +88,21 @@ def test_pytest_gates_a_pipeline(folder):
 
 @pytest.mark.full
 def test_a_known_failure_excuses_no_other(folder):
-    def plant(finish):
-        folder.write("serve.py", f"from preprocessors import *\nf = lambda x: classifier(x) {finish}")
+    def plant(offset):
+        folder.write(
+            "serve.py", f"from preprocessors import *\nf = lambda x: classifier(x, offset=lambda n: {offset})"
+        )
 
-    plant("+ np.float32(0.1)")
+    plant("(n + 1) // 2")
     folder("init", "serve.py:f", "--like", "stages.json")
     outcome = folder.python("-m", "pytest", "resizecheck.toml", "--resizecheck-out", "resizecheck-out")
-    assert "normalize: Its normalisation is" in outcome.stdout
-    assert folder.results()["stages"] == ["normalize"]
+    assert "crop: The crop lies in the centre, with the offset rounded up" in outcome.stdout
+    assert folder.results()["stages"] == ["crop"]
     folder("accept")
-    folder("run")
-    plant("- np.float32(0.1)")
-    folder("run", status=1)
+    folder("run", "-j", "1")
+    plant("n // 2 - n % 2")  # it fails the same cases, by as much
+    folder("run", "-j", "1", status=1)
+    assert folder.results()["summary"]["known"] == 0
 
 
 def test_a_reference_that_is_not_understood_gives_no_verdict(folder):
