@@ -24,7 +24,8 @@ NOTES = {
     "pillow": "Installed with resizecheck. The cases with a window pass it as `box`",
     "torch": "`cuda`, run on 2.11.0, has no lanczos, and uint8 only in nearest",
     "torchvision": "`transforms` on tensors; `-v2` is `transforms.v2`, and `-pil` is given PIL images",
-    "scipy": "`ndimage.zoom`. The profile `zoom` has its default settings",
+    "scipy": "`ndimage.zoom`. The profile `zoom` has its default settings. Its splines take minutes on "
+    "the large cases, which `--matrix small` leaves out",
     "skimage": "`transform.resize`. The profile `resize` has its defaults, with `preserve_range`",
     "matlab": "`imresize`; see [below](#profiles-taken-from-documentation)",
     "zimg": "A window is its `active_region`; see [below](#video-scalers)",

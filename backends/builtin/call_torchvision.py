@@ -21,6 +21,8 @@ def resize(
     timed: Any = lambda call: call(),
     **options: Any,
 ) -> Any:
+    if not layout.startswith("N"):
+        raise TypeError("a tensor is given as a batch")
     function = v2.functional.resize if api == "v2" else transforms.functional.resize
     tensor, interpolation = placed(array, layout, threads), transforms.InterpolationMode[mode]
     return stored(timed(lambda: function(tensor, size, interpolation, **options)), layout)

@@ -55,7 +55,7 @@ FOUND_UNAIDED = {
     "pillow": {"box-loses-pixel"},
     "opencv": {"area-drops-slivers", "area-enlarging-wrong-pixel"},
     "scipy": {"last-pixel-is-0"},
-    "torchvision": {"width-1-repeats-row", "int16-overshoot-wraps"},
+    "torchvision": {"width-1-repeats-row", "integer-overshoot-wraps"},
 }
 # A backend that compiles for each case takes only a few of each family.
 LEAST_RUN = {"jax": 100, "megengine": 4000, "pillow": 4000, "zimg": 4000, "libyuv": 4000, "swscale": 4000}
