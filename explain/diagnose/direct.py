@@ -22,7 +22,7 @@ from .explaining import Explainer
 from .grouping import Grouper
 from .measuring.errors import errors_of
 from .measuring.summary import described
-from .modelling import patch_of, reproduction
+from .models.modelling import patch_of, reproduction
 from .models.other_specs import identified_in
 from .models.search import best_match, known_fault
 

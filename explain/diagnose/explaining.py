@@ -14,15 +14,15 @@ from ...reference import InputError
 from ..probe.prober import Example, Prober
 from ..probe.statements import Statement
 from . import call_faults
-from .advice import REFUSALS, narrower_support
 from .call_faults import ALIGNMENT, LEAK, NOT_REPEATED, OF_VALUES
 from .choosing import LARGEST_PROBE, LARGEST_SAMPLE, spread
+from .conditions.advice import REFUSALS, narrower_support
 from .conditions.experiments import Rule, RunCases, in_common, statement_of, tested_rule
 from .examples import describe, picture_of
 from .grouping import Group
 from .measuring.summary import measured
 from .measuring.values import size_of_errors
-from .modelling import patch_of
+from .models.modelling import patch_of
 from .records import Explanation
 from .reproducers.checks import has_sound_check
 from .reproducers.scripts import ScriptOptions, script_for

@@ -18,8 +18,8 @@ from . import call_faults
 from .call_faults import LEAK, OF_VALUES, VARIES, Symptom
 from .choosing import affordable, spread
 from .disagreements import part_disagreements
-from .modelling import failing_again, modelled, patch_of
 from .models.model import Model
+from .models.modelling import failing_again, modelled, patch_of
 from .operator_faults import fault_behind
 
 MOST_MODELS, TRIED_TO_JOIN = 4, 7

@@ -1,6 +1,7 @@
 """The words for the condition under which a fault shows."""
 
 from collections.abc import Sequence
+from math import ceil, floor
 
 from ...conformance.cases.case import AXIS_WORDS
 from ...explain.diagnose.conditions.clauses import Clause
@@ -94,19 +95,30 @@ CONTENTS = {
 
 
 def only_when(
-    clauses: Sequence[Clause], failing: int, passing: int, passed_outside: int, shows_count: bool = True
+    clauses: Sequence[Clause],
+    failing: int,
+    passing: int,
+    passed_outside: int,
+    is_sharp: bool,
+    shows_count: bool = True,
 ) -> str:
+    start, end = ("Only when", "") if is_sharp else ("In every failing case,", " That limit is not sharp.")
     if not shows_count:
-        return f"Only when {words(clauses)}."
+        return f"{start} {words(clauses)}.{end}"
     share = f"{failing:,} of {failing + passing:,} such cases fail" if passing else "all such cases fail"
     outside = (
         f"{plural(passed_outside, 'new case')} outside that {'pass' if passed_outside > 1 else 'passes'}"
     )
-    return f"Only when {words(clauses)} ({share}, and {outside})."
+    return f"{start} {words(clauses)} ({share}, and {outside}).{end}"
 
 
 def in_common(
-    clauses: Sequence[Clause], failing: int, passing: int, passed_outside: int, shows_count: bool = True
+    clauses: Sequence[Clause],
+    failing: int,
+    passing: int,
+    passed_outside: int,
+    is_sharp: bool,
+    shows_count: bool = True,
 ) -> str:
     counts = f" ({failing:,} of {failing + passing:,} such cases fail)" if shows_count else ""
     return f"In every failing case, {words(clauses)}{counts}. No new case was tried."
@@ -143,7 +155,11 @@ def _size(lengths: Sequence[int]) -> str:
     return "×".join(map(str, lengths))
 
 
-def _threshold(is_above: bool, passes: float, fails: float) -> str:
+def _threshold(is_above: bool, *values: float) -> str:
+    passes, fails = values[0], values[-1]
+    if len(values) == 1:  # it is the outermost value that failed
+        shown = fails if isinstance(fails, int) else (floor if is_above else ceil)(fails * 100) / 100
+        return f"is at {'least' if is_above else 'most'} {shown:,}"
     if isinstance(fails, int) and abs(fails - passes) == 1:
         return f"is at {'least' if is_above else 'most'} {fails:,}"
     limit, nearest = (f"{each:,}" if isinstance(each, int) else f"{each:,.5g}" for each in (passes, fails))

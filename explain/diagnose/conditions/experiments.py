@@ -25,6 +25,8 @@ TRIAL_WEIGHT = 10
 BASES, TRIALS_OUTSIDE, TRIALS_INSIDE = 4, 32, 24
 # The odds against a clause passing its tests by chance, in nats.
 LEAST_EVIDENCE = 4
+# So many cases must fail before a threshold that is not sharp is worth a mention.
+LEAST_GRADUAL = 10
 # At most this share of a run's cases are degenerate.
 DEGENERATE = 0.15
 # With large cases, a boundary is found only to within this share.
@@ -68,6 +70,8 @@ class Rule(NamedTuple):
 
     clauses: tuple[Clause, ...] = ()
     passed_outside: int = 0
+    # False if the cases near one of its limits pass and fail by turns.
+    is_sharp: bool = True
 
 
 def statement_of(rule: Rule, failing: int, run: RunCases) -> list[Statement]:
@@ -142,7 +146,21 @@ class _Search:
         failing = self._failing()
         kept = [self._placed(each, failing) for each in proven if each.holds(failing).all()]
         kept = [_without_gap(each, kept) for each in kept]
-        return Rule(tuple(kept), len(set().union(*(self._passed_outside[each.key] for each in kept))))
+        rule = Rule(tuple(kept), len(set().union(*(self._passed_outside[each.key] for each in kept))))
+        return self._gradual(rule, failing) or rule
+
+    def _gradual(self, rule: Rule, failing: dict[str, Array]) -> Rule | None:
+        """Return a threshold that is not sharp, if it parts the cases far better than the proven rule."""
+        if not self._run.passing or len(self._trials.failing) < LEAST_GRADUAL:
+            return None
+        known = self._run.sampled
+        proposals = propose(failing, known, np.ones(len(known["rank"])), ())
+        if not proposals or not (clause := proposals[0].clause).is_threshold:
+            return None
+        proven, inside = (int(hold(each, self._run.columns).sum()) for each in (rule.clauses, [clause]))
+        outside = sum(not clause.holds(case.facts()) for case in self._trials.passing)
+        is_better = inside < min(proven / 4, 3 * self._first_failing)
+        return Rule((clause,), outside, is_sharp=False) if is_better and outside else None
 
     def _failing(self) -> dict[str, Array]:
         return _joined(self._run_failing, self._trials.failing[self._first_failing :])

@@ -35,6 +35,16 @@ class Errors(NamedTuple):
         return tuple(int(index[gaps.argmax()]) for index in indices)
 
     @property
+    def clarity(self) -> float:
+        """The error at the `worst` place in tolerances, up to as many as any measurement needs."""
+        place = self.worst
+        return float(
+            np.fmin(
+                abs(float(self.got[place]) - float(self.expected[place])) / np.float64(self.tolerance), 12
+            )
+        )
+
+    @property
     def tolerance(self) -> float:
         """How far two honest results may be apart: a level or two, or some rounding of the largest value."""
         eps = range_of(self.got.dtype).eps

@@ -18,6 +18,8 @@ from .errors import Errors
 # An axis is measured in at most so many parts, each with one call.
 MOST_PARTS, MOST_PARTS_IF_LARGE = 48, 12
 MOST_LISTED = 8
+# Taps are too faint to be measured one by one if the tolerance is above this share of their mean weight.
+FAINT = 0.2
 # Grey and the bright line, as shares of the range. They leave room for a kernel to overshoot.
 GREY, BRIGHT = 0.1875, 0.8125
 FLAT_SHARES = (0, 0.25, 0.5, 0.75, 1)
@@ -122,7 +124,7 @@ class Gauge:
             stray = [
                 part
                 for part, gap in gaps.items()
-                if gap > self.tolerance and abs(responses[part].got[output]) > self.tolerance
+                if gap > self.tolerance and abs(responses[part].expected[output]) <= self.tolerance
             ]
             if not stray or not self._prober.budget.affords(self.case.values, 12):
                 break
@@ -134,13 +136,15 @@ class Gauge:
         """Cut a short axis into single lines, and a long one only about the taps of the focus."""
         case, length = self.case, self._errors.source.shape[axis]
         most = MOST_PARTS if self._prober.budget.affords(case.values, 8 * MOST_PARTS) else MOST_PARTS_IF_LARGE
-        if length <= most:
-            return list(range(length + 1))
         start, width = self.focus[axis], 1
         if 0 < axis <= len(case.size):
             spec = case.meaning(self._prober.profile.spec)
             taps = build_taps(spec, axis_maps(spec, case.source, case.size, case.scale)[axis - 1])
             start, width = int(taps.first[start]), taps.weights.shape[1]
+        if width * self.tolerance > FAINT:  # the weight of a single line would be lost in rounding
+            most = MOST_PARTS_IF_LARGE
+        if length <= most:
+            return list(range(length + 1))
         near = np.arange(start - 2, start + width + 3, -(-(width + 4) // most))
         return sorted({0, length, *near.clip(0, length).tolist()})
 
@@ -156,11 +160,17 @@ class Gauge:
     def is_right_along(self, axis: int) -> bool:
         """Whether the focus is right on noise that varies only along this axis."""
         length = self._errors.source.shape[axis]
-        for seed in (0, 1):
-            got, expected = self._at_focus(self._striped(axis, range(length + 1), _shares(length, seed)))
+        for seed in (0, 1, 3):
+            got, expected = self._at_focus(
+                self._striped(axis, range(length + 1), _shares(length, seed).round())
+            )
             if not abs(got - expected) <= self._rounding:
                 return False
         return True
+
+    def total(self) -> float:
+        """Measure the sum of the focus's weights."""
+        return float(self._lit(0, {}).got[self.focus[0]])
 
     def adds_up(self, weights: Weights) -> bool:
         """Whether the measured weights predict the focus for other values of the same parts."""

@@ -47,9 +47,11 @@ def _of_weights(prober: Prober, gauge: Gauge, errors: Sequence[Errors]) -> list[
             return list(_told(prober, gauge, weights, errors[1:]))
         if change > gauge.tolerance:
             scaled = weights
-    if not scaled:
+    if (
+        not scaled
+        or abs((total := gauge.total()) - scaled.expected[gauge.focus[scaled.axis]].sum()) <= gauge.tolerance
+    ):
         return []
-    total = float(scaled.got[gauge.focus[scaled.axis]].sum())
     facts = {"case": gauge.case, "place": gauge.focus, "total": total, "tolerance": gauge.tolerance}
     return [Statement("weights:sum", "weights-sum", facts)]
 

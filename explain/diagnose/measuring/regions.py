@@ -223,7 +223,7 @@ def _tests(axis: str, name: str, wrong: Sequence[Array]) -> Iterator[tuple[Regio
         yield Region(axis, name, "at-most", (high,)), log(1 + high)
     if axis == PIXEL or name == "from-edge":
         return
-    if name != "from-end" and low and 2 * sum(each.min() == low for each in wrong) >= len(wrong):
+    if name != "from-end" and 0 < low < high and 2 * sum(each.min() == low for each in wrong) >= len(wrong):
         yield Region(axis, name, "at-least", (low,)), log(1 + low)
     if len(found) <= (1 if name == "from-end" else 3):
         yield Region(axis, name, "is", tuple(found.tolist())), 0.5 + len(found) * log(2 + high)

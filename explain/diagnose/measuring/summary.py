@@ -11,7 +11,7 @@ from . import regions, values
 from .errors import Errors, errors_of
 from .impulses import measurements
 
-CLEAR_CASES, OTHER_CASES = 3, 14
+CLEAR_CASES, OTHER_CASES = 5, 12
 ONLY_TIES = Statement("tie:wrong-side", "only-ties")
 
 
@@ -42,12 +42,15 @@ def described(
     where = [regions.statement_of(found, len(errors))] if found else []
     what = (
         values.constant(errors, members)
-        or values.displaced(errors[: CLEAR_CASES * 2])
+        or values.displaced(errors[:CLEAR_CASES])
         or values.narrow_type(errors)
     )
     what = what or values.row_pitch(prober, errors[0])
     is_callable = prober.executor.is_live and clear and clear[0].case.is_plain
-    statements = [what] if what else measurements(prober, clear) if is_callable else []
+    statements = [what] if what else []
+    strongest = sorted(clear, key=lambda each: -each.clarity)
+    for first in range(min(len(clear), 2) if is_callable else 0):
+        statements = statements or measurements(prober, strongest[first:][:3])
     if not found and _is_gross(errors[0]):
         statements += regions.extent_of(errors[0])
     is_at_ties = members and all(each.finding.only_ties or each.finding.kind == "tie" for each in members)

@@ -183,6 +183,8 @@ class Patch:
         """Whether a failure belongs to a model that other outputs have established."""
         if self.passes_under(model) or self.is_reproduced_by(model, DOMINANT, 1):
             return True
+        if self.got.size == self.sample.output.size and not self.error.power:
+            return not self.misfit(model).power  # the error is too slight to tell models apart
         # The part may be right by another order of the passes, so that the error shows only in the whole.
         is_part = (
             self.got.size < self.sample.output.size <= LARGEST_PROBE and self.error.largest <= self._rounding
@@ -203,6 +205,13 @@ class Patch:
         return bool(model.spec or model.declared) and self._prober.passes(
             self.sample, spec, dict(model.declared)
         )
+
+    def departures(self) -> Flags:
+        """Flag the values that the likeliest honest arithmetic would not give, within bounds or not."""
+        low, high = self._stored(
+            FAULTLESS, self._sums(FAULTLESS, min(self._honest, key=self._honest.__getitem__))
+        )
+        return np.asarray((self.got != low) & (self.got != high))
 
     def contradicts(self, model: Model) -> bool:
         """Whether this output, which passed, lacks an error that the model predicts."""

@@ -90,6 +90,17 @@ def overshoot_wraps(x, size):
     return by_matrices(x, size, "opencv.cubic", last=lambda v, dtype: np.rint(v).astype(int).astype(dtype))
 
 
+def tail_truncates(x, size):
+    """It rounds down the values of a row that are left over after the last whole vector of 8."""
+
+    def last(values, dtype):
+        rows = values.reshape(len(values), -1)
+        in_tail = np.arange(rows.shape[1]) >= rows.shape[1] // 8 * 8
+        return stored(np.where(in_tail, np.floor(rows + 1e-6), rows).reshape(values.shape), dtype)
+
+    return by_matrices(x, size, "pillow.bilinear", last=last)
+
+
 def wrong_at_one_size(x, size):
     y = right(x, size)
     return y // 2 if (x.shape[:2], size) == ((9, 21), (17, 14)) else y

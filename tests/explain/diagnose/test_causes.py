@@ -71,6 +71,9 @@ def case(name, like, dtype, *phrases, full=False):
         case("late_rows_read_early", "pillow.bilinear", "uint8", "rows 12 and up", "1 row too early"),
         case("zoom", "torch.bilinear-corners", "uint8", "last row or column", "Every wrong value is 0"),
         case("wrong_at_one_size", "pillow.bilinear", "uint8", "exactly 21×9 to 14×17"),
+        case(
+            "tail_truncates", "pillow.bilinear", "uint8", "block of 8", "rounds its results down", full=True
+        ),
         case("rows_taken_as_padded", "pillow.bilinear", "uint8", "values apart", "multiple of 4", full=True),
         case("differences_overflow", "pillow.bilinear", "uint8", "It is not linear", full=True),
         case("weights_a_little_high", "torch.area", "float32", "1.000", full=True),

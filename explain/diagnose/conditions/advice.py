@@ -5,9 +5,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ...backends.supports import Supports
-from ...conformance.cases.case import Case
-from ..probe.statements import Statement
+from ....backends.supports import Supports
+from ....conformance.cases.case import Case
+from ...probe.statements import Statement
 
 REFUSALS = ("not-implemented", "exception")
 _LISTS = {"dtypes": "dtype", "layouts": "layout", "channels": "channels", "views": "view"}

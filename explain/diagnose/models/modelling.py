@@ -8,21 +8,21 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from ...conformance.cases.case import Case
-from ...conformance.results.records import Failure
-from ...reference import parse_layout
-from ..probe.prober import Example, Prober, Sample
-from ..probe.statements import Statement
-from .choosing import LARGEST_PROBE, affordable, clearest, spread
-from .indices import worst_place
-from .measuring import regions
-from .measuring.errors import Errors, errors_of
-from .measuring.impulses import measurements
-from .measuring.values import row_pitch
-from .models.model import Model, Patch
-from .models.other_specs import change_count, identified_by_calls, identified_in
-from .models.search import Match, best_match, known_fault
-from .sorting import sort_failures
+from ....conformance.cases.case import Case
+from ....conformance.results.records import Failure
+from ....reference import parse_layout
+from ...probe.prober import Example, Prober, Sample
+from ...probe.statements import Statement
+from ..choosing import LARGEST_PROBE, affordable, clearest, spread
+from ..indices import worst_place
+from ..measuring import regions
+from ..measuring.errors import Errors, errors_of
+from ..measuring.impulses import measurements
+from ..measuring.values import row_pitch
+from ..sorting import sort_failures
+from .model import Model, Patch
+from .other_specs import change_count, identified_by_calls, identified_in
+from .search import Match, best_match, known_fault
 
 SAMPLES, PASSING_SAMPLES = 12, 30
 # Probes of `identify`'s own choosing can show a fault only if this share of the cases do.
@@ -98,6 +98,12 @@ def _matches(
     small = [each for each in examples if each.case.values <= LARGEST_PROBE]
     errors = list(filter(None, (errors_of(prober, each) for each in small)))
     found = regions.regions_of(errors, members, spec) if len(errors) > 1 else []
+    if not found and len(errors) > 1 and not patches[0].limits.eps:
+        # A fault of rounding leaves most values within bounds. Only a model can confirm its region.
+        wholes = [Patch(prober, each.sample, is_whole=True) for each in small]
+        slight = [Errors(each.case, each.got, each.got, each.exact, each.departures()) for each in wholes]
+        slight = [each for each in slight if each.wrong.any()]
+        found = regions.regions_of(slight, [], spec) if len(slight) > 1 else []
     if found:
         with prober.budget.share(0.25):
             match = known_fault(prober, patches, partial(regions.mask_of, found, spec))
