@@ -20,6 +20,7 @@ from ..probe.statements import Statement
 NOT_REPEATED = Statement("conduct:history", "not-repeated")
 ALIGNMENT = Statement("conduct:alignment", "alignment")
 VARIES = Statement("conduct:varies", "varies")
+UNWRITTEN = Statement("conduct:unwritten", "unwritten")
 LEAK = Statement("conduct:leak", "leak")
 # The kinds of finding that are about the values of an output.
 OF_VALUES = (*NUMERIC, "non-finite")

@@ -15,7 +15,7 @@ from ...conformance.results.records import Failure
 from ..probe.prober import Prober
 from ..probe.statements import Statement
 from . import call_faults
-from .call_faults import LEAK, OF_VALUES, VARIES, Symptom
+from .call_faults import LEAK, OF_VALUES, UNWRITTEN, VARIES, Symptom
 from .choosing import affordable, spread
 from .disagreements import part_disagreements
 from .models.model import Model
@@ -48,8 +48,26 @@ class Grouper:
 
     def groups(self, failures: Sequence[Failure]) -> list[Group]:
         by_size = sorted(failures, key=lambda failure: failure.case.values)
+        unwritten = self._unwritten_in_one_call(by_size)
+        by_size = [each for each in by_size if each.case not in unwritten]
         groups = list(self._by_symptom([each for each in by_size if not _is_unusual(each)]))
+        if unwritten:
+            alike = next((each for each in groups if each.members[0].finding.kind == "unwritten"), None)
+            groups += [] if alike else [Group([], [UNWRITTEN])]
+            (alike or groups[-1]).members.extend(unwritten.values())
         return [*groups, *self._by_symptom(self._join(list(filter(_is_unusual, by_size)), groups))]
+
+    def _unwritten_in_one_call(self, failures: Sequence[Failure]) -> dict[Case, Failure]:
+        """A large case is called only once, so what it leaves unwritten looks like wrong values."""
+        prober = self._prober
+        once = {
+            each.case: each for each in failures if not each.case.repeat and each.finding.kind in OF_VALUES
+        }
+        case = next(iter(once), None)
+        if not case or not prober.profile.takes_output or not prober.budget.affords(case.values, 8):
+            return {}
+        twice = prober.example(replace(case, repeat=True))
+        return once if twice and twice.finding.kind == "unwritten" else {}
 
     def _join(self, unusual: Sequence[Failure], groups: Sequence[Group]) -> list[Failure]:
         """Add failures on a NaN or in an unusual form to the group of their fault. Return the others."""

@@ -170,6 +170,7 @@ def foreign_taps(axis: str, taps: Sequence[int], count: int, plane: str, index: 
 
 def weights_sum(case: Case, place: Index, total: float, tolerance: float) -> str:
     scaled = f"are in the right proportions, but sum to {_to_precision(total, tolerance)}"
+    scaled = scaled if abs(total) > tolerance else "are all 0"
     return f"{_resize(case)}, the weights of {_output(case, place)} {scaled}."
 
 

@@ -47,11 +47,11 @@ def _of_weights(prober: Prober, gauge: Gauge, errors: Sequence[Errors]) -> list[
             return list(_told(prober, gauge, weights, errors[1:]))
         if change > gauge.tolerance:
             scaled = weights
-    if (
-        not scaled
-        or abs((total := gauge.total()) - scaled.expected[gauge.focus[scaled.axis]].sum()) <= gauge.tolerance
-    ):
+    if not scaled:
         return []
+    total = gauge.total()
+    if abs(total - scaled.expected[gauge.focus[scaled.axis]].sum()) <= 2 * gauge.tolerance:
+        return [Statement("weights:measured", "weights", gauge.listed(scaled))]
     facts = {"case": gauge.case, "place": gauge.focus, "total": total, "tolerance": gauge.tolerance}
     return [Statement("weights:sum", "weights-sum", facts)]
 

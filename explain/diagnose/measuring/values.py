@@ -60,7 +60,7 @@ def _origins(errors: Errors, axis: int) -> dict[int, int] | None:
     for line in spread(np.flatnonzero(wrong.any(axis=tuple(range(1, wrong.ndim)))).tolist(), MOST_LINES):
         places = tuple(each[:: len(each) // MOST_PLACES + 1] for each in np.nonzero(wrong[line]))
         values: Array = got[line][places].astype(np.float64)
-        gaps = np.abs(expected[:, *places] - values)
+        gaps = np.abs(np.moveaxis(expected, 0, -1)[places].T - values)
         # Passes that saturate in between move a few values further.
         fits = np.flatnonzero((gaps <= errors.tolerance).mean(axis=1) >= 0.9)
         if not len(fits):

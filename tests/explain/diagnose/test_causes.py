@@ -61,15 +61,24 @@ def case(name, like, dtype, *phrases, full=False):
 @pytest.mark.parametrize(
     ("name", "like", "dtype", "phrases"),
     [
-        case("in_linear_light", "pillow.bilinear", "uint8", "srgb", "With that one change"),
-        case("clamps_only_the_top", "pillow.bicubic", "uint8", "saturated only at the top"),
-        case("overshoot_wraps", "opencv.cubic", "uint16", "wrap around"),
+        case("in_linear_light", "pillow.bilinear", "uint8", "srgb", "With that one change", full=True),
+        case("clamps_only_the_top", "pillow.bicubic", "uint8", "saturated only at the top", full=True),
+        case("overshoot_wraps", "opencv.cubic", "uint16", "wrap around", full=True),
         case("plain_opencv", "pillow.bicubic", "uint8", 'kernel is "linear"', "Antialiasing is off"),
-        case("area_stops_averaging", "torch.area", "float32", '"linear"', "some axis grows"),
+        case("area_stops_averaging", "torch.area", "float32", '"linear"', "some axis grows", full=True),
         case("wrong_shuffle", "pillow.bilinear", "uint8", "channel 2", "tap from channel 1"),
         case("loses_vertical_taps", "pillow.bilinear", "float32", "the height, the last tap is dropped"),
-        case("late_rows_read_early", "pillow.bilinear", "uint8", "rows 12 and up", "1 row too early"),
-        case("zoom", "torch.bilinear-corners", "uint8", "last row or column", "Every wrong value is 0"),
+        case(
+            "late_rows_read_early", "pillow.bilinear", "uint8", "rows 12 and up", "1 row too early", full=True
+        ),
+        case(
+            "zoom",
+            "torch.bilinear-corners",
+            "uint8",
+            "last row or column",
+            "Every wrong value is 0",
+            full=True,
+        ),
         case("wrong_at_one_size", "pillow.bilinear", "uint8", "exactly 21×9 to 14×17"),
         case(
             "tail_truncates", "pillow.bilinear", "uint8", "block of 8", "rounds its results down", full=True
@@ -114,6 +123,7 @@ def test_a_threshold_is_closed_in_on_and_holds_for_every_case_that_could_fail(ca
     assert sum(map(stated, facts)) <= 1.05 * len(failing)
 
 
+@pytest.mark.full
 def test_failures_that_a_model_does_not_explain_are_another_cause(causes):
     coordinates, white = causes("two_faults")
     assert "Along an axis that grows" in coordinates.headline

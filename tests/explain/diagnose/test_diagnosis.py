@@ -205,3 +205,18 @@ def test_failures_on_inputs_with_a_nan_are_a_cause_apart_only_if_the_nan_is_to_b
         "my.py:wrong", "torch.bilinear", dtype="float32", matrix="quick", cases=("nan", "sequence")
     )
     assert [cause.labels[0] for cause in results.causes] == labels
+
+
+def test_what_a_single_call_leaves_unwritten_is_no_second_cause(project, monkeypatch):
+    monkeypatch.chdir(project.path)
+    project.plant(name="right.py")
+    project.write(
+        "my.py", "from right import nearest\ndef resize(x, size, out): out[:-1] = nearest(x, size)[:-1]"
+    )
+    family = '[[family]]\nname = "{}"\naxis = "5..8 -> 3"\nother = "3->4"\nrepeat = {}\n'
+    project.write("both.toml", family.format("twice", "true") + family.format("once", "false"))
+    declaration = '[backends.mine]\nfunction = "my.py:resize"\nlike = "pillow.nearest"\ntakes_output = true'
+    project.write("resizecheck.toml", declaration)
+    results = resizecheck.run(matrix="both.toml", jobs=1)
+    assert {each.finding.kind for each in results.failures} == {"unwritten", "value"}
+    assert [cause.labels[0] for cause in results.causes] == ["conduct:unwritten"]
