@@ -91,7 +91,7 @@ def test_a_hundred_such_resizers(dtype, most_missed):
 @full
 def test_a_hundred_specs_of_the_whole_vocabulary():
     words = [random_specs.outcome(seed, random_specs.dtype_for(seed))[0] for seed in range(100)]
-    assert words.count("right") >= 94
+    assert words.count("right") >= 95
     assert "wrong" not in words
 
 
