@@ -129,7 +129,8 @@ class Explainer:
             if prober.check.peer and not prober.profile.like:  # the rest is then measured against the peer
                 statements.insert(0, size)
             elif not any(each.label.startswith(("values:", "weights:")) for each in statements):
-                statements.append(size)
+                # A condition says nothing of what is wrong, so it is no headline.
+                statements.insert(sum(not each.label.startswith("when:") for each in statements), size)
         if original.finding.kind in REFUSALS:
             passing = [*self._run.passing, *trials.passing]
             statements += narrower_support(prober.profile.supports, trials.failing, passing)

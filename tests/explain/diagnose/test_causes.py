@@ -101,8 +101,8 @@ def test_a_fault_is_told_as_one_cause(causes, name, like, dtype, phrases):
 
 def test_an_error_that_is_barely_past_the_bound_gets_its_size_and_no_cause(causes):
     (cause,) = causes("rounds_just_too_late", dtype="uint8")
-    assert cause.labels[0] in ("symptom:value", "arithmetic:offset")
-    assert not any(label.startswith("where:") for label in cause.labels)
+    assert re.match(r"Its values are off by up to 0\.5\d*, where 0\.5", cause.headline)
+    assert {label.partition(":")[0] for label in cause.labels} <= {"symptom", "when"}
 
 
 @pytest.mark.parametrize(
