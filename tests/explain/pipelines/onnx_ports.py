@@ -46,10 +46,12 @@ def save_classifier(
     scaled = node("Mul", lengths, [short])
     size = node("Div", node("Add", scaled, node("Div", side, [2])) if rounds else scaled, side)
     if isinstance(input_size[0], int):  # an exporter folds the arithmetic of a fixed size
-        size = [(short * n + rounds * min(input_size) // 2) // min(input_size) for n in input_size]
+        size = [1, 3, *((short * n + rounds * min(input_size) // 2) // min(input_size) for n in input_size)]
+    else:
+        resize = resize | {"axes": [2, 3]}
     if keeps_aspect_itself:
         size, resize = [short, short], resize | {"keep_aspect_ratio_policy": "not_smaller"}
-    x = node("Resize", x, "", "", size, axes=[2, 3], **resize)
+    x = node("Resize", x, "", "", size, **resize)
     start = node("Div", node("Sub", node("Shape", x, start=2), [crop - crop_rounds_up]), [2])
     x = node("Slice", x, start, node("Add", start, [crop]), [2, 3])
     x = node("Div", node("Cast", x, to=TensorProto.FLOAT), np.float32(255))
