@@ -12,10 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from resize_cases import FAMILIES, Case, draw_cases
 from resize_floor import memory_copy
+from resize_timing import best_times
 from resizecheck.reference import instruction_set, parse_layout
 from resizecheck.resizing import oracle, resize
-
-Call = Callable[[], object]
 
 MEASURES = {
     "peers": "against the fastest of Pillow, OpenCV and torch",
@@ -40,20 +39,6 @@ class Row(NamedTuple):
         return self.theirs / self.ours
 
 
-def best_times(calls: list[Call], rounds: int) -> list[float]:
-    """The least time of each call. They take turns, each running for a millisecond or at least twice."""
-    best = [float("inf")] * len(calls)
-    for turn in range(rounds):
-        for i, call in enumerate(calls):
-            if turn and i > 1 and best[i] > 2 * min(best[2:]):  # a peer that cannot be the fastest
-                continue
-            repeats, deadline = 0, time.perf_counter() + 1e-3
-            while (start := time.perf_counter()) < deadline or (repeats < 2 and best[i] < 0.02):
-                call()
-                best[i], repeats = min(best[i], time.perf_counter() - start), repeats + 1
-    return best
-
-
 def measure(case: Case, what: str, rounds: int) -> Row | None:
     import resize_peers as peers  # after the environment has been set
 
@@ -70,7 +55,8 @@ def measure(case: Case, what: str, rounds: int) -> Row | None:
     ours = partial(function, packed, case.size, spec=FAMILIES[case.family], layout=case.layout)
     if what == "threads":
         rivals, ours = [("one thread", ours)], partial(ours, threads=2)
-    mine, floor, *theirs = best_times([ours, memory_copy(case), *(c for _, c in rivals)], rounds)
+    clock = time.perf_counter if what in ("threads", "rust") else time.thread_time  # those use other threads
+    mine, floor, *theirs = best_times([ours, memory_copy(case), *(c for _, c in rivals)], rounds, 2, clock)
     return Row(case, mine, min(theirs), rivals[theirs.index(min(theirs))][0], floor)
 
 

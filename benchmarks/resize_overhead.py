@@ -8,14 +8,19 @@ from functools import partial
 
 import numpy as np
 from resize_cases import FAMILIES
+from resize_timing import seconds
 from resizecheck.reference import Spec, apply_taps, axis_maps, build_taps, instruction_set
 from resizecheck.resizing import resize
 
 
 def microseconds(call: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    call()
-    return (time.perf_counter() - start) * 1e6
+    return seconds(call, time.perf_counter) * 1e6
+
+
+def fill_caches() -> None:
+    """Make the caches of tables and plans reuse their memory, as they do in a long-running process."""
+    for length in range(600, 1000):
+        resize(np.zeros((8, length), np.uint8), (8, 224), spec=FAMILIES["lanczos-aa"])
 
 
 def first_and_repeated(family: str, pixels: np.ndarray) -> tuple[float, float]:
@@ -34,14 +39,19 @@ def first_and_repeated(family: str, pixels: np.ndarray) -> tuple[float, float]:
 def main() -> None:
     print(instruction_set())
     pixels = np.random.default_rng(0).integers(0, 256, (405, 530, 3), np.uint8)
-    for length in range(600, 1000):  # as in a long-running process, the caches are full and reuse memory
-        resize(pixels[:8].repeat(2, 1)[:, :length], (8, 224), spec=FAMILIES["lanczos-aa"])
+    fill_caches()
     for family in ("nearest", "linear", "cubic", "area", "linear-aa", "cubic-aa", "lanczos-aa"):
         first, repeated = first_and_repeated(family, pixels)
         print(f"{family:>11}  first {first:5.0f} us  repeated {repeated:5.0f} us  {first / repeated:.2f}x")
 
     call = partial(resize, pixels[:2, :2].copy(), (3, 3), spec=Spec())
     print(f"\nresize, 2x2 to 3x3: {min(microseconds(call) for _ in range(10_000)):.1f} us")
+
+    rng, x = np.random.default_rng(0), pixels[:375, :500].copy()
+    windows = rng.uniform([0, 0, 355, 480], [20, 20, 375, 500], (200, 4)).tolist()
+    calls = [partial(resize, x, (224, 224), spec=Spec(), window=window) for window in windows]
+    first, repeated = np.median([(microseconds(call), microseconds(call)) for call in calls], axis=0)
+    print(f"linear, a new window of four arbitrary floats: first {first:.0f} us, repeated {repeated:.0f} us")
 
     spec, tables, first_use = FAMILIES["cubic-aa"], [], []
     for n, m in itertools.product(range(20, 41, 2), range(21, 41, 2)):

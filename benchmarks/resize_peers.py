@@ -12,8 +12,8 @@ import torch
 from numpy.typing import NDArray
 from PIL import Image
 from resize_cases import Case
+from resize_timing import Call
 
-Call = Callable[[], object]
 Peer = Callable[[Case, NDArray[Any], int], Iterator[Call]]
 
 OPENCV = {
