@@ -6,7 +6,7 @@ from itertools import compress
 from typing import NamedTuple
 
 from .errors import InputError
-from .fields import simplest_fraction
+from .rationals import simplest_fraction
 from .rules import Rule
 from .spec import Spec
 

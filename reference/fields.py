@@ -1,8 +1,7 @@
-"""The names and numbers that the fields of a Spec may hold, and the fractions that the numbers mean."""
+"""The names and numbers that the fields of a Spec may hold."""
 
 import math
 from collections.abc import Iterable
-from functools import lru_cache
 from numbers import Integral, Real
 from typing import Literal
 
@@ -49,6 +48,7 @@ _RANGES = {
     "reducing_gap": (1.0, 1024.0),
     "bit_depth": (1, 32),
 }
+_NUMBERS = (float, int, Real)
 # Zero turns these off, though it lies outside their range.
 _OPTIONAL = ("reducing_gap", "bit_depth")
 
@@ -56,7 +56,7 @@ _OPTIONAL = ("reducing_gap", "bit_depth")
 def checked_number(name: str, value: object) -> float:
     if name in _OPTIONAL and (value is None or value == 0):
         return 0.0
-    if not isinstance(value, float | int | Real):
+    if not isinstance(value, _NUMBERS):
         raise InputError(f"{name} must be a number, not {value!r}.")
     low, high = _RANGES.get(name, (-math.inf, math.inf))
     if name in _RANGES and (value < low or not value <= high):
@@ -74,7 +74,7 @@ def checked_whole(name: str, value: object) -> int:
 def checked_numbers(name: str, values: object) -> tuple[float, ...]:
     if isinstance(values, str) or not isinstance(values, Iterable):
         raise InputError(f"{name} must be a list of numbers, not {values!r}.")
-    return tuple(checked_number(name, value) for value in values)
+    return tuple([checked_number(name, value) for value in values])
 
 
 def checked_region(name: str, values: object) -> tuple[float, ...]:
@@ -102,28 +102,3 @@ def checked_mapping(name: str, values: object) -> tuple[float, ...] | None:
     if len(mapping) not in (0, 4, 8, 12):
         raise InputError(f"{name} needs four numbers (p, a, b, q), or four for each spatial axis: {mapping}.")
     return mapping or None
-
-
-@lru_cache(maxsize=1024)
-def simplest_fraction(value: float) -> tuple[int, int]:
-    """Return the fraction with the smallest denominator that rounds to `value`: 0.1 gives (1, 10)."""
-    if value < 0:
-        numerator, denominator = simplest_fraction(-value)
-        return -numerator, denominator
-    if value == int(value):
-        return int(value), 1
-    # Expand both ends of the interval that rounds to `value` as continued fractions until they part.
-    p, q = value.as_integer_ratio()
-    (low, low_unit), (high, high_unit) = (
-        (p * s + r * q, 2 * q * s)
-        for r, s in (math.nextafter(value, side).as_integer_ratio() for side in (0, math.inf))
-    )
-    previous, current = (0, 1), (1, 0)
-    while True:
-        whole = low // low_unit
-        parted = (whole + 1) * high_unit < high
-        term = whole + 1 if parted else whole
-        previous, current = current, (term * current[0] + previous[0], term * current[1] + previous[1])
-        if parted:
-            return current
-        low, low_unit, high, high_unit = high_unit, high - whole * high_unit, low_unit, low - whole * low_unit

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property, lru_cache
 from itertools import combinations
 from math import isfinite
+from operator import attrgetter, itemgetter
 from typing import Any, Literal, Protocol, get_args, get_origin
 
 import numpy as np
@@ -28,8 +29,8 @@ from .fields import (
     checked_span,
     checked_whole,
     checked_window,
-    simplest_fraction,
 )
+from .rationals import simplest_fraction
 from .rules import Rule, checked_rules
 from .traits import BSPLINE_RADII, DIAMETERS, KERNELS, Kernel, Traits
 
@@ -47,6 +48,8 @@ __all__ = [
 # The fields that only a crop reads, and those that only a blur does.
 CROP_FIELDS = ("roi", "extrapolation_value")
 BLUR_FIELDS = ("blur_cutoff", "blur_rounding", "blur_edge")
+# The cached properties that no window changes.
+_WINDOWLESS = ("traits", "radius", "has_alpha", "crops", "has_prefilter", "is_plain")
 _KERNEL_PARAMETERS = frozenset(name for traits in KERNELS.values() for name in traits.parameters)
 
 
@@ -57,7 +60,7 @@ class _Ruled(Protocol):
     def rules(self) -> tuple[Rule, ...]: ...
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Spec:
     """The mathematics of a resize: kernel, coordinates and edges, but no arithmetic."""
 
@@ -97,8 +100,12 @@ class Spec:
         for name, default in DEFAULTS.items():
             if state.setdefault(name, default) is not default:  # msgspec leaves out what was not given
                 state[name] = _CHECKS[name](name, state[name])
+        self._finish()
+
+    def _finish(self) -> None:
+        state = self.__dict__
         # Every cache is keyed by a Spec, so the hash is worked out once.
-        state["_hash"] = hash(tuple([state[name] for name in DEFAULTS]))
+        state["_hash"] = hash(_field_values(state))
         self._check_together()
 
     def _check_together(self) -> None:
@@ -218,13 +225,19 @@ class Spec:
     def with_window(self, pixels: Sequence[float], source_sizes: Sequence[int]) -> "Spec":
         """Return a copy with this window, in source pixels: each axis's start, then each one's end."""
         rank = len(source_sizes)
-        if np.ndim(pixels) != 1 or len(pixels) != 2 * rank:
+        if not (isinstance(pixels, list | tuple) or np.ndim(pixels) == 1) or len(pixels) != 2 * rank:
             raise InputError(
                 f"window needs {2 * rank} numbers: a start for each spatial axis, "
                 f"then an end for each, not {pixels!r}."
             )
         places = checked_span("window", checked_numbers("a window's edge", pixels))
-        return self.changed(window=tuple(at / source_sizes[i % rank] for i, at in enumerate(places)))
+        window = checked_window("window", [at / source_sizes[i % rank] for i, at in enumerate(places)])
+        # Random crops make a Spec on every call, so its other fields are not checked or asked about again.
+        copy = object.__new__(Spec)
+        state = copy.__dict__
+        state.update(zip(_FIELDS_AND_WINDOWLESS, _with_windowless(self), strict=True), window=window)
+        copy._finish()
+        return copy
 
     def changed(self, **changes: Any) -> "Spec":
         """Return a copy with these values, and without those that they displace."""
@@ -307,6 +320,11 @@ class Spec:
         state = self.__dict__
         return {name: state[name] for name in DEFAULTS}
 
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Spec):
+            return NotImplemented
+        return bool(_field_values(self.__dict__) == _field_values(other.__dict__))
+
     def __hash__(self) -> int:
         return self._hash  # type: ignore[attr-defined, no-any-return]
 
@@ -320,6 +338,9 @@ class Spec:
 
 
 DEFAULTS: dict[str, Any] = {field.name: field.default for field in fields(Spec)}
+_field_values = itemgetter(*DEFAULTS)
+_FIELDS_AND_WINDOWLESS = (*DEFAULTS, *_WINDOWLESS)
+_with_windowless = attrgetter(*_FIELDS_AND_WINDOWLESS)
 # A field's type says how it is checked.
 CHOICES = {field.name: get_args(field.type) for field in fields(Spec) if get_origin(field.type) is Literal}
 FLAGS = tuple(field.name for field in fields(Spec) if field.type is bool)

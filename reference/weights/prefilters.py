@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..coordinates import AxisMap, Reduction
-from ..fields import simplest_fraction
+from ..rationals import simplest_fraction
 from ..spec import Spec
 from ..traits import KERNELS
 from .products import check_size, product

@@ -11,17 +11,20 @@ from .kernels cimport Kernel, evaluate, kernel_of
 from .products cimport check_size
 from .taps cimport Taps, selecting
 
-from math import gcd
+from math import gcd, lcm
 
 from ..errors import InputError
 from ..traits import KERNELS
-from .prefilters import Steps, blur_taps, folded, last_step, reduction_taps
 
 cnp.import_array()
 
 cdef BoundedCache cache = BoundedCache(max_bytes=16 << 20)
 cdef double BELOW_ONE = 1 - 2.0 ** -53
-cdef object WORD_LIMIT = 2 ** 62
+
+cdef enum:
+    WORD_BITS = 62
+
+cdef object WORD_LIMIT = 2 ** 62, TWO_WORD_LIMIT = 2 ** 124
 
 
 # A coordinate split exactly: its fraction is 0 only if the coordinate is a whole number.
@@ -43,24 +46,51 @@ cdef class Windows:
         free(self.centre)
 
 
+# The whole number high * WORD_LIMIT + low. A window's fractions seldom fit in one word.
+cdef struct TwoWords:
+    int64_t high, low
+
+
+cdef inline TwoWords two_words(number) except *:
+    return TwoWords(0, number) if number < WORD_LIMIT else TwoWords(number >> WORD_BITS, number % WORD_LIMIT)
+
+
+cdef inline TwoWords add_words(TwoWords a, int64_t high, int64_t low) noexcept:
+    low += a.low
+    return TwoWords(a.high + high + (low >> WORD_BITS), low & ((<int64_t>1 << WORD_BITS) - 1))
+
+
+cdef inline double as_double(TwoWords number) noexcept:
+    return number.high * <double>(<int64_t>1 << WORD_BITS) + number.low
+
+
 cdef int walk(Point* points, Py_ssize_t count, slope, offset, denominator) except -1:
     """Split (slope * i + offset) / denominator for each i, in integers."""
     cdef Py_ssize_t i
-    if denominator >= WORD_LIMIT:
+    if denominator >= TWO_WORD_LIMIT:
         common = gcd(slope, offset, denominator)
         slope, offset, denominator = slope // common, offset // common, denominator // common
-    if denominator >= WORD_LIMIT:
+    if denominator >= TWO_WORD_LIMIT:
         for i in range(count):
             points[i].whole, rest = divmod(slope * i + offset, denominator)
             points[i].fraction = min(max(rest / denominator, 1e-300), BELOW_ONE) if rest else 0
         return 0
-    cdef int64_t unit = denominator, whole = offset // denominator, part = offset % denominator
-    cdef int64_t whole_step = slope // denominator, part_step = slope % denominator, carry
+    cdef int64_t whole = offset // denominator, whole_step = slope // denominator, carry
+    cdef TwoWords unit = two_words(denominator), part = two_words(offset % denominator)
+    cdef TwoWords step = two_words(slope % denominator)
+    if unit.high == 0:  # as it is without a window
+        for i in range(count):
+            points[i].whole, points[i].fraction = whole, min(<double>part.low / unit.low, BELOW_ONE)
+            part.low += step.low
+            carry = part.low >= unit.low
+            part.low -= unit.low & -carry
+            whole += whole_step + carry
+        return 0
     for i in range(count):
-        points[i].whole, points[i].fraction = whole, min(<double>part / unit, BELOW_ONE)
-        part += part_step
-        carry = part >= unit
-        part -= unit & -carry
+        points[i].whole, points[i].fraction = whole, min(as_double(part) / as_double(unit), BELOW_ONE)
+        part = add_words(part, step.high, step.low)
+        carry = add_words(part, -unit.high, -unit.low).high >= 0
+        part = add_words(part, -(unit.high & -carry), -(unit.low & -carry))
         whole += whole_step + carry
     return 0
 
@@ -88,12 +118,13 @@ cdef Windows windows_of(axis_map, radius_numerator, radius_denominator, double s
     windows.low, windows.high = windows.centre + count, windows.centre + 2 * count
     slope, offset, denominator = axis_map.slope, axis_map.offset, axis_map.denominator
     walk(windows.centre, count, slope, offset, denominator)
-    radius = radius_numerator * denominator
-    slope, offset = slope * radius_denominator, offset * radius_denominator
+    unit = lcm(denominator, radius_denominator)
+    radius, finer = radius_numerator * (unit // radius_denominator), unit // denominator
+    slope, offset = slope * finer, offset * finer
     if cells:
-        offset += denominator * radius_denominator // 2  # exact: a cell's radius is in half pixels
-    walk(windows.low, count, slope, offset - radius, denominator * radius_denominator)
-    walk(windows.high, count, slope, offset + radius, denominator * radius_denominator)
+        offset += unit // 2  # exact: a cell's radius is in half pixels
+    walk(windows.low, count, slope, offset - radius, unit)
+    walk(windows.high, count, slope, offset + radius, unit)
     if shift != 0:
         for i in range(count):
             distance = shift * (fabs(windows.centre[i].whole + windows.centre[i].fraction) + 1)
@@ -263,6 +294,8 @@ def build_taps(spec, axis_map, double shift=0.0):
         if spec.by_ratio:
             spec = spec.on(axis_map)
         if spec.blur or axis_map.reduction:
+            from .prefilters import folded, last_step
+
             taps = folded(spec, axis_map, build_taps(*last_step(spec, axis_map), shift))
         else:
             taps = kernel_taps(spec, axis_map, shift)
@@ -272,6 +305,8 @@ def build_taps(spec, axis_map, double shift=0.0):
 
 def step_taps(spec, axis_map, double shift=0.0):
     """The tables that `build_taps` folds into one."""
+    from .prefilters import Steps, blur_taps, last_step, reduction_taps
+
     reduction = reduction_taps(axis_map.source, axis_map.reduction) if axis_map.reduction else None
     blur = blur_taps(spec.on(axis_map), axis_map)
     return Steps(reduction, blur, build_taps(*last_step(spec, axis_map), shift))

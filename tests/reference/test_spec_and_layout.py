@@ -9,7 +9,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from resizecheck.reference import InputError, Spec, axis_maps, output_size, parse_layout, resize, resolve
-from resizecheck.reference.fields import simplest_fraction
+from resizecheck.reference.rationals import simplest_fraction
 
 
 @pytest.mark.parametrize(
@@ -85,6 +85,27 @@ def test_a_float_means_the_simplest_fraction_that_rounds_to_it():
         assert Fraction(*simplest_fraction(float(fraction))) == fraction
     for value in (np.pi, 1e-300, 1 + 2.0**-52, float(np.float32(0.7))):
         assert float(Fraction(*simplest_fraction(value))) == value
+
+
+def test_no_simpler_fraction_rounds_to_a_float():
+    rng = np.random.default_rng(0)
+    for value in [
+        *(rng.random(300) * 2.0 ** rng.integers(-14, 14, 300)).tolist(),
+        2.0**-8,
+        2.0**-9,
+        2.0**-60,
+    ]:
+        fraction = Fraction(*simplest_fraction(value))
+        assert float(fraction) == value
+        assert float(Fraction(value).limit_denominator(fraction.denominator - 1)) != value
+
+
+def test_a_spec_given_a_window_in_pixels_is_like_one_built_with_it():
+    spec = Spec(kernel="gaussian", blur=0.5, by_ratio={"kernel": "linear"})
+    assert (spec.rank, len(spec.variants)) == (None, 2)
+    copy, built = spec.with_window((1, 2, 5, 8), (10, 8)), spec.changed(window=(0.1, 0.25, 0.5, 1))
+    assert (copy, hash(copy), copy.rank, copy.variants) == (built, hash(built), 2, built.variants)
+    assert all(getattr(built, name) == value for name, value in vars(copy).items())
 
 
 def test_an_unchanged_axis_is_copied_unless_the_spec_filters_it():

@@ -1,6 +1,7 @@
 """Tap tables and kernels, against the twin's exact weights."""
 
 import pickle
+import random
 from fractions import Fraction
 from typing import get_args
 
@@ -9,7 +10,16 @@ import numpy as np
 import pytest
 from engine_checks import guarded
 from resizecheck import reference
-from resizecheck.reference import InputError, Spec, Taps, apply_taps, axis_maps, build_taps, nearest_indices
+from resizecheck.reference import (
+    AxisMap,
+    InputError,
+    Spec,
+    Taps,
+    apply_taps,
+    axis_maps,
+    build_taps,
+    nearest_indices,
+)
 from resizecheck.reference.spec import Coords, Edge, Kernel, NearestRounding
 
 EPS = 2.0**-52
@@ -125,3 +135,16 @@ def test_tables_are_cached_up_to_a_size_in_bytes():
     for n in range(11, 16):
         table(n)
     assert table(10) is not first
+
+
+@pytest.mark.parametrize("bits", [40, 61, 62, 63, 100, 122, 123, 124, 200])
+def test_coordinates_are_exact_whatever_the_size_of_their_denominator(bits):
+    rng, unit = random.Random(bits), 2**bits - 1
+    slope = rng.randrange(unit, 3 * unit)
+    for offset in (-7 * slope % unit, -7 * slope % unit - 1):  # output 7 lies on a pixel, or only just before
+        axis_map = AxisMap(1000, 300, slope, offset, unit, 1, 1, False)
+        indices = nearest_indices(Spec(kernel="nearest", nearest_rounding="floor"), axis_map)
+        assert indices.tolist() == [(slope * i + offset) // unit for i in range(300)]
+        taps = build_taps(Spec(), axis_map)
+        centres = taps.first + taps.weights[:, 1]
+        np.testing.assert_allclose(centres, [(slope * i + offset) / unit for i in range(300)], atol=1e-12)
