@@ -1,6 +1,6 @@
 """Fits the constants of the engine's cost model to timings of every path, on this machine.
 
-It draws resizes at random, forces each down every path that can compute it, on every instruction set, and
+It draws resizes at random, forces each down every path that can compute it, on one instruction set, and
 times it. The planner's estimate for one path is linear in the constants, so they are found by non-negative
 least squares on the relative error. A third of the cases are kept out of the fit, to judge the result.
 Run it on an idle machine.
@@ -10,7 +10,6 @@ import argparse
 import random
 import re
 import statistics
-import time
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from operator import attrgetter
@@ -19,14 +18,16 @@ from typing import NamedTuple
 
 import numpy as np
 from resize_cases import FAMILIES
-from resizecheck.reference import Spec, axis_maps, build_taps, instruction_sets
+from resize_timing import seconds
+from resizecheck.reference import Spec, axis_maps, build_taps, instruction_set, instruction_sets
 from resizecheck.reference.engine.dispatch import use_instruction_set
 from resizecheck.reference.engine.paths import ForcedPlan, every_plan
-from resizecheck.reference.engine.planning.cost_constants import COSTS
+from resizecheck.reference.engine.planning.cost_constants import COSTS, INSTRUCTION_SETS, costs_for
 from scipy.optimize import nnls
 
 CONSTANTS_FILE = Path(__file__).parents[1] / "reference/engine/planning/cost_constants.py"
 MAX_VALUES = 400_000  # the model leaves memory out, so the arrays must stay in the cache
+HALVING_SHARE = 0.12  # halving has a path of its own, which random sizes would never reach
 MIN_CASES = 5  # a constant that fewer cases bear on keeps its value
 
 
@@ -61,7 +62,7 @@ MODELS = [
 
 
 class Case(NamedTuple):
-    """The paths of one resize on one instruction set."""
+    """The paths of one resize."""
 
     terms: np.ndarray  # [path, constant]: the estimate if that constant were 1 and the others 0
     seconds: np.ndarray  # [path]
@@ -75,6 +76,9 @@ def draw_resize(model: Model, rng: random.Random) -> Callable[..., ForcedPlan]:
         channels = rng.choice([1, 1, 2, 3, 3, 4, 8, 16, 64])
         height, width = model.rows or rng.randint(16, 200), round(16 * 100 ** rng.random())
         size = model.rows or resized(height), resized(width)
+        if not model.rows and rng.random() < HALVING_SHARE:
+            size = height // 2, width // 2
+            height, width = 2 * size[0], 2 * size[1]
         if channels * max(height * width, size[0] * size[1]) <= MAX_VALUES and size[1] != width:
             break
     dtype = rng.choice(["uint8", "uint8", "uint16", "float32", "float64"])
@@ -91,27 +95,20 @@ def least_seconds(plans: list[ForcedPlan], rounds: int) -> np.ndarray:
     for _ in range(rounds):
         for i, plan in enumerate(plans):
             for _ in range(2):  # the first run warms the cache
-                start = time.perf_counter()
-                plan.run()
-                least[i] = min(least[i], time.perf_counter() - start)
+                least[i] = min(least[i], seconds(plan.run))
     return least
 
 
-def measure(model: Model, count: int, rounds: int, rng: random.Random) -> Iterator[list[Case]]:
-    """Yield the cases of each of `count` resizes: one for each instruction set."""
+def measure(model: Model, count: int, rounds: int, rng: random.Random) -> Iterator[Case]:
     zeros = dict.fromkeys(COSTS, 0.0)
     for _ in range(count):
         make_plan = draw_resize(model, rng)
-        cases = []
-        for name in instruction_sets():
-            use_instruction_set(name)
-            plans = every_plan(make_plan, model.decisions)
-            terms = [
-                [model.estimate(make_plan(forced=plan.path, costs={**zeros, each: 1.0})) for each in COSTS]
-                for plan in plans
-            ]
-            cases.append(Case(np.array(terms) * (model.rows or 1), least_seconds(plans, rounds)))
-        yield cases
+        plans = every_plan(make_plan, model.decisions)
+        terms = [
+            [model.estimate(make_plan(forced=plan.path, costs={**zeros, each: 1.0})) for each in COSTS]
+            for plan in plans
+        ]
+        yield Case(np.array(terms) * (model.rows or 1), least_seconds(plans, rounds))
 
 
 def fit(cases: list[Case], constants: np.ndarray) -> np.ndarray:
@@ -136,14 +133,20 @@ def slowdown(cases: list[Case], constants: np.ndarray) -> float:
 
 
 def write_constants(path: Path, constants: Mapping[str, float]) -> None:
-    """Replace the numbers in the file, and keep its comments."""
-    text = re.sub(r'"(\w+)": [\d.]+', lambda entry: f'"{entry[1]}": {constants[entry[1]]}', path.read_text())
-    path.write_text(text)
+    """Replace this instruction set's numbers in the file, and keep its comments."""
+
+    def entry(match: re.Match[str]) -> str:
+        values = match[2].split(", ")
+        values[INSTRUCTION_SETS.index(instruction_set())] = str(constants[match[1]])
+        return f'"{match[1]}": ({", ".join(values)})'
+
+    path.write_text(re.sub(r'"(\w+)": \(([\d., ]+)\)', entry, path.read_text()))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", type=int, default=1500, help="resizes to draw for each model")
+    parser.add_argument("--isa", choices=instruction_sets(), default=instruction_set())
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument(
@@ -153,12 +156,13 @@ def main() -> None:
     if options.cases < 3:
         parser.error("give at least 3 cases.")
     rng = random.Random(options.seed)
-    current = fitted = np.array(list(COSTS.values()))
+    use_instruction_set(options.isa)
+    current = fitted = np.array(list(costs_for(options.isa).values()))
     for model in MODELS:
         resizes = list(measure(model, options.cases, options.rounds, rng))
         kept_out = len(resizes) // 3
-        testing = [case for cases in resizes[:kept_out] for case in cases]
-        fitted = fit([case for cases in resizes[kept_out:] for case in cases], fitted)
+        testing = resizes[:kept_out]
+        fitted = fit(resizes[kept_out:], fitted)
         print(
             f"{model.name}: on {len(testing)} cases kept out of the fit, the chosen path takes "
             f"{slowdown(testing, current):.3f} times as long as the best now, "

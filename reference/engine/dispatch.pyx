@@ -2,7 +2,7 @@
 
 from cpython.pycapsule cimport PyCapsule_GetPointer
 
-from .task cimport Planner
+from .task cimport CurveLoops, Planner
 
 import os
 from functools import cache
@@ -10,6 +10,7 @@ from importlib import import_module
 from importlib.util import find_spec
 
 from ..errors import InputError, unknown
+from .planning.cost_constants import INSTRUCTION_SETS
 
 
 # These test for every extension that setup.py lets the compiler use.
@@ -33,8 +34,9 @@ cdef extern from *:
     bint has_avx2()
     bint has_avx512()
 
-cdef tuple NAMES = ("baseline", "avx2", "avx512")
+cdef tuple NAMES = INSTRUCTION_SETS
 cdef Planner[3][2] planners
+cdef const CurveLoops* curves[3]
 
 # An index into NAMES. It is read from the environment on first use, so that a bad value is an error and not a
 # failed import.
@@ -80,11 +82,24 @@ def use_instruction_set(name):
     selected = NAMES.index(name)
 
 
+cdef int level() except -1:
+    """Return the place in NAMES of the instruction set in use."""
+    return selected if selected >= 0 else NAMES.index(instruction_set())
+
+
 cdef Planner planner(bint double_precision) except NULL:
-    cdef int level = selected
-    if level < 0 or planners[level][double_precision] == NULL:
-        name = instruction_set()
-        loops = import_module(loops_module(name, double_precision))
-        level = NAMES.index(name)
-        planners[level][double_precision] = <Planner>PyCapsule_GetPointer(loops.planner, "Planner")
-    return planners[level][double_precision]
+    cdef int place = level()
+    if planners[place][double_precision] == NULL:
+        loops = import_module(loops_module(NAMES[place], double_precision))
+        planners[place][double_precision] = <Planner>PyCapsule_GetPointer(loops.planner, "Planner")
+    return planners[place][double_precision]
+
+
+cdef const CurveLoops* curve_loops() except NULL:
+    cdef int place = level()
+    if NAMES[place] == "avx512":  # that build has none
+        place = NAMES.index("avx2" if "avx2" in instruction_sets() else "baseline")
+    if curves[place] == NULL:
+        loops = import_module(loops_module(NAMES[place], False))
+        curves[place] = <const CurveLoops*>PyCapsule_GetPointer(loops.curve_loops, "CurveLoops")
+    return curves[place]

@@ -13,6 +13,7 @@ window            What shuffles load at once.
 fused             Direct shuffles also round and store the result, under a row driver of their own.
 tiled             Rows are divided into several tiles of columns.
 byte_pairs        The pre-pass takes uint8 rows in pairs, under int16 weights.
+shared_rows       The pre-pass makes two lines at once, and loads once the rows that both read.
 gather            How the wanted pixels of a source row are made contiguous, in the first tile.
 gather_vectors    The vectors that each move of that method loads, or 0 if it has no moves.
 prefetch          The loops fetch memory before they need it.
@@ -32,7 +33,8 @@ from .planning.choices cimport *
 import numpy as np
 
 from ..errors import unknown
-from .planning.cost_constants import COSTS
+from .dispatch import instruction_set
+from .planning.cost_constants import costs_for
 
 cnp.import_array()
 
@@ -52,10 +54,16 @@ DECISIONS = {
         "two_vectors": TWO_VECTORS,
         "raw_bytes": RAW_BYTES,
         "in_pixel": IN_PIXEL,
+        "grouped_pixel": GROUPED_PIXEL,
+        "grouped_taps": GROUPED_TAPS,
+        "grouped_values": GROUPED_VALUES,
+        "grouped_bytes": GROUPED_BYTES,
+        "halved": HALVED,
     },
     "fused": FLAG,
     "tiled": FLAG,
     "byte_pairs": FLAG,
+    "shared_rows": FLAG,
     "gather": {
         "in_place": IN_PLACE,
         "short_in_place": SHORT_IN_PLACE,
@@ -106,9 +114,9 @@ cdef class ForcedPlan:
     cdef readonly double cycles         # the estimate for the whole job
     cdef readonly double gather_cycles  # the estimate for gathering one source row
 
-    def __init__(self, cnp.ndarray x, axes, taps, out_dtype, alpha_order=None, forced=None, costs=COSTS):
+    def __init__(self, cnp.ndarray x, axes, taps, out_dtype, alpha_order=None, forced=None, costs=None):
         cdef Path path = encode(dict(forced or {}))
-        cdef Costs constants = costs
+        cdef Costs constants = costs or costs_for(instruction_set())
         self.source = x
         self.plan = make_forced_plan(x, axes, taps, np.dtype(out_dtype), alpha_order, True, &path, &constants)
         self.path = decode(self.plan.path)

@@ -7,7 +7,7 @@ from libc.stdint cimport INT32_MAX, int64_t
 from libc.string cimport memcpy, memset
 
 from ..weights.taps cimport Table, Taps, selecting
-from .dispatch cimport planner
+from .dispatch cimport level, planner
 from .planning.arena cimport Arena, allocate, release
 from .planning.choices cimport ANY, Costs, Path, allows
 from .running.pool cimport run_job
@@ -19,7 +19,7 @@ import numpy as np
 from ..checks import MAX_RESULT_VALUES
 from ..errors import InputError
 from ..shapes import native_dtype
-from .planning.cost_constants import COSTS
+from .planning.cost_constants import INSTRUCTION_SETS, costs_for
 
 cnp.import_array()
 
@@ -36,7 +36,7 @@ cdef enum:
     CYCLES_WITH_GIL = 10_000  # releasing the GIL for less than this costs more than it gives
 
 cdef cnp.dtype FLOAT64_DTYPE = np.dtype(np.float64)
-cdef Costs FITTED_COSTS = COSTS
+cdef Costs[3] FITTED_COSTS = [costs_for(name) for name in INSTRUCTION_SETS]
 cdef Path ANY_PATH
 memset(&ANY_PATH, ANY, sizeof(Path))  # every byte of ANY is the same
 
@@ -99,7 +99,8 @@ cdef Plan make_plan(cnp.ndarray x, axes, taps, cnp.dtype result_dtype, tuple alp
     `alpha_order`, unless None, asks for premultiplied alpha. It lists the axes with the channels last, and
     their last value is alpha. `reused` says that the plan will be run more than once.
     """
-    return make_forced_plan(x, axes, taps, result_dtype, alpha_order, reused, &ANY_PATH, &FITTED_COSTS)
+    cdef const Costs* costs = &FITTED_COSTS[level()]
+    return make_forced_plan(x, axes, taps, result_dtype, alpha_order, reused, &ANY_PATH, costs)
 
 
 cdef Plan make_forced_plan(

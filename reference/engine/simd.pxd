@@ -62,4 +62,29 @@ cdef extern from "simd/shuffles.h" nogil:
     Vec words_to_reals(Words v)
     Words add_chosen_pairs(Words sums, Vec source, Vec pattern, Vec weights)
     void add_byte_pairs(Words* four, const void* a, const void* b, int32_t weights)
-    void order_byte_pairs(Vec* four, const Words* sums)
+    void store_byte_pairs(real* target, const Words* four, Vec scale)
+
+
+cdef extern from "simd/groups.h" nogil:
+    enum:
+        HAS_TWO_GROUPS
+
+    Vec load_apart(const void* low, const void* high)
+    void store_apart(void* low, void* high, Vec v)
+    Vec shuffle_groups(Vec v, Vec pattern)
+    Vec splat_groups(const void* two)
+    Vec clear_unweighted(Vec v, Vec weights)
+    Vec skip_unweighted(Vec pattern, Vec weights)
+    Vec add_halves(Vec a, Vec b)
+    Vec add_quarters(Vec a, Vec b)
+    Vec means_of_four(Vec upper, Vec lower, Py_ssize_t size)
+    Vec pack_groups(Vec a, Vec b, Py_ssize_t size)
+
+
+cdef extern from "simd/curves.h" nogil:
+    Vec vec_abs(Vec v)
+    Vec vec_choose(Vec v, Vec limit, Vec at_most, Vec otherwise)
+    Vec vec_sqrt(Vec v)
+    Vec near_inverse_root(Vec v, int n)
+    Words mark_past(Words marks, Vec v, Vec limit)
+    bint any_marked(Words marks)

@@ -55,3 +55,16 @@ cdef struct Job:
 
 
 ctypedef int (*Planner)(const Task* task, Arena* arena, Job* job, Path* taken) except -1
+
+
+# The constants of the sRGB curve, but for its power of 2.4, and the value that stands for white.
+cdef struct Curve:
+    double slope, knee, offset, full_scale
+
+
+# The curve in float32. `decode` returns False if it meets a value that float32 will not do for.
+cdef struct CurveLoops:
+    bint (*decode)(const Curve* curve, const float* values, float* light, Py_ssize_t count) noexcept nogil
+    void (*encode)(
+        const Curve* curve, const float* light, void* values, Sample kind, Py_ssize_t count
+    ) noexcept nogil

@@ -1,7 +1,7 @@
 """Resizing in linear light, a band of rows at a time, so that no whole image of floats exists."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import ceil, log2
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from ..layout import Layout
 from ..spec import Spec
 from ..weights.taps import Taps, indices_read
 from . import lookup
-from .transfer import SLOPE, from_light, to_light
+from .transfer import SLOPE, decode_floats, encode_floats, from_light, to_light
 
 Array = NDArray[Any]
 Dtype = np.dtype[Any]
@@ -36,14 +36,27 @@ class InLight:
     """A resize through the transfer curve, planned for arrays of one shape and dtype."""
 
     def __init__(
-        self, x: Array, layout: Layout, tables: Sequence[Taps], spec: Spec, full_scale: float, dtype: Dtype
+        self,
+        x: Array,
+        layout: Layout,
+        tables: Sequence[Taps],
+        spec: Spec,
+        full_scale: float,
+        dtype: Dtype,
+        *,
+        may_be_narrow: bool = True,
     ) -> None:
+        stand_in = np.broadcast_to(np.zeros((), x.dtype), x.shape)  # keeps no pixels alive
+        self._plan_wide = partial(
+            InLight, stand_in, layout, tables, spec, full_scale, dtype, may_be_narrow=False
+        )
         self._full_scale, self._axis = full_scale, layout.spatial[0]
         self._encodes_by_table = dtype in _CODE_TYPES and spec.value_range(dtype)[1] == full_scale
         is_coarse = dtype.kind == "f" or full_scale <= FLOAT32_LEVELS
         is_short = max(taps.weights.shape[1] for taps in tables) <= FLOAT32_TAPS
-        is_narrow = dtype.itemsize <= 4 and x.dtype in _CODE_TYPES and is_coarse and is_short
-        self._real = np.dtype(np.float32 if is_narrow and not spec.has_alpha else np.float64)
+        has_narrow_ends = (x.dtype in _CODE_TYPES and dtype.itemsize <= 4) or x.dtype == dtype == np.float32
+        is_narrow = may_be_narrow and has_narrow_ends and is_coarse and is_short and not spec.has_alpha
+        self._real = np.dtype(np.float32 if is_narrow else np.float64)
         self._alpha = None
         if spec.has_alpha:
             self._alpha = tuple(
@@ -63,15 +76,22 @@ class InLight:
     def __call__(self, x: Array, result: Array, threads: int) -> Array:
         before = (slice(None),) * self._axis
         for source_rows, result_rows, plan in self._bands:
-            light = plan(self._decoded(x[(*before, source_rows)]), None, threads)
-            self._encode(light, result[(*before, result_rows)])
+            light = self._decoded(x[(*before, source_rows)])
+            if light is None:
+                return self._plan_wide()(x, result, threads)
+            self._encode(plan(light, None, threads), result[(*before, result_rows)])
         return result
 
-    def _decoded(self, values: Array) -> Array:
+    def _decoded(self, values: Array) -> Array | None:
+        """Return the values' light, or None if float32 will not do for it after all."""
         if values.dtype in _CODE_TYPES:
             light = np.empty(values.shape, self._real)
             table = _decoding_table(values.dtype, self._full_scale, self._real)
-            lookup.decode(np.require(values, requirements=["C", "A"]).reshape(-1), table, light.reshape(-1))
+            lookup.decode(_flat(values), table, light.reshape(-1))
+        elif self._real == np.float32:
+            light = np.empty(values.shape, self._real)
+            if not decode_floats(_flat(values), light, self._full_scale):
+                return None
         else:
             light = to_light(values, self._full_scale)
         if self._alpha:
@@ -79,17 +99,23 @@ class InLight:
         return light
 
     def _encode(self, light: Array, result: Array) -> None:
-        if self._encodes_by_table:
-            codes = result if result.flags.carray else np.empty(result.shape, result.dtype)
-            lookup.encode(
-                light.reshape(-1), *_encoding_tables(self._full_scale, self._real), codes.reshape(-1)
-            )
-            if codes is not result:
-                result[...] = codes
+        is_narrow = self._real == np.float32 and result.dtype in (*_CODE_TYPES, np.float32)
+        if is_narrow or self._encodes_by_table:
+            values = result if result.flags.carray else np.empty(result.shape, result.dtype)
+            if is_narrow:
+                encode_floats(light, values, self._full_scale)
+            else:
+                lookup.encode(light.reshape(-1), *_encoding_tables(self._full_scale), values.reshape(-1))
+            if values is not result:
+                result[...] = values
         else:
             result[...] = converted(from_light(light, self._full_scale), result.dtype)
         if self._alpha:
             result[self._alpha] = converted(light[self._alpha], result.dtype)
+
+
+def _flat(values: Array) -> Array:
+    return np.require(values, requirements=["C", "A"]).reshape(-1)
 
 
 def _bands(taps: Taps, source_rows: int) -> Iterator[tuple[slice | NDArray[np.int64], slice, Taps]]:
@@ -120,9 +146,9 @@ def _decoding_table(dtype: Dtype, full_scale: float, real: Dtype) -> Array:
 
 
 @lru_cache(maxsize=4)
-def _encoding_tables(full_scale: float, real: Dtype) -> tuple[NDArray[np.uint16], Array]:
+def _encoding_tables(full_scale: float) -> tuple[NDArray[np.uint16], Array]:
     """Return what `lookup.encode` needs. A code starts at the light of the value half a level below it."""
-    thresholds = to_light(np.arange(full_scale + 1) + 0.5, full_scale).astype(real)
+    thresholds = to_light(np.arange(full_scale + 1) + 0.5, full_scale)
     # The curve is nowhere steeper than at 0. A power of two keeps the products with it exact.
     steps = 2 ** ceil(log2(SLOPE * full_scale))
     reached_at = np.ceil(thresholds[:-1] * steps).astype(np.int64)

@@ -19,13 +19,15 @@ def decode(const code[::1] codes, const real[::1] table, real[::1] light):
             light[k] = table[codes[k]]
 
 
-def encode(const real[::1] light, const uint16_t[::1] guesses, const real[::1] thresholds, code[::1] codes):
+def encode(
+    const double[::1] light, const uint16_t[::1] guesses, const double[::1] thresholds, code[::1] codes
+):
     """Find the code of each value: the number of thresholds that it has reached.
 
     `guesses` has that number for evenly spaced values from 0 to 1, so close together that at most one
     threshold lies between two of them. The last threshold is out of reach.
     """
-    cdef real steps = guesses.shape[0] - 1, value
+    cdef double steps = guesses.shape[0] - 1, value
     cdef Py_ssize_t k, guess
     with nogil:
         for k in range(light.shape[0]):

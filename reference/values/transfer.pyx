@@ -5,6 +5,9 @@ from libc.math cimport INFINITY, ldexp, pow
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
+from ..engine.dispatch cimport curve_loops
+from ..engine.task cimport FLOAT32, UINT8, UINT16, Curve, CurveLoops, Sample
+
 import numpy as np
 
 cnp.import_array()
@@ -101,3 +104,25 @@ def from_light(light, double full_scale):
             curved = (1 + offset) * raised(values[k], power) - offset
             values[k] = full_scale * (values[k] * slope if values[k] <= light_knee else curved)
     return result
+
+
+def decode_floats(cnp.ndarray values not None, cnp.ndarray light not None, double full_scale):
+    """Do as `to_light` does, between contiguous float32 arrays of one size.
+
+    Return False if a value is NaN, or too far past white for float32.
+    """
+    cdef const CurveLoops* loops = curve_loops()
+    cdef Curve curve = Curve(slope, knee, offset, full_scale)
+    cdef bint in_range
+    with nogil:
+        in_range = loops.decode(&curve, <float*>values.data, <float*>light.data, cnp.PyArray_SIZE(light))
+    return in_range
+
+
+def encode_floats(cnp.ndarray light not None, cnp.ndarray values not None, double full_scale):
+    """Encode finite float32 light into a contiguous array of its size, of uint8, uint16 or float32."""
+    cdef const CurveLoops* loops = curve_loops()
+    cdef Curve curve = Curve(slope, knee, offset, full_scale)
+    cdef Sample kind = {1: UINT8, 2: UINT16, 4: FLOAT32}[cnp.PyArray_ITEMSIZE(values)]
+    with nogil:
+        loops.encode(&curve, <float*>light.data, values.data, kind, cnp.PyArray_SIZE(light))

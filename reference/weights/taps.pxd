@@ -14,6 +14,7 @@ cdef struct Table:
     bint selects                # each output is one source value with weight 1
     bint identity
     bint ascending              # windows are compact, and move on through the source
+    bint may_repeat             # an output may read one index by several taps
     int32_t* bounds
     int32_t* index
     double* weight

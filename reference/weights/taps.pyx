@@ -154,6 +154,7 @@ cdef void fold(
     cdef double gain, peak = 0
     table.lowest, table.highest, table.narrowest, table.widest, table.reach = source, -1, width, 0, 0
     table.gain, table.selects, table.identity, table.ascending = 0, True, source == table.target, True
+    table.may_repeat = outside != CLAMP and outside != ZERO
     table.bounds[0] = 0
     for i in range(table.target):
         start, low, high, count, gain = first[i], source, -1, 0, 0

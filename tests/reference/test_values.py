@@ -16,7 +16,7 @@ from resizecheck.reference import (
     to_light,
 )
 from resizecheck.reference.spec import CHOICES, CROP
-from resizecheck.reference.values import light, lookup
+from resizecheck.reference.values import light, lookup, transfer
 
 LIGHT = Spec(kernel="lanczos", antialias=True, transfer="srgb")
 
@@ -94,7 +94,7 @@ def test_encoding_by_table_changes_its_code_at_each_half_level(full_scale):
     values = np.concatenate([to_light(levels + share, full_scale) for share in (0, 0.499, 0.501)])
     values = np.append(values, [-np.inf, -1, np.nan, 1, 1.5, np.inf])
     codes = np.empty(len(values), np.uint16)
-    lookup.encode(values, *light._encoding_tables(full_scale, values.dtype), codes)
+    lookup.encode(values, *light._encoding_tables(full_scale), codes)
     assert np.array_equal(codes, np.nan_to_num(from_light(values, full_scale)).clip(0, full_scale).round())
 
 
@@ -107,6 +107,27 @@ def test_the_curve_is_exact_to_a_few_ulps_and_encoding_undoes_it():
     odd = [np.nan, -np.nan, np.inf, -np.inf]
     np.testing.assert_equal([to_light(odd, 255), from_light(odd, 255)], [odd, odd])
     assert (to_light(255, 255), to_light(1e300, 1)) == (1, np.inf)
+
+
+@pytest.mark.usefixtures("isa")
+@pytest.mark.parametrize("full_scale", [1.0, 1023.0])
+def test_the_curve_in_float32_is_within_8_ulps(full_scale):
+    values, eps = np.linspace(-2 * full_scale, 2 * full_scale, 200_003, dtype=np.float32), 2.0**-23
+    decoded, encoded = np.empty_like(values), np.empty_like(values)
+    assert transfer.decode_floats(values, decoded, full_scale)
+    np.testing.assert_allclose(decoded, to_light(values, full_scale), rtol=8 * eps)
+    transfer.encode_floats(decoded, encoded, full_scale)
+    np.testing.assert_allclose(encoded, from_light(decoded, full_scale), rtol=8 * eps)
+
+
+@pytest.mark.usefixtures("isa", "thin_bands")
+@pytest.mark.parametrize("odd", [2.1, 1e30, -1e30, np.inf, np.nan])
+def test_floats_far_out_of_range_are_resized_in_float64(odd):
+    x = np.abs(noise((40, 9, 3), "float32"))
+    x[-1, -1, -1] = odd
+    exact = oracle(x, (31, 14), spec=LIGHT)
+    with np.errstate(over="ignore"):
+        np.testing.assert_array_equal(resize(x, (31, 14), spec=LIGHT), exact.astype(np.float32))
 
 
 def test_a_bit_depth_saturates_integers_but_not_the_oracle():

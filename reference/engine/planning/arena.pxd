@@ -1,6 +1,6 @@
 from libc.stdint cimport uintptr_t
 from libc.stdlib cimport free, malloc
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 cdef enum:
     CACHE_LINE = 64
@@ -44,6 +44,10 @@ cdef inline void* allocate(Arena* arena, Py_ssize_t size) except NULL:
 
 cdef inline void* allocate_zeros(Arena* arena, Py_ssize_t size) except NULL:
     return memset(allocate(arena, size), 0, size)
+
+
+cdef inline void* copy_into(Arena* arena, const void* values, Py_ssize_t size) except NULL:
+    return memcpy(allocate(arena, size), values, size)
 
 
 cdef inline void release(Arena* arena) noexcept:

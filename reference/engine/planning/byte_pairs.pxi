@@ -71,12 +71,16 @@ cdef inline bint is_tolerable(double error, const Task* task, const Table* table
     return error * 255 * task.gain <= MAX_PAIRED_ERROR * table.gain
 
 
-cdef double horizontal_weight_scale(const Task* task) noexcept:
+cdef double horizontal_weight_scale(const Task* task, WindowKind kind) noexcept:
     """Return the weight scale for a horizontal pass on raw bytes, or 0 if there may be no such pass."""
     cdef const Table* table = task.horizontal.table
-    if not (HAS_BYTE_PAIRS and task.source_type == task.result_type == UINT8):
+    if not HAS_BYTE_PAIRS or not task.source_type == task.result_type == UINT8:
         return 0
-    cdef double scale = weight_scale_for(table.peak, 1 << 14)
+    if table.widest > MAX_PAIRED_TAPS:
+        return 0
+    # A group adds up the weights of taps that read one pixel.
+    cdef double peak = table.gain if kind == GROUPED_BYTES and table.may_repeat else table.peak
+    cdef double scale = weight_scale_for(peak, 1 << 14)
     return scale if is_tolerable((table.widest + 2) / (4 * scale), task, table) else 0
 
 

@@ -11,11 +11,14 @@ cdef enum HorizontalMethod:
     UNCHANGED   # the last axis is not resized
     BY_PIXEL    # pixels.pxi
     TRANSPOSED  # pixels.pxi
-    SHUFFLED    # shuffles.pxi
+    SHUFFLED    # in windows
 
 # What a shuffled pass loads at once.
 cdef enum WindowKind:
-    ONE_VECTOR, TWO_VECTORS, RAW_BYTES, IN_PIXEL, NO_WINDOW
+    ONE_VECTOR, TWO_VECTORS, RAW_BYTES, IN_PIXEL                # shuffles.pxi
+    GROUPED_PIXEL, GROUPED_TAPS, GROUPED_VALUES, GROUPED_BYTES  # groups.pxi
+    HALVED                                                      # halving.pxi
+    NO_WINDOW
 
 # How the wanted pixels of a source row are made contiguous.
 cdef enum GatherMethod:
@@ -34,18 +37,20 @@ cdef enum Alpha:
 # One way through the engine. paths.pyx explains each field.
 cdef struct Path:
     int copies, joined_rows, double_precision, vertical, direct, horizontal, window, fused, byte_pairs
-    int gather, gather_vectors, tiled, prefetch, alpha, sparse_rows, sparse_columns
+    int shared_rows, gather, gather_vectors, tiled, prefetch, alpha, sparse_rows, sparse_columns
 
 
 # cost_constants.py gives the value and the meaning of each field.
 cdef struct Costs:
-    double row, pre_vector, pre_tap, pre_paired_tap, post_vector, post_tap, fused_narrowing
+    double row, pre_vector, pre_tap, pre_widening, pre_paired_tap, post_vector, post_tap, fused_narrowing
     double strided_value, sparse_vector
     double by_pixel_tap, by_pixel_tap_vector, by_pixel_vector
-    double transpose, transpose_avx512, transposed_tap, transposed_tap_channel, transposed_channel
+    double transpose, transposed_tap, transposed_tap_channel, transposed_channel
     double shuffled_line, window, load, widening_load, shuffle_step, in_pixel_step, bytes_load, bytes_step
+    double group_window, group_pixel_step, group_taps_step, group_values_step, group_bytes_step
+    double group_mask, group_total, halved_vector
     double direct_line, direct_tap
-    double even_run, odd_run, byte_shuffle, byte_permute, word_permute, word_permute_avx512, permuted_vector
+    double even_run, odd_run, byte_shuffle, byte_permute, word_permute, permuted_vector
 
 
 cdef inline bint allows(int forced, int choice) noexcept:

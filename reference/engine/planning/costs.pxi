@@ -8,6 +8,7 @@ cdef enum:
     MAX_SHUFFLED_OUTPUTS = 1 << 16  # beyond this the steps take more memory than the lines they serve
 
 cdef double SPARSE_COLUMNS = 0.4   # if taps read less than this share of a row, gathering them is cheaper
+cdef double MIN_SHARED_ROWS = 1.75  # two sums with fewer rows in common are faster one at a time
 cdef double UNWEIGHTED_LOAD = 0.8  # a load with no weight to multiply by costs this share of one with
 
 
@@ -101,6 +102,11 @@ cdef double lanes_filled(const Task* task, WindowKind kind) noexcept:
     return lanes
 
 
+cdef inline double lines_charged(const Task* task, double lines) noexcept:
+    """Return the lines that a pass in windows makes, and as many more as its planning is worth."""
+    return ceil(lines / GROUP_LINES) * GROUP_LINES + (0 if task.reused else PLANNING_LINES)
+
+
 cdef double shuffle_cycles(
     const Task* task, double lines, WindowKind kind, double taps, bint direct
 ) noexcept:
@@ -111,8 +117,42 @@ cdef double shuffle_cycles(
     if lines < GROUP_LINES or table.target > MAX_SHUFFLED_OUTPUTS:
         return INFINITY
     cdef double windows = ceil(table.target * task.channels / lanes)
-    lines = ceil(lines / GROUP_LINES) * GROUP_LINES + (0 if task.reused else PLANNING_LINES)
-    return lines * (task.costs.shuffled_line + windows * window_cycles(task, kind, taps, direct))
+    cdef double per_line = task.costs.shuffled_line + windows * window_cycles(task, kind, taps, direct)
+    return lines_charged(task, lines) * per_line
+
+
+cdef double values_per_group(const Task* task, WindowKind kind, double ratio) noexcept:
+    """Return how many outputs a group gives on average, or 0 if this kind of group cannot be used."""
+    cdef double channels = task.channels
+    if channels > (1 if kind == GROUPED_TAPS else GROUP_LANES) or (kind == GROUPED_PIXEL and channels < 3):
+        return 0
+    if not pattern_bytes(kind):
+        return channels
+    cdef double further_pixels = (group_room(kind, task.channels) - channels) // channels
+    return GROUP_LANES if ratio <= 1 else min(channels * (1 + further_pixels // ratio), <double>GROUP_LANES)
+
+
+cdef double group_cycles(const Task* task, double lines, WindowKind kind, bint direct) noexcept:
+    cdef const Costs* costs = task.costs
+    cdef const Table* table = task.horizontal.table
+    cdef double pixels = span_of(table) if direct else pixels_read(&task.horizontal)
+    cdef double values = values_per_group(task, kind, pixels / table.target)
+    if not HAS_TWO_GROUPS or values == 0 or table.reach > MAX_GROUPED_REACH:
+        return INFINITY
+    if lines < GROUP_LINES or table.target > MAX_SHUFFLED_OUTPUTS:
+        return INFINITY
+    cdef double per_window = costs.group_total / GROUP_LANES if kind == GROUPED_TAPS else costs.group_window
+    cdef double per_step = (
+        costs.group_pixel_step if kind == GROUPED_PIXEL
+        else costs.group_taps_step if kind == GROUPED_TAPS
+        else costs.group_values_step if kind == GROUPED_VALUES
+        else costs.group_bytes_step
+    )
+    if task.source_type >= FLOAT16 and not pattern_bytes(kind):
+        per_step += costs.group_mask
+    per_window += per_step * ceil(<double>table.reach / taps_per_step(kind))
+    cdef double windows = ceil(table.target * task.channels / (2 * values))
+    return lines_charged(task, lines) * (costs.shuffled_line + windows * per_window)
 
 
 cdef double by_pixel_cycles(const Task* task, double lines) noexcept:
@@ -127,10 +167,9 @@ cdef double transposed_cycles(const Task* task, double lines) noexcept:
     cdef double channels = task.channels, outputs = task.horizontal.length
     if channels >= LANES:
         return INFINITY
-    cdef double per_column = costs.transpose_avx512 if VECTOR_BYTES == 64 else costs.transpose
     cdef double per_tap = costs.transposed_tap + costs.transposed_tap_channel * channels
     cdef double per_output = task.horizontal.table.widest * per_tap + costs.transposed_channel * channels
-    cdef double transposing = (pixels_read(&task.horizontal) + outputs) * channels * per_column
+    cdef double transposing = (pixels_read(&task.horizontal) + outputs) * channels * costs.transpose
     return ceil(lines / LANES) * (transposing + outputs * per_output)
 
 
@@ -145,6 +184,9 @@ cdef HorizontalChoice choose_for_lines(const Task* task, double lines) noexcept:
     consider(&best, task, HorizontalChoice(TRANSPOSED, NO_WINDOW, False, transposed_cycles(task, lines)))
     for kind in range(WINDOW_VECTORS):
         cycles = shuffle_cycles(task, lines, <WindowKind>kind, 0, False)
+        consider(&best, task, HorizontalChoice(SHUFFLED, <WindowKind>kind, False, cycles))
+    for kind in range(<int>GROUPED_PIXEL, <int>GROUPED_BYTES):
+        cycles = group_cycles(task, lines, <WindowKind>kind, False)
         consider(&best, task, HorizontalChoice(SHUFFLED, <WindowKind>kind, False, cycles))
     return best
 
@@ -161,13 +203,32 @@ cdef HorizontalChoice choose_direct(
         return best
     if pre != NULL and (pre.narrowest == 0 or taps > MAX_SHUFFLED_TAPS):
         return best
-    for kind in range(IN_PIXEL + 1):
-        if kind < WINDOW_VECTORS or kind == IN_PIXEL or (kind == RAW_BYTES and horizontal_weight_scale(task)):
-            cycles = shuffle_cycles(task, lines, <WindowKind>kind, taps, True) + finding_rows
-            if kind != IN_PIXEL:
-                cycles += gathering
-            consider(&best, task, HorizontalChoice(SHUFFLED, <WindowKind>kind, True, cycles))
+    for kind in range(GROUPED_BYTES + 1):
+        if not reads_source(task, <WindowKind>kind, taps):
+            continue
+        if kind <= IN_PIXEL:
+            cycles = shuffle_cycles(task, lines, <WindowKind>kind, taps, True)
+        else:
+            cycles = group_cycles(task, lines, <WindowKind>kind, True)
+        cycles += finding_rows + (gathering if kind < IN_PIXEL or not is_packed(task) else 0)
+        consider(&best, task, HorizontalChoice(SHUFFLED, <WindowKind>kind, True, cycles))
     return best
+
+
+cdef bint reads_source(const Task* task, WindowKind kind, Py_ssize_t taps) noexcept:
+    """Return whether this kind of window can be loaded from the source, summing so many rows."""
+    if kind > IN_PIXEL and taps:
+        return False
+    if kind in (RAW_BYTES, GROUPED_BYTES):
+        return horizontal_weight_scale(task, kind) != 0
+    return task.source_type == FLOAT32 if kind > IN_PIXEL else kind == IN_PIXEL or kind < WINDOW_VECTORS
+
+
+cdef bint shares_rows(const Task* task, const Table* pre) noexcept:
+    """Return whether a pre-pass down a plane makes two lines at once."""
+    if not HAS_TWO_GROUPS or pre == NULL or task.source_type not in (UINT8, UINT16) or may_pair(task, pre):
+        return False
+    return decide(task.forced.shared_rows, mean_taps(pre) - rows_read(pre) >= MIN_SHARED_ROWS)
 
 
 cdef HorizontalChoice choose_horizontal(
@@ -181,14 +242,20 @@ cdef HorizontalChoice choose_horizontal(
     cdef double lines = rows * rows_read(post), gathering = 0
     cdef double pre_taps = 1 if pre == NULL else mean_taps(pre)
     cdef double post_taps = 1 if post == NULL else mean_taps(post)
-    cdef double per_tap = costs.pre_paired_tap if pre != NULL and may_pair(task, pre) else costs.pre_tap
+    cdef double pre_loads = pre_taps
+    if post == NULL and shares_rows(task, pre):
+        pre_loads = (pre_taps + rows_read(pre)) / 2
+    cdef double widening = pre_loads * costs.pre_widening if task.source_size < 4 else 0
+    cdef double pre_sum = pre_taps * costs.pre_tap + widening
+    if pre != NULL and may_pair(task, pre):
+        pre_sum = pre_taps * costs.pre_paired_tap
     cdef double read = pixels_read(&task.horizontal) * task.channels / LANES  # vectors in a line
     cdef double written = <double>task.horizontal.length * task.channels / LANES
     if task.premultiply or not is_packed(task):
         gathering = lines * read * pre_taps * LANES * costs.strided_value
     elif is_sparse(task.horizontal.table):
         gathering = lines * read * pre_taps * costs.sparse_vector
-    cdef double pre_pass = lines * (costs.row + read * (costs.pre_vector + pre_taps * per_tap))
+    cdef double pre_pass = lines * (costs.row + read * (costs.pre_vector + pre_sum))
     cdef double post_pass = rows * (costs.row + written * (costs.post_vector + post_taps * costs.post_tap))
 
     cdef HorizontalChoice best = choose_for_lines(task, lines)
@@ -199,6 +266,10 @@ cdef HorizontalChoice choose_horizontal(
     elif task.source_size < 4:
         direct.cycles += rows * written * costs.fused_narrowing
     consider(&best, task, direct)
+    if post == NULL and may_halve(task, pre) and allows(task.forced.fused, True):
+        direct = HorizontalChoice(SHUFFLED, HALVED, True, gathering)
+        direct.cycles += rows * (costs.row + written * task.source_size * costs.halved_vector)
+        consider(&best, task, direct)
     return best
 
 

@@ -73,7 +73,7 @@ cdef GatherChoice choose_gather(GatherPlan* plan, const Task* task, Py_ssize_t a
         consider_moves(&best, plan, task, SHUFFLE_BYTES, 1, costs.byte_shuffle)
 
     cdef GatherMethod method = PERMUTE_WORDS if alignment % 4 == 0 else PERMUTE_HALVES
-    cdef double per_move = costs.word_permute_avx512 if VECTOR_BYTES == 64 else costs.word_permute
+    cdef double per_move = costs.word_permute
     cdef int vectors
     if alignment % 2:
         method = PERMUTE_BYTES

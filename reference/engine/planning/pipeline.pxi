@@ -14,6 +14,8 @@ cdef struct Tile:
     GatherPlan gather
     PixelPlan pixels
     ShufflePlan shuffles
+    GroupPlan groups
+    HalvingPlan halving
     bint sparse                 # only the source pixels that have a tap are read
 
 
@@ -48,6 +50,7 @@ cdef struct Pipeline:
     const Table* pre
     Py_ssize_t pre_stride
     BytePairs pairs
+    bint shares_rows                # the pre-pass makes two lines at once
     PaddedTaps padded_pre           # the pre-pass's taps, if shuffles sum them; otherwise its width is 0
     const int32_t* gathered_index   # 0, 1, 2...: those taps' indices once their rows have been gathered
 

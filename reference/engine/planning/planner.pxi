@@ -50,6 +50,7 @@ cdef void describe_path(Path* path, const Pipeline* p, const Job* job) noexcept:
     path.horizontal = p.horizontal.method
     path.window = p.horizontal.window
     path.byte_pairs = uses_byte_pairs(p, tile)
+    path.shared_rows = p.shares_rows
     path.gather = tile.gather.method
     path.gather_vectors = tile.gather.vectors
     path.tiled = job.tiles > 1
@@ -105,11 +106,13 @@ cdef int plan_passes(Pipeline* p, Job* job, Arena* arena) except -1:
             best = other
     job.cycles = best.cycles
     p.horizontal = best
-    p.fused = best.direct and can_fuse(task, table_of(pre), table_of(post))
+    p.fused = best.window == HALVED or (best.direct and can_fuse(task, table_of(pre), table_of(post)))
     plan_horizontal(p)
     plan_pre_pass(p, pre, arena)
     plan_loops(p, pre, post)
     plan_post_pass(p, post, arena)
+    if p.vertical.pre_step and p.strip_lines > 1 and not best.direct:
+        p.shares_rows = shares_rows(task, p.pre)
     return 0
 
 
@@ -117,13 +120,14 @@ cdef void plan_horizontal(Pipeline* p) noexcept:
     """Set what follows from the choice of horizontal pass, for all tiles."""
     cdef const Task* task = p.task
     cdef HorizontalMethod method = p.horizontal.method
+    cdef WindowKind kind = p.horizontal.window
     if p.horizontal.direct:
         p.shuffle = shuffle_filter(task.source_type)
-        p.read_at_once = window_values(p.horizontal.window)
+        p.read_at_once = window_values(kind) if kind <= IN_PIXEL else 1
     else:
         p.shuffle = shuffle_filter(FLOAT32 if REAL_BYTES == 4 else FLOAT64)
         p.read_at_once = LANES
-    p.weight_scale = horizontal_weight_scale(task) if p.horizontal.window == RAW_BYTES else 0
+    p.weight_scale = horizontal_weight_scale(task, kind) if kind in (RAW_BYTES, GROUPED_BYTES) else 0
 
     cdef double line_values = max(pixels_read(&task.horizontal), task.horizontal.length) * task.channels
     if method != BY_PIXEL and line_values <= SHORT_LINE:

@@ -51,6 +51,13 @@ cdef struct ShufflePlan:
     Window* windows
 
 
+# Keeps one copy of steps that recur, so that they take less of the cache.
+cdef struct SharedSteps:
+    Py_ssize_t size, count  # the bytes of one window's steps, and the windows so far
+    char* blank             # the steps that are being filled, or NULL if the last were kept
+    const char* recent[REPEAT_WINDOWS]
+
+
 # The taps of every output of a slice, padded to one width.
 cdef struct PaddedTaps:
     Py_ssize_t width, channels
@@ -122,7 +129,7 @@ cdef int plan_shuffles(
     cdef Py_ssize_t last_window = max(part.inputs * channels - reach, 0), lanes, i
     cdef Window* windows = <Window*>allocate(temporary, values * sizeof(Window))
     cdef Span* spans = <Span*>allocate(temporary, part.outputs * sizeof(Span))
-    cdef char* steps = NULL
+    cdef char* steps
     cdef int32_t low = 0
     cdef Position position
     cdef PaddedTaps taps
@@ -133,24 +140,21 @@ cdef int plan_shuffles(
         spans[i] = inputs_read(part, i, i + 1)
     plan.steps = taps.width // 2 if kind == RAW_BYTES else taps.width
     cdef Py_ssize_t size = plan.steps * (sizeof(PairStep) if kind == RAW_BYTES else sizeof(Step))
+    cdef SharedSteps shared = new_shared_steps(size)
     while done < values:
         position = Position(<int32_t>done // <int32_t>channels, <int32_t>done % <int32_t>channels)
         lanes = lanes_within(&low, spans, position, channels, min(values - done, LANES), reach)
         low = min(low, last_window)
-        if steps == NULL:
-            steps = <char*>allocate(arena, size)
-        memset(steps, 0, size)
+        steps = blank_steps(&shared, arena)
         if kind == RAW_BYTES:
             lanes = fill_pair_steps(<PairStep*>steps, &taps, position, lanes, low)
         else:
             fill_steps(<Step*>steps, &taps, position, lanes, low)
-        windows[count] = Window(low, done, (1 << lanes) - 1, shared_steps(windows, count, steps, size))
-        if windows[count].steps == steps:
-            steps = NULL
+        windows[count] = Window(low, done, (1 << lanes) - 1, share_steps(&shared))
         done += lanes
         count += 1
     plan.count = count
-    plan.windows = <Window*>memcpy(allocate(arena, count * sizeof(Window)), windows, count * sizeof(Window))
+    plan.windows = <Window*>copy_into(arena, windows, count * sizeof(Window))
     return 0
 
 
@@ -192,14 +196,31 @@ cdef inline Py_ssize_t lanes_within(
     return most
 
 
-cdef inline const char* shared_steps(
-    const Window* windows, Py_ssize_t count, const char* steps, Py_ssize_t size
-) noexcept:
-    """Return a recent window's copy of `steps`, so that they take less of the cache, or else `steps`."""
+cdef inline SharedSteps new_shared_steps(Py_ssize_t size) noexcept:
+    cdef SharedSteps shared
+    memset(&shared, 0, sizeof(shared))
+    shared.size = size
+    return shared
+
+
+cdef inline char* blank_steps(SharedSteps* shared, Arena* arena) except NULL:
+    if shared.blank == NULL:
+        shared.blank = <char*>allocate(arena, shared.size)
+    return <char*>memset(shared.blank, 0, shared.size)
+
+
+cdef inline const char* share_steps(SharedSteps* shared) noexcept:
+    """Return a recent window's copy of the steps that were just filled, or else keep those."""
+    cdef const char* steps = shared.blank
     cdef Py_ssize_t i
-    for i in range(max(count - REPEAT_WINDOWS, 0), count):
-        if memcmp(windows[i].steps, steps, size) == 0:
-            return windows[i].steps
+    for i in range(min(shared.count, REPEAT_WINDOWS)):
+        if memcmp(shared.recent[i], steps, shared.size) == 0:
+            steps = shared.recent[i]
+            break
+    else:
+        shared.blank = NULL
+    shared.recent[shared.count % REPEAT_WINDOWS] = steps
+    shared.count += 1
     return steps
 
 

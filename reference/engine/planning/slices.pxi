@@ -5,7 +5,7 @@ cdef int32_t[2] IDENTITY_BOUNDS = [0, 1]
 cdef double IDENTITY_WEIGHT = 1
 cdef Table IDENTITY = Table(
     source=1, target=1, lowest=0, highest=0, narrowest=1, widest=1, reach=1, gain=1, peak=1,
-    selects=True, identity=True, ascending=True,
+    selects=True, identity=True, ascending=True, may_repeat=False,
     bounds=&IDENTITY_BOUNDS[0], index=&IDENTITY_BOUNDS[0], weight=&IDENTITY_WEIGHT,
 )
 

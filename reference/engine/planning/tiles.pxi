@@ -41,7 +41,12 @@ cdef Py_ssize_t last_in_place(const Pipeline* p, const GatherPlan* gather) noexc
     # A short row needs the array to go on for as long as is read at once.
     if gather.method == SHORT_IN_PLACE and p.task.dense_bytes:
         return p.task.dense_bytes - gather.start - p.read_at_once * p.task.source_size
-    return PY_SSIZE_T_MAX if gather.method == IN_PLACE else PY_SSIZE_T_MIN
+    if gather.method != IN_PLACE:
+        return PY_SSIZE_T_MIN
+    cdef Py_ssize_t end = gather.start + gather.total_bytes + GROUP_BYTES
+    if p.horizontal.direct and is_grouped(p.horizontal.window) and end > p.task.readable_high:
+        return p.task.dense_bytes - end if p.task.dense_bytes else PY_SSIZE_T_MIN
+    return PY_SSIZE_T_MAX
 
 
 cdef int plan_tiles(Pipeline* p, Job* job, Arena* arena, Arena* temporary) except -1:
@@ -49,7 +54,7 @@ cdef int plan_tiles(Pipeline* p, Job* job, Arena* arena, Arena* temporary) excep
     cdef const Table* table = task.horizontal.table
     cdef HorizontalChoice choice = p.horizontal
     cdef Py_ssize_t pixels = pixels_per_tile(p), channels = task.channels, i, start, stop
-    cdef double sparse = 0 if choice.window == IN_PIXEL else SPARSE_COLUMNS
+    cdef double sparse = 0 if choice.direct and choice.window >= IN_PIXEL else SPARSE_COLUMNS
     cdef Tile* tile
     cdef Slice part
     job.tiles = (task.horizontal.length + pixels - 1) // pixels
@@ -67,7 +72,11 @@ cdef int plan_tiles(Pipeline* p, Job* job, Arena* arena, Arena* temporary) excep
         tile.result_offset = start * task.horizontal.result_stride
         job.gather_cycles += plan_gather(&tile.gather, task, &part, p.read_at_once, arena)
         tile.last_in_place = last_in_place(p, &tile.gather)
-        if choice.method == SHUFFLED:
+        if HAS_TWO_GROUPS and choice.window == HALVED:
+            plan_halving(&tile.halving, task, part.outputs)
+        elif is_grouped(choice.window):
+            plan_groups(&tile.groups, &part, channels, choice.window, p.weight_scale, arena, temporary)
+        elif choice.method == SHUFFLED:
             plan_shuffles(&tile.shuffles, &part, channels, choice.window, p.weight_scale, arena, temporary)
         elif choice.method != UNCHANGED:
             plan_pixels(&tile.pixels, &part, channels, choice.method == TRANSPOSED, arena)
@@ -93,7 +102,7 @@ cdef void plan_scratch(Pipeline* p, Job* job) noexcept:
     cdef Py_ssize_t slack = max(VECTOR_BYTES, p.read_at_once * task.source_size)
     for i in range(job.tiles):
         inputs, outputs = max(inputs, p.tiles[i].inputs), max(outputs, p.tiles[i].outputs)
-        if p.tiles[i].gather.method != IN_PLACE:
+        if p.tiles[i].last_in_place != PY_SSIZE_T_MAX:
             gathered = max(gathered, p.tiles[i].gather.total_bytes + slack)
         if p.horizontal.method == TRANSPOSED:
             transposed = max(transposed, transposed_reals(&p.tiles[i].pixels, task.channels))
@@ -102,8 +111,8 @@ cdef void plan_scratch(Pipeline* p, Job* job) noexcept:
     scratch.gathered = reserve_scratch(job, gathered_rows * scratch.gathered_stride)
     if task.copies or p.fused:
         return
-    scratch.rows = reserve_scratch(job, (taps + 1) * sizeof(char*))
-    scratch.weights = reserve_scratch(job, taps * REAL_BYTES)
+    scratch.rows = reserve_scratch(job, 2 * (taps + 1) * sizeof(char*))
+    scratch.weights = reserve_scratch(job, 2 * taps * REAL_BYTES)
     if task.premultiply:
         scratch.alpha_lines = reserve_scratch(job, 2 * (max(inputs, outputs) + BLOCK) * REAL_BYTES)
     if p.horizontal.method == BY_PIXEL:

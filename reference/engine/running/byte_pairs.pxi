@@ -13,7 +13,6 @@ cdef void byte_rows_to_lines(const RowSums* work, const BytePairs* pairs, Py_ssi
     cdef real* line
     cdef Py_ssize_t ahead = work.ahead, last = work.values - BLOCK, r, first, taps, x, k
     cdef Words[4] sums
-    cdef Vec[4] ordered
     cdef Vec scale
     cdef int32_t both
     cdef int j
@@ -36,9 +35,7 @@ cdef void byte_rows_to_lines(const RowSums* work, const BytePairs* pairs, Py_ssi
                 prefetch_l2(lower, ahead)
                 memcpy(&both, weights + k, sizeof(both))
                 add_byte_pairs(sums, upper, lower, both)
-            order_byte_pairs(ordered, sums)
-            for j in range(4):
-                vec_store(line + x + j * LANES, vec_mul(ordered[j], scale))
+            store_byte_pairs(line + x, sums, scale)
             if x == last:
                 break
             x = min(x + BLOCK, last)

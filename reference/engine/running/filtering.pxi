@@ -39,6 +39,7 @@ cdef void filter_rows(
 
     cdef RowSums pre = new_row_sums(&unit, tile.inputs, p.prefetch.source)
     pre.bounds_step = p.vertical.pre_step
+    pre.shares = p.shares_rows
     pre.step = p.vertical.source_stride
     pre.target_stride = stride if p.horizontal.method == UNCHANGED else p.scratch.line_stride * REAL_BYTES
 

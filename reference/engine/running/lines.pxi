@@ -123,6 +123,7 @@ cdef void shuffle_strip(const WorkUnit* unit, Cursor* at, Py_ssize_t count, real
     """Filter `count` lines: those that the pre-pass has just made, or if direct the source's next ones."""
     cdef const Pipeline* p = unit.p
     cdef const char* lines = unit.scratch + p.scratch.lines
+    cdef WindowKind kind = p.horizontal.window
     cdef RowGroup group
     cdef Py_ssize_t j
     group.taps = p.padded_pre.width
@@ -139,7 +140,14 @@ cdef void shuffle_strip(const WorkUnit* unit, Cursor* at, Py_ssize_t count, real
             fill_row_group(unit, at, min(count, GROUP_LINES), &group, group.taps)
         elif p.horizontal.direct:
             fill_row_group(unit, at, min(count, GROUP_LINES), &group, 0)
-        p.shuffle(&unit.tile.shuffles, &group, p.horizontal.window, NULL)
+        if HAS_TWO_GROUPS and kind == HALVED and p.task.source_size == 1:
+            halve_group(&unit.tile.halving, &group, <uint8_t*>NULL)
+        elif HAS_TWO_GROUPS and kind == HALVED:
+            halve_group(&unit.tile.halving, &group, <uint16_t*>NULL)
+        elif is_grouped(kind):
+            filter_by_groups(&unit.tile.groups, &group, kind, p.task.source_type)
+        else:
+            p.shuffle(&unit.tile.shuffles, &group, kind, NULL)
         count -= GROUP_LINES
 
 

@@ -34,7 +34,8 @@ cdef struct RowSums:
     Py_ssize_t target_stride
     char* spill_limit        # a short row may be overrun up to here, by bytes that are written again later
     Py_ssize_t ahead         # from a place in the array to the one worth fetching now, or 0
-    const char** rows        # room for the taps of one sum, and one more
+    bint shares              # make two lines at once where they have rows in common; `step` must be 0
+    const char** rows        # room for the taps of two sums, and one more
     real* weights
 
 
@@ -197,6 +198,67 @@ cdef inline void sum_row(
         store_short_row(work, terms, <sample*>target, 4 if output == ROW_IN_BLOCK else 2)
 
 
+cdef inline void add_terms(
+    Vec* sums, Vec* also, Terms terms, const real* other_weights, const sample* _typed, Py_ssize_t x,
+    Py_ssize_t ahead
+) noexcept nogil:
+    """Add a block of each term to `sums`, and unless `also` is NULL, to that under the other weights."""
+    cdef const sample* row
+    cdef Vec loaded
+    cdef Py_ssize_t k
+    cdef int j
+    for k in range(terms.taps):
+        row = <const sample*>pinned(<const sample*>terms.rows[k] + x)
+        if ahead:
+            prefetch_vectors(row, 4, ahead, INTO_L2)
+        for j in range(4):
+            loaded = widen(row + j * LANES)
+            sums[j] = vec_fma(loaded, vec_splat(terms.weights[k]), sums[j])
+            if also != NULL:
+                also[j] = vec_fma(loaded, vec_splat(other_weights[k]), also[j])
+
+
+cdef inline Py_ssize_t rows_in_common(const int32_t* bounds, const int32_t* index) noexcept nogil:
+    """Return how many of the last taps of one output are the first of the next."""
+    cdef Py_ssize_t start = max(bounds[0], 2 * bounds[1] - bounds[2]), k
+    while start < bounds[1] and index[start] != index[bounds[1]]:
+        start += 1
+    for k in range(bounds[1] - start):
+        if index[start + k] != index[bounds[1] + k]:
+            return 0
+    return bounds[1] - start
+
+
+cdef inline bint store_two_lines(
+    const RowSums* work, Py_ssize_t r, const int32_t* bounds, const sample* typed
+) noexcept nogil:
+    """Make lines r and r + 1, if they have rows in common. Each is summed in the order it would be alone."""
+    cdef Py_ssize_t common = rows_in_common(bounds, work.index), taps = bounds[1] - bounds[0], k
+    if common == 0:
+        return False
+    for k in range(bounds[2] - bounds[0]):
+        work.rows[k], work.weights[k] = tap_row(work, r, bounds[0] + k), work.weight[bounds[0] + k]
+    cdef Terms before = Terms(taps - common, work.rows, work.weights)
+    cdef Terms both = Terms(common, work.rows + before.taps, work.weights + before.taps)
+    cdef Py_ssize_t rest = taps + common, last = work.values - BLOCK, x = 0
+    cdef Terms after = Terms(bounds[2] - bounds[0] - rest, work.rows + rest, work.weights + rest)
+    cdef real* line = <real*>(work.target + r * work.target_stride)
+    cdef Vec[4] upper, lower
+    cdef int j
+    while True:
+        for j in range(4):
+            upper[j] = lower[j] = vec_splat(0)
+        add_terms(upper, NULL, before, NULL, typed, x, 0)
+        add_terms(upper, lower, both, work.weights + taps, typed, x, 2 * work.ahead)
+        add_terms(lower, NULL, after, NULL, typed, x, 2 * work.ahead)
+        for j in range(4):
+            vec_store(line + x + j * LANES, upper[j])
+            vec_store(<char*>(line + x + j * LANES) + work.target_stride, lower[j])
+        if x == last:
+            return True
+        x = min(x + BLOCK, last)
+
+
 cdef inline void sum_rows(const RowSums* given, const sample* typed, Output output) noexcept nogil:
     """Add up rows of samples into lines of reals, or lines into rows.
 
@@ -207,8 +269,13 @@ cdef inline void sum_rows(const RowSums* given, const sample* typed, Output outp
     cdef real[MAX_UNROLLED] weights
     cdef RowSums work = given[0]
     cdef const int32_t* bounds = work.bounds
-    cdef Py_ssize_t r, first, taps, size = sizeof(sample) if output >= ROW else REAL_BYTES
-    for r in range(work.count):
+    cdef Py_ssize_t r = 0, first, taps, size = sizeof(sample) if output >= ROW else REAL_BYTES
+    while r < work.count:
+        if sample is uint8_t or sample is uint16_t:
+            if HAS_TWO_GROUPS and output == LINE and work.shares and r + 1 < work.count:
+                if store_two_lines(&work, r, bounds, typed):
+                    r, bounds = r + 2, bounds + 2
+                    continue
         first, taps = bounds[0], bounds[1] - bounds[0]
         bounds += work.bounds_step
         if taps == 2:
@@ -221,6 +288,7 @@ cdef inline void sum_rows(const RowSums* given, const sample* typed, Output outp
             sum_row(&work, r, first, Terms(taps, work.rows, work.weights), typed, output)
         else:
             memset(work.target + r * work.target_stride, 0, work.values * size)
+        r += 1
 
 
 cdef void rows_to_lines(const RowSums* work, const sample* typed) noexcept nogil:

@@ -99,7 +99,7 @@ PRIMITIVE Vec round_into(Vec v, real low, real high) {
     _mm512_permutexvar_epi32((Register)(Words){0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15}, v)
 #define ORDER_SHORTS(v) _mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7), v)
 #elif ISA_AVX2
-#define ORDER_BYTES(v) _mm256_permutevar8x32_epi32(v, (Register)(Words){0, 4, 1, 5, 2, 6, 3, 7})
+#define ORDER_BYTES(v) _mm256_shuffle_epi32(ORDER_SHORTS(v), 0xd8)
 #define ORDER_SHORTS(v) _mm256_permute4x64_epi64(v, 0xd8)
 #else
 #define ORDER_BYTES(v) (v)

@@ -1,6 +1,6 @@
 /* Moving values between lanes. A "group" is 16 bytes of a register, within which shuffles are cheap. */
 #pragma once
-#include "vectors.h"
+#include "groups.h"
 
 #define GROUP_LANES (16 / REAL_BYTES)
 
@@ -117,26 +117,27 @@ PRIMITIVE void add_byte_pairs(Words *sums, const void *a, const void *b, int32_t
     sums[3] += (Words)WIDE(madd_epi16)(WIDE(unpackhi_epi8)(high, zero), w);
 }
 
-/* Puts those sums back in the order of their bytes, as floats. */
-PRIMITIVE void order_byte_pairs(Vec *v, const Words *sums) {
-    Vec a = WIDE(cvtepi32_ps)((Register)sums[0]), b = WIDE(cvtepi32_ps)((Register)sums[1]);
-    Vec c = WIDE(cvtepi32_ps)((Register)sums[2]), d = WIDE(cvtepi32_ps)((Register)sums[3]);
+/* Stores those sums in the order of their bytes, as floats times `scale`. */
+PRIMITIVE void store_byte_pairs(real *to, const Words *sums, Vec scale) {
+    Vec v[4];
+    for (int j = 0; j < 4; j++) v[j] = WIDE(cvtepi32_ps)((Register)sums[j]) * scale;
 #if ISA_AVX512
+    Vec a = v[0], b = v[1], c = v[2], d = v[3];
     Vec ab01 = _mm512_shuffle_f32x4(a, b, 0x44), ab23 = _mm512_shuffle_f32x4(a, b, 0xee);
     Vec cd01 = _mm512_shuffle_f32x4(c, d, 0x44), cd23 = _mm512_shuffle_f32x4(c, d, 0xee);
     v[0] = _mm512_shuffle_f32x4(ab01, cd01, 0x88), v[1] = _mm512_shuffle_f32x4(ab01, cd01, 0xdd);
     v[2] = _mm512_shuffle_f32x4(ab23, cd23, 0x88), v[3] = _mm512_shuffle_f32x4(ab23, cd23, 0xdd);
-#elif ISA_AVX2
-    v[0] = _mm256_permute2f128_ps(a, b, 0x20), v[1] = _mm256_permute2f128_ps(c, d, 0x20);
-    v[2] = _mm256_permute2f128_ps(a, b, 0x31), v[3] = _mm256_permute2f128_ps(c, d, 0x31);
+#endif
+#if ISA_AVX2
+    for (int j = 0; j < 4; j++) store_apart(to + 4 * j, to + 4 * j + 16, v[j]);
 #else
-    v[0] = a, v[1] = b, v[2] = c, v[3] = d;
+    for (int j = 0; j < 4; j++) vec_store(to + j * LANES, v[j]);
 #endif
 }
 #else
 #define HAS_BYTE_PAIRS 0
 #define add_byte_pairs(sums, a, b, weights) ((void)(sums), __builtin_trap())
-#define order_byte_pairs(v, sums) __builtin_trap()
+#define store_byte_pairs(to, sums, scale) ((void)(to), (void)(scale), __builtin_trap())
 #endif
 
 /* sums + a0*wa0 + b0*wb0 | ..., where `pattern` chooses  a0 0 b0 0 | a1 0 b1 0 | ...  from each group's bytes. */

@@ -12,7 +12,7 @@ from engine_checks import STORAGES, assert_rounded_from
 from forced_paths import Request
 from resizecheck.reference import DTYPES, InputError, Spec, parse_layout, resize
 from resizecheck.reference.engine.paths import DECISIONS, every_plan
-from resizecheck.reference.engine.planning.cost_constants import COSTS
+from resizecheck.reference.engine.planning.cost_constants import COSTS, costs_for
 
 pytestmark = pytest.mark.usefixtures("isa")
 
@@ -43,6 +43,9 @@ REQUESTS = [
     Request(LANCZOS, "float16", "HWC", (60, 100, 3), (17, 100)),
     Request(CUBIC, "int8", "NCW", (2, 5, 90), (131,)),
     Request(replace(CUBIC, edge="wrap"), "float32", "HWC", (30, 50, 2), (41, 33)),
+    Request(LINEAR, "uint8", "HWC", (10, 150, 3), (5, 75)),
+    Request(LINEAR, "uint16", "HWC", (10, 150, 1), (5, 75), "unaligned"),
+    Request(replace(CUBIC, edge="mirror"), "uint8", "HWC", (9, 40, 4), (13, 57)),
     Request(ALPHA, "uint8", "HWC", (20, 30, 4), (9, 41)),
     Request(ALPHA, "float32", "CHW", (4, 20, 30), (31, 11)),
 ]
@@ -50,6 +53,7 @@ REQUESTS = [
 # What each build can do. Any choice that is not named here is expected of every build.
 MACHINE = platform.machine()
 WINDOWS = {"baseline": [], "avx2": ["one_vector"], "avx512": ["one_vector", "two_vectors"]}
+GROUPED = ["grouped_pixel", "grouped_taps", "grouped_values"]
 MOVES = {
     "baseline": [("shuffle_bytes", 1)] if MACHINE in ("aarch64", "arm64") else [],
     "avx2": [("shuffle_bytes", 1), ("permute_words", 1)],
@@ -64,10 +68,19 @@ def missing_choices(isa):
     """Return the (decision, choice) pairs that a build has no code for."""
     missing = set()
     if isa != "avx512":
-        missing |= {("fused", True), ("window", "two_vectors"), ("gather_vectors", 2)}
+        missing |= {("window", "two_vectors"), ("gather_vectors", 2)}
         missing |= {("gather", "permute_bytes"), ("gather", "permute_halves")}
+    if isa != "avx2":
+        missing |= {("window", kind) for kind in (*GROUPED, "grouped_bytes", "halved")} | {
+            ("shared_rows", True)
+        }
     if isa == "baseline":
-        missing |= {("horizontal", "shuffled"), ("direct", True), ("gather", "permute_words")}
+        missing |= {
+            ("fused", True),
+            ("horizontal", "shuffled"),
+            ("direct", True),
+            ("gather", "permute_words"),
+        }
         missing |= {("window", "one_vector"), ("window", "raw_bytes"), ("window", "in_pixel")}
     if not MOVES[isa]:
         missing |= {("gather", "shuffle_bytes"), ("gather_vectors", 1)}
@@ -110,6 +123,8 @@ def test_every_horizontal_loop_is_reached_in_both_precisions_and_orders(isa, rea
     expected = {
         (*loop, double, order) for loop in loops for double in (False, True) for order in ("pre", "post")
     }
+    if isa == "avx2":
+        expected |= set(itertools.product(["shuffled"], GROUPED, [False], ["pre", "post"]))
     from_lines = [path for path in reached if not path["direct"]]
     assert expected <= combinations(from_lines, "horizontal", "window", "double_precision", "vertical")
 
@@ -118,6 +133,10 @@ def test_every_direct_loop_is_reached_for_every_type_that_it_reads(isa, reached)
     loops = [*itertools.product(SHUFFLED_DTYPES, [*WINDOWS[isa], "in_pixel"]), ("uint8", "raw_bytes")]
     ways = [("pre", False), ("post", False), *([("pre", True)] if isa == "avx512" else [])]
     expected = {(*loop, *way) for loop in loops for way in ways} if WINDOWS[isa] else set()
+    if isa == "avx2":
+        grouped = [*itertools.product(["float32"], GROUPED), ("uint8", "grouped_bytes")]
+        expected |= {(*loop, "post", False) for loop in grouped}
+        expected |= {(dtype, "halved", "pre", True) for dtype in ("uint8", "uint16")}
     direct = [path for path in reached if path["direct"] and path["vertical"] in ("pre", "post")]
     assert combinations(direct, "dtype", "window", "vertical", "fused") == expected
 
@@ -127,6 +146,39 @@ def test_every_gather_is_reached_for_copying_and_for_filtering(isa, reached):
     flags = (False, True)
     expected = {(*gather, copies, prefetch) for gather in gathers for copies in flags for prefetch in flags}
     assert expected <= combinations(reached, "gather", "gather_vectors", "copies", "prefetch")
+
+
+@pytest.mark.parametrize(
+    ("dtype", "channels"), [*(("uint8", c) for c in range(1, 10)), *(("uint16", c) for c in range(1, 6))]
+)
+def test_halving_is_exact_and_ties_go_to_even(isa, dtype, channels):
+    for width, storage in zip(range(1, 75, 3), itertools.cycle(STORAGES), strict=False):
+        case = Request(LINEAR, dtype, "NHWC", (2, 6, 2 * width, channels), (3, width), storage)
+        plan = case.plan({"vertical": "pre", "window": "halved"})
+        assert (plan.path["window"] == "halved") == (isa == "avx2" and channels * case.source.itemsize <= 8)
+        assert np.array_equal(
+            plan.run(), case.source.reshape(2, 3, 2, width, 2, channels).mean((2, 4)).round()
+        )
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize("spec", [CUBIC, LANCZOS, Spec(kernel="gaussian", cutoff=16)], ids=repr)
+def test_on_every_path_a_nan_reaches_only_the_outputs_that_weigh_it(spec, channels):
+    for width in (20, 47, 180):
+        case = Request(spec, "float32", "HWC", (8, 60, channels), (8, width))
+        case.source[::2, [0, 31, 59]] = np.nan
+        expected = np.isnan(case.plain_result())
+        assert 0 < expected[0].sum() < expected[0].size
+        for plan in every_plan(case.plan, ["direct", "horizontal", "window"]):
+            assert np.array_equal(np.isnan(plan.run()), expected), plan.path
+
+
+@pytest.mark.parametrize("width", [250, 500])
+def test_integer_sums_of_many_small_weights_do_not_overflow(width):
+    spec = Spec(kernel="area", edge="zero", window=(0, -0.1, 1, 1.1))
+    case = Request(spec, "uint8", "HWC", (8, width, 1), (8, 1))
+    case.source[...] = 255
+    case.assert_all_match_plain(every_plan(case.plan, ["direct", "horizontal", "window"]))
 
 
 def random_request(seed):
@@ -178,11 +230,11 @@ def test_no_cost_constants_make_a_result_wrong(case):
 
 
 @pytest.mark.parametrize("case", REQUESTS[:7], ids=str)
-def test_the_estimate_for_a_path_is_linear_in_the_constants(case):
+def test_the_estimate_for_a_path_is_linear_in_the_constants(case, isa):
     """benchmarks/fit_costs.py relies on this."""
-    zeros = dict.fromkeys(COSTS, 0)
+    zeros, costs = dict.fromkeys(COSTS, 0), costs_for(isa)
     for plan in every_plan(case.plan, ["copies", "vertical", "direct", "horizontal", "window", "fused"]):
-        parts = [case.plan(plan.path, costs={**zeros, name: COSTS[name]}) for name in COSTS]
+        parts = [case.plan(plan.path, costs={**zeros, name: costs[name]}) for name in COSTS]
         assert sum(part.gather_cycles for part in parts) == pytest.approx(plan.gather_cycles)
         if not plan.path["copies"]:
             assert sum(part.cycles for part in parts) == pytest.approx(plan.cycles)
