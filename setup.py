@@ -120,7 +120,9 @@ def find_packages() -> list[str]:
 
 modules = translate("reference", UNCHECKED) + translate("conformance", {})
 # This one is a plain library and no module. Workers load it through ctypes, under any interpreter.
-crash_handler = Extension("resizecheck.backends.worker.crashes.handler", ["backends/worker/crashes/handler.c"])
+crash_handler = Extension(
+    "resizecheck.backends.worker.crashes.handler", ["backends/worker/crashes/handler.c"]
+)
 setup(
     packages=find_packages(),
     ext_modules=[build for module in modules for build in builds_of(module)] + [crash_handler],
