@@ -82,6 +82,7 @@ TEMPLATES = {
     "narrow-results": "Its results are rounded to {bits} bits of mantissa, as in {dtype}.",
     "narrow-values": "Its input and results are rounded to {bits} bits of mantissa, as in {dtype}.",
     "narrow-intermediate": _BETWEEN + " has only the precision of {dtype}.",
+    "narrow-share": "Each block's sum is multiplied by 1/count in float16, which is too coarse.",
     "float-weights": "Its weights are rounded to {dtype}, which is too coarse.",
     "fixed-point-weights": "Its weights are {rounding} to {bits} fractional bits, which is too coarse.",
     "coarse-position": "Its coordinates are {rounding} to {bits} fractional bits, which is too coarse.",

@@ -24,9 +24,11 @@ def _fault(label: str, topic: str, **facts: Any) -> Statement:
     return Statement(f"arithmetic:{label}", topic, facts)
 
 
-def value_faults(patch: Patch) -> Iterator[Model]:
+def value_faults(patch: Patch, spec: Spec) -> Iterator[Model]:
     """Yield the models that load, hold or store values wrongly."""
     yield from _of_floats(patch) if patch.limits.eps else _of_integers(patch)
+    if spec.traits.equal_weights:
+        yield Model(_fault("weight-bits", "narrow-share"), share=partial(_with_mantissa, 10, np.rint))
     yield from (model._replace(is_fitted=True) for model in _measured(patch))
 
 

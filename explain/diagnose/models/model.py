@@ -1,7 +1,7 @@
 """A model of a fault, and how near it comes to an output."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import permutations
 from math import inf, prod
 from typing import Any, NamedTuple
@@ -55,6 +55,8 @@ class Model(NamedTuple):
     table: Table = rows_of
     # Storing the image between two passes.
     between: Values | None = None
+    # Storing the one weight that a block's pixels share, where a resize averages whole blocks.
+    share: Values | None = None
     # Changing the last sum, which is then rounded to nearest and saturated.
     result: Values | None = None
     # The axes that get the `spec` and the `table`: "W", "H", "D", "grows", "shrinks", or "" for all.
@@ -260,7 +262,11 @@ class Patch:
             values = apply_taps(values, [position + 1], [tables[position]])
             values = (model.between or self._round_and_saturate)(values)
             rest.remove(position)
-        return apply_taps(values, [position + 1 for position in rest], [tables[each] for each in rest])
+        sums = apply_taps(values, [position + 1 for position in rest], [tables[each] for each in rest])
+        if not model.share:
+            return sums
+        shares = reduce(np.multiply.outer, (each.weights.max(axis=1) for each in tables))[..., None]
+        return np.asarray(sums * model.share(shares) / shares)
 
     def _round_and_saturate(self, values: Floats) -> Floats:
         return np.floor(values + 0.5).clip(self.limits.low, self.limits.high)
@@ -275,7 +281,7 @@ class Patch:
         return self._tables[key]
 
     def _sums_with_stages(self, model: Model, spec: Spec) -> Floats:
-        if model.axes or model.between or model.table is not rows_of:
+        if model.axes or model.between or model.share or model.table is not rows_of:
             raise InputError("a Spec with stages is computed as a whole.")
         if model.spec and not self._prober.budget.affords(self.case.values, 4):
             raise InputError("it is too large to be computed as a whole.")

@@ -68,7 +68,7 @@ def _listed(prober: Prober, seed: Patch) -> Iterator[Model]:
     """Yield the models, the plainest first."""
     profile = prober.profile
     others = [*specs.neighbours(profile.spec, bool(seed.case.scale)), *library_specs(profile.spec)]
-    yield from value_faults(seed)
+    yield from value_faults(seed, profile.spec)
     yield from (spec_model(profile, each) for each in dict.fromkeys(others))
     yield from table_faults()
 
