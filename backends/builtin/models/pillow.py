@@ -51,3 +51,10 @@ def low_byte_wraps(claim: Any) -> Iterator[Any]:
 def no_rows(claim: Any) -> Iterator[Any]:
     """The result has the right width, and a height of 0."""
     yield claim.returning_size((0, claim.case.size[1]))
+
+
+def cropped(claim: Any) -> Iterator[Any]:
+    """The result is the window's pixels. With alpha, they have been premultiplied and divided again."""
+    top, left, bottom, right = claim.case.window_pixels
+    if top % 1 == left % 1 == 0 and (bottom - top, right - left) == claim.case.size:
+        yield claim.with_spec(kernel="linear")
