@@ -99,6 +99,9 @@ def test_no_kind_of_large_fault_hangs_on_one_case():
         "12 megapixels in": lambda c: np.prod(c.source) >= 12e6,
         "8 megapixels out": lambda c: np.prod(c.size) >= 8e6,
         "source offsets": lambda c: np.prod(c.shape) > 2**24,
+        "odd strides past 2^24": lambda c: any(
+            h * w * c.channels > 2**24 and w * c.channels % 2 for h, w in (c.source, c.size)
+        ),
         "tiles both ways": lambda c: min(c.source + c.size) > 1024,
         "a thousand channels": lambda c: c.channels > 1024,
     }
