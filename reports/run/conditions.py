@@ -162,5 +162,5 @@ def _threshold(is_above: bool, *values: float) -> str:
         return f"is at {'least' if is_above else 'most'} {shown:,}"
     if isinstance(fails, int) and abs(fails - passes) == 1:
         return f"is at {'least' if is_above else 'most'} {fails:,}"
-    limit, nearest = (f"{each:,}" if isinstance(each, int) else f"{each:,.5g}" for each in (passes, fails))
+    limit, nearest = (f"{each:,}" if isinstance(each, int) else f"{each:,.5g}" for each in sorted(values))
     return f"is {'above' if is_above else 'below'} a limit between {limit} and {nearest}"

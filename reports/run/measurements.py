@@ -10,6 +10,7 @@ from ...explain.diagnose.indices import Index, axis_names, output_shape
 from ...explain.diagnose.measuring.edits import Edit
 from ...explain.diagnose.measuring.regions import PIXEL, ROW, Region
 from ..wording import plural
+from .conditions import CONTENTS
 
 LINES = {"N": "batch item", "D": "slice", "H": "row", "W": "column", "C": "channel", ROW: "value"}
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth")
@@ -185,11 +186,17 @@ def flat_results(
     return f"{_resize(case)}, {given} for {_output(case, place)}{instead}."
 
 
-def not_additive(case: Case, place: Index) -> str:
+def not_additive(case: Case) -> str:
     return (
         f"{_NOT_LINEAR} {_resize(case)}, "
-        f"{_output(case, place)} is not the sum of what the parts of the image give one by one."
+        f"its result is not the sum of what the parts of the image give one by one."
     )
+
+
+def needs_content(case: Case) -> str:
+    content = CONTENTS.get(case.content, case.content)
+    contrast = f"it is right on noise, and wrong on an input that is {content}"
+    return f"Its error depends on the content. {_resize(case)}, {contrast}."
 
 
 def needs_contrast(case: Case, place: Index, error: float, divisor: int, low: float, high: float) -> str:
@@ -220,6 +227,7 @@ SENTENCES: dict[str, Callable[..., str]] = {
     "weights-sum": weights_sum,
     "flat-results": flat_results,
     "not-additive": not_additive,
+    "needs-content": needs_content,
     "needs-contrast": needs_contrast,
     "error-size": error_size,
 }

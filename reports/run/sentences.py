@@ -75,6 +75,7 @@ TEMPLATES = {
     "clamps-one-end": _BETWEEN + " is saturated only at the {end} of the type's range.",
     "saturates-low": "Results below {limit:.9g} are raised to that.",
     "saturates-high": "Results above {limit:.9g} are cut down to that.",
+    "clips-to-input": "Results are clipped to the range of the input's own values.",
     "other-signedness": "It takes its values as {taken_as}.",
     "coarse-intermediate": _BETWEEN + " is {rounding} to a multiple of {step}.",
     "coarse-results": "Its results are {rounding} to a multiple of {step}.",

@@ -341,7 +341,7 @@ class _Search:
                 or (passes and (knob.of(case) - passes) * direction > 0)
             ):
                 break
-            verdict = self._trials.fails(case) if case.values <= max(LARGEST_PROBE, 4 * base.values) else None
+            verdict = self._trials.fails(case) if case.values <= 4 * base.values + 1000 else None
             if verdict is None:
                 break
             if verdict:

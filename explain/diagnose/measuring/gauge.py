@@ -112,24 +112,25 @@ class Gauge:
         self._on_grey = self._on_grey or self._call(self._filled(self._grey))
         responses: dict[tuple[int, int], Response] = {}
         cuts, output = self._first_cuts(axis), self.focus[axis]
-        for _ in range(MOST_PARTS):
+        finest, most = int(np.median(np.diff(cuts)[1:-1])) if len(cuts) > 3 else 1, len(cuts) + MOST_PARTS
+        while True:
             for part in pairwise(cuts):
                 if part not in responses:
                     responses[part] = self._lit(axis, (within or {}) | {axis: slice(*part)})
             gaps = {
                 part: abs(np.subtract(*responses[part])[output])
                 for part in pairwise(cuts)
-                if part[1] - part[0] > 1
+                if part[1] - part[0] > finest
             }
             stray = [
                 part
                 for part, gap in gaps.items()
                 if gap > self.tolerance and abs(responses[part].expected[output]) <= self.tolerance
             ]
-            if not stray or not self._prober.budget.affords(self.case.values, 12):
+            if not stray or len(cuts) >= most or not self._prober.budget.affords(self.case.values, 12):
                 break
             cuts = sorted({*cuts, sum(max(stray, key=gaps.__getitem__)) // 2})
-        parts = [responses[part] for part in pairwise(cuts) if part in responses]
+        parts = [responses[part] for part in pairwise(cuts)]
         return Weights(axis, cuts, *(np.stack(each, axis=1) for each in zip(*parts, strict=True)))
 
     def _first_cuts(self, axis: int) -> list[int]:
@@ -173,12 +174,14 @@ class Gauge:
         return float(self._lit(0, {}).got[self.focus[0]])
 
     def adds_up(self, weights: Weights) -> bool:
-        """Whether the measured weights predict the focus for other values of the same parts."""
-        shares = _shares(len(weights.cuts) - 1, 2)
-        got = self._above_grey(weights.axis, self._striped(weights.axis, weights.cuts, shares)).got
-        row = weights.got[self.focus[weights.axis]]
-        taps = np.count_nonzero(np.abs(row) + np.abs(weights.expected[self.focus[weights.axis]]) > 1e-9)
-        return bool(abs(got[self.focus[weights.axis]] - row @ shares) <= self.tolerance * (2 + np.sqrt(taps)))
+        """Whether the measured weights predict the line through the focus for other values of the parts."""
+        taps = np.count_nonzero(np.abs(weights.got) + np.abs(weights.expected) > 1e-9, axis=1)
+        for seed in (2, 4):
+            shares = _shares(len(weights.cuts) - 1, seed)
+            got = self._above_grey(weights.axis, self._striped(weights.axis, weights.cuts, shares)).got
+            if not (np.abs(got - weights.got @ shares) <= self.tolerance * (2 + np.sqrt(taps))).all():
+                return False
+        return True
 
     def _striped(self, axis: int, cuts: Sequence[int], shares: Floats) -> Array:
         image = self._filled(self._grey)
@@ -201,6 +204,16 @@ class Gauge:
                 limits = {"low": float(calm.min()), "high": float(calm.max())}
                 return Statement("values:not-linear", "needs-contrast", facts | limits)
         return None
+
+    def content_fault(self) -> Statement | None:
+        """Test whether a plain error on some special content goes when the same call is made on noise."""
+        errors, prober = self._errors, self._prober
+        if errors.case.content in ("noise", "wide") or errors.clarity < 4:
+            return None
+        noise = replace(self.case, content="noise")
+        if not prober.budget.affords(noise.values, 2) or prober.attempt(noise) is not False:
+            return None
+        return Statement("values:not-linear", "needs-content", {"case": errors.case})
 
     def wrong_rows(self, weights: Weights) -> Iterator[Row]:
         """Yield the rows of the wrong outputs on the focus's line, where they were measured line by line."""

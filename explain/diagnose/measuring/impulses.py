@@ -25,7 +25,9 @@ def measurements(prober: Prober, errors: Sequence[Errors]) -> list[Statement]:
         flat = gauge.flat_fault()
         found = [flat] if flat else _of_weights(prober, gauge, errors)
     with suppress(NoResult):
-        if (not found or found[0].label == "values:not-linear") and (contrast := gauge.contrast_fault()):
+        if (not found or found[0].label == "values:not-linear") and (
+            contrast := gauge.content_fault() or gauge.contrast_fault()
+        ):
             found = [contrast]
     return found
 
@@ -39,9 +41,7 @@ def _of_weights(prober: Prober, gauge: Gauge, errors: Sequence[Errors]) -> list[
             continue
         weights = gauge.weights(axis)
         if not gauge.adds_up(weights):
-            return [
-                Statement("values:not-linear", "not-additive", {"case": gauge.case, "place": gauge.focus})
-            ]
+            return [Statement("values:not-linear", "not-additive", {"case": gauge.case})]
         changes_shape, change = gauge.departure(weights)
         if changes_shape:
             return list(_told(prober, gauge, weights, errors[1:]))

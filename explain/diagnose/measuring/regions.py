@@ -203,9 +203,7 @@ def _fits(errors: Sequence[Errors], spec: Spec, axis: str) -> Iterator[_Fit]:
             is_dense = density >= (LEAST_PIXEL_DENSITY if axis == PIXEL else LEAST_DENSITY)
             lengths = [len(column) for column, gain in zip(columns, gains, strict=True) if gain]
             # With one length, it cannot be told from which end a region is counted, or in what blocks.
-            is_general = len(lengths) >= min(LEAST_OUTPUTS, len(errors)) and (
-                name == "index" or len(set(lengths)) > 1
-            )
+            is_general = len(lengths) >= LEAST_OUTPUTS and (name == "index" or len(set(lengths)) > 1)
             if sum(gains) - cost >= LEAST_EVIDENCE and is_dense and is_general:
                 yield _Fit(region, sum(gains) - cost)
 

@@ -27,6 +27,7 @@ def _fault(label: str, topic: str, **facts: Any) -> Statement:
 def value_faults(patch: Patch, spec: Spec) -> Iterator[Model]:
     """Yield the models that load, hold or store values wrongly."""
     yield from _of_floats(patch) if patch.limits.eps else _of_integers(patch)
+    yield Model(_fault("saturation", "clips-to-input"), clips=True)
     if spec.traits.equal_weights:
         yield Model(_fault("weight-bits", "narrow-share"), share=partial(_with_mantissa, 10, np.rint))
     yield from (model._replace(is_fitted=True) for model in _measured(patch))
@@ -84,7 +85,8 @@ def _narrow_types(own_bits: int) -> Iterator[Model]:
             yield Model(_fault("narrow-type", "narrow-input", **facts), source=narrowed)
             yield Model(_fault("narrow-type", "narrow-results", **facts), result=narrowed)
             yield Model(_fault("narrow-type", "narrow-values", **facts), source=narrowed, result=narrowed)
-            yield Model(_fault("narrow-intermediate", "narrow-intermediate", **facts), between=narrowed)
+            stored = _in_float16 if dtype == "float16" else narrowed  # its range is narrow too
+            yield Model(_fault("narrow-intermediate", "narrow-intermediate", **facts), between=stored)
 
 
 def _measured(patch: Patch) -> Iterator[Model]:
@@ -107,6 +109,10 @@ def _measured(patch: Patch) -> Iterator[Model]:
         ):
             total = gain ** (1 / passes)
             yield Model(_fault("unnormalised", "unnormalised", total=total), table=partial(_scaled, total))
+
+
+def _in_float16(values: Array) -> Array:
+    return values.astype(np.float16).astype(np.float64)
 
 
 def _clamped(low: float, high: float, values: Array) -> Array:

@@ -57,6 +57,8 @@ class Model(NamedTuple):
     between: Values | None = None
     # Storing the one weight that a block's pixels share, where a resize averages whole blocks.
     share: Values | None = None
+    # Whether results are kept between the least and the greatest value of the input.
+    clips: bool = False
     # Changing the last sum, which is then rounded to nearest and saturated.
     result: Values | None = None
     # The axes that get the `spec` and the `table`: "W", "H", "D", "grows", "shrinks", or "" for all.
@@ -235,7 +237,7 @@ class Patch:
             low, high = np.where(inside[np.ix_(*self._kept)], (low, high), honest)
         gaps = np.fmin(np.abs(self.got - low), np.abs(self.got - high)) / self._scale
         # Whether a NaN has spread too far is for the judge to say.
-        is_free = ~np.isfinite(self.exact) | (self.got == low)
+        is_free = ~np.isfinite(self.exact) | (self.got == low) | ~(np.isfinite(self.got) | np.isfinite(low))
         gaps = np.where(is_free, 0, np.fmin(gaps, 1e100)).ravel()
         overlap = np.vdot((low - self.exact) / self._scale, self._direction)
         return Misfit(float(gaps @ gaps), float(gaps.max()), int(np.count_nonzero(gaps)), float(overlap))
@@ -263,6 +265,8 @@ class Patch:
             values = (model.between or self._round_and_saturate)(values)
             rest.remove(position)
         sums = apply_taps(values, [position + 1 for position in rest], [tables[each] for each in rest])
+        if model.clips:
+            return sums.clip(float(self.sample.source.min()), float(self.sample.source.max()))
         if not model.share:
             return sums
         shares = reduce(np.multiply.outer, (each.weights.max(axis=1) for each in tables))[..., None]
@@ -281,7 +285,7 @@ class Patch:
         return self._tables[key]
 
     def _sums_with_stages(self, model: Model, spec: Spec) -> Floats:
-        if model.axes or model.between or model.share or model.table is not rows_of:
+        if model.axes or model.between or model.share or model.clips or model.table is not rows_of:
             raise InputError("a Spec with stages is computed as a whole.")
         if model.spec and not self._prober.budget.affords(self.case.values, 4):
             raise InputError("it is too large to be computed as a whole.")

@@ -3,12 +3,9 @@
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
 
-import numpy as np
-
 from ....backends import catalog
 from ....backends.declaration import Profile
 from ....conformance.cases.case import Case
-from ....conformance.judge.sample import Array
 from ....reference import InputError, Spec
 from ... import specs
 from ...identify.identification import identify, identify_seen
@@ -105,27 +102,10 @@ def _models_of(profile: Profile, identity: Identity) -> list[Model]:
 def _with_tone(profile: Profile, spec: Spec, tone: Tone, dtype: str) -> Model:
     other = spec_model(profile, spec).statement if spec != profile.spec else None
     label = f"tone:{tone.curve or ('gain' if tone.gain else 'channel-order')}"
-    model = Model(Statement(label, "tone", {"tone": tone, "spec": other}), spec, result=partial(_toned, tone))
-    if not tone.curve:
-        return model
     white = spec.full_scale(dtype)
-
-    def curved(values: Array) -> Array:
-        return tone.shapers()[0](values / white) * white
-
-    if tone.curve_comes == "before":
-        return model._replace(source=curved)
-    return model._replace(result=lambda values: _toned(tone, curved(values)))
-
-
-def _toned(tone: Tone, values: Array) -> Array:
-    """Apply a tone. What is the same for every channel also holds for other counts of them."""
-    count = values.shape[-1]
-    if len(tone.order) == count:
-        values = values[..., list(tone.order)]
-    elif tone.order and list(tone.order) == sorted(tone.order, reverse=True):
-        values = values[..., ::-1]
-    gain, offset = (
-        np.resize(each or default, count) for each, default in ((tone.gain, 1.0), (tone.offset, 0.0))
+    return Model(
+        Statement(label, "tone", {"tone": tone, "spec": other}),
+        spec,
+        source=partial(tone.prepared, white=white),
+        result=partial(tone.applied, white=white),
     )
-    return np.asarray(values * gain + offset)

@@ -90,6 +90,15 @@ def overshoot_wraps(x, size):
     return by_matrices(x, size, "opencv.cubic", last=lambda v, dtype: np.rint(v).astype(int).astype(dtype))
 
 
+def clips_to_its_input(x, size):
+    return right(x, size, "pillow.bicubic").clip(x.min(), x.max())
+
+
+def indices_wrap(x, size):
+    """It holds the index of a source column in 16 bits."""
+    return right(x[:, np.arange(x.shape[1]) % 65536], size)
+
+
 def tail_truncates(x, size):
     """It rounds down the values of a row that are left over after the last whole vector of 8."""
 

@@ -83,6 +83,7 @@ def case(name, like, dtype, *phrases, full=False):
         case(
             "tail_truncates", "pillow.bilinear", "uint8", "block of 8", "rounds its results down", full=True
         ),
+        case("clips_to_its_input", "pillow.bicubic", "float32", "range of the input", full=True),
         case("rows_taken_as_padded", "pillow.bilinear", "uint8", "values apart", "multiple of 4", full=True),
         case("differences_overflow", "pillow.bilinear", "uint8", "It is not linear", full=True),
         case("weights_a_little_high", "torch.area", "float32", "1.000", full=True),
@@ -130,6 +131,14 @@ def test_failures_that_a_model_does_not_explain_are_another_cause(causes):
     assert "align_corners" in coordinates.headline
     assert "253" in text_of(white)
     assert "align_corners" not in text_of(white)
+
+
+@pytest.mark.full
+def test_a_weight_that_strays_far_along_a_long_axis_is_found():
+    function = f"{FAULTY}:indices_wrap"
+    (cause,) = resizecheck.run(function, like="pillow.bilinear", cases="long", jobs=1).causes
+    read, expected = re.search(r"source columns \[(\d+)-.*, (\d+)-\d+\] the weights", cause.headline).groups()
+    assert int(read) < 5000 < 65_000 < int(expected)
 
 
 def test_a_tie_is_called_a_tie_once_for_all_dtypes(causes):
