@@ -104,12 +104,12 @@ def only_when(
 ) -> str:
     start, end = ("Only when", "") if is_sharp else ("In every failing case,", " That limit is not sharp.")
     if not shows_count:
-        return f"{start} {words(clauses)}.{end}"
+        return f"{start} {words(clauses)}, among the cases tried.{end}"
     share = f"{failing:,} of {failing + passing:,} such cases fail" if passing else "all such cases fail"
     outside = (
         f"{plural(passed_outside, 'new case')} outside that {'pass' if passed_outside > 1 else 'passes'}"
     )
-    return f"{start} {words(clauses)} ({share}, and {outside}).{end}"
+    return f"{start} {words(clauses)}, among the cases tried ({share}, and {outside}).{end}"
 
 
 def in_common(

@@ -13,7 +13,7 @@ from ....conformance.cases.case import Case
 from ....conformance.cases.conditions import evaluate
 from ....conformance.judge.sample import Array
 from ...probe.statements import Statement
-from ..choosing import LARGEST_PROBE, spread
+from ..choosing import LARGEST_PROBE, plainness, spread
 from ..trials import Trials
 from .clauses import Clause, Proposal, columns_of, condition_of, hold, propose
 from .moves import NAMED, Knob, knobs_of, neighbours
@@ -146,6 +146,10 @@ class _Search:
         failing = self._failing()
         kept = [self._placed(each, failing) for each in proven if each.holds(failing).all()]
         kept = [_without_gap(each, kept) for each in kept]
+        if not any(plainness(case) == 0 and min(case.source) > 1 for case in self._trials.failing):
+            # Where noise never shows a fault, the lengths decide only how likely other content is to do so.
+            is_of_content = any(clause.quantity.name == "content" for clause in kept)
+            kept = [each for each in kept if not is_of_content or each.quantity.name in (*NAMED, "channels")]
         rule = Rule(tuple(kept), len(set().union(*(self._passed_outside[each.key] for each in kept))))
         return self._gradual(rule, failing) or rule
 
