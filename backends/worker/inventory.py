@@ -18,6 +18,8 @@ SYSTEM_PREFIXES = (
     *("/nix/store/", "/opt/homebrew/", "/opt/intel/", "/opt/rocm"),
     *(os.path.join(os.path.realpath(prefix), "lib", "") for prefix in (sys.prefix, sys.base_prefix)),
 )
+# The worker loads its own handler of crashes.
+OWN_FOLDER = os.path.dirname(os.path.realpath(__file__))
 DIGEST_CHARACTERS = 16
 BLOCK_BYTES = 1 << 20
 
@@ -81,7 +83,7 @@ class Inventory:
             elif path.endswith(".so"):  # or it would be taken for a library that the user's code links
                 self._seen_paths.add(os.path.realpath(path))
         for path in _mapped_libraries():
-            if not self._is_installed("", path):
+            if not self._is_installed("", path) and not is_inside(path, OWN_FOLDER):
                 yield path, "", None
 
     def _is_installed(self, module: str, path: str) -> bool:

@@ -11,10 +11,10 @@ def new_failures(results):
     return [(each.profile, each.id, each.finding.message) for each in results.failures if not each.known][:10]
 
 
-def test_the_reference_passes_quick():
-    # A long test, below, takes every profile.
+def test_the_reference_passes():
+    # A long test, below, takes every profile and the large jobs.
     some = [f"reference.{each}" for each in ("pillow.bicubic-alpha", "torch.nearest", "opencv.lanczos4")]
-    results = resizecheck.run(*some, jobs=1)
+    results = resizecheck.run(*some, matrix="small", jobs=1)
     assert new_failures(results) == []
     assert min(profile.counts.ran for profile in results.profiles) >= 5000
 

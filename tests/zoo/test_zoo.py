@@ -49,7 +49,7 @@ def test_a_right_resizer_passes(entry):
 @pytest.mark.full
 @named(RIGHT)
 def test_a_right_resizer_passes_the_large_jobs(entry):
-    assert passed_without_failure(plan_for(entry, cases=("network-inputs", "video", "photos"))) >= 20
+    assert passed_without_failure(plan_for(entry, cases=("network-inputs", "video", "whole-photos"))) >= 20
 
 
 @named([BY_NAME[name] for name in DIAGNOSED])

@@ -46,10 +46,10 @@ def test_ids_and_inputs_are_stable():
     """Known-failures files name cases, so a change here belongs in the changelog."""
     added = (
         *("many-channels", "shortcuts", "refilled", "threads", "windows", "video-ratios"),
-        *("network-inputs", "video", "photos"),
+        *("network-inputs", "video", "whole-photos"),
     )
     everything = cases_of("quick")
-    assert crc32(" ".join(case.id for case in everything).encode()) == 3010101618
+    assert crc32(" ".join(case.id for case in everything).encode()) == 2973850122
     cases = [case for case in everything if case.family not in added]  # those of the first release
     assert cases[0].id == "small/uint8-HWC-17x1-to-2x1-c4-binary"
     assert crc32(" ".join(case.id for case in cases).encode()) == 2454892313

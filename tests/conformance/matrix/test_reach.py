@@ -114,8 +114,8 @@ def test_no_kind_of_large_fault_hangs_on_one_case():
 
 def test_large_cases_come_last():
     families = [case.family for case in cases_of_quick()]
-    first = min(map(families.index, ("network-inputs", "video", "photos")))
-    assert set(families[first:]) == {"network-inputs", "video", "photos"}
+    first = min(map(families.index, ("network-inputs", "video", "whole-photos")))
+    assert set(families[first:]) == {"network-inputs", "video", "whole-photos"}
 
 
 def test_a_path_for_one_job_is_caught(project):
