@@ -105,7 +105,7 @@ def test_a_transposed_result_gets_a_hint(project):
 def test_a_refusal_comes_with_the_line_that_excuses_it(project):
     project.write("tiny.toml", '[[family]]\naxis = "1..6 -> 3"\nchannels = "1..4"')
     project.plant("raise NotImplementedError", when="x.shape[2] < 3")
-    assert "channels = [3, 4]" in project.gate(status=1)
+    assert "channels = [3, 4, 5]" in project.gate(status=1)  # it tries a count beyond the matrix too
     assert "12 passed, 0 failed, 0 known, 12 unsupported" in project.gate("--channels", "3,4")
 
 
