@@ -220,6 +220,9 @@ def test_another_interpreter_needs_only_numpy(project):
     project.plant("import importlib.util as u; assert not u.find_spec('resizecheck')", when="True")
     assert "30 passed" in project.gate("--python", "bare/bin/python")
     assert "opencv is not installed" in project("run", "opencv", "--python", "bare/bin/python", status=2)
-    unnamed = project("run", "--python", "bare/bin/python", "--matrix", "tiny.toml", status=2)
+    # The native scalers need no package, but they take no float64.
+    unnamed = project(
+        "run", "--python", "bare/bin/python", "--dtype", "float64", "--matrix", "tiny.toml", status=2
+    )
     assert "no case ran" in unnamed
     assert "cannot start" in project.gate("--python", "absent/python", status=2)

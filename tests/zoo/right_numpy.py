@@ -207,10 +207,10 @@ def box_by_integers(array, size):
     return resize(array, size, "pillow.box")
 
 
-@right(like="opencv.area", dtype="float32", layout="HWC")
+@right(like="tensorflow.area", dtype="float32", layout="HWC")
 def overlap_in_float32(array, size):
     """Sums exact overlaps in float32."""
-    return resize(array, size, "opencv.area", work=np.float32)
+    return resize(array, size, "tensorflow.area", work=np.float32)
 
 
 @right(like="torch.area", dtype="uint8", layout="NCHW")

@@ -35,7 +35,7 @@ def sampled_or_interpolated(array, size):
 def two_taps_once_any_axis_grows(array, size):
     """Finds each cell's first pixel in floats, so that some ties fall the other way."""
     if all(m <= n for n, m in zip(array.shape, size, strict=True)):
-        return resize(array, size, "opencv.area")
+        return resize(array, size, "tensorflow.area")
     values = array.astype(np.float64)
     for axis, n, m in steps.changing(array, size):
         cells = np.arange(m)[:, None]

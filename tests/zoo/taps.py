@@ -23,7 +23,7 @@ PROFILES = {
     "opencv.linear": {},
     "opencv.linear-exact": {},
     "opencv.cubic": {"kernel": "cubic"},
-    "opencv.area": {"kernel": "area"},
+    "tensorflow.area": {"kernel": "area"},
     "opencv.lanczos4": {"kernel": "lanczos", "lobes": 4},
     "torch.nearest": _FLOOR,
     "torch.nearest-exact": _CENTRE,

@@ -62,19 +62,19 @@ def hangs_on_one_pixel(array, size):
     return resize(array, size, "pillow.bicubic")
 
 
-@wrong(like="opencv.area", dtype="uint8", layout="HWC", cause="conduct:exception", kind="memory")
+@wrong(like="tensorflow.area", dtype="uint8", layout="HWC", cause="conduct:exception", kind="memory")
 def runs_out_of_memory(array, size):
     """Sizes a buffer by a difference that wraps around when the width shrinks."""
     np.empty((size[1] - array.shape[1]) % 2**60, np.uint8)
-    return resize(array, size, "opencv.area")
+    return resize(array, size, "tensorflow.area")
 
 
-@wrong(like="opencv.area", dtype="float32", layout="HWC", cause="conduct:exception", kind="exception")
+@wrong(like="tensorflow.area", dtype="float32", layout="HWC", cause="conduct:exception", kind="exception")
 def raises_on_many_channels(array, size):
     """Refuses more than four channels at a fractional ratio."""
     if array.shape[2] > 4 and array.shape[1] % size[1]:
         raise ValueError("at most four channels")
-    return resize(array, size, "opencv.area")
+    return resize(array, size, "tensorflow.area")
 
 
 @wrong(

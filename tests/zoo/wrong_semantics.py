@@ -158,10 +158,10 @@ def overlap_for_box(array, size):
     return resize(array, size, "pillow.box", kernel="area")
 
 
-@wrong(like="opencv.area", dtype="uint8", layout="HWC", cause="spec:kernel=pool")
+@wrong(like="tensorflow.area", dtype="uint8", layout="HWC", cause="spec:kernel=pool")
 def whole_cells_for_overlap(array, size):
     """Counts partly covered pixels in full."""
-    return resize(array, size, "opencv.area", kernel="pool")
+    return resize(array, size, "tensorflow.area", kernel="pool")
 
 
 @wrong(like="torch.area", dtype="float32", layout="NCDHW", cause="spec:kernel=area")

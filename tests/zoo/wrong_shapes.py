@@ -50,7 +50,7 @@ def same_area_reshaped(array, size):
 def halving_averages_blocks(array, size):
     """Averages 2×2 blocks when halving, though the stretched triangle has four taps."""
     halves = array.shape[:2] == (2 * size[0], 2 * size[1])
-    return resize(array, size, "opencv.area" if halves else "pillow.bilinear")
+    return resize(array, size, "tensorflow.area" if halves else "pillow.bilinear")
 
 
 @wrong(
@@ -69,7 +69,7 @@ def doubling_mirrors_edges(array, size):
 def thirds_average(array, size):
     """Extends the halving shortcut to thirds, where it does not hold."""
     thirds = array.shape[1] == 3 * size[1] or array.shape[0] == 3 * size[0]
-    return resize(array, size, "opencv.area" if thirds else "opencv.linear")
+    return resize(array, size, "tensorflow.area" if thirds else "opencv.linear")
 
 
 @wrong(like="opencv.linear", dtype="float32", layout="HW", cause="other")
@@ -173,10 +173,10 @@ def two_channels_swapped(array, size):
     return resize(array[..., ::-1] if array.shape[2] == 2 else array, size, "opencv.linear")
 
 
-@wrong(like="opencv.area", dtype="float32", layout="HWC", cause="when:channels > 4")
+@wrong(like="tensorflow.area", dtype="float32", layout="HWC", cause="when:channels > 4")
 def channels_past_four_dropped(array, size):
     """Keeps one accumulator for each of four channels."""
-    out = resize(array, size, "opencv.area")
+    out = resize(array, size, "tensorflow.area")
     out[..., 4:] = 0
     return out
 

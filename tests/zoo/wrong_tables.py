@@ -82,10 +82,12 @@ def small_weights_dropped(array, size):
     )
 
 
-@wrong(like="opencv.area", dtype="float64", layout="HW", cause="arithmetic:unnormalised")
+@wrong(like="tensorflow.area", dtype="float64", layout="HW", cause="arithmetic:unnormalised")
 def slivers_dropped(array, size):
     """Skips overlaps under a five-hundredth of the largest, which only long axes have."""
-    return resize(array, size, "opencv.area", reweigh=lambda weight: weight * (weight >= 2e-3 * weight.max()))
+    return resize(
+        array, size, "tensorflow.area", reweigh=lambda weight: weight * (weight >= 2e-3 * weight.max())
+    )
 
 
 @wrong(like="opencv.linear", dtype="uint8", layout="HWC", cause="arithmetic:coordinate-precision")

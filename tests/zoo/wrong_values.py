@@ -43,10 +43,10 @@ def rounds_negatives_up(array, size):
     return store(unrounded(array, size, "pillow.bilinear") + 0.5, array.dtype, np.trunc)
 
 
-@wrong(like="opencv.area", dtype="uint16", layout="HWC", cause="arithmetic:ceiling")
+@wrong(like="tensorflow.area", dtype="uint16", layout="HWC", cause="arithmetic:ceiling")
 def rounds_up(array, size):
     """Rounds every fraction up."""
-    return store(unrounded(array, size, "opencv.area") - 1e-6, array.dtype, np.ceil)
+    return store(unrounded(array, size, "tensorflow.area") - 1e-6, array.dtype, np.ceil)
 
 
 @wrong(like="torch.bicubic", dtype="uint8", layout="NCHW", cause="arithmetic:truncation")
@@ -96,11 +96,11 @@ def intermediate_wraps(array, size):
     return resize(array, size, "pillow.lanczos", between=lambda values: half_up(values) % 256)
 
 
-@wrong(like="opencv.area", dtype="uint8", layout="HWC", cause="arithmetic:wraparound")
+@wrong(like="tensorflow.area", dtype="uint8", layout="HWC", cause="arithmetic:wraparound")
 def block_sum_wraps(array, size):
     """Sums whole blocks in 16 bits, which holds 257 white pixels."""
     if array.shape[0] % size[0] or array.shape[1] % size[1]:
-        return resize(array, size, "opencv.area")
+        return resize(array, size, "tensorflow.area")
     blocks = array.reshape(size[0], array.shape[0] // size[0], size[1], array.shape[1] // size[1], -1)
     sums = blocks.sum(axis=(1, 3), dtype=np.uint16)
     return store(sums / (blocks.shape[1] * blocks.shape[3]), array.dtype)
