@@ -110,6 +110,7 @@ def main():
     parser.add_argument("--work", type=Path, default=Path("build/mutants"), help="for the source and builds")
     parser.add_argument("--out", type=Path, default=Path("build/mutants.json"))
     parser.add_argument("--build-only", action="store_true", help="build and sort them, but run no gate")
+    parser.add_argument("-x", dest="stops", action="store_true", help="stop each gate at its first failure")
     options = parser.parse_args()
     work = options.work.resolve()
     work.mkdir(parents=True, exist_ok=True)
@@ -128,7 +129,7 @@ def main():
         record = records[name] = {"function": mutation.function, "harm": harm}
         if not options.build_only and (is_harmful(harm) or harm == "slight"):
             limit = ("--timeout", "3") if harm == "hangs" else ()
-            record |= gate(folder, "libkernel.so:bicubic", *GATE, *limit)
+            record |= gate(folder, "libkernel.so:bicubic", *GATE, *limit, *["-x"] * options.stops)
         print(name, harm, {True: "caught", False: "MISSED", None: ""}[record.get("caught")], flush=True)
         save(options.out, records)
     caught = sum(each.get("caught", 0) for each in records.values() if is_harmful(each["harm"]))
