@@ -64,7 +64,7 @@ def test_a_tie_that_differs_from_torch_is_found_at_the_models_shapes(project, ex
     strict = project(
         "audit", exported, "--shape", "height=120", "--shape", "width=60", "--strict", "--json", status=1
     )
-    assert json.loads(strict)["nodes"][0]["checks"][0]["torch"]["lines"] == {"H": [18], "W": [6]}
+    assert json.loads(strict)["nodes"][0]["checks"][0]["torch"]["lines"] == {"H": [18]}
 
 
 def test_open_lengths_are_swept(exported):

@@ -240,7 +240,7 @@ def test_pillow_means_what_pillow_does_to_the_file(project, mode):
     profiles = [
         each
         for each in catalog.builtin("pillow").profiles
-        if hasattr(Image.Resampling, each.args["mode"]) and "alpha" not in each.args
+        if hasattr(Image.Resampling, each.args["mode"]) and each.args.keys() == {"mode"}
     ]
     _, pairs = diff(project, "opencv.linear", *(each.name for each in profiles), image=path)
     shown = {"P": "RGB", "P with transparency": "RGBA", "1": "L"}.get(mode, mode)
@@ -349,10 +349,8 @@ def test_a_named_profile_that_resizes_nothing_is_an_error(project):
     output, _ = diff(project, "pillow.box", "pillow.bicubic-alpha", "opencv.linear", status=2)
     assert "pillow.bicubic-alpha resized nothing" in output
     output, _ = diff(project, "opencv.linear", "pillow")
-    assert (
-        "pillow.bicubic-alpha: left out 1 of 1 picture (a b.png): unsupported (the number of channels)"
-        in output
-    )
+    left_out = "left out 1 of 1 picture (a b.png): unsupported (the number of channels)"
+    assert f"pillow.bicubic-alpha and 3 more: {left_out}" in output
 
 
 def test_a_picture_that_no_two_sides_take_is_an_error(project):
