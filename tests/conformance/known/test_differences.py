@@ -69,9 +69,7 @@ def test_a_built_in_entry_excuses_no_change_of_release(mine):
     pytest.importorskip("cv2")
     mine.plant()
     mine.project.write("new/sitecustomize.py", BROKEN_OPENCV)
-    mine.project.write(
-        "sizes.toml", '[[family]]\nresize = ["6x9 -> 34x5", "21x15 -> 8x7"]\nchannels = 3'
-    )
+    mine.project.write("sizes.toml", '[[family]]\nresize = ["6x9 -> 34x5", "21x15 -> 8x7"]\nchannels = 3')
     path = (mine.project.path / "new").as_posix()
     add_to_config(
         mine,

@@ -240,7 +240,8 @@ def test_pillow_means_what_pillow_does_to_the_file(project, mode):
     profiles = [
         each
         for each in catalog.builtin("pillow").profiles
-        if hasattr(Image.Resampling, each.args["mode"]) and each.args.keys() == {"mode"}
+        if hasattr(Image.Resampling, each.args["mode"]) and "alpha" not in each.args
+        if each.call.endswith(f".{each.args['mode']})")  # and so is a plain `resize`
     ]
     _, pairs = diff(project, "opencv.linear", *(each.name for each in profiles), image=path)
     shown = {"P": "RGB", "P with transparency": "RGBA", "1": "L"}.get(mode, mode)
