@@ -270,4 +270,4 @@ def test_a_dropped_tap_is_named(project):
     kernels = (Path(__file__).parents[2] / "examples/kernels.py").read_text()
     project.write("my.py", kernels.replace("int(4 * stretch) + 2", "int(4 * stretch)"))
     arguments = ("my.py:bicubic", "--like", "pillow.bicubic", "--case", "whole-ratios")
-    assert "It leaves taps out" in project("run", *arguments, status=1)
+    assert "Along the width, the last tap is dropped" in project("run", *arguments, status=1)

@@ -1,5 +1,6 @@
 """Each command, used once with only the required dependencies. `tox -e floors` runs this on their oldest."""
 
+import importlib.util
 import json
 import re
 
@@ -111,3 +112,10 @@ def test_the_python_interface():
     resizecheck.assert_resized(x, theirs, like="pillow.bilinear")
     with pytest.raises(AssertionError):
         resizecheck.assert_resized(x, theirs[::-1], like="pillow.bilinear")
+
+
+def test_audit_says_what_it_lacks(project):
+    project.write("model.onnx", "not a model")
+    has_runtime = importlib.util.find_spec("onnxruntime")
+    expected = "not an ONNX model" if has_runtime else "pip install onnxruntime onnx"
+    assert expected in project("audit", "model.onnx", status=2)
