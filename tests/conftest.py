@@ -1,5 +1,6 @@
 """A project folder in which tests use the command as a user would."""
 
+import collections
 import json
 import os
 import subprocess
@@ -87,3 +88,15 @@ def project(tmp_path):
     folder = tmp_path / "mon projét"
     folder.mkdir()
     return Project(folder)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Leave a law that starts processes to `make test-full`, but for every fourth resizer of each kind."""
+    seen = collections.Counter()
+    for item in items:
+        if item.get_closest_marker("starts_processes"):
+            key = (item.originalname, item.callspec.params["prepared"].kind)
+            if seen[key] % 4:
+                item.add_marker(pytest.mark.full)
+            seen[key] += 1

@@ -66,6 +66,8 @@ class Family(Struct, frozen=True):
     optional: bool = False
     is_builtin: bool = False
     repeat: bool = True
+    # If true, a function that declares nothing about channels may raise, and the case is then unsupported.
+    may_refuse_channels: bool = False
 
     def applies_to(self, spec: Spec) -> bool:
         return all(getattr(spec, field) in allowed for field, allowed in self.spec.items())
@@ -122,6 +124,7 @@ _AXES: dict[str, Callable[[Any], list[Any]]] = {
     "content": _one_of("content", tuple(each for each in CONTENTS if each != "picture")),
     "view": _one_of("view", VIEWS),
 }
+_FLAGS = ("optional", "repeat", "may_refuse_channels")
 _KEYS = (
     *_AXES,
     "name",
@@ -132,8 +135,7 @@ _KEYS = (
     "spec",
     "check",
     "operator",
-    "optional",
-    "repeat",
+    *_FLAGS,
 )
 
 
@@ -224,9 +226,8 @@ def family_of(own: dict[str, Any], unnamed: str, folder: Path, defaults: dict[st
     if not checks:
         raise InputError("a family needs at least one check.")
     spec = _spec_filter(table.get("spec", {}))
-    optional = convert(table.get("optional", False), bool, "optional")
-    repeat = convert(table.get("repeat", True), bool, "repeat")
-    return Family(name, axes, pairwise, spread, exclude, spec, checks, operator, optional, repeat=repeat)
+    flags = {key: convert(table[key], bool, key) for key in _FLAGS if key in table}
+    return Family(name, axes, pairwise, spread, exclude, spec, checks, operator, **flags)
 
 
 def _check_geometry(keys: set[str]) -> None:

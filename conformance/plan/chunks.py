@@ -61,6 +61,7 @@ class Chunk(Struct, frozen=True):
     may_decline: bool = False
     # Whether its family has whole shapes, some of which are large.
     is_large: bool = False
+    may_refuse_channels: bool = False
 
     @property
     def either_way(self) -> list["Chunk"]:
@@ -186,6 +187,7 @@ class Expander:
             return []
         comparisons = tuple(self._comparisons(target, profile, family))
         whole = Chunk(target.backend, profile, family.name, comparisons, cases, operator=family.operator)
+        whole = replace(whole, may_refuse_channels=family.may_refuse_channels)
         is_large = "axis" not in family.axes and any(case.values > LARGE_VALUES for case in cases)
         first, *others = (replace(whole, cases=part, is_large=is_large) for part in _parts(cases, is_large))
         return [replace(first, unsupported=dict(Counter(reason for _, reason in unsupported))), *others]

@@ -19,7 +19,7 @@ from .adapter_errors import AdapterFailed, AdapterWatch
 from .evidence import FATAL, Evidence, batches, gather
 from .excuses import Excuses
 from .executor import Executor
-from .verdicts import Unsupported, verdict_on
+from .verdicts import Unsupported, refuses_channels, verdict_on
 
 # A profile is given up when new crashes and hangs have cost so many seconds, in a row or in all.
 LONGEST_FATAL_STREAK, MOST_FATAL_SECONDS = 20.0, 90.0
@@ -219,6 +219,8 @@ def _count(
         verdict = Unsupported("it raises NotImplementedError")
     elif chunk.backend.is_builtin and (outcome.kind, outcome.origin) == ("not-implemented", "adapter"):
         verdict = Unsupported("the library cannot be asked for such a call")
+    elif chunk.may_refuse_channels and refuses_channels(chunk, evidence.own):
+        verdict = Unsupported(f"it raises {outcome.exception} on so many channels")
     else:
         verdict = verdict_on(chunk.profile, check, evidence)
     if isinstance(verdict, Unsupported):

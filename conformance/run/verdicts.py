@@ -15,11 +15,12 @@ from ..known.bounds import PROGRAMMING_ERRORS
 from ..operators.inference import inferred_shape
 from ..operators.protocol import Sample
 from ..operators.registry import operator_of
-from ..plan.chunks import Comparison
+from ..plan.chunks import Chunk, Comparison
 from ..plan.peers import Peer
 from .evidence import Evidence, Trial, relaid
 
 REFUSALS = ("exception", "not-implemented")
+_OF_A_WRONG_COUNT = ("IndexError", "OverflowError", "ZeroDivisionError")
 
 
 class Unsupported(NamedTuple):
@@ -44,6 +45,14 @@ def call_finding(outcome: Outcome, prefix: str = "") -> Finding:
         crash=outcome.crash,
         returned=outcome.returned,
     )
+
+
+def refuses_channels(chunk: Chunk, trial: Trial) -> bool:
+    """Whether a function of the user's raised on purpose, at a count of channels that it never claimed."""
+    table, outcome = trial.case.table_in(chunk.profile.supports), trial.outcome
+    is_claimed = chunk.backend.is_builtin or not table or table.channels or table.max_channels
+    is_mistake = outcome.exception in (*PROGRAMMING_ERRORS, *_OF_A_WRONG_COUNT)
+    return outcome.kind in REFUSALS and not is_claimed and not is_mistake
 
 
 def verdict_on(profile: Profile, check: Comparison, evidence: Evidence) -> Verdict | Unsupported:

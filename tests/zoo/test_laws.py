@@ -35,9 +35,8 @@ SCRIPT_ERRORS = {
 @pytest.fixture(scope="module", params=WRONG, ids=lambda entry: entry.name)
 def prepared(request, tmp_path_factory):
     scene = Scene(request.param, tmp_path_factory.mktemp("zoo"))
-    assert scene.command("run", "-j1", "--out", "out") == 1
     with scene.executor:
-        yield scene, read_results(scene.folder / "out")
+        yield scene, scene.run()
 
 
 @pytest.fixture
@@ -48,8 +47,18 @@ def scene(prepared):
 
 @pytest.fixture
 def results(prepared):
-    """What `resizecheck run` finds with its default settings."""
+    """What the run loop finds with its default settings."""
     return prepared[1]
+
+
+@pytest.fixture
+def saved(scene, results):
+    """What `resizecheck run` writes to the folder `out`, which has the causes too."""
+    if not (scene.folder / "out").exists():
+        assert scene.command("run", "-j1", "--out", "out") == 1
+    stored = read_results(scene.folder / "out")
+    assert failed(stored) == failed(results)
+    return stored
 
 
 def test_it_fails_for_its_own_kind_of_reason(scene, results):
@@ -65,6 +74,7 @@ def test_what_fails_like_fails_against_a_right_twin(scene, results):
     assert failed(results) <= failed(scene.run(against="twin.py:resize"))
 
 
+@pytest.mark.starts_processes
 def test_pytest_agrees_with_run(scene, results, monkeypatch):
     monkeypatch.setattr(gate, "CALLS_FOR_ONE_FAMILY", 0)  # only the verdicts are compared
     monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)
@@ -115,11 +125,12 @@ def test_assert_resized_agrees_with_run(scene, results):
     assert found == failed(results)
 
 
-def test_after_accept_it_passes_and_a_second_fault_fails(scene, results):
+@pytest.mark.starts_processes
+def test_after_accept_it_passes_and_a_second_fault_fails(scene, saved):
     known, mended = scene.folder / "accepted.toml", []
     if scene.command("accept", "out", "--to", known.name) != 0:
         # A function that is right on no case is not accepted, so this one is made right on the first.
-        assert not results.summary.passed
+        assert not saved.summary.passed
         assert not known.exists()
         mended = [(RIGHT, scene.cases[:1])]
         scene.plant(*mended)
@@ -135,8 +146,9 @@ def test_after_accept_it_passes_and_a_second_fault_fails(scene, results):
         assert failed(scene.run(known_failures=(known,))) & {case.id for case in cases}, second_fault
 
 
-def test_its_reproducers_fail_until_it_is_mended(scene, results):
-    scripts = [scene.folder / "out" / "repro" / f"{cause.name}.py" for cause in results.causes]
+@pytest.mark.starts_processes
+def test_its_reproducers_fail_until_it_is_mended(scene, saved):
+    scripts = [scene.folder / "out" / "repro" / f"{cause.name}.py" for cause in saved.causes]
     assert scripts
     for script in scripts:
         outcome = scene.run_script(script)

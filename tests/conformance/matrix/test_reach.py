@@ -160,6 +160,16 @@ def test_code_without_state_passes_and_threads_need_a_declaration(project):
     assert "24 passed" in project("run", "--case", "threads", "--case", "refilled")
 
 
+@pytest.mark.parametrize(
+    ("fault", "failed", "unsupported"),
+    [("raise ValueError", 0, 48), ("raise IndexError", 48, 0), ("x = x[..., ::-1]", 48, 0)],
+)
+def test_many_channels_may_be_refused_but_not_got_wrong(project, fault, failed, unsupported):
+    source = f"def resize(x, size):\n    if x.shape[2] > 257: {fault}\n    return nearest(x, size)"
+    summary = run(project, source, "many-channels").summary
+    assert (summary.passed, summary.failed, summary.unsupported) == (21, failed, unsupported)
+
+
 def test_a_cache_of_whole_inputs_is_no_fault(project):
     source = """
 cache = {}
