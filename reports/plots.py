@@ -2,54 +2,53 @@
 
 import io
 from base64 import b64encode
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from math import ceil
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from ..conformance.judge.sample import Floats
 from ..conformance.results.causes import Picture
 from ..reference import Spec, kernel_radius, kernel_values
+from . import drawing
 
-WIDTH, HEIGHT, MARGIN = 240, 130, 14
-LOWEST, HIGHEST = -0.3, 1.15
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+KERNEL_WIDTH, KERNEL_HEIGHT = 240, 150
 
 
-def kernel_svg(spec: Spec, measured: Sequence[tuple[float, float]] = ()) -> str:
-    """Draw the Spec's kernel as a line, and measured points as dots. It holds no text of the user's."""
-    reach = max(2, ceil(kernel_radius(spec)))
-
-    def place(t: float, weight: float) -> tuple[float, float]:
-        share = (min(max(weight, LOWEST), HIGHEST) - LOWEST) / (HIGHEST - LOWEST)
-        x = WIDTH / 2 + t / reach * (WIDTH / 2 - MARGIN)
-        y = (HEIGHT - MARGIN) * (1 - share)
-        return round(x, 1), round(y, 1)
-
-    def line(points: Iterable[tuple[float, float]], style: str) -> str:
-        listed = " ".join("{},{}".format(*place(*point)) for point in points)
-        return f'<polyline points="{listed}" fill="none" {style}/>'
-
-    distances = np.linspace(-reach, reach, 161)
+def kernel_svg(
+    spec: Spec,
+    measured: Sequence[tuple[float, float]] = (),
+    names: tuple[str, str] = ("expected", "measured"),
+) -> str:
+    """Draw the Spec's kernel as a line, and measured (distance, weight) as dots. `names` is their key."""
+    points = [point for point in measured if np.isfinite(point).all()]
+    reach = max(2, ceil(kernel_radius(spec)), *(ceil(abs(t)) for t, weight in points if abs(weight) > 1e-3))
+    points = [(t, weight) for t, weight in points if abs(t) <= reach]
+    distances = np.linspace(-reach, reach, 321)
     weights = kernel_values(spec, distances)
     if not spec.traits.normalised:
         weights = weights / sum(
             kernel_values(spec, distances % 1 + whole) for whole in range(-reach - 1, reach + 1)
         )
-    faint = 'stroke="currentColor" opacity=".25"'
-    parts = [line([(-reach, level), (reach, level)], faint) for level in (0, 1)]
-    for t in range(-reach, reach + 1, ceil(reach / 5)):
-        parts.append(line([(t, -0.03), (t, 0.03)], faint))
-        parts.append(
-            f'<text x="{place(t, 0)[0]}" y="{HEIGHT - 2}" text-anchor="middle" fill="currentColor">{t}</text>'
-        )
-    parts.append(line(zip(distances, weights, strict=True), 'stroke="#3b82f6" stroke-width="2"'))
-    dots = (place(t, weight) for t, weight in measured if abs(t) <= reach and np.isfinite(weight))
-    parts += [f'<circle cx="{x}" cy="{y}" r="1.5" fill="#ea580c"/>' for x, y in dots]
-    return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}" role="img" '
-        f'aria-label="{spec.kernel} kernel" font-size="9" font-family="sans-serif">{"".join(parts)}</svg>'
-    )
+
+    def draw(figure: "Figure") -> None:
+        axes = figure.add_subplot(xlabel="distance in source pixels", ylabel="weight")
+        axes.plot(distances, weights, color=drawing.SERIES[0], linewidth=2, label=names[0])
+        axes.locator_params(axis="x", nbins=7, integer=True)
+        axes.locator_params(axis="y", nbins=4, steps=[1, 5, 10])
+        axes.grid(axis="y")
+        if points:
+            axes.plot(*np.transpose(points), "o", color=drawing.SERIES[1], markersize=2.5, label=names[1])
+            figure.legend(loc="outside upper left")
+
+    description = f"The {spec.kernel} kernel: weight against distance in source pixels"
+    if not points:
+        return drawing.svg(draw, description, KERNEL_HEIGHT, KERNEL_WIDTH)
+    return drawing.svg(draw, f"{description}. The line is {names[0]}, and the dots are {names[1]}", 240)
 
 
 def png_address(data: bytes) -> str:
