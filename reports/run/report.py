@@ -35,15 +35,12 @@ def scripts(results: Results) -> dict[str, str]:
 
 
 def page(results: Results, spec_gaps: Mapping[tuple[str, str], float]) -> str:
-    has_libraries = len(results.backends) > 1
-    shown = [each for each in results.profiles if not (has_libraries and each.name.startswith("reference."))]
     return html.page(
         "run.html",
         results=results,
         verdict=wording.verdict(results),
         examples=example_ids(results),
         heat=HeatMap(spec_gaps),
-        kernels=html.kernels({each.name: each.spec for each in shown}),
         shades=SHADES,
     )
 

@@ -1,20 +1,82 @@
-const search = document.getElementById("search");
-const boxes = [...document.querySelectorAll(".filters [type=checkbox]")];
-const items = [...document.querySelectorAll("[data-filter]")].map((element) => ({
-  element,
-  text: `${element.textContent} ${element.dataset.also ?? ""}`.toLowerCase(),
-}));
+// The filter bar. What it shows or hides has `data-filter`, whose value may name one of the bar's check boxes.
+// An item is found by its text, by `data-also`, and by the text of the items around it.
+// A section, or anything with `data-group`, goes when all its items do. The address holds the filter.
+{
+  const bar = document.querySelector(".filters");
+  const search = document.getElementById("search");
+  const boxes = [...bar.querySelectorAll("[type=checkbox]")];
+  const noMatch = document.getElementById("no-match");
+  const items = new Map();
+  let opened = [];
 
-function applyFilters() {
-  const words = search.value.toLowerCase().split(/\s+/);
-  const off = boxes.filter((box) => !box.checked).map((box) => box.value);
-  for (const { element, text } of items) {
-    element.hidden = off.includes(element.dataset.filter) || !words.every((word) => text.includes(word));
+  const ownText = (node) =>
+    node.nodeType === Node.TEXT_NODE
+      ? node.data
+      : [...node.childNodes].map((child) => (child.matches?.("[data-filter], svg, button") ? " " : ownText(child))).join("");
+
+  function index() {
+    for (const element of document.querySelectorAll("[data-filter]")) {
+      const parent = items.get(element.parentElement.closest("[data-filter]"));
+      items.set(element, { element, parent, text: `${ownText(element)} ${element.dataset.also ?? ""}`.toLowerCase() });
+    }
   }
-  for (const group of document.querySelectorAll("section, .backend")) {
-    const members = [...group.querySelectorAll("[data-filter]")];
-    group.hidden = members.length > 0 && members.every((member) => member.hidden);
+
+  const mentions = (item, word) => item !== undefined && (item.text.includes(word) || mentions(item.parent, word));
+  const linkTarget = () => document.getElementById(decodeURIComponent(location.hash.slice(1)));
+
+  function unfold(element) {
+    for (let fold = element.closest("details"); fold; fold = fold.parentElement.closest("details")) {
+      if (!fold.open) opened.push(fold);
+      fold.open = true;
+    }
   }
+
+  // `target` is where a link led, which is shown even if the filter would hide it.
+  function apply(target) {
+    const words = search.value.toLowerCase().split(/[\s"']+/).filter((word) => word && word !== "--case");
+    const off = boxes.filter((box) => !box.checked).map((box) => box.value);
+    const isOn = (item) => !item || (!off.includes(item.element.dataset.filter) && isOn(item.parent));
+    for (const fold of opened.splice(0)) fold.open = false;
+    if (!items.size && (words.length || off.length)) index();
+
+    for (const item of items.values()) {
+      item.matches = isOn(item) && words.every((word) => mentions(item, word));
+      item.element.hidden = true;
+    }
+    for (const item of items.values()) {
+      if (!item.matches && !target?.contains(item.element) && !item.element.contains(target)) continue;
+      for (let each = item; each; each = each.parent) each.element.hidden = false;
+      if (words.length && item.matches && item.parent && !item.parent.matches) unfold(item.element);
+    }
+    for (const group of document.querySelectorAll("section:not([data-filter]), [data-group]")) {
+      group.hidden = !!group.querySelector("[data-filter]") && !group.querySelector("[data-filter]:not([hidden])");
+    }
+    noMatch.hidden = !(words.length || off.length) || [...items.values()].some((item) => item.matches);
+    if (target) unfold(target);
+  }
+
+  function save() {
+    apply(null);
+    const query = new URLSearchParams(search.value ? { filter: search.value } : {});
+    for (const box of boxes.filter((each) => !each.checked)) query.append("hide", box.value);
+    history.replaceState(null, "", location.pathname + (query.size ? `?${query}` : ""));
+  }
+
+  function restore() {
+    const query = new URLSearchParams(location.search);
+    search.value = query.get("filter") ?? "";
+    for (const box of boxes) box.checked = !query.getAll("hide").includes(box.value);
+    apply(linkTarget());
+  }
+
+  bar.addEventListener("input", save);
+  bar.addEventListener("submit", (event) => event.preventDefault());
+  noMatch.querySelector("button").addEventListener("click", () => {
+    bar.reset();
+    save();
+    search.focus();
+  });
+  addEventListener("popstate", restore);
+  addEventListener("hashchange", () => linkTarget()?.scrollIntoView());
+  restore();
 }
-
-document.querySelector(".filters").addEventListener("input", applyFilters);

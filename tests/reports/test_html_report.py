@@ -1,39 +1,13 @@
 """The report, in a real browser."""
 
 import json
-import os
-import shutil
 
 import pytest
 from msgspec.structs import replace
-from playwright.sync_api import sync_playwright
 from resizecheck.conformance.results.files import read_results
 from resizecheck.reports.run import report
 
 HOSTILE = "<img src=x onerror=document.title='injected'></pre><script>document.title='injected'</script>"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
-    if not path:
-        assert not os.environ.get("CI"), "CI must install Chromium"
-        pytest.skip("no Chromium on PATH; CHROMIUM may name one")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
-
-
-def opened(browser, path, width=1200):
-    page, problems = browser.new_page(viewport={"width": width, "height": 800}, offline=True), []
-    page.on("pageerror", problems.append)
-    page.on(
-        "request", lambda request: request.url.startswith(("file:", "data:")) or problems.append(request.url)
-    )
-    page.goto(path.as_uri())
-    assert problems == []
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
-    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-    return page
 
 
 @pytest.fixture
@@ -53,9 +27,8 @@ def failed_run(project):
     return project.path / "resizecheck-out"
 
 
-def test_a_failing_run(browser, failed_run):
-    for width in (360, 1200):
-        page = opened(browser, failed_run / "report.html", width)
+def test_a_failing_run(checked, failed_run):
+    page = checked(failed_run / "report.html")
     assert page.title() == "resizecheck: FAIL"
     assert HOSTILE in page.locator("#causes").text_content()
     assert (
@@ -71,18 +44,18 @@ def test_a_failing_run(browser, failed_run):
     assert not page.locator("#causes").is_visible()
 
 
-def test_a_diff(browser, project):
+def test_a_diff(visit, project):
     project("diff", "pillow.bilinear", "opencv.linear", "opencv.linear-exact")
-    page = opened(browser, project.path / "resizecheck-out/report.html", 360)
+    page = visit(project.path / "resizecheck-out/report.html", 360)
     assert page.locator(".figures tr[data-filter]:visible").count() == 3
     page.uncheck("[value=convention]")
     assert page.locator(".figures .tag:visible").all_text_contents() == ["rounding"]
 
 
-def test_a_diff_that_compared_nothing(browser, project):
+def test_a_diff_that_compared_nothing(visit, project):
     project.plant(f"raise ValueError({HOSTILE!r})", when="True")
     project("diff", "pillow.bilinear", "my.py:resize", status=2)
-    page = opened(browser, project.path / "resizecheck-out/report.html", 360)
+    page = visit(project.path / "resizecheck-out/report.html", 360)
     assert page.title() == "resizecheck: diff"
     assert page.locator("header.failed h1").text_content().startswith("Incomplete")
     assert HOSTILE in page.locator("header").text_content()
@@ -96,7 +69,7 @@ def test_its_size_does_not_grow_with_the_cases(failed_run):
     assert len(report.page(results, {}).encode()) < 5_000_000
 
 
-def test_a_bench_and_its_history(browser, project):
+def test_a_bench_and_its_history(visit, project):
     project.plant(when="False")
     project.plant(when="False", name="old.py")
     arguments = (
@@ -119,13 +92,13 @@ def test_a_bench_and_its_history(browser, project):
         entry.with_name(f"2020010{day}.json").write_text(json.dumps(earlier))
     entry.unlink()
     assert "my.py:resize got slower (+50.0%) at commit 6<img" in project("history")
-    page = opened(browser, project.path / "resizecheck-out/history.html", 360)
+    page = visit(project.path / "resizecheck-out/history.html", 360)
     assert page.title() == "resizecheck: history"
     assert page.locator("#trends .step").count() == 1
     assert page.locator("#trends circle").count() == 9
 
     project(*bench)
-    page = opened(browser, project.path / "resizecheck-out/report.html", 360)
+    page = visit(project.path / "resizecheck-out/report.html", 360)
     assert page.title() == "resizecheck: INCONCLUSIVE"
     assert page.locator(".times .bar i").count() == page.locator("#speed-and-error circle").count() == 3
     assert page.locator("#trends circle").count() == 10
