@@ -51,6 +51,8 @@ def symptom(finding: Finding) -> Symptom:
 def what_happens(findings: Sequence[Finding], label: str) -> Statement:
     """State the symptom of some findings, under this label. Of crashes, the first of each kind is told."""
     finding = findings[0]
+    if finding.kind == "hang":
+        return Statement(label, "hang")
     crashes: dict[tuple[str, ...], Crash] = {}
     for crash in filter(None, (each.crash for each in findings)):
         crashes.setdefault((crash.where, crash.buffer, crash.function), crash)
