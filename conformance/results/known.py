@@ -46,6 +46,10 @@ class KnownRecord(Struct, frozen=True):
     changed: dict[str, str] = {}
     unbounded: Unbounded | None = None
     idle: Idle = ""
+    # As in the entry. The program that shows the defect is kept only if the entry matched.
+    versions: str = ""
+    convention: bool = False
+    reproduce: str = ""
 
     @property
     def all_its_cases_pass(self) -> bool:
@@ -71,6 +75,7 @@ def _joined(first: KnownRecord, second: KnownRecord) -> KnownRecord:
         changed=dict(sorted((first.changed | second.changed).items())),
         unbounded=both_unbounded or first.unbounded or second.unbounded,
         idle=first.idle and second.idle,
+        reproduce=first.reproduce or second.reproduce,
     )
 
 

@@ -87,6 +87,8 @@ class ProfileRecord(Struct, frozen=True):
     code: dict[str, str] = {}
     # True for a built-in profile that was not named, which an old release of its library may lack.
     is_optional: bool = False
+    # How its library is called, if its declaration says.
+    call: str = ""
 
     @property
     def title(self) -> str:
