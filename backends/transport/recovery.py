@@ -33,6 +33,7 @@ from math import inf, prod
 from typing import NamedTuple
 
 from ..calls import Call, Outcome
+from ..crashes.crash import Crash
 from ..worker.messages import BatchEnded, Canary, Died, WorkerBroken
 from .process import describe_exit
 
@@ -56,6 +57,8 @@ class State(Enum):
 
 class Hung(NamedTuple):
     seconds: float
+    # The code that it was in when it was stopped.
+    place: Crash | None = None
 
 
 class OverMemory(NamedTuple):
@@ -118,11 +121,11 @@ class Recovery:
                 if was_copy:
                     self.state = State.COPYING
                 return Outcome(None, "crash", describe_exit(code), signal=max(-code, 0), crash=crash)
-            case Hung(seconds):
+            case Hung(seconds, place):
                 if self._timeout_is_default:
                     enough = max(LEAST_TIMEOUT, SLOWEST_CALLS_PER_TIMEOUT * self._slowest_seconds)
                     self._timeout = min(self._timeout, enough)
-                return Outcome(None, "hang", f"no result within {seconds:.3g} s")
+                return Outcome(None, "hang", f"no result within {seconds:.3g} s", crash=place)
             case OverMemory(used_bytes):
                 return Outcome(None, "memory", f"it was stopped at {used_bytes >> 20:,} MiB of memory")
         return None

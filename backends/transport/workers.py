@@ -1,5 +1,6 @@
 """The worker for one file of code, through all its restarts."""
 
+import signal
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from ...reference.errors import InputError
 from ..calls import Call, Outcome
+from ..crashes.crash import Crash
 from ..declaration import Environment, Profile
 from ..worker import messages
 from ..worker.messages import PENDING, ArrayCall, BatchEnded, CallFailed, Died, LoadedFile, WorkerBroken
@@ -22,6 +24,8 @@ from .replies import outcome_of, storable
 # An import that hangs fails within a minute. A large library may take longer from a cold disk.
 LOAD_SECONDS = 40.0
 LIBRARY_LOAD_SECONDS = 300.0
+# A worker that hangs has this long to say where.
+TRAP_SECONDS = 2.0
 
 
 class LibraryMissing(Exception):
@@ -178,7 +182,16 @@ class Worker:
                 case None:
                     limit = self.recovery.time_limit(calls[min(known_ended, len(calls) - 1)])
                     if time.monotonic() - since > limit:
-                        return replies, OverMemory(excess) if excess else Hung(limit), known_ended
+                        ending = OverMemory(excess) if excess else Hung(limit, self._place_of_hang(process))
+                        return replies, ending, known_ended
+
+    def _place_of_hang(self, process: Process) -> Crash | None:
+        """End a worker that hangs, and return the code that it was in. No signal reaches a copy."""
+        if self.recovery.state is not State.DIRECT:
+            return None
+        process.kill(signal.SIGTRAP)
+        reply = process.receive(TRAP_SECONDS)
+        return reply.crash if isinstance(reply, Died) else None
 
     def _ending(self, reply: BatchEnded | Died | WorkerBroken, excess: int | None) -> Ending:
         if isinstance(reply, BatchEnded):

@@ -2,10 +2,12 @@
 
 It only waits. When the worker dies, when the run sends SIGTERM, or when the run itself has gone, it ends
 every program that the backend started, removes the scratch folder, and reports how the worker ended.
+It passes SIGTRAP on, by which the run asks a worker that hangs to say where it is, and to end.
 """
 
 from __future__ import annotations
 
+import faulthandler
 import os
 import select
 import signal
@@ -41,10 +43,12 @@ def main() -> None:
     if not worker:
         os.setpgid(0, 0)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
+        faulthandler.register(signal.SIGTRAP, all_threads=False, chain=True)
         record_crashes_in(int(sys.argv.pop()))
         server.serve(int(sys.argv.pop()), requests, replies)
         os._exit(0)
     signal.signal(signal.SIGTERM, lambda *_: _signal(worker, signal.SIGKILL))
+    signal.signal(signal.SIGTRAP, lambda *_: _signal(worker, signal.SIGTRAP))
     threading.Thread(target=_watch_run, args=(parent, requests.fileno(), worker), daemon=True).start()
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
     code = server.wait_for_exit(worker)

@@ -19,6 +19,11 @@ class Executor(ABC):
     # False if it has outcomes only for a fixed set of inputs.
     is_live = True
 
+    @property
+    def is_fresh(self) -> bool:
+        """Whether the next call is the first of a new process."""
+        return False
+
     def __enter__(self) -> Self:
         return self
 
@@ -62,6 +67,10 @@ class WorkerExecutor(Executor):
         self._timeout = timeout
         self._callers: dict[tuple[Any, ...], Caller] = {}
         self._current = ""
+
+    @property
+    def is_fresh(self) -> bool:
+        return not self._callers
 
     def close(self) -> None:
         while self._callers:
