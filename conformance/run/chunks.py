@@ -78,6 +78,7 @@ class _Tally:
             counts=counts,
             unsupported=dict(self.unsupported),
             code=code,
+            call=chunk.profile.call or "",
         )
 
 

@@ -62,6 +62,9 @@ class _Usage:
         is_own_check = all(failure.check in (entry.checks or ("",)) for failure in matches)
         unbounded = _unbounded(entry, matches, can_accept=is_listed and is_own_check and not entry.when)
         record = KnownRecord(entry.name, self._name, entry.reason, False, len(matches), unbounded=unbounded)
+        record = replace(record, versions=entry.versions or "", convention=entry.convention)
+        if matches:
+            record = replace(record, reproduce=entry.reproduce or "")
         is_expected = self._is_expected(entry, profiles)
         if is_listed:
             passing, changed = self._unmatched(entry, profiles[0], matches)
