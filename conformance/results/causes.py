@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
+from .kernels import MeasuredKernel
+
 
 class Picture(Struct, frozen=True):
     """One plane of a failing case, cropped around its worst value. `origin` is the crop's (row, column)."""
@@ -28,6 +30,12 @@ class Cause(Struct, frozen=True, omit_defaults=True):
     printed: str = ""
     script: str = ""
     picture: Picture | None = None
+    kernel: MeasuredKernel | None = None
+    # The id of a case that fails when it is run alone, if there is one.
+    case: str = ""
+    # The command that shows the failure again, and the interpreter that the script needs.
+    command: str = ""
+    python: str = ""
     # The headline and the notes for when this cause is joined to others, if they hold counts of its own.
     without_counts: tuple[str, ...] = ()
 

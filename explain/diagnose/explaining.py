@@ -20,6 +20,7 @@ from .conditions.advice import REFUSALS, narrower_support
 from .conditions.experiments import Rule, RunCases, in_common, statement_of, tested_rule
 from .examples import describe, picture_of
 from .grouping import Group
+from .kernels import kernel_of
 from .measuring.summary import measured
 from .measuring.values import size_of_errors
 from .models.modelling import patch_of
@@ -94,6 +95,7 @@ class Explainer:
         )
         # A script's limits need the output.
         has_script = prober.executor.is_live and (example.evidence or example.finding.kind not in OF_VALUES)
+        is_drawn = self._options and prober.executor.is_live and original.finding.kind in NUMERIC
         return replace(
             plain,
             statements=(*statements, *(shared_defects(prober, some) if prober.budget.allows_calls else ())),
@@ -101,6 +103,7 @@ class Explainer:
             script=script_for(prober, example, before, self._options) if has_script and self._options else "",
             python=prober.backend.environments[example.case.environment].python,
             picture=self._picture(members) if self._options else None,
+            kernel=kernel_of(prober, original.case, trials.is_same_fault) if is_drawn else None,
         )
 
     def _studied(

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from ...conformance.results.causes import Picture
+from ...conformance.results.kernels import MeasuredKernel
 from ...conformance.results.records import Failure
 from ..probe.statements import Statement
 
@@ -22,6 +23,7 @@ class Explanation(Struct, frozen=True, kw_only=True):
     # The interpreter that the script needs, if the backend names one.
     python: str | None = None
     picture: Picture | None = None
+    kernel: MeasuredKernel | None = None
 
     @property
     def labels(self) -> tuple[str, ...]:

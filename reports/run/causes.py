@@ -5,6 +5,7 @@ import textwrap
 from ...backends.declaration import RESIZE
 from ...conformance.results.causes import Cause
 from ...conformance.vectors.exporting import INDEX
+from ...explain.diagnose.call_faults import NOT_REPEATED
 from ...explain.diagnose.records import Explanation
 from .sentences import sentence, without_counts
 
@@ -17,8 +18,9 @@ def cause_of(explanation: Explanation, is_from_files: bool = False) -> Cause:
     headline, *notes = _lines(first.case.operator, [sentence(each) for each in statements])
     uncounted = _lines(first.case.operator, [without_counts(each) for each in statements])
     example = sentence(explanation.example)
-    if explanation.blames_case:
-        example += f"\nIn {INDEX}: {first.id}" if is_from_files else f"\nIn the matrix: --case {first.id}"
+    if explanation.blames_case and is_from_files:
+        example += f"\nIn {INDEX}: {first.id}"
+    fails_alone = explanation.blames_case and NOT_REPEATED.label not in explanation.labels
     return Cause(
         profile=first.profile,
         name=explanation.name,
@@ -30,6 +32,9 @@ def cause_of(explanation: Explanation, is_from_files: bool = False) -> Cause:
         printed=first.printed if explanation.blames_case else "",
         script=explanation.script and _heading(explanation, headline) + explanation.script,
         picture=explanation.picture,
+        kernel=explanation.kernel,
+        case=first.id if fails_alone else "",
+        python=explanation.python or "",
         without_counts=() if uncounted == [headline, *notes] else tuple(uncounted),
     )
 
@@ -42,10 +47,7 @@ def _lines(operator: str, sentences: list[str]) -> list[str]:
 def _heading(explanation: Explanation, headline: str) -> str:
     """Say at the top of a script what it shows."""
     seen = explanation.example.facts["message"].strip().splitlines()[-1:]
-    texts = [*f"{explanation.first.profile}: {headline}".splitlines(), *seen]
-    if explanation.python:
-        texts.append(f"Run this with {explanation.python}")
-    return script_heading(texts)
+    return script_heading([*f"{explanation.first.profile}: {headline}".splitlines(), *seen])
 
 
 def script_heading(texts: list[str]) -> str:
