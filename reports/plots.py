@@ -10,6 +10,7 @@ import numpy as np
 
 from ..conformance.judge.sample import Floats
 from ..conformance.results.causes import Picture
+from ..conformance.results.kernels import MeasuredKernel
 from ..reference import Spec, kernel_radius, kernel_values
 from . import drawing
 
@@ -17,11 +18,12 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 KERNEL_WIDTH, KERNEL_HEIGHT = 240, 150
+Points = Sequence[tuple[float, float]]
 
 
 def kernel_svg(
     spec: Spec,
-    measured: Sequence[tuple[float, float]] = (),
+    measured: Points = (),
     names: tuple[str, str] = ("expected", "measured"),
 ) -> str:
     """Draw the Spec's kernel as a line, and measured (distance, weight) as dots. `names` is their key."""
@@ -34,19 +36,31 @@ def kernel_svg(
         weights = weights / sum(
             kernel_values(spec, distances % 1 + whole) for whole in range(-reach - 1, reach + 1)
         )
+    return _weights_svg(
+        f"The {spec.kernel} kernel", list(zip(distances, weights, strict=True)), points, names
+    )
 
+
+def measured_kernel_svg(kernel: MeasuredKernel, names: tuple[str, str]) -> str:
+    """Draw a function's weights as dots, over the line of those that it should have. `names` is their key."""
+    line = list(zip(kernel.distances, kernel.expected, strict=True))
+    dots = list(zip(kernel.distances, kernel.measured, strict=True))
+    return _weights_svg("The kernel", line, dots, names)
+
+
+def _weights_svg(subject: str, line: Points, dots: Points, names: tuple[str, str]) -> str:
     def draw(figure: "Figure") -> None:
         axes = figure.add_subplot(xlabel="distance in source pixels", ylabel="weight")
-        axes.plot(distances, weights, color=drawing.SERIES[0], linewidth=2, label=names[0])
+        axes.plot(*np.transpose(line), color=drawing.SERIES[0], linewidth=2, label=names[0])
         axes.locator_params(axis="x", nbins=7, integer=True)
         axes.locator_params(axis="y", nbins=4, steps=[1, 5, 10])
         axes.grid(axis="y")
-        if points:
-            axes.plot(*np.transpose(points), "o", color=drawing.SERIES[1], markersize=2.5, label=names[1])
+        if dots:
+            axes.plot(*np.transpose(dots), "o", color=drawing.SERIES[1], markersize=2.5, label=names[1])
             figure.legend(loc="outside upper left")
 
-    description = f"The {spec.kernel} kernel: weight against distance in source pixels"
-    if not points:
+    description = f"{subject}: weight against distance in source pixels"
+    if not dots:
         return drawing.svg(draw, description, KERNEL_HEIGHT, KERNEL_WIDTH)
     return drawing.svg(draw, f"{description}. The line is {names[0]}, and the dots are {names[1]}", 240)
 
