@@ -29,14 +29,18 @@ class MemoryWatch:
     def __init__(self) -> None:
         self._measured_at = time.monotonic()
 
-    def excess(self, session: int) -> int | None:
-        """Return the bytes that the worker in a session uses, if it is time to look and they are too many."""
+    def excess(self, session: int, is_only_call: bool) -> int | None:
+        """Return the bytes that the worker in a session uses, if it is time to look and they are too many.
+
+        A process's only call may use the whole budget. It is what tells a leak from a call that needs too
+        much, and that answer must not depend on what other workers hold at the time.
+        """
         if time.monotonic() - self._measured_at < INTERVAL_SECONDS:
             return None
         by_session = _resident_bytes_by_session()
         self._measured_at = time.monotonic()
         used = by_session.get(session, 0)
-        return used if is_over_its_share(used, list(by_session.values())) else None
+        return used if is_over_its_share(used, [used] if is_only_call else [*by_session.values()]) else None
 
 
 def _resident_bytes_by_session() -> dict[int, int]:

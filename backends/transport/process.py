@@ -59,12 +59,15 @@ class Process:
         self._requests, self._replies = self._supervisor.stdin, self._supervisor.stdout
         self._received = bytearray()
         self.has_greeted = False
+        self.calls_sent = 0
 
     @property
     def session(self) -> int:
         return self._supervisor.pid
 
     def send(self, request: object) -> None:
+        if isinstance(request, messages.RunBatch):
+            self.calls_sent += len(request.calls)
         with contextlib.suppress(BrokenPipeError):  # `receive` reports the death
             messages.send(self._requests, request)
 

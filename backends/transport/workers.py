@@ -163,7 +163,7 @@ class Worker:
         known_ended, since = ended(), time.monotonic()
         excess = None
         while True:
-            if not excess and (excess := self._memory.excess(process.session)):
+            if not excess and (excess := self._memory.excess(process.session, process.calls_sent == 1)):
                 process.kill()  # the replies that it has already sent are still read
             match reply := process.receive():
                 case BatchEnded() | Died() | WorkerBroken():

@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 import time
 import venv
 from pathlib import Path
@@ -35,7 +37,7 @@ FAULTS = {
 @pytest.mark.parametrize(("fault", "kind"), FAULTS.items())
 def test_a_fault_costs_one_case(project, fault, kind):
     project.plant(fault)
-    project.gate("--timeout", 2, status=1)
+    project.gate(*(["--timeout", 3] if kind == "hang" else []), status=1)
     results = project.results()
     assert results["summary"] == {"passed": 29, "failed": 1, "known": 0, "unsupported": 0}
     assert results["failures"][0]["finding"]["kind"] == kind
@@ -56,25 +58,46 @@ def test_an_ordinary_exception_does_not_cost_a_new_worker(project):
     assert len({each["printed"] for each in project.results()["failures"]}) == 1
 
 
-def test_a_worker_that_keeps_taking_memory_is_stopped(project, monkeypatch):
-    project.plant("hoard = np.ones(400 << 20, np.uint8); time.sleep(600)")
+@pytest.fixture
+def little_memory(project, monkeypatch):
+    """Give this test's workers 300 MiB, which they share with no other test's."""
     monkeypatch.setattr(memory, "budget_bytes", lambda: 300 << 20)
+    monkeypatch.setattr(memory, "RUN_PID", os.getpid())
+    monkeypatch.setattr(memory, "INTERVAL_SECONDS", 0.05)
     monkeypatch.chdir(project.path)
+
+
+@pytest.mark.usefixtures("little_memory")
+def test_a_worker_that_keeps_taking_memory_is_stopped(project):
+    project.plant("hoard = np.ones(400 << 20, np.uint8); time.sleep(600)")
     results = resizecheck.run("my.py:resize", like="pillow.nearest", matrix="tiny.toml")
     assert (results.summary.passed, [each.finding.kind for each in results.failures]) == (29, ["memory"])
     assert results.causes[0].labels[0] == "conduct:memory"
 
 
-@pytest.mark.parametrize(
-    ("mebibytes", "seconds", "when"), [(50, 0.6, "x.shape[1] == 4"), (12, 0.03, "True")], ids=["slow", "fast"]
-)
-def test_a_leak_is_not_blamed_on_the_case_that_was_running(project, monkeypatch, mebibytes, seconds, when):
+def causes_of_a_leak(project, mebibytes, seconds, when):
+    """More than the budget leaks within one batch, so its end tells of that if no measurement has."""
     project.plant(f"kept.append(np.ones({mebibytes} << 20, np.uint8)); time.sleep({seconds})", when=when)
     project.write("my.py", "kept = []\n" + (project.path / "my.py").read_text())
-    monkeypatch.setattr(memory, "budget_bytes", lambda: 300 << 20)
-    monkeypatch.chdir(project.path)
     results = resizecheck.run("my.py:resize", like="pillow.nearest", matrix="tiny.toml")
-    assert [cause.labels for cause in results.causes] == [("conduct:leak",)]
+    return [cause.labels for cause in results.causes]
+
+
+@pytest.mark.usefixtures("little_memory")
+@pytest.mark.parametrize("leak", [(50, 0.15, "x.shape[1] == 4"), (6, 0, "True")], ids=["slow", "fast"])
+def test_a_leak_is_not_blamed_on_the_case_that_was_running(project, leak):
+    assert causes_of_a_leak(project, *leak) == [("conduct:leak",)]
+
+
+@pytest.mark.usefixtures("little_memory")
+def test_a_leak_is_not_blamed_on_a_case_while_another_worker_holds_the_memory(project):
+    """A case leaks 160 MiB, which is more than its worker's share but less than the budget."""
+    holds = [sys.executable, "-c", "held = b'x' * (200 << 20); print(flush=True); open(0).read()"]
+    with subprocess.Popen(
+        holds, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
+    ) as other:
+        other.stdout.readline()
+        assert causes_of_a_leak(project, 80, 0.2, "x.shape[1] == 4 and size[1] < 3") == [("conduct:leak",)]
 
 
 def test_a_call_that_fails_two_checks_has_one_cause(project):
@@ -151,7 +174,6 @@ def test_alignment_and_padding_are_honoured(project):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_stopping_a_run_leaves_nothing_running(project, jobs, stop):
     project.plant("open('waiting', 'w').close(); time.sleep(600)", when="x.shape[1] == 100 and size[1] == 43")
-    before = set(os.listdir("/dev/shm"))
     # Tests that were started in the background have inherited an ignored SIGINT.
     in_a_terminal = {
         "start_new_session": True,
@@ -162,15 +184,15 @@ def test_stopping_a_run_leaves_nothing_running(project, jobs, stop):
         assert run.poll() is None, run.stdout.read()
         time.sleep(0.05)
     family = psutil.Process(run.pid).children(recursive=True)
+    shared = [path for process in (psutil.Process(run.pid), *family) for path in shared_memory_of(process)]
     # A terminal sends Ctrl-C to the whole group.
     os.killpg(run.pid, stop) if stop == signal.SIGINT else run.send_signal(stop)
     output = run.communicate()[0]
-    alive = psutil.wait_procs(family, timeout=3)[1]
-    assert [each for each in alive if each.status() != psutil.STATUS_ZOMBIE] == []
+    assert survivors(family) == []
     if stop != signal.SIGKILL:
         assert (run.returncode, project.results()["stopped"]) == (130, "interrupted"), output
         assert project.results()["summary"]["passed"] > 0
-        assert set(os.listdir("/dev/shm")) <= before
+        assert list(filter(os.path.exists, shared)) == []
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGHUP, signal.SIGKILL])
@@ -190,11 +212,24 @@ def test_stopping_a_run_ends_a_commands_programs_and_removes_its_files(project, 
     assert list(temporary.glob("resizecheck*"))
     run.send_signal(stop)
     run.communicate()
-    for _ in range(400):
-        if not (alive := list(filter(is_alive, family))):
+    assert (survivors(family), list(temporary.glob("resizecheck*"))) == ([], [])
+
+
+def shared_memory_of(process):
+    try:
+        files = [*process.memory_maps(), *process.open_files()]
+    except psutil.NoSuchProcess:
+        return []
+    return [file.path for file in files if file.path.startswith("/dev/shm/")]
+
+
+def survivors(processes):
+    """Wait for processes to end, far longer than any load could delay them, and return those that do not."""
+    for _ in range(1200):
+        if not (alive := list(filter(is_alive, processes))):
             break
         time.sleep(0.05)
-    assert (alive, list(temporary.glob("resizecheck*"))) == ([], [])
+    return alive
 
 
 def is_alive(process):
