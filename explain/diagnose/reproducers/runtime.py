@@ -8,6 +8,7 @@ import sys
 import zlib
 from base64 import b64decode
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -26,14 +27,27 @@ def set_environment(variables: dict[str, str]) -> None:
             os.execv(sys.executable, [sys.executable, *sys.argv])
 
 
-def folder_holding(path: str, start: str) -> str:
-    """Return the nearest folder above `start` in which the relative path exists, or else the current one."""
-    folder = os.path.realpath(start)
-    while folder != os.path.dirname(folder):
-        folder = os.path.dirname(folder)
-        if os.path.exists(os.path.join(folder, path)):
-            return folder
-    return os.getcwd()
+def find_project(files: list[str], from_script: str, from_start: str) -> str:
+    """Return the project's folder, which holds these files, wherever it and this script now are.
+
+    The others are the paths that led to it, from this script and from the folder in which the run started.
+    """
+    here, script = Path.cwd(), Path(sys.argv[0]).resolve().parent
+    above = [here, *here.parents, script, *script.parents]
+    places = [script / from_script] if from_script and files else []
+    places += [folder / path for folder in above for path in (from_start, ".")]
+    for place in places:
+        if place.is_dir() and all((place / name).exists() for name in files):
+            return str(place.resolve())
+    print(f"error: cannot find {', '.join(files)}. Run this in the project's folder.", file=sys.stderr)
+    sys.exit(2)
+
+
+def work_in(folder: str) -> None:
+    """Go to the folder in which the run started, where the function's own relative paths begin."""
+    sys.argv[0] = os.path.abspath(sys.argv[0])
+    if os.path.isdir(folder):
+        os.chdir(folder)
 
 
 def unpacked(dtype: str, shape: tuple[int, ...], text: str) -> Any:

@@ -23,12 +23,12 @@ from ....conformance.cases.case import Case
 from ....conformance.cases.forms import must_raise
 from ....conformance.judge.sample import Array
 from ....conformance.operators.registry import operator_of
-from ....conformance.plan.config import CONFIG_FILE
 from ...probe.prober import Example, Prober, Sample
 from ..call_faults import OF_VALUES
 from . import runtime
 from .checks import peer_result, value_check
 from .embedding import Embedder
+from .paths import ProjectPaths
 
 MOST_LITERAL_VALUES = 200
 # A case that would not shrink below so many bytes is better repeated with --case.
@@ -59,27 +59,23 @@ class ScriptWriter:
     def __init__(self, prober: Prober, example: Example, options: ScriptOptions) -> None:
         self._prober, self._example, self._options = prober, example, options
         self._environment = prober.backend.environments[example.case.environment]
-        self._project = Path(prober.backend.folder)
+        self._paths = ProjectPaths(prober.backend, prober.profile)
         self._used: set[str] = set()
-        # The paths that the script gives relative to the project's folder.
-        self._paths: list[Path] = []
 
     def program(self, before: Case | None) -> str:
-        embedder, environment = Embedder(), ""
-        if self._environment.env:
-            environment = embedder.source(Path(runtime.__file__), ["set_environment"])
-            environment += f"\n\n\nset_environment({self._environment.env!a})"
+        variables = self._literal(self._environment.env)
+        embedder = Embedder()
         function, loader = self._function(embedder)
         body = [f"function = {function}", *self._watchdog()]
         if before:
             call = operator_of(before).call(self._prober.profile, before, self._prober.input_for(before))
             body += [*self._guarded_call(call), "call.outputs()  # the fault shows only after this call"]
         body += self._question() if self._call.is_question else self._array_call()
-        body = [*self._project_line(), *body]
         run = self._use(runtime.run_in_child, "main") if self._ends_the_process else "main()"
         parts = [
+            self._interpreter_note(),
             "from __future__ import annotations",
-            environment,
+            *self._setup(variables),
             "def main():\n" + textwrap.indent("\n".join(body), INDENT),
             "# What follows loads and calls the function as the gate does.",
             loader,
@@ -103,28 +99,23 @@ class ScriptWriter:
         if catalog.is_adapter(reference):  # it is short, and needs only its library
             file, _, name = reference.rpartition(":")
             return name, embedder.source(Path(file), [name])
-        arguments = f"{self._literal(reference)}, {self._literal(str(self._project))}"
+        arguments = f"{self._literal(reference)}, {self._literal(self._prober.backend.folder)}"
         return f"load_function({arguments})", embedder.source(Path(loading.__file__), ["load_function"])
 
-    def _project_line(self) -> list[str]:
-        """Find the project from the script's own place if that works, so that the two can move together."""
-        if not self._paths:
-            return []
-        module = self._prober.profile.function.partition(":")[0].partition(".")[0]
-        landmarks = [*self._paths, *map(Path, (module, f"{module}.py", f"src/{module}", CONFIG_FILE))]
-        for landmark in landmarks:
-            name = str(landmark).partition(":")[0]
-            if name != "." and not landmark.is_absolute() and self._leads_to_project(name):
-                return [f"project = {self._use(runtime.folder_holding, ascii(name), 'sys.argv[0]')}"]
-        return [f"project = {str(self._project)!a}"]
+    def _interpreter_note(self) -> str:
+        python = self._environment.python
+        return (
+            f"# Run this with the backend's interpreter, {self._paths.relative(python)!a}." if python else ""
+        )
 
-    def _leads_to_project(self, name: str) -> bool:
-        if self._options.out is None:
-            return False
-        out = self._options.out.resolve()
-        if not out.is_relative_to(self._project) or not (self._project / name).exists():
-            return False
-        return Path(runtime.folder_holding(name, str(out / "script"))) == self._project
+    def _setup(self, variables: str) -> list[str]:
+        """Write what must come before the function's libraries are imported."""
+        lines = self._paths.setup(self._options.out)
+        names = ["find_project", "work_in"] if lines else []
+        if self._environment.env:
+            names.append("set_environment")
+            lines.append(f"set_environment({variables})")
+        return [Embedder().source(Path(runtime.__file__), names), "\n".join(lines)] if lines else []
 
     def _watchdog(self) -> list[str]:
         finding = self._example.finding
@@ -221,11 +212,7 @@ class ScriptWriter:
             return f"[{', '.join(map(self._literal, value))}]"
         if isinstance(value, float) and not isfinite(value):
             return f"float('{value}')"
-        if isinstance(value, str) and Path(value).is_relative_to(self._project):
-            path = Path(value).relative_to(self._project)
-            self._paths.append(path)
-            return f"os.path.join(project, {str(path)!a})" if path.parts else "project"
-        return ascii(value)
+        return self._paths.expression(value) if isinstance(value, str) else ascii(value)
 
     def _array(self, array: Array) -> str:
         if array.size <= MOST_LITERAL_VALUES:
