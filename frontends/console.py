@@ -112,8 +112,9 @@ def conclude_diff(
     sys.exit(2 if error else 0)
 
 
-def conclude_run(results: "Results", out: Path) -> NoReturn:
+def conclude_run(results: "Results", out: Path, verbose: bool = False) -> NoReturn:
     from ..reports.run import report
     from . import saving
 
-    conclude(results, saving.report_files(results), report.text(results, f"{out}/", paint), out)
+    text = report.text(results, f"{out}/", paint, in_brief=not verbose)
+    conclude(results, saving.report_files(results, out), text, out)

@@ -52,26 +52,30 @@ def _shard(context: click.Context, option: click.Parameter, text: str | None) ->
 @click.option("--shard", callback=_shard, metavar="I/N", help="Run part I of N; `merge` joins the parts.")
 @options.config
 @options.out
-def run(known: tuple[Path, ...], exitfirst: bool, jobs: int | None, out: Path, **request: Any) -> None:
+@options.verbose
+def run(
+    known: tuple[Path, ...], exitfirst: bool, jobs: int | None, out: Path, verbose: bool, **request: Any
+) -> None:
     """Check backends against a matrix of cases.
 
     With none named: those of resizecheck.toml, or else every installed built-in one, as "builtin" does.
     Exit status: 0 passed, 1 failed, 2 bad input or no case ran.
     """
     from ..conformance.plan.planning import Request
-    from . import gate
+    from . import gate, reruns
 
     console.claim(out)
     plan = gate.plan_of(Request(known_failures=known or None, **request))
     with console.progress(sum(len(chunk.cases) for chunk in plan.chunks)) as advance:
         results = gate.check(plan, jobs, exitfirst, advance, out=out).results
-    console.conclude_run(results, out)
+    console.conclude_run(reruns.with_commands(results, plan), out, verbose)
 
 
 @click.command()
 @click.argument("shards", nargs=-1, required=True, type=options.PATH, metavar="DIR...")
 @options.out
-def merge(shards: tuple[Path, ...], out: Path) -> None:
+@options.verbose
+def merge(shards: tuple[Path, ...], out: Path, verbose: bool) -> None:
     """Join the shards of a run into one verdict and one set of reports."""
     from ..conformance.results import merging
 
@@ -82,4 +86,4 @@ def merge(shards: tuple[Path, ...], out: Path) -> None:
     )
     merged = merging.merge(shards) if is_shard else None
     console.claim(out)
-    console.conclude_run(merged or merging.merge(shards), out)
+    console.conclude_run(merged or merging.merge(shards), out, verbose)

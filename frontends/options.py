@@ -37,6 +37,9 @@ out = click.option(
     metavar="DIR",
     help="Where the results go.",
 )
+verbose = click.option(
+    "-v", "--verbose", is_flag=True, help="With several backends, print each profile and known failure too."
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 matrix = click.option("--matrix", metavar="NAME|FILE", help="The cases.  [default: quick]")
 policy = click.option("--policy", metavar="NAME", help="The tolerance.  [default: derived]")

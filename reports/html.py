@@ -8,13 +8,26 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
+from ..conformance.results import overview
 from ..reference import Spec
 from . import known, plots, spec_text, wording
 
-MOST_CAUSES = 100
-MOST_PAIRS = 1000
-MOST_TRENDS = 120
-LONGEST_SCRIPT = 6000
+# How many of each a page shows, so that its size is bounded.
+LIMITS = {
+    "causes": 100,
+    "summary": 5,  # causes in the heading
+    "kernels": 6,  # each takes a tenth of a second to draw
+    "script": 20_000,  # characters
+    "entries": 200,
+    "cases": 8,  # listed for each cause or entry
+    "ids": 12_000,  # that the filter can find, among the new failures and among the known ones
+    "open_table": 16,  # rows of a table of each against each that is not folded away
+    "lone_meanings": 8,  # that no other profile shares, and are not folded away
+    "pairs": 1000,
+    "trends": 120,
+}
+# So many characters fit on a phone in any of a card's fonts.
+LONGEST_WHOLE_NAME = 26
 
 
 def page(template: str, **values: object) -> str:
@@ -28,23 +41,27 @@ def page(template: str, **values: object) -> str:
         bytecode_cache=jinja2.FileSystemBytecodeCache(),  # compiling takes as long as a small run
     )
     environment.filters.update(count="{:,}".format, figure="{:.3g}".format, names=names)
-    helpers = {"plots": plots, "wording": wording, "spec_text": spec_text, "known": known}
-    limits = {"causes": MOST_CAUSES, "pairs": MOST_PAIRS, "script": LONGEST_SCRIPT, "trends": MOST_TRENDS}
-    return wording.printable(environment.get_template(template).render(**helpers, limits=limits, **values))
+    helpers = {
+        "plots": plots,
+        "wording": wording,
+        "spec_text": spec_text,
+        "known": known,
+        "overview": overview,
+    }
+    return wording.printable(environment.get_template(template).render(**helpers, limits=LIMITS, **values))
 
 
-def names(text: str) -> Markup:
-    """Escape text, and keep each name in it on one line. One too long for that breaks at its punctuation."""
+def names(text: str, longest: int = LONGEST_WHOLE_NAME) -> Markup:
+    """Escape text, and keep each name in it on one line. A longer one may break, but at its punctuation."""
     if isinstance(text, Markup):
         return text
-    return Markup().join(map(_name, re.split(r"(\s+)", text)))
+    return Markup().join(_name(word, longest) for word in re.split(r"(\s+)", text))
 
 
-def _name(word: str) -> str:
-    if not word.strip() or word.isalnum():
-        return word
-    parts = re.split(r"(?<=[/:_,=(@])|(?<=\.)(?=\D)", word)
-    return Markup('<span class="name">{}</span>').format(Markup("<wbr>").join(filter(None, parts)))
+def _name(word: str, longest: int) -> str:
+    if len(word) > longest:
+        return Markup("<wbr>").join(filter(None, re.split(r"(?<=[/:_,=(@])|(?<=\.)(?=[A-Za-z_])", word)))
+    return Markup('<span class="name">{}</span>').format(word) if "-" in word else word
 
 
 def kernels(specs_by_name: Mapping[str, Spec]) -> dict[Spec, list[str]]:

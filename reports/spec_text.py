@@ -3,7 +3,7 @@
 from ..explain.specs import changes, literal, summary
 from ..reference import Rule, Spec
 
-__all__ = ["SELDOM_SEEN", "contrast", "summary"]
+__all__ = ["SELDOM_SEEN", "contrast", "summary", "title"]
 
 # Two libraries often differ in these, to no effect on the images at hand.
 SELDOM_SEEN = ("use_scale", "filter_unchanged")
@@ -42,7 +42,25 @@ FIELD_WORDS = {
 _WHEN_ABSENT = {"window": "the whole image", "bit_depth": "that of the type"} | dict.fromkeys(
     ("blur", "reducing_gap", "by_ratio"), "none"
 )
+_IN_A_TITLE = {
+    "antialias": "antialiased",
+    "blur": "after a blur",
+    "reducing_gap": "after a reduction",
+    "premultiply_alpha": "with alpha",
+    "mapping": "with a mapping of its own",
+    "by_ratio": "with exceptions by ratio",
+}
 _SCOPE_WORDS = {"axis": "where an axis", "any": "once any axis", "all": "once every axis"}
+
+
+def title(spec: Spec) -> str:
+    """Name a Spec in short, as in: Cubic (cubic_a = -0.5), antialiased, align_corners."""
+    parameters = ", ".join(f"{name} = {literal(getattr(spec, name))}" for name in spec.traits.parameters)
+    parts = [spec.kernel.capitalize() + (f" ({parameters})" if parameters else "")]
+    parts += [words for field, words in _IN_A_TITLE.items() if getattr(spec, field)]
+    if spec.coords != "half_pixel":
+        parts.append(spec.coords)
+    return ", ".join(parts)
 
 
 def contrast(ours: Spec, theirs: Spec, their_name: str, ignoring: tuple[str, ...] = ()) -> str:

@@ -1,9 +1,9 @@
 """Phrases that every report shares."""
 
 import re
+import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from shlex import quote
 
 from ..backends.declaration import DEFAULT_ENVIRONMENT
 from ..conformance.results.causes import Cause
@@ -45,6 +45,11 @@ def status(counts: Counts) -> str:
     return "FAIL" if counts.failed else "PASS" if counts.ran else "NONE"
 
 
+def tone(counts: Counts) -> str:
+    """Name the worst verdict among some counts, as a page's filter and colours do."""
+    return next((name for name in ("failed", "known", "passed") if getattr(counts, name)), "unsupported")
+
+
 def verdict(results: Results) -> str:
     return {0: "PASS", 1: "FAIL", 2: "ERROR", 130: "INTERRUPTED"}[results.exit_status]
 
@@ -81,6 +86,10 @@ def profile_line(profile: ProfileRecord, causes: list[Cause]) -> str:
     return f"{profile.title}: {', '.join(first + rest)}"
 
 
+def script_command(cause: Cause, folder: str) -> str:
+    return shlex.join([cause.python or "python", f"{folder}repro/{cause.name}.py"])
+
+
 def cause_lines(cause: Cause, folder: str | None = "") -> list[str]:
     """Return a cause's lines. `folder` holds the results, with its final slash, or is None if unsaved."""
     lines = [cause.headline, *cause.notes, cause.example]
@@ -88,8 +97,10 @@ def cause_lines(cause: Cause, folder: str | None = "") -> list[str]:
         printed = cause.printed.strip().splitlines()
         printed[6:-6] = ["..."] if len(printed) > 12 else []
         lines += ["It printed:", *(f"  {line}" for line in printed)]
+    if cause.command:
+        lines.append(f"Run again: {cause.command}")
     if cause.script and folder is not None:
-        lines.append(f"Reproduce: python {quote(f'{folder}repro/{cause.name}.py')}")
+        lines.append(f"Reproduce: {script_command(cause, folder)}")
     return [line for text in lines for line in printable(text).splitlines()]
 
 

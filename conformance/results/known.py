@@ -46,6 +46,9 @@ class KnownRecord(Struct, frozen=True):
     changed: dict[str, str] = {}
     unbounded: Unbounded | None = None
     idle: Idle = ""
+    # The backend's profiles that it is about, and whether it is about the release that ran.
+    profiles: tuple[str, ...] = ()
+    is_in_release: bool = True
     # As in the entry. The program that shows the defect is kept only if the entry matched.
     versions: str = ""
     convention: bool = False

@@ -7,7 +7,7 @@ from msgspec import Struct
 from ...reference import Spec
 from ..cases.case import Case
 from ..judge.finding import NUMERIC, Finding
-from ..operators.pipeline.stages import Stage
+from ..operators.pipeline.stages import Reference, Stage
 from .causes import Cause
 from .known import KnownRecord, idle_among, stale_among
 
@@ -89,6 +89,10 @@ class ProfileRecord(Struct, frozen=True):
     is_optional: bool = False
     # How its library is called, if its declaration says.
     call: str = ""
+    # False for a pipeline, and for a function that is only compared with another. `spec` then says nothing.
+    has_spec: bool = True
+    # The stages that a pipeline was held to.
+    original: Reference | None = None
 
     @property
     def title(self) -> str:

@@ -1,5 +1,6 @@
 // The filter bar. What it shows or hides has `data-filter`, whose value may name one of the bar's check boxes.
 // An item is found by its text, by `data-also`, and by the text of the items around it.
+// A list's `data-more` holds further rows, one a line, which are added when they are searched for in full.
 // A section, or anything with `data-group`, goes when all its items do. The address holds the filter.
 {
   const bar = document.querySelector(".filters");
@@ -21,6 +22,19 @@
     }
   }
 
+  function addRows(words) {
+    for (const list of document.querySelectorAll("[data-more]")) {
+      const more = list.dataset.more.split("\n");
+      for (const text of more.filter((each) => words.includes(each.toLowerCase()) || each.toLowerCase() === words.join(" "))) {
+        const row = list.appendChild(document.createElement("li"));
+        row.dataset.filter = "";
+        row.appendChild(document.createElement("code")).textContent = text;
+        list.dataset.more = more.filter((each) => each !== text).join("\n");
+        items.clear();
+      }
+    }
+  }
+
   const mentions = (item, word) => item !== undefined && (item.text.includes(word) || mentions(item.parent, word));
   const linkTarget = () => document.getElementById(decodeURIComponent(location.hash.slice(1)));
 
@@ -37,6 +51,7 @@
     const off = boxes.filter((box) => !box.checked).map((box) => box.value);
     const isOn = (item) => !item || (!off.includes(item.element.dataset.filter) && isOn(item.parent));
     for (const fold of opened.splice(0)) fold.open = false;
+    if (words.length) addRows(words);
     if (!items.size && (words.length || off.length)) index();
 
     for (const item of items.values()) {
@@ -46,7 +61,8 @@
     for (const item of items.values()) {
       if (!item.matches && !target?.contains(item.element) && !item.element.contains(target)) continue;
       for (let each = item; each; each = each.parent) each.element.hidden = false;
-      if (words.length && item.matches && item.parent && !item.parent.matches) unfold(item.element);
+      const isAskedFor = item.parent && (!item.parent.matches || words.includes(item.text.trim().split(" ")[0]));
+      if (words.length && item.matches && isAskedFor) unfold(item.element);
     }
     for (const group of document.querySelectorAll("section:not([data-filter]), [data-group]")) {
       group.hidden = !!group.querySelector("[data-filter]") && !group.querySelector("[data-filter]:not([hidden])");

@@ -21,10 +21,10 @@
     return [...range.getClientRects()];
   }
 
-  // Only a table of each against each may scroll sideways, and its rows' names then stay in place.
+  // Only a program may scroll sideways, and a table of each against each, whose rows' names stay in place.
   function offScreen() {
     const isOutside = (box) => box.left < -1 || box.right > innerWidth + 1;
-    const scrolls = (element) => element.closest(".heat td, .heat [scope=col]");
+    const scrolls = (element) => element.closest(".heat td, .heat [scope=col], pre.code");
     return [
       ...(document.documentElement.scrollWidth > innerWidth ? ["the page scrolls sideways"] : []),
       ...[...texts()]

@@ -1,0 +1,113 @@
+"""The whole commands that show a failure again: the run narrowed to one case, and the script."""
+
+import os
+import shlex
+import shutil
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+from msgspec.structs import replace
+
+from ..backends.declaration import DEFAULT_ENVIRONMENT, Profile
+from ..backends.foreign.callees import is_command, words_of
+from ..conformance.plan.config import CONFIG_FILE, load_config
+from ..conformance.plan.planning import Plan
+from ..conformance.plan.targets import Target
+from ..conformance.results.causes import Cause
+from ..conformance.results.records import Results
+
+# Inside the run's own folder, so that the report which gives the command stays as it is.
+RERUN_FOLDER = "rerun"
+# These options share out or cut short a whole run, and would only keep one case from running.
+OF_THE_WHOLE_RUN = ("shard", "exitfirst", "jobs")
+R = TypeVar("R", bound=Results)
+
+
+def with_commands(results: R, plan: Plan, **changes: Any) -> R:
+    """Add the commands to the causes of the command that is running. `changes` replace its options."""
+    context = click.get_current_context()
+    default = click.core.ParameterSource.DEFAULT
+    given = {
+        name: value for name, value in context.params.items() if context.get_parameter_source(name) != default
+    }
+    return _completed(results, plan, context.command, given | {"out": context.params["out"]} | changes)
+
+
+def with_commands_for_pytest(results: R, plan: Plan, run: click.Command, out: Path | None) -> R:
+    """Add the commands to the causes, as those of the `run` that does what a pytest session did."""
+    request = plan.request
+    config = None if request.config == Path.cwd() / CONFIG_FILE else request.config
+    given = {"config": config, "matrix": request.matrix, "cases": request.cases, "out": out}
+    return _completed(results, plan, run, given)
+
+
+def _completed(results: R, plan: Plan, command: click.Command, given: Mapping[str, Any]) -> R:
+    """Add the commands to the causes, as if `command` had been given these values of its parameters."""
+    if not results.causes:
+        return results
+    values = {name: value for name, value in given.items() if name not in OF_THE_WHOLE_RUN}
+    if (out := values.get("out")) and out.name != RERUN_FOLDER:
+        values["out"] = out / RERUN_FOLDER
+    is_survey = not any(target.named for target in plan.targets)
+    if is_survey and not (values.get("matrix") or load_config(plan.request.config).settings.matrix):
+        values["matrix"] = plan.matrix.name  # one profile would get another by default
+    owners = {profile.name: (target, profile) for target in plan.targets for profile in target.profiles}
+
+    def with_its_own(cause: Cause) -> Cause:
+        if cause.profile not in owners:
+            return cause
+        target, profile = owners[cause.profile]
+        own = values | _only(plan, target, profile, values)
+        if cause.case:
+            own["cases"] = [cause.case]
+        python = cause.python or target.backend.environments[DEFAULT_ENVIRONMENT].python
+        return replace(
+            cause,
+            command=shlex.join([_program("resizecheck"), command.name or "", *_words(command, own)]),
+            python=from_here(python) if python else _program("python"),
+        )
+
+    return replace(results, causes=list(map(with_its_own, results.causes)))
+
+
+def _only(plan: Plan, target: Target, profile: Profile, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the parameters that run this profile alone, less those that only the others took."""
+    templates = (name for name in plan.request.backends if is_command(name))
+    name = next((each for each in templates if words_of(each) == profile.args.get("words")), profile.name)
+    only: dict[str, Any] = {"backends": [f"{name}@{target.environment}" if target.environment else name]}
+    if values.get("like") != profile.like:
+        only["like"] = None
+    asked = plan.request.function.narrowing()
+    for option, key in (("dtype", "dtypes"), ("layout", "layouts")):
+        if values.get(option):
+            taken = {value for table in profile.every_table for value in getattr(table, key)}
+            only[option] = [value for value in getattr(asked, key) if value in taken]
+    return only
+
+
+def _words(command: click.Command, values: Mapping[str, Any]) -> Iterator[str]:
+    for parameter in command.params:
+        value = values.get(parameter.name or "")
+        for each in value if isinstance(value, list | tuple) else [value]:
+            if each is None or each is False:
+                continue
+            if isinstance(parameter, click.Option):
+                yield max(parameter.opts, key=len)
+            if each is not True:
+                yield from_here(each) if isinstance(each, Path) else str(each)
+
+
+def from_here(path: Path | str) -> str:
+    """Write a path within the current folder as relative, so that it still holds once that has moved."""
+    return os.path.relpath(path) if Path(path).is_relative_to(Path.cwd()) else str(path)
+
+
+def _program(name: str) -> str:
+    """Name a program of this Python environment, by its path if the shell would not find that one."""
+    own, found = Path(sys.executable).with_name(name), shutil.which(name)
+    if own.exists():
+        return name if found and Path(found).parent.resolve() == own.parent.resolve() else from_here(own)
+    return sys.executable if name == "python" else name
