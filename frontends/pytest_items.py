@@ -16,7 +16,8 @@ from ..conformance.run.chunks import ChunkRunner
 from ..conformance.run.executor import WorkerExecutor
 from ..reference.errors import InputError
 from ..reports import wording
-from . import gate
+from . import gate, reruns
+from .gate_commands import run
 
 
 class ConfigFile(pytest.File):
@@ -51,7 +52,7 @@ class FamilyItem(pytest.Item):
         results = gate.check(
             plan, runner=self._runner, diagnosis_calls=gate.CALLS_FOR_ONE_FAMILY, out=out
         ).results
-        conclude_item(self, results, self._total)
+        conclude_item(self, reruns.with_commands_for_pytest(results, plan, run, out), self._total)
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.name

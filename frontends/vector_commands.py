@@ -65,10 +65,10 @@ def verify(place: Path, outputs: Path | None, known: tuple[Path, ...], out: Path
     from ..conformance.run.chunks import ChunkRunner
     from ..conformance.vectors import verifying
     from ..reports.run.stored import in_terms_of_files
-    from . import gate
+    from . import gate, reruns
 
     console.claim(out)
     executor = verifying.StoredExecutor(place, outputs)
     plan = verifying.plan_for_stored(executor, Request(known_failures=known or None, **request))
     results = gate.check(plan, runner=ChunkRunner(plan, executor)).results
-    console.conclude_run(in_terms_of_files(results, executor), out)
+    console.conclude_run(reruns.with_commands(in_terms_of_files(results, executor), plan), out)

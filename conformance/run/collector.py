@@ -2,10 +2,13 @@
 
 from msgspec.structs import replace
 
+from ...backends.declaration import Profile
+from ..operators.pipeline.stages import PipelineProfile
 from ..plan.chunks import Chunk
 from ..plan.planning import Plan
+from ..plan.targets import Target
 from ..results.merging import join_backends, join_profiles, sorted_failures
-from ..results.records import Counts, Results, Stopped
+from ..results.records import Counts, ProfileRecord, Results, Stopped
 from .chunks import ChunkResult
 from .evidence import batches
 from .known_usage import known_records
@@ -33,14 +36,8 @@ class Collector:
             for record in join_backends(part.backend for part in parts)
         ]
         profiles, changed = join_profiles(part.profile for part in parts if part.profile)
-        optional = {
-            profile.name
-            for target in plan.targets
-            for profile in target.profiles
-            if target.backend.is_builtin or any(table.versions for table in profile.supports)
-            if profile.name not in target.named_profiles
-        }
-        profiles = [replace(record, is_optional=record.name in optional) for record in profiles]
+        planned = {profile.name: (target, profile) for target in plan.targets for profile in target.profiles}
+        profiles = [_as_planned(record, *planned[record.name]) for record in profiles]
         failures = sorted_failures(failure for part in parts for failure in part.failures)
         errors = [part.error for part in parts if part.error]
         errors += [f"{name} changed while the run was going on. Run it again." for name in changed]
@@ -71,3 +68,14 @@ class Collector:
                 chunk = replace(chunk, cases=in_order[: result.reached])
             chunks.append(chunk)
         return chunks
+
+
+def _as_planned(record: ProfileRecord, target: Target, profile: Profile) -> ProfileRecord:
+    """Add what only the plan knows of a profile."""
+    may_be_absent = target.backend.is_builtin or any(table.versions for table in profile.supports)
+    return replace(
+        record,
+        is_optional=may_be_absent and profile.name not in target.named_profiles,
+        has_spec=not (target.blind or target.is_pipeline),
+        original=profile.reference if isinstance(profile, PipelineProfile) else None,
+    )

@@ -63,6 +63,9 @@ class _Usage:
         unbounded = _unbounded(entry, matches, can_accept=is_listed and is_own_check and not entry.when)
         record = KnownRecord(entry.name, self._name, entry.reason, False, len(matches), unbounded=unbounded)
         record = replace(record, versions=entry.versions or "", convention=entry.convention)
+        record = replace(
+            record, profiles=tuple(profiles), is_in_release=entry.applies_to_version(self._version)
+        )
         if matches:
             record = replace(record, reproduce=entry.reproduce or "")
         is_expected = self._is_expected(entry, profiles)

@@ -43,7 +43,7 @@ def test_every_report_says_that_an_entry_is_unbounded(mine, keys):
     mine.plant("y[0, 0] ^= 128", when=BYTES)
     assert mine.run() == (0, 3)
     assert "the worst had 4 wrong values and an error of 128" in mine.text
-    files = report.files(mine.results, {})
+    files = report.files(mine.results)
     assert "is unbounded" in files["summary.md"]
     assert "is unbounded" in files["report.html"]
 
