@@ -20,6 +20,8 @@ def with_timing_causes(results: R) -> R:
             by_profile.setdefault(failure.profile, []).append(failure)
     causes = list(results.causes)
     for profile, failures in by_profile.items():
-        example = f"{failures[0].finding.message}\nIn the matrix: --case {failures[0].id}"
-        causes.append(Cause(profile, WHILE_TIMED, ("conduct:timing",), HEADLINE, len(failures), example))
+        first, labels = failures[0], ("conduct:timing",)
+        causes.append(
+            Cause(profile, WHILE_TIMED, labels, HEADLINE, len(failures), first.finding.message, case=first.id)
+        )
     return replace(results, causes=causes)
