@@ -67,7 +67,7 @@ def bench(known: tuple[Path, ...], store: Path | None, no_history: bool, out: Pa
     from ..timing.bench import run_bench
     from ..timing.history import entry_for, read_history
     from ..timing.planning import BenchOptions, plan_bench
-    from . import gate
+    from . import gate, reruns
 
     console.claim(out)
     if store and no_history:
@@ -81,6 +81,7 @@ def bench(known: tuple[Path, ...], store: Path | None, no_history: bool, out: Pa
     with console.progress(None) as advance:
         run = gate.check(planned.plan, out=out)
         results = with_timing_causes(run_bench(planned, run, lambda label: advance(label, 1)))
+    results = reruns.with_commands(results, planned.plan, store=None, no_history=True)
     if not no_history:
         folder.write_files(entry_for(results, store))
         timed = {(each.profile, each.id) for each in results.timing.measurements}
