@@ -12,7 +12,7 @@ import numpy as np
 from ...backends.arithmetic import Arithmetic
 from ...reference import Taps, apply_taps
 from .comparison import Tally, compare, distance
-from .sample import Array, Flags, Floats, largest_magnitude, magnitudes
+from .sample import Array, Flags, Floats, ResizeSample, largest_magnitude, magnitudes
 from .stages.stage import Compared
 from .strips import ErrorTotals, Strip, Strips
 from .tolerance.diffusion import Diffused, Diffusion, difference_tables, diffused
@@ -33,17 +33,17 @@ def _once_per_strip(function: Callable[..., T]) -> Callable[..., T]:
     @wraps(function)
     def remembered(strip: Strip, *arguments: Any) -> T:
         key = (function, *arguments)
-        if key not in strip.memo:
-            strip.memo[key] = function(strip, *arguments)
-        result: T = strip.memo[key]
+        result: T | None = strip.memo.get(key)
+        if result is None:
+            result = strip.memo[key] = function(strip, *arguments)
         return result
 
     return remembered
 
 
-def _clamping(strip: Strip, variant: Variant) -> Clamping | None:
+def clamping_of(sample: ResizeSample, variant: Variant) -> Clamping | None:
     """Return the clamping between passes, where that can change a result."""
-    if not variant.order or strip.dtype_range.eps or not strip.sample.overshoots:
+    if not variant.order or sample.dtype_range.eps or not sample.overshoots:
         return None
     return variant.order, variant.intermediate.limits
 
@@ -72,10 +72,10 @@ def _diffused(strip: Strip, way: Diffusion) -> list[Diffused]:
 
 def expected_image(strip: Strip, variant: Variant) -> Floats:
     """Return the middle of its staged results, which is half a step aside for each one-way rounding."""
-    exact = _expected(strip, _clamping(strip, variant), variant.diffusion)
-    last, held = variant.arithmetic.rounding, variant.intermediate
-    if last == held.rounding == "nearest" or strip.dtype_range.eps:
+    exact = _expected(strip, clamping_of(strip.sample, variant), variant.diffusion)
+    if variant.rounds_to_nearest or strip.dtype_range.eps:
         return exact
+    last, held = variant.arithmetic.rounding, variant.intermediate
     steps = direction_of(held.rounding, exact) * held.step * (variant.held_before + len(variant.order[1:]))
     return exact + (steps if strip.compares_outputs else steps + direction_of(last, exact)) / 2
 
@@ -122,7 +122,7 @@ def growing_bounds(strip: Strip, variant: Variant) -> Iterator[tuple[Floats, flo
     With each comes a share of the expected value, which stands in for terms that are not yet computed.
     """
     arithmetic, sample = variant.arithmetic, strip.sample
-    clamping, drift = _clamping(strip, variant), drift_of(arithmetic)
+    clamping, drift = clamping_of(sample, variant), drift_of(arithmetic)
     between = _value_terms(strip, variant)
     positions = [p for p, kernel in enumerate(sample.kernels) if moves_smoothly(*kernel)]
     if not any(drift) or not positions:

@@ -30,8 +30,10 @@ def compare(
     relative: float,
     dtype_range: Range,
     fits: NDArray[np.bool_] | None = None,
+    stops_early: bool = False,
 ) -> Tally: ...
 def distance(changed: NDArray[np.float64], expected: NDArray[np.float64]) -> NDArray[np.float64]: ...
+def clamp(image: NDArray[np.float64], low: float, high: float) -> NDArray[np.float64]: ...
 def weight_errors(
     weights: NDArray[np.float64],
     margin: int,

@@ -9,6 +9,19 @@ import numpy as np
 
 cnp.import_array()
 
+cdef extern from "pairs.h" nogil:
+    ctypedef double Pair
+    Pair pair_of(double value)
+    Pair load_pair(const double *values)
+    double lane(Pair pair, int index)
+    Pair above(Pair a, Pair b)
+    Pair at_most(Pair a, Pair b)
+    Pair both(Pair a, Pair b)
+    Pair larger(Pair a, Pair b)
+    Pair magnitude(Pair a)
+    Pair binade(Pair a)
+    Pair with_sign_of(Pair a, Pair b)
+
 ctypedef fused number:
     uint8_t
     int8_t
@@ -22,9 +35,12 @@ ctypedef fused number:
 # A smaller error, in levels or ulps, is the oracle's own.
 cdef double NEGLIGIBLE = 1e-6
 
-# So many sums are kept side by side.
+# Only for types with a larger eps, which are the half types, does a mean error in ulps matter.
+cdef double WIDE_EPS = 1e-4
+
+# So many values are first tried together.
 cdef enum:
-    LANES = 64
+    BLOCK = 128
 
 cdef union Bits:
     double value
@@ -32,6 +48,7 @@ cdef union Bits:
 
 cdef struct Rules:
     double floor, relative, low, high, eps, tiny
+    bint stops_early
 
 
 cdef class Range:
@@ -60,6 +77,7 @@ cdef class Tally:
     # The largest error of any value.
     cdef readonly double error
     # How many unclamped values differ from the expected ones, and the sum of their errors, in levels or ulps.
+    # Both are 0 for float32 and float64.
     cdef readonly Py_ssize_t inexact
     cdef readonly double total
 
@@ -75,19 +93,40 @@ cdef inline void scan(
     const number *got, const double *expected, const double *bound, Py_ssize_t count,
     Rules rules, Tally tally, cnp.npy_bool *fits,
 ) noexcept nogil:
+    cdef double[BLOCK] values
+    cdef Py_ssize_t start = 0, length, i
+    cdef bint is_float = number is float or number is double
+    while start < count and not (rules.stops_early and tally.wrong):
+        length = min(count - start, BLOCK)
+        for i in range(length):
+            values[i] = <double>got[start + i]
+        if add_if_right(values, expected, bound, start, length & ~1, is_float, &rules, tally):
+            i = length & ~1
+        else:
+            i = 0
+        add_each(&values[i], expected, bound, start + i, start + length, is_float, rules, tally, fits)
+        start += length
+
+
+cdef inline void add_each(
+    const double *values, const double *expected, const double *bound, Py_ssize_t start, Py_ssize_t stop,
+    bint is_float, Rules rules, Tally tally, cnp.npy_bool *fits,
+) noexcept nogil:
+    """Tally the values from `start` to `stop`, which `values` holds."""
     cdef Py_ssize_t i, inexact = 0
     cdef double y, e, difference, error, allowed, step, nearby
-    cdef double largest = 0, total = 0, negligible = NEGLIGIBLE
+    cdef double largest = tally.error, total = 0, negligible = NEGLIGIBLE
     cdef bint inside
-    for i in range(count):
-        y, e = <double>got[i], expected[i]
+    for i in range(start, stop):
+        y, e = values[i - start], expected[i]
         allowed = rules.floor + rules.relative * fabs(e) + (bound[i] if bound != NULL else 0)
         difference = y - e
-        if number is float or number is double:
-            step = spacing(fabs(e), &rules)
+        if is_float:
             if rules.eps:
                 nearby = min(fabs(y), 2 * (fabs(e) + allowed), rules.high)
                 allowed += 0.5 * spacing(max(fabs(e), nearby), &rules)
+            if rules.eps > WIDE_EPS:
+                step = spacing(fabs(e), &rules)
                 total += difference / (step if e >= 0 else -step)
                 inexact += fabs(difference) > negligible * step
             error = fabs(difference)
@@ -109,48 +148,49 @@ cdef inline void scan(
             if error - allowed > tally.excess:
                 tally.excess, tally.worst, tally.allowed = error - allowed, i, allowed
     tally.error = largest
-    tally.total = total
-    tally.inexact = inexact
+    tally.total += total
+    tally.inexact += inexact
 
 
-cdef inline void scan_integers(
-    const number *got, const double *expected, const double *bound, Py_ssize_t count,
-    Rules rules, Tally tally, cnp.npy_bool *fits,
+cdef inline bint add_if_right(
+    const double *values, const double *expected, const double *bound, Py_ssize_t start, Py_ssize_t count,
+    bint is_float, const Rules *rules, Tally tally,
 ) noexcept nogil:
-    """Do as `scan` does. Where all values are within one bound, as most are, this runs in vectors."""
-    cdef double[LANES] values, largest, total, inexact
-    cdef Py_ssize_t block, lane, whole = count - count % LANES
-    cdef double y, e, above, below, counted
-    cdef double low = rules.low, high = rules.high, negligible = NEGLIGIBLE, huge = 1e200
-    if bound != NULL or count < 8 * LANES:
-        scan(got, expected, bound, count, rules, tally, fits)
-        return
-    for lane in range(LANES):
-        largest[lane] = total[lane] = inexact[lane] = 0
-    for block in range(count // LANES):
-        for lane in range(LANES):
-            values[lane] = <double>got[block * LANES + lane]
-        for lane in range(LANES):
-            y, e = values[lane], expected[block * LANES + lane]
-            # A value at an end of the range has no error on that side. A branch would not be vectorised.
-            above, below = min(y - e, (y - low) * huge), min(e - y, (high - y) * huge)
-            largest[lane] = max(largest[lane], max(above, below))
-        for lane in range(LANES):
-            y, e = values[lane], expected[block * LANES + lane]
-            counted = y - e if min(e - low, high - e) > 0 else 0
-            total[lane] += counted
-            inexact[lane] += 1.0 if fabs(counted) > negligible else 0.0
-    for lane in range(LANES):
-        if not largest[lane] <= rules.floor:
-            scan(got, expected, bound, count, rules, tally, fits)
-            return
-    scan(got + whole, expected + whole, bound, count - whole, rules, tally, fits + whole if fits else fits)
-    if tally.wrong:
-        tally.worst += whole
-    for lane in range(LANES):
-        tally.error = max(tally.error, largest[lane])
-        tally.total += total[lane]
-        tally.inexact += <Py_ssize_t>inexact[lane]
+    """Do as `add_each` does, in vectors, if all of an even count of values are finite and within bounds."""
+    cdef Pair zero = pair_of(0), one = pair_of(1), negligible = pair_of(NEGLIGIBLE)
+    cdef Pair floor = pair_of(rules.floor), relative = pair_of(rules.relative)
+    cdef Pair low = pair_of(rules.low), high = pair_of(rules.high)
+    cdef Pair eps = pair_of(rules.eps), half = pair_of(0.5), tiny = pair_of(rules.tiny)
+    cdef Pair largest = zero, total = zero, inexact = zero, is_right = one
+    cdef Pair y, e, difference, error, allowed, step
+    cdef Py_ssize_t pair
+    cdef bint is_half = rules.eps > WIDE_EPS
+    for pair in range(count // 2):
+        y, e = load_pair(values + 2 * pair), load_pair(expected + start + 2 * pair)
+        allowed = floor + relative * magnitude(e)
+        if bound != NULL:
+            allowed = allowed + load_pair(bound + start + 2 * pair)
+        difference = y - e
+        if is_float:
+            step = binade(larger(magnitude(e), tiny)) * eps
+            allowed = allowed + half * step
+            error = magnitude(difference)
+            if is_half:
+                total = total + difference / with_sign_of(step, e + zero)
+                inexact = inexact + both(one, above(error, negligible * step))
+        else:
+            error = larger(both(difference, above(y, low)), both(e - y, above(high, y)))
+            difference = both(difference, both(above(e, low), above(high, e)))
+            total = total + difference
+            inexact = inexact + both(one, above(magnitude(difference), negligible))
+        largest = larger(largest, error)
+        is_right = both(is_right, at_most(error - allowed, zero))
+    if not (lane(is_right, 0) and lane(is_right, 1) and isfinite(lane(largest, 0) + lane(largest, 1))):
+        return False
+    tally.error = max(tally.error, lane(largest, 0), lane(largest, 1))
+    tally.total += lane(total, 0) + lane(total, 1)
+    tally.inexact += <Py_ssize_t>(lane(inexact, 0) + lane(inexact, 1))
+    return True
 
 
 cdef double nonfinite_error(double y, double e, double allowed, double high) noexcept nogil:
@@ -163,11 +203,13 @@ cdef double nonfinite_error(double y, double e, double allowed, double high) noe
 
 
 def compare(
-    got, expected, bound, double floor, double relative, Range dtype_range, cnp.ndarray fits=None
+    got, expected, bound, double floor, double relative, Range dtype_range, cnp.ndarray fits=None,
+    bint stops_early=False,
 ):
     """Tally |got − expected| against floor + relative·|expected| + bound, and half an ulp for floats.
 
-    `fits`, if given, starts all true and is cleared where a value is out of bounds.
+    `fits`, if given, starts all true and is cleared where a value is out of bounds. If it `stops_early`, the
+    tally of a wrong output is only of its first part.
     """
     cdef cnp.ndarray y = cnp.PyArray_FROM_OF(got, cnp.NPY_ARRAY_CARRAY_RO | cnp.NPY_ARRAY_NOTSWAPPED)
     cdef cnp.ndarray e = cnp.PyArray_FROM_OTF(expected, cnp.NPY_DOUBLE, cnp.NPY_ARRAY_CARRAY_RO)
@@ -187,7 +229,7 @@ def compare(
         y = y.astype(np.float32)
 
     cdef Rules rules = Rules(
-        floor, relative, dtype_range.low, dtype_range.high, dtype_range.eps, dtype_range.tiny
+        floor, relative, dtype_range.low, dtype_range.high, dtype_range.eps, dtype_range.tiny, stops_early
     )
     cdef Tally tally = Tally.__new__(Tally)
     cdef void *data = cnp.PyArray_DATA(y)
@@ -201,11 +243,11 @@ def compare(
     elif width == 1 and is_signed:
         scan(<int8_t *>data, exact, bounds, count, rules, tally, mask)
     elif width == 1:
-        scan_integers(<uint8_t *>data, exact, bounds, count, rules, tally, mask)
+        scan(<uint8_t *>data, exact, bounds, count, rules, tally, mask)
     elif width == 2 and is_signed:
         scan(<int16_t *>data, exact, bounds, count, rules, tally, mask)
     elif width == 2:
-        scan_integers(<uint16_t *>data, exact, bounds, count, rules, tally, mask)
+        scan(<uint16_t *>data, exact, bounds, count, rules, tally, mask)
     elif width == 4 and is_signed:
         scan(<int32_t *>data, exact, bounds, count, rules, tally, mask)
     elif width == 8 and is_signed:
@@ -227,6 +269,16 @@ def distance(cnp.ndarray changed, cnp.ndarray expected):
     return changed
 
 
+def clamp(cnp.ndarray image, double low, double high):
+    """Clamp a float64 image in place."""
+    cdef Py_ssize_t i, count = cnp.PyArray_SIZE(image)
+    cdef double *values = <double *>cnp.PyArray_DATA(image)
+    _check_size(image, count)
+    for i in range(count):
+        values[i] = min(max(values[i], low), high)
+    return image
+
+
 def weight_errors(
     cnp.ndarray weights, Py_ssize_t margin, cnp.ndarray centres, cnp.ndarray radii,
     double relative, double of_largest, double step, cnp.ndarray at_ends=None,
@@ -241,7 +293,7 @@ def weight_errors(
     cdef cnp.npy_intp[2] shape = [count, width + 2 * margin]
     cdef cnp.ndarray magnitudes = cnp.PyArray_ZEROS(2, shape, cnp.NPY_DOUBLE, 0)
     cdef cnp.ndarray errors = cnp.PyArray_ZEROS(2, shape, cnp.NPY_DOUBLE, 0)
-    cdef double *magnitude
+    cdef double *weight
     cdef double *error
     cdef double largest, centre, radius
     cdef bint is_read
@@ -251,19 +303,19 @@ def weight_errors(
     if at_ends is not None:
         _check_size(at_ends, count)
     for i in range(count):
-        magnitude = <double *>magnitudes.data + i * shape[1]
+        weight = <double *>magnitudes.data + i * shape[1]
         error = <double *>errors.data + i * shape[1]
         centre, radius = (<double *>centres.data)[i], (<double *>radii.data)[i]
         largest = 0
         for k in range(width):
-            magnitude[margin + k] = fabs((<double *>weights.data)[i * width + k])
-            largest = max(largest, magnitude[margin + k])
+            weight[margin + k] = fabs((<double *>weights.data)[i * width + k])
+            largest = max(largest, weight[margin + k])
         for k in range(shape[1]):
-            is_read = magnitude[k] > 0
+            is_read = weight[k] > 0
             if not is_read and fabs(k - centre) > radius:
                 continue
-            error[k] = magnitude[k] * relative + largest * of_largest + (step if is_read else 0)
-            if at_ends is not None and is_end(magnitude, k, shape[1]):
+            error[k] = weight[k] * relative + largest * of_largest + (step if is_read else 0)
+            if at_ends is not None and is_end(weight, k, shape[1]):
                 error[k] += (<double *>at_ends.data)[i]
     return magnitudes, errors
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import inf
 
 import numpy as np
 
@@ -9,8 +10,8 @@ from ...backends.arithmetic import Arithmetic
 from ...reference import Taps
 from ...reference.values.transfer import SLOPE
 from . import laws, nonfinite
-from .bounds import Tallier, cheap_tally, full_tally, totals_of
-from .comparison import Tally
+from .bounds import Clamping, Tallier, cheap_tally, clamping_of, full_tally, totals_of
+from .comparison import Tally, compare
 from .copies import closest_copies, copies_values, exact_copies, same_values
 from .finding import Finding, Verdict, as_misplaced_pixel, as_only_ties
 from .fixed import against_oracle, differences
@@ -19,7 +20,7 @@ from .reading import reads_source_itself
 from .sample import Flags, ResizeSample, largest_magnitude
 from .stages import stages_of
 from .stages.stage import Compared
-from .strips import ErrorTotals, Strip, Strips
+from .strips import ErrorTotals, Strip, Strips, in_passes
 from .tolerance.ceiling import Ceiling
 from .tolerance.ties import Cells, Options, chosen_tables, per_position, settle, shorter_blurs, tie_options
 from .tolerance.uncertainty import largest_drift
@@ -28,6 +29,9 @@ from .tolerance.variants import Variant, diffusion_reach, other_diffusions, vari
 COPIED = "copied"
 # The content of an input that no case made.
 ANY_IMAGE = "image"
+# With more values in and out, a first look that settles nothing would waste more than it saves elsewhere.
+MOST_PLAIN_VALUES = 1 << 14
+NO_CLAMPING: Clamping = ((), (-inf, inf))
 
 
 def judge_by(
@@ -50,9 +54,12 @@ def judge_derived(
     `content` is a case's, or `ANY_IMAGE`. If it is empty, the laws are waived. Otherwise it only affects
     how a failure is described, since the values say which laws apply.
     """
-    sample = with_stage_ties(sample, allowed)
+    if not sample.spec.is_plain:
+        sample = with_stage_ties(sample, allowed)
     if copies_values(sample):
         return _judge_copies(sample, allowed)
+    if plain := _plain_pass(sample, allowed):
+        return Verdict(None, plain.name)
     verdict = _judge_values(sample, allowed, content, strict)
     if verdict.finding and not reads_source_itself(sample.spec):
         others = (_judge_values(each, allowed, content, strict) for each in shorter_blurs(sample, allowed))
@@ -60,6 +67,30 @@ def judge_derived(
     if not verdict.finding and sample.spec.bit_depth and (finding := laws.depth(sample)):
         return Verdict(finding)
     return verdict
+
+
+def _plain_pass(sample: ResizeSample, allowed: tuple[Arithmetic, ...]) -> Variant | None:
+    """Return the variant by which a small image passes, if that takes nothing but the least bound.
+
+    Most cases end here, where setting up strips would cost more than the resize. It can fail nothing.
+    """
+    source, output, spec, layout = sample[:4]
+    if source.size + output.size > MOST_PLAIN_VALUES or sample.ignored is not None:
+        return None
+    if not spec.is_plain or not reads_source_itself(spec):
+        return None
+    taps, dtype_range, expected = sample.exact_taps(), sample.dtype_range, {}
+    for variant in variants_for(sample, allowed):
+        if variant.diffusion or not variant.rounds_to_nearest:
+            return None
+        if (clamping := clamping_of(sample, variant)) not in expected:
+            expected[clamping] = in_passes(source, layout.spatial, taps, *clamping or NO_CLAMPING)
+        bound = variant.floor, variant.relative, dtype_range
+        tally = compare(output, expected[clamping], None, *bound, None, True)
+        if not tally.wrong:
+            is_doubtful = laws.may_show_bias(tally) or nonfinite.holds_nonfinite(sample)
+            return None if is_doubtful or laws.flatness(sample, allowed) else variant
+    return None
 
 
 def _judge_values(

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...backends.arithmetic import Arithmetic
-from ...reference import Layout, Taps
+from ...reference import Taps, parse_layout
 from .bounds import cheap_tally, tables_of, totals_of
+from .comparison import Tally
 from .finding import Finding, biased, flat_changed, wrong_values
 from .sample import Flags, Floats, ResizeSample
 from .stages import stages_of
@@ -41,8 +42,9 @@ Narrow = Callable[[Floats], Floats]
 
 
 @cache
-def _corners(layout: Layout) -> tuple[tuple[slice, ...], tuple[int, ...]]:
-    """Return the index of each plane's first value, and that of the first plane's last."""
+def _corners(name: str) -> tuple[tuple[slice, ...], tuple[int, ...]]:
+    """Return the index of each plane's first value in this layout, and that of the first plane's last."""
+    layout = parse_layout(name)
     is_spatial = [axis in layout.spatial for axis in range(layout.rank)]
     first = tuple(slice(1 if each else None) for each in is_spatial)
     return first, tuple(-1 if each else 0 for each in is_spatial)
@@ -69,10 +71,11 @@ def depth(sample: ResizeSample) -> Finding | None:
 def flatness(sample: ResizeSample, allowed: Sequence[Arithmetic]) -> Finding | None:
     """An image of up to 10 bits whose planes are each flat stays exactly flat."""
     source, output = sample.source, sample.output
-    is_shallow = output.itemsize == 1 or 1 < 2**sample.spec.bit_depth <= MOST_FLAT_LEVELS
-    if not is_shallow or source.dtype != output.dtype or output.dtype.kind == "f":
+    if output.itemsize > 1 and not 1 < 2**sample.spec.bit_depth <= MOST_FLAT_LEVELS:
         return None
-    first, last = _corners(sample.layout)
+    if source.dtype != output.dtype or output.dtype.kind == "f":
+        return None
+    first, last = _corners(sample.layout.name)
     if source.item(0) != source.item(last):
         return None
     level = source[first]
@@ -103,6 +106,10 @@ class _Errors(NamedTuple):
     from_earlier_coordinates: Floats
 
 
+def may_show_bias(errors: Tally | ErrorTotals) -> bool:
+    return errors.inexact >= LEAST_DISTINCT and not abs(errors.total) <= BIAS_ALLOWANCE * errors.inexact
+
+
 def bias(strips: Strips, variant: Variant, totals: ErrorTotals, on_noise: bool) -> Finding | None:
     """The mean error is no more than a rule for ties and the declared arithmetic could cause.
 
@@ -118,7 +125,7 @@ def bias(strips: Strips, variant: Variant, totals: ErrorTotals, on_noise: bool) 
     if sample.spec.has_alpha:
         strips = Strips(undivided_part(sample), strips.taps)
         totals = totals_of(strips, variant, cheap_tally)
-    if totals.inexact < LEAST_DISTINCT or abs(totals.total) <= BIAS_ALLOWANCE * totals.inexact:
+    if not may_show_bias(totals):
         return None
     sign = 1 if totals.total > 0 else -1
     errors = _distinct_errors(strips, variant, sign)

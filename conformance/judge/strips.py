@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...reference import Taps, apply_taps
-from .comparison import Tally
+from .comparison import Tally, clamp
 from .finding import Finding, wrong_values
 from .reading import Reading, reading_of, reads_source_itself
 from .sample import Array, Flags, Floats, ResizeSample, along, magnitudes
@@ -19,6 +19,26 @@ STRIP_INPUTS = 1 << 21
 # A right output may well exceed the least that its bound can be by this multiple. These affect only speed.
 NEAR_MISS_INTEGERS = 2
 NEAR_MISS_FLOATS = 1000
+
+
+def in_passes(
+    image: Array,
+    axes: tuple[int, ...],
+    taps: Sequence[Taps],
+    order: tuple[int, ...],
+    limits: tuple[float, float],
+    narrow: Callable[[Floats], Floats] | None = None,
+) -> Floats:
+    """Apply the tables at the positions in `order`, clamping the image between them, and then any others."""
+    if not order:
+        return apply_taps(image, axes, taps)
+    for position in order[:-1]:
+        image = clamp(
+            apply_taps(image, axes[position : position + 1], taps[position : position + 1]), *limits
+        )
+        image = narrow(image) if narrow else image
+    rest = [position for position in range(len(taps)) if position not in order[:-1]]
+    return apply_taps(image, [axes[p] for p in rest], [taps[p] for p in rest])
 
 
 class Strip:
@@ -45,6 +65,8 @@ class Strip:
         if self.stages:
             self.source = self.staged(self.source)
         self.prepared = self.prepare(self.source, self.border) if self.readings else self.source
+        # Whether an output is compared as it is, and a staged bound must be carried to it.
+        self.compares_outputs = bool(self.stages) and any(stage.compares_outputs for stage in self.stages)
 
     def _read_part(self, rows: slice | None) -> None:
         sample = self.sample
@@ -113,18 +135,8 @@ class Strip:
 
         The clamp is to the dtype's range, unless there are `limits`.
         """
-        if not order:
-            image = apply_taps(self.prepared, self.axes, taps)
-        else:
-            image = self.prepared
-            low, high = limits or (self.dtype_range.low, self.dtype_range.high)
-            for position in order[:-1]:
-                image = apply_taps(image, self.axes[position : position + 1], taps[position : position + 1])
-                np.maximum(image, low, out=image)
-                np.minimum(image, high, out=image)
-                image = narrow(image) if narrow else image
-            rest = [position for position in range(len(taps)) if position not in order[:-1]]
-            image = apply_taps(image, [self.axes[p] for p in rest], [taps[p] for p in rest])
+        limits = limits or (self.dtype_range.low, self.dtype_range.high)
+        image = in_passes(self.prepared, self.axes, taps, order, limits, narrow)
         for stage in self.stages:
             stage.after(self.sample, image, self.rows, self.staged)
         return image
@@ -160,11 +172,6 @@ class Strip:
         for stage in self.stages:
             flags |= stage.undefined(self.sample, output)
         return flags
-
-    @property
-    def compares_outputs(self) -> bool:
-        """Whether an output is compared as it is, and a staged bound must be carried to it."""
-        return bool(self.stages) and any(stage.compares_outputs for stage in self.stages)
 
     def limits(self, variant: Variant, staged: Limits) -> Limits:
         """Turn limits on the staged result into limits on the output, adding the last rounding."""

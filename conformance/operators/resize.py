@@ -62,9 +62,9 @@ class Resize(ArrayOperator):
     def judge(
         self, profile: Profile, policy: Policy, sample: Sample, companion: Sample | None = None
     ) -> Verdict:
-        case = sample.case
+        case, source, output = sample
         allowed = profile.arithmetic[case.result_dtype]
-        return judge_by(policy, resize_sample(profile, *sample), allowed, case.content)
+        return judge_by(policy, resize_sample(profile, case, source, output), allowed, case.content)
 
     def limits(self, profile: Profile, case: Case, source: Array) -> tuple[Array, Array]:
         output = np.empty(self.output_shape(case), bfloat16.array_dtype(case.result_dtype))

@@ -56,6 +56,10 @@ class Variant(NamedTuple):
     # The error of holding the result as light, before it is encoded.
     light_rounding: float = 0.0
 
+    @property
+    def rounds_to_nearest(self) -> bool:
+        return self.arithmetic.rounding == self.intermediate.rounding == "nearest"
+
 
 class _Route(NamedTuple):
     """All that the variants of a sample depend on, but for the arithmetic."""
