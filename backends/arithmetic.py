@@ -17,7 +17,7 @@ Rounding = Literal["nearest", "down", "up", "toward-zero"]
 VIDEO_BITS = 12
 
 
-class Arithmetic(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+class Arithmetic(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True, cache_hash=True):
     """One library's arithmetic for one dtype. The defaults are those of float64 throughout."""
 
     coordinates: Literal["exact", "float64", "float32"] = "float64"

@@ -1,5 +1,6 @@
 """bfloat16, which NumPy lacks. The judge holds it in float32, and a backend is given its bits as uint16."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ NAME = "bfloat16"
 EPS = 2.0**-7
 
 
+@cache
 def array_dtype(name: str) -> np.dtype[Any]:
     """Return the dtype of the arrays in which the judge holds values of a case's dtype."""
     return np.dtype("float32" if name == NAME else name)

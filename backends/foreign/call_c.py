@@ -58,15 +58,30 @@ def functions_of(library: str, symbol: str) -> Functions:
         raise AttributeError(f"{error}. {hint}") from None
 
 
+@lru_cache(maxsize=None)
+def axes_of(layout: str) -> tuple[int, int, list[int]]:
+    """Return the axes of the height and the width, and the others that come before the width."""
+    rows, columns = layout.index("H"), layout.index("W")
+    return rows, columns, [axis for axis in range(columns) if axis != rows]
+
+
+def address_of(array: Any) -> int:
+    """Asking NumPy takes as long as a small resize, so that is left for the arrays that ctypes refuses."""
+    if array.flags.carray and array.size:
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))
+    return int(array.ctypes.data)
+
+
 def images(array: Any, layout: str) -> list[Image]:
     """Describe the array's 2-D images: one for each index of the axes before the width, the height aside."""
-    rows, columns = layout.index("H"), layout.index("W")
-    outer = [axis for axis in range(columns) if axis != rows]
-    starts = [array.ctypes.data]
+    (rows, columns, outer), shape, strides = axes_of(layout), array.shape, array.strides
+    channels = shape[-1] if len(shape) > columns + 1 else 1
+    fields = strides[rows], shape[columns], shape[rows], channels, CODES[array.dtype]
+    if not outer:
+        return [Image(address_of(array), *fields)]
+    starts = [address_of(array)]
     for axis in outer:
-        starts = [start + step * array.strides[axis] for start in starts for step in range(array.shape[axis])]
-    channels = array.shape[-1] if array.ndim > columns + 1 else 1
-    fields = array.strides[rows], array.shape[columns], array.shape[rows], channels, CODES[array.dtype]
+        starts = [start + step * strides[axis] for start in starts for step in range(shape[axis])]
     return [Image(start, *fields) for start in starts]
 
 

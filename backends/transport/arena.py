@@ -5,7 +5,7 @@ import os
 import tempfile
 from collections.abc import Sequence
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +13,20 @@ from numpy.typing import NDArray
 from ..calls import Call
 from ..declaration import Profile
 from ..views import GAP_BYTE, place, place_output, writable_bytes
-from ..worker.messages import PENDING, ArrayCall, PackedArray, Question, StoredArray
+from ..worker.messages import PENDING, PackedArray, Question
 
 ALIGNMENT = 64
-FIRST_BYTES = 1 << 20
+FIRST_BYTES = 1 << 22
+# Each side faults every page in again after the file has grown, so it grows seldom.
+GROWTH = 2
+
+
+class StoredBatch(NamedTuple):
+    """A batch's calls as a worker takes them, the room for each one's output, and their words of progress."""
+
+    requests: list[tuple[Any, ...]]
+    outputs: list[NDArray[Any] | None]
+    log_lengths: NDArray[np.int64]
 
 
 def _packed(array: NDArray[Any]) -> PackedArray:
@@ -37,55 +47,54 @@ class Arena:
     def close(self) -> None:
         self._file.close()
 
-    def store(
-        self, profile: Profile, args: dict[str, Any], calls: Sequence[Call]
-    ) -> tuple[list[ArrayCall | Question], NDArray[np.int64]]:
-        """Write a batch's inputs. Return the calls as a worker takes them, and their words of progress."""
-        self._end = np.dtype(np.int64).itemsize * len(calls)
-        requests = [
-            Question(call.all_keywords(profile, args), _packed(call.array) if call.passes_image else None)
-            if call.is_question
-            else self._lay_out(profile, args, call)
-            for call in calls
-        ]
-        if self._end > len(self._memory):
-            self._grow(self._end)
-        for call, request in zip(calls, requests, strict=True):
-            if isinstance(request, ArrayCall):
-                self._write_inputs(request, call)
-        log_lengths = np.ndarray(len(calls), np.int64, self._memory)
-        log_lengths[:] = PENDING
-        return requests, log_lengths
-
-    def view(self, stored: StoredArray) -> NDArray[Any]:
-        at, _, shape, dtype, strides, offset = stored
-        return np.ndarray(shape, dtype, self._memory, at + offset, strides)
+    def store(self, profile: Profile, args: dict[str, Any], calls: Sequence[Call]) -> StoredBatch:
+        """Write a batch's inputs."""
+        self._end = 0
+        self._reserve(np.dtype(np.int64).itemsize * len(calls))
+        batch = StoredBatch([], [], np.ndarray(len(calls), np.int64, self._memory))
+        batch.log_lengths[:] = PENDING
+        for call in calls:
+            if call.is_question:
+                image = _packed(call.array) if call.passes_image else None
+                batch.requests.append(Question(call.all_keywords(profile, args), image))
+                batch.outputs.append(None)
+            else:
+                request, output = self._store_call(profile, args, call)
+                batch.requests.append(request)
+                batch.outputs.append(output)
+        return batch
 
     def _grow(self, least: int) -> None:
+        """Earlier views stay valid, since they map the same file. Pages that nobody touches cost nothing."""
         self._file.truncate(-(-least // mmap.PAGESIZE) * mmap.PAGESIZE)
         self._memory = mmap.mmap(self.descriptor, 0)
 
-    def _lay_out(self, profile: Profile, args: dict[str, Any], call: Call) -> ArrayCall:
+    def _store_call(
+        self, profile: Profile, args: dict[str, Any], call: Call
+    ) -> tuple[tuple[Any, ...], NDArray[Any]]:
+        """Return the fields of the `ArrayCall`, and the array that will hold its output."""
         array, supports, rows = call.array, call.supports, call.supports.rows
         if call.view == "contiguous" and not rows:
-            stored = self._reserve(array.nbytes, array.shape, array.dtype)
+            stored = self._write(array, array.nbytes)
         else:
-            length, strides, offset = place(call.view, array.shape, array.itemsize, call.layout, rows)
-            stored = self._reserve(length, array.shape, array.dtype, strides, offset)
+            stored = self._write(array, *place(call.view, array.shape, array.itemsize, call.layout, rows))
         extras = {}
         if call.extra_arrays:
-            for name, extra in call.extra_arrays.items():
-                extras[name] = self._reserve(extra.nbytes, extra.shape, extra.dtype)
+            extras = {name: self._write(each, each.nbytes) for name, each in call.extra_arrays.items()}
         shape = call.output_shape
         dtype = np.dtype(call.result[1]) if call.result else array.dtype
-        output = self._reserve(prod(shape) * dtype.itemsize, shape, dtype)
+        length = prod(shape) * dtype.itemsize
+        at = self._reserve(length)
+        output = np.ndarray(shape, dtype, self._memory, at)
         out = writable = None
-        if profile.takes_output:
+        if profile.takes_output and call.view != "cropped" and not rows:
+            out = (length, None, 0)
+        elif profile.takes_output:
             placement = place_output(call.view, shape, dtype.itemsize, call.layout, rows)
             out, writable = tuple(placement), writable_bytes(placement, shape, call.layout, rows)
-        return ArrayCall(
+        return (
             stored,
-            output,
+            (at, length, shape, dtype.char, None, 0),
             call.size,
             call.all_keywords(profile, args),
             extras,
@@ -95,30 +104,22 @@ class Arena:
             supports.padding,
             call.may_vary,
             call.sequence,
-            call.rival and self._lay_out(profile, args, call.rival),
-        )
+            call.rival and self._store_call(profile, args, call.rival)[0],
+        ), output
 
-    def _reserve(
-        self,
-        length: int,
-        shape: tuple[int, ...],
-        dtype: np.dtype[Any],
-        strides: tuple[int, ...] | None = None,
-        offset: int = 0,
-    ) -> StoredArray:
+    def _reserve(self, length: int) -> int:
         at = -(-self._end // ALIGNMENT) * ALIGNMENT
         self._end = at + length
-        return StoredArray._make((at, length, shape, dtype.char, strides, offset))
+        if self._end > len(self._memory):
+            self._grow(GROWTH * self._end)
+        return at
 
-    def _write_inputs(self, request: ArrayCall, call: Call) -> None:
-        self._write(request.input, call.array)
-        if call.extra_arrays:
-            for name, array in call.extra_arrays.items():
-                self._write(request.extra_inputs[name], array)
-        if request.rival and call.rival:
-            self._write_inputs(request.rival, call.rival)
-
-    def _write(self, stored: StoredArray, array: NDArray[Any]) -> None:
-        if stored.length != array.nbytes:
-            np.ndarray(stored.length, np.uint8, self._memory, stored.at).fill(GAP_BYTE)
-        self.view(stored)[...] = array
+    def _write(
+        self, array: NDArray[Any], length: int, strides: tuple[int, ...] | None = None, offset: int = 0
+    ) -> tuple[Any, ...]:
+        """Copy an array into so many bytes, and return the fields of its `StoredArray`."""
+        at, shape, dtype = self._reserve(length), array.shape, array.dtype.char
+        if length != array.nbytes:
+            np.ndarray(length, np.uint8, self._memory, at).fill(GAP_BYTE)
+        np.ndarray(shape, dtype, self._memory, at + offset, strides)[...] = array
+        return at, length, shape, dtype, strides, offset

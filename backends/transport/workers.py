@@ -14,7 +14,7 @@ from ..calls import Call, Outcome
 from ..crashes.crash import Crash
 from ..declaration import Environment, Profile
 from ..worker import messages
-from ..worker.messages import PENDING, ArrayCall, BatchEnded, CallFailed, Died, LoadedFile, WorkerBroken
+from ..worker.messages import PENDING, BatchEnded, CallFailed, Died, LoadedFile, WorkerBroken
 from . import memory
 from .arena import Arena
 from .process import Process, describe_exit
@@ -102,10 +102,7 @@ class Worker:
         staging: messages.Staging | None = None,
     ) -> Iterator[Outcome]:
         """Yield each call's outcome. Those up to a crash or a hang come before the restart."""
-        requests, log_lengths = self._arena.store(profile, args, calls)
-        outputs = [
-            self._arena.view(each.output) if isinstance(each, ArrayCall) else None for each in requests
-        ]
+        requests, outputs, log_lengths = self._arena.store(profile, args, calls)
         health = self._health[profile.name, profile.function, repr(args)]
         first = 0
         while first < len(calls):

@@ -24,6 +24,7 @@ from .messages import (
     RepeatDiffered,
     RunBatch,
     StoredArray,
+    array_call,
 )
 from .pipelines import preprocessed
 from .stopwatch import StagedCall
@@ -41,14 +42,15 @@ class Batch:
         self, request: RunBatch, function: Any, arena: mmap.mmap, reply: Callable[[object], None]
     ) -> None:
         self._request, self._function, self._reply = request, function, reply
-        self._arena = memoryview(arena)
+        self._mapping, self._arena = arena, memoryview(arena)
         self._canary = request.canary
 
     def run(self) -> bool:
         """Make the calls. Stop and return False if the worker seems to be broken."""
         log_lengths = self._arena.cast("q")
         exceptions_allowed = self._request.exceptions_allowed
-        for index, call in enumerate(self._request.calls, self._request.first):
+        for index, fields in enumerate(self._request.calls, self._request.first):
+            call = fields if isinstance(fields, Question) else array_call(fields)
             failure = self._attempt(index, call)
             is_broken = False
             if failure:
@@ -113,7 +115,8 @@ class Batch:
             self._view(call.output)[...] = sequences.after_other_values(here, elsewhere, x)
 
     def _view(self, stored: StoredArray) -> Any:
-        return np.ndarray(stored.shape, stored.dtype, self._arena, stored.at + stored.offset, stored.strides)
+        at, _, shape, dtype, strides, offset = stored
+        return np.ndarray(shape, dtype, self._mapping, at + offset, strides)
 
     def _keep_as_canary(self, call: ArrayCall) -> None:
         """A call's inputs lie together in the arena, just before its output."""

@@ -38,11 +38,15 @@ class GuardedCall:
         self._function, self._call = function, call
         alignment, padding = call.alignment, call.padding
         self._inputs = []
-        for name, stored in ((INPUT, call.input), *call.extra_inputs.items()):
-            buffer = buffers[name] = buffers[name].with_room_for(stored.length, alignment, padding)
-            places = buffer.placements(stored.length, alignment, padding)
-            original = memory[stored.at - start : stored.at - start + stored.length]
-            self._inputs.append((name, stored, original, buffer, places))
+        for name, (at, length, shape, dtype, strides, offset) in (
+            (INPUT, call.input),
+            *call.extra_inputs.items(),
+        ):
+            buffer = buffers[name] = buffers[name].with_room_for(length, alignment, padding)
+            places = buffer.placements(length, alignment, padding)
+            original: bytes | memoryview = memory[at - start : at - start + length]
+            original = bytes(original) if length <= SMALL_BYTES else original
+            self._inputs.append((name, original, buffer, places, (shape, dtype, strides, offset)))
         self._out: PoisonedOutput | None = None
         if call.out_placement:
             buffers[OUTPUT] = buffers[OUTPUT].with_room_for(call.out_placement[0], alignment, padding)
@@ -50,9 +54,9 @@ class GuardedCall:
             self._out = PoisonedOutput(np, buffers[OUTPUT], call.output, placement, call.out_writable)
 
     def make(self, side: int, swaps_poison: bool = False) -> Any:
-        """Make the call, check its conduct, and return its result."""
+        """Make the call, check its conduct, and return its result, which is valid until the next call."""
         result = self._result(self._arrays(side), side, swaps_poison)
-        for name, _, original, guarded, places in self._inputs:
+        for name, original, guarded, places, _ in self._inputs:
             if not _is_unchanged(guarded.memory, places[side], original):
                 raise CallFault("input-changed", f"it wrote to its input {name}".rstrip(), result)
         return result
@@ -63,7 +67,8 @@ class GuardedCall:
 
         def call(values: Any) -> Any:
             arrays[INPUT][...] = values
-            return self._result(dict(arrays), 0)
+            result = self._result(dict(arrays), 0)
+            return result.copy() if self._out else result
 
         return call
 
@@ -84,7 +89,7 @@ class GuardedCall:
         """
         second = self.make(1)
         if _same_bytes(second, output):
-            if np.may_share_memory(first, second):
+            if not self._out and np.may_share_memory(first, second):
                 self._check_result_is_kept(first, output)
             return None
         second = second.copy()
@@ -103,20 +108,21 @@ class GuardedCall:
         return second
 
     def _result(self, arrays: dict[str, Any], side: int, swaps_poison: bool = False) -> Any:
+        call, array = self._call, arrays.pop(INPUT)
+        keywords = {**call.keywords, **arrays} if arrays else call.keywords
         if self._out:
-            out = self._out.fresh(side, swaps_poison)
-            self._function(arrays.pop(INPUT), self._call.size, out=out, **self._call.keywords, **arrays)
-            return self._out.taken(side)
-        result = self._function(arrays.pop(INPUT), self._call.size, **self._call.keywords, **arrays)
-        result = _as_array(result)
+            self._function(array, call.size, out=self._out.fresh(side, swaps_poison), **keywords)
+            return self._out.checked(side)
+        result = self._function(array, call.size, **keywords)
+        if type(result) is not np.ndarray:
+            result = _as_array(result)
         self._check_type(result)
         return result
 
     def _arrays(self, side: int) -> dict[str, Any]:
         arrays = {}
-        for name, stored, original, guarded, places in self._inputs:
-            _, length, shape, dtype, strides, offset = stored
-            at = places[side]
+        for name, original, guarded, places, (shape, dtype, strides, offset) in self._inputs:
+            at, length = places[side], len(original)
             guarded.holds(name or "input", at, length)
             guarded.memory[at : at + length] = original
             arrays[name] = np.ndarray(shape, dtype, guarded.memory, at + offset, strides)
@@ -169,17 +175,15 @@ def _plain(value: Any) -> Any:
 
 
 def _as_array(result: Any) -> Any:
-    if type(result) is np.ndarray:
-        return result
     if not any(hasattr(result, name) for name in ("__array__", "__array_interface__")):
         name = type(result).__name__
         raise CallFault("shape", f"it returned {name}, not an array", returned=name)
     return np.asarray(result.detach().cpu() if hasattr(result, "detach") else result)
 
 
-def _is_unchanged(guarded: mmap.mmap, at: int, original: memoryview) -> bool:
-    if len(original) <= SMALL_BYTES:
-        return guarded[at : at + len(original)] == original.tobytes()
+def _is_unchanged(guarded: mmap.mmap, at: int, original: bytes | memoryview) -> bool:
+    if type(original) is bytes:
+        return guarded[at : at + len(original)] == original
     return _same_bytes(np.frombuffer(guarded, "B", len(original), at), np.frombuffer(original, "B"))
 
 

@@ -16,6 +16,7 @@ HUGE_BYTES = 1 << 22
 MARGIN_BYTES = 4096
 # An output buffer holds one of these before a call and the other before its repeat. No value is both.
 POISONS = (0xFD, 0x02)
+POISONED_MARGINS = (bytes(POISONS[:1]) * MARGIN_BYTES, bytes(POISONS[1:]) * MARGIN_BYTES)
 
 
 class CallFault(Exception):
@@ -87,31 +88,39 @@ class PoisonedOutput:
     ) -> None:
         """If the function may write padding, `writable` is the shape and strides of the bytes that it may."""
         length, strides, offset, alignment, padding = placement
-        self.numpy, self.sides, self._writable = numpy, [], writable
+        self.numpy, self._writable = numpy, writable
         self._guarded, self._length = guarded, length
+        self._like, self._strides, self._offset = like, strides, offset
         self._places = guarded.placements(length, alignment, padding)
-        for at in self._places:
-            start = max(at - MARGIN_BYTES, GUARD_BYTES)
-            stop = min(at + length + MARGIN_BYTES, GUARD_BYTES + guarded.capacity)
-            surroundings = numpy.ndarray(stop - start, "B", guarded.memory, start)
-            array = numpy.ndarray(like.shape, like.dtype, guarded.memory, at + offset, strides)
-            self.sides.append((array, surroundings, at + offset - start))
 
     def fresh(self, side: int, swapped: bool = False) -> Any:
         """Poison the output and its surroundings, and return it. If `swapped`, it gets the other poison."""
-        array, surroundings, _ = self.sides[side]
-        self._guarded.holds("output", self._places[side], self._length)
-        surroundings.fill(POISONS[side])
+        guarded, at, like = self._guarded, self._places[side], self._like
+        self._start = max(at - MARGIN_BYTES, GUARD_BYTES)
+        self._stop = min(at + self._length + MARGIN_BYTES, GUARD_BYTES + guarded.capacity)
+        guarded.holds("output", at, self._length)
+        self._surroundings = self.numpy.frombuffer(guarded.memory, "B", self._stop - self._start, self._start)
+        self._surroundings.fill(POISONS[side])
+        array = self.numpy.ndarray(like.shape, like.dtype, guarded.memory, at + self._offset, self._strides)
         if swapped:
             array[...] = self.poison(1 - side)
+        self._array = array
         return array
 
     def taken(self, side: int) -> Any:
         """Return a copy of the output, after checking its surroundings."""
-        array, surroundings, first = self.sides[side]
-        result = array.copy()
-        if array.flags.c_contiguous and self._has_whole_margins(side):
-            return result
+        return self.checked(side).copy()
+
+    def checked(self, side: int) -> Any:
+        """Check the output's surroundings, and return it. It is valid until the next call."""
+        array, memory, at = self._array, self._guarded.memory, self._places[side]
+        if array.flags.c_contiguous:  # then only the margins need looking at
+            before, after = memory[self._start : at], memory[at + array.nbytes : self._stop]
+            margin = POISONED_MARGINS[side]
+            if margin.startswith(before) and margin.startswith(after):
+                return array
+        result, first = array.copy(), at + self._offset - self._start
+        surroundings = self._surroundings
         array[...] = self.poison(side)
         if self._writable:
             shape, strides = self._writable
@@ -124,14 +133,8 @@ class PoisonedOutput:
             )
         return result
 
-    def _has_whole_margins(self, side: int) -> bool:
-        """Check the surroundings of an output without gaps, which is quicker than looking at every byte."""
-        array, surroundings, first = self.sides[side]
-        margins = surroundings[:first].tobytes() + surroundings[first + array.nbytes :].tobytes()
-        return bool(margins == bytes([POISONS[side]]) * len(margins))
-
     def poison(self, side: int) -> Any:
-        dtype = self.sides[side][0].dtype
+        dtype = self.numpy.dtype(self._like.dtype)
         return self.numpy.full(dtype.itemsize, POISONS[side], "B").view(dtype)
 
     def check_written(self, *results: Any) -> None:

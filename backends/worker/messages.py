@@ -109,13 +109,14 @@ class ArrayCall(NamedTuple):
     sequence: str
     rival: ArrayCall | None
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Travel as plain tuples. Pickling three named ones takes as long as a small resize."""
-        return _array_call, (self.input[:], self.output[:], self[2:])
 
-
-def _array_call(stored: tuple[Any, ...], output: tuple[Any, ...], rest: tuple[Any, ...]) -> ArrayCall:
-    return ArrayCall._make((StoredArray._make(stored), StoredArray._make(output), *rest))
+def array_call(fields: tuple[Any, ...]) -> ArrayCall:
+    """Name the fields of a call that travelled as plain tuples. Pickling named ones takes too long."""
+    new = tuple.__new__
+    stored, output, size, keywords, extras, *others, rival = fields
+    extras = extras and {name: new(StoredArray, each) for name, each in extras.items()}
+    arrays = new(StoredArray, stored), new(StoredArray, output)
+    return new(ArrayCall, (*arrays, size, keywords, extras, *others, rival and array_call(rival)))
 
 
 class Question(NamedTuple):
@@ -145,7 +146,8 @@ class RunBatch(NamedTuple):
 
     function: str
     first: int
-    calls: list[ArrayCall | Question]
+    # Each is a `Question`, or the fields of an `ArrayCall`.
+    calls: list[tuple[Any, ...]]
     repeats: bool
     in_copy: bool
     canary: Canary | None
