@@ -148,6 +148,12 @@ class Case(Struct, frozen=True, gc=False, omit_defaults=True):
         """How many values go in and come out, which is a measure of its cost."""
         return self.batch * self.channels * (prod(self.source) + prod(self.size))
 
+    @property
+    def kind(self) -> tuple[Any, ...]:
+        """All that `excluded_by` looks at, unless a table fixes something or limits the lengths."""
+        stored = self.dtype, self.layout, self.out_dtype, self.channels, self.view
+        return stored, self.environment, not self.scale, not self.window, self.sequence, self.form
+
     def fits_layout(self, name: str) -> bool:
         """Whether that layout can store this case's arrays."""
         layout = parse_layout(name)

@@ -16,6 +16,7 @@ from .randomness import random_words
 # that where a large input repeats the pool, no row repeats another.
 POOL_LENGTH = 131_071
 Array = NDArray[Any]
+_NOISES = ("noise", "binary", "wide")
 
 
 def _seed(case: Case) -> int:
@@ -32,9 +33,11 @@ def make_noise(case: Case, shape: tuple[int, ...]) -> Array:
 
 def make_image(case: Case, spec: Spec, lengths: tuple[int, ...]) -> Array:
     """Make the case's content at these lengths, as its layout stores it. It may be a read-only view."""
-    layout, dtype, seed = parse_layout(case.layout), bfloat16.array_dtype(case.dtype), _seed(case)
+    dtype, seed = bfloat16.array_dtype(case.dtype), _seed(case)
     shape = (case.batch, *lengths, case.channels)
-    if case.content in _PATTERNS:
+    if case.content in _NOISES:
+        canonical = _cut(_pool(case.content, case.dtype), shape, seed)
+    elif case.content in _PATTERNS:
         canonical = _patterned(case.content, dtype, shape, seed)
     elif case.content.removeprefix("nearly-") in _REDUNDANT:
         canonical = _redundant(case.content, _cut(_pool("noise", case.dtype), shape, seed), seed)
@@ -61,7 +64,7 @@ def make_image(case: Case, spec: Spec, lengths: tuple[int, ...]) -> Array:
         canonical = _with_valid_alpha(canonical, spec.full_scale(dtype), is_faint)
     if case.dtype == bfloat16.NAME:
         canonical = bfloat16.rounded(canonical, case.dtype)
-    return canonical[0] if case.layout == "HWC" else layout.pack(canonical)
+    return canonical[0] if case.layout == "HWC" else parse_layout(case.layout).pack(canonical)
 
 
 def _cut(pool: Array, shape: tuple[int, ...], seed: int) -> Array:
@@ -101,24 +104,35 @@ def _words() -> NDArray[np.uint64]:
     return random_words(1, POOL_LENGTH)
 
 
+@cache
+def _remainders(divisor: int) -> NDArray[np.uint8]:
+    """Return each word's remainder. NumPy divides by one number far quicker than it takes remainders."""
+    return (_words() - _words() // np.uint64(divisor) * np.uint64(divisor)).astype(np.uint8)
+
+
+@cache
+def _fractions() -> NDArray[np.float64]:
+    return (_words() >> np.uint64(11)).view(np.int64) / 2.0**53
+
+
 @lru_cache(maxsize=32)
 def _pool(content: str, name: str) -> Array:
     dtype, words = bfloat16.array_dtype(name), _words()
     low, high = (np.array(limit, dtype) for limit in _limits(dtype))
     if content == "binary":
-        values = np.where(words & 1, high, low)
+        values = np.array([low, high])[_remainders(2)]
     elif content == "impulses":
-        values = np.where(words % 11 == 0, high, np.zeros((), dtype))
+        values = np.where(_remainders(11) == 0, high, np.zeros((), dtype))
     elif dtype.kind == "f":
-        values = _floats(content, np.finfo(dtype), (words >> np.uint64(11)) / 2.0**53)
+        values = _floats(content, np.finfo(dtype), _fractions())
     elif content in ("noise", "wide"):
         values = words.astype(dtype)
     else:
-        small = (words % (2 if content == "adjacent" else 6)).astype(dtype)
+        small = _remainders(2 if content == "adjacent" else 6).astype(dtype)
         top = high - small
         by_content = {"adjacent": small + dtype.type(100), "offset": top, "tiny": small + max(low, -3)}
         values = by_content.get(content, np.where(words >> np.uint64(63), top, low + small))
-    pool: Array = np.tile(values.astype(dtype), 2)
+    pool: Array = np.tile(values.astype(dtype, copy=False), 2)
     pool.flags.writeable = False
     return pool
 

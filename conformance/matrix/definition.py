@@ -1,7 +1,7 @@
 """A matrix as its TOML file gives it: families of cases, each with its axes and its checks."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import cache
 from math import prod
@@ -55,7 +55,7 @@ class Family(Struct, frozen=True):
     """A group of cases. Its axes are crossed in order, but for those that are spread or covered pairwise."""
 
     name: str
-    axes: dict[str, list[Any]]
+    axes: dict[str, Sequence[Any]]
     pairwise: tuple[str, ...] = ()
     spread: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
@@ -100,7 +100,7 @@ def _resizes(value: Any) -> list[Any]:
     return [items] if is_one else items
 
 
-_AXES: dict[str, Callable[[Any], list[Any]]] = {
+_AXES: dict[str, Callable[[Any], Sequence[Any]]] = {
     "axis": values.pairs,
     "other": lambda value: [None] if value == "same" else values.pairs(value),
     "third": values.pairs,
@@ -197,10 +197,11 @@ def family_of(own: dict[str, Any], unnamed: str, folder: Path, defaults: dict[st
     counts = {key: values.least_count(table[key]) for key in filter(_AXES.__contains__, table)}
     values.check_count(prod(count for key, count in counts.items() if key not in pairwise + spread))
     values.check_count(prod(sorted(counts.get(key, 1) for key in pairwise)[-2:]))
-    axes = {}
+    axes: dict[str, Sequence[Any]] = {}
     for key in filter(_AXES.__contains__, table):
         try:
-            axes[key] = list(dict.fromkeys(_AXES[key](table[key])))
+            listed = _AXES[key](table[key])
+            axes[key] = listed if isinstance(listed, values.EveryPair) else list(dict.fromkeys(listed))
             if not axes[key]:
                 raise InputError("it lists nothing.")
         except InputError as error:

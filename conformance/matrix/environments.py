@@ -1,5 +1,7 @@
 """Expanding a family for one profile: which environments take its cases, and which calls must fail."""
 
+from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 from msgspec.structs import replace
@@ -10,6 +12,7 @@ from ...backends.forms import REFUSED, UNSUPPORTED
 from ...backends.supports import Supports
 from ...reference import parse_layout
 from ..cases.case import Case
+from ..cases.packed import held
 from .definition import SUPPORTED, Family
 from .expansion import Expansion, expand
 
@@ -48,11 +51,11 @@ def expand_for_profile(
         own = [case for case in cases if case.environment == DEFAULT_ENVIRONMENT]
         left_out = set(own) - set(_evenly(own, limit))
         unsupported = unsupported + [(case, "cases_per_family") for case in own if case in left_out]
-        cases = [case for case in cases if case not in left_out]
-    return Expansion(cases + extra, unsupported)
+        cases = held(case for case in cases if case not in left_out)
+    return Expansion(held(chain(cases, extra)) if extra else cases, unsupported)
 
 
-def _evenly(cases: list[Case], count: int) -> list[Case]:
+def _evenly(cases: Sequence[Case], count: int) -> Sequence[Case]:
     if len(cases) <= count:
         return cases
     return [cases[(2 * number + 1) * len(cases) // (2 * count)] for number in range(count)]
@@ -68,9 +71,9 @@ def _expand(family: Family, backend: Backend, profile: Profile, environments: li
         rank = profile.spec.rank
         suited = tuple(name for name in layouts if rank in (None, len(parse_layout(name).spatial)))
         anything = Supports(dtypes=DTYPES, layouts=suited)
-        cases = expand(family, profile.spec, (anything,), environments).cases
+        every = expand(family, profile.spec, (anything,), environments).cases
         cases = [
-            case for case in cases if any(table.takes_channels(case.channels) for table in profile.supports)
+            case for case in every if any(table.takes_channels(case.channels) for table in profile.supports)
         ]
         return Expansion([case for case in cases if not case.table_in(profile.supports)], [])
     if REFUSED in forms:

@@ -4,7 +4,7 @@ Crossed axes are taken as written, and what the backend does not support is coun
 Spread and pairwise axes draw only on what it does support, so a narrow backend loses no sizes.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from math import ceil, prod
 from typing import Any, NamedTuple, TypeVar
@@ -17,9 +17,10 @@ from ...backends.supports import Supports
 from ...reference import Layout, Spec, output_size, parse_layout
 from ...reference.checks import MAX_AXIS_LENGTH
 from ...reference.errors import InputError
-from ..cases.case import PLANTED, Case
+from ..cases.case import PLANTED, Case, Picture
 from ..cases.conditions import Condition, parse_condition
 from ..cases.forms import fitted
+from ..cases.packed import distinct, held
 from ..operators.registry import OPERATORS
 from .covering import combine
 from .definition import SUPPORTED, USUAL, Family
@@ -31,6 +32,7 @@ MAX_CASE_VALUES = 2**29
 MOST_VALUES_GAINED = 2**25
 _ALWAYS_SHARED = ("dtype", "layout", "environment")
 _DEFAULTS: dict[str, Any] = {"channels": 3, "batch": 1, "content": "noise", "view": "contiguous"}
+_ABSENT = {"out_dtype": None, "form": "", "sequence": ""}
 _STORAGE = ("dtype", "layout", "channels", "batch", "view")
 _SOURCES = ("axis", "other", "third", "along", "resize", "input", "shape", "image")
 _GEOMETRY = (*_SOURCES, "size", "scale", "resized", "window")
@@ -41,7 +43,7 @@ T = TypeVar("T")
 
 
 class Expansion(NamedTuple):
-    cases: list[Case]
+    cases: Sequence[Case]
     # Each with its reason.
     unsupported: list[tuple[Case, str]]
 
@@ -87,29 +89,49 @@ def expand(
     family: Family, spec: Spec, supports: tuple[Supports, ...], environments: Sequence[str]
 ) -> Expansion:
     excluded = [parse_condition(text) for text in family.exclude]
-    expansion = Expansion([], [])
     at_hand = [table for table in supports if any(map(table.is_for, environments))]
     offered = tuple(table for table in at_hand if bool(table.out_dtypes) == ("out_dtype" in family.axes))
     if family.optional and not offered:
-        return expansion
+        return Expansion([], [])
     cases = _cases(family, spec, offered or supports, environments)
     if family.operator != RESIZE or "form" in family.axes or any(t.fixes_anything for t in supports):
         cases = (_finished(case, family.operator, spec, supports) for case in cases)
-    cases = (case for case in cases if 0 not in case.size and not _is_left_out(case, excluded))
+    cases = (case for case in cases if 0 not in case.size)
+    if excluded or not set(PLANTED).isdisjoint(family.axes.get("content", ())):
+        cases = (case for case in cases if not _is_left_out(case, excluded))
     # Whole shapes, unlike an `axis`, are jobs that somebody has, so they are taken as they are.
     if "axis" in family.axes and any(table.min_size > 1 or table.max_size for table in supports):
         cases = (_lifted_within_limits(case, spec, supports) for case in cases)
         cases = (case for case in cases if not _is_left_out(case, excluded))
-    for case in dict.fromkeys(cases):
-        if limit := _exceeded_limit(case):
+    unsupported: list[tuple[Case, str]] = []
+
+    def supported(cases: Iterable[Case]) -> Iterator[Case]:
+        for case, reason in _with_reasons(cases, supports, environments):
+            if not reason:
+                yield case
+            elif not family.optional:
+                unsupported.append((case, reason))
+
+    return Expansion(held(supported(distinct(held(cases)))), unsupported)
+
+
+def _with_reasons(
+    cases: Iterable[Case], supports: Sequence[Supports], environments: Sequence[str]
+) -> Iterator[tuple[Case, str]]:
+    """Yield each case with the reason why it is unsupported, or with "". Refuse one that is past a limit."""
+    depends_on_lengths = any(each.fixes_anything or each.min_size > 1 or each.max_size for each in supports)
+    reasons: dict[tuple[Any, ...], str] = {}
+    for case in cases:
+        if case.values > MAX_AXIS_LENGTH and (limit := _exceeded_limit(case)):
             raise InputError(f"{case.id} is past the limit of {limit}.")
-        is_offered = case.environment in environments
-        if is_offered and case.table_in(supports):
-            expansion.cases.append(case)
-        elif not family.optional:
-            reason = case.why_unsupported(supports) if is_offered else f"environment {case.environment}"
-            expansion.unsupported.append((case, reason))
-    return expansion
+        kind = case.kind
+        if depends_on_lengths or (reason := reasons.get(kind)) is None:
+            if case.environment not in environments:
+                reason = f"environment {case.environment}"
+            else:
+                reason = "" if case.table_in(supports) else case.why_unsupported(supports)
+            reasons[kind] = reason
+        yield case, reason
 
 
 def _is_left_out(case: Case, excluded: Sequence[Condition]) -> bool:
@@ -150,7 +172,6 @@ def _cases(
     implied = tuple(key for key in _ALWAYS_SHARED if key not in family.axes)
     pairwise = family.pairwise + tuple(key for key in implied if key not in family.spread)
     shared = {*pairwise, *family.spread, *(key for key in _DEFAULTS if key not in family.axes)}
-    columns = combine(family.name, axes, pairwise, family.spread, implied)
     # "supported" means the backend's own combinations, whichever layouts each dtype has.
     lenient = shared | {key for key in _STORAGE if SUPPORTED in family.axes.get(key, ())}
 
@@ -162,43 +183,61 @@ def _cases(
         )
         return storage, parse_layout(storage.layout), takes_scale
 
-    keys = [key for key in _GEOMETRY if key in columns]
-    geometries = zip(*(columns[key] for key in keys), strict=True)
-    storages = zip(*(columns[key] for key in _STORAGE), strict=True)
-    count = len(columns["content"])
-    out_dtypes, forms = columns.get("out_dtype", [None] * count), columns.get("form", [""] * count)
-    sequences = columns.get("sequence", [""] * count)
-    rest = zip(columns["content"], columns["environment"], out_dtypes, forms, sequences, strict=True)
-    for given, wanted, (content, environment, out_dtype, form, sequence) in zip(
-        geometries, storages, rest, strict=True
-    ):
-        row = dict(zip(keys, given, strict=True))
-        if "shape" in row:
-            wanted, row["input"] = _unstore(row["shape"], Storage(*wanted))
-        if picture := row.get("image"):
-            content, row["input"] = "picture", picture.shape[:2]
-            own = {"dtype": picture.dtype, "channels": picture.shape[2]}
-            wanted = Storage(*wanted)._replace(**{key: own[key] for key in own.keys() - family.axes.keys()})
-        if "size" in row and not OPERATORS[family.operator].has_source_lengths:
-            row["input"] = row["size"]
-        fixed = row["resize"][0] if "resize" in row else row.get("input")
-        (dtype, name, channels, batch, view), layout, takes_scale = storage_for(wanted, fixed and len(fixed))
-        source, size, scale = _geometry(row, layout, spec)
-        scale = scale if takes_scale else None
-        yield Case(
-            *(family.name, dtype, name, source, size, scale, channels, batch, content, view, environment),
-            out_dtype=out_dtype,
-            form=form,
-            window=_window(row["window"], layout) if "window" in row else None,
-            sequence=sequence,
-            picture=picture,
-            repeat=family.repeat,
-        )
+    for columns in combine(family.name, axes, pairwise, family.spread, implied):
+        count = len(columns["content"])
+        columns = {key: [value] * count for key, value in _ABSENT.items()} | columns
+        storages = list(zip(*(columns[key] for key in _STORAGE), strict=True))
+        keys = [key for key in _GEOMETRY if key in columns]
+        geometries = zip(*(columns[key] for key in keys), strict=True)
+        rest = zip(*(columns[key] for key in ("content", "environment", *_ABSENT)), strict=True)
+        for given, wanted, (content, environment, out_dtype, form, sequence) in zip(
+            geometries, storages, rest, strict=True
+        ):
+            row, picture, rank = dict(zip(keys, given, strict=False)), None, None
+            if "axis" not in row:
+                wanted, picture, rank = _whole_input(row, wanted, family)
+            (dtype, name, channels, batch, view), layout, takes_scale = storage_for(wanted, rank)
+            source, size, scale = _geometry(row, layout, spec)
+            yield Case(
+                family.name,
+                dtype,
+                name,
+                source,
+                size,
+                scale if takes_scale else None,
+                channels,
+                batch,
+                "picture" if picture else content,
+                view,
+                environment,
+                out_dtype,
+                RESIZE,
+                form,
+                _window(row["window"], layout) if "window" in row else None,
+                sequence,
+                picture,
+                family.repeat,
+            )
+
+
+def _whole_input(
+    row: dict[str, Any], wanted: tuple[Any, ...], family: Family
+) -> tuple[tuple[Any, ...], Picture | None, int]:
+    """Give a row without an `axis` its input's lengths. Return the storage, picture and rank that it has."""
+    if "shape" in row:
+        wanted, row["input"] = _unstore(row["shape"], Storage(*wanted))
+    if picture := row.get("image"):
+        row["input"] = picture.shape[:2]
+        own = {"dtype": picture.dtype, "channels": picture.shape[2]}
+        wanted = Storage(*wanted)._replace(**{key: own[key] for key in own.keys() - family.axes.keys()})
+    if "size" in row and not OPERATORS[family.operator].has_source_lengths:
+        row["input"] = row["size"]
+    return wanted, picture, len(row["resize"][0] if "resize" in row else row["input"])
 
 
 def _axes_for(
     family: Family, supports: Sequence[Supports], environments: Sequence[str]
-) -> dict[str, list[Any]]:
+) -> dict[str, Sequence[Any]]:
     supports = [table for table in supports if table.shared] or supports
     offered: dict[str, Sequence[Any]] = {
         "dtype": [dtype for table in supports for dtype in table.dtypes],
@@ -232,7 +271,7 @@ def _unstore(shape: Lengths, wanted: Storage) -> tuple[Storage, Lengths]:
     return wanted._replace(batch=batch, channels=channels), tuple(shape[axis] for axis in layout.spatial)
 
 
-def _stand_in(wanted: T, listed: list[T], usable: Sequence[T]) -> T:
+def _stand_in(wanted: T, listed: Sequence[T], usable: Sequence[T]) -> T:
     """Return `wanted` if it is usable. Otherwise the usable values take turns, the family's own first."""
     if wanted in usable or not usable:
         return wanted
@@ -244,7 +283,7 @@ def _adapt(
     wanted: Storage,
     rank: int | None,
     lenient: set[str],
-    axes: dict[str, list[Any]],
+    axes: dict[str, Sequence[Any]],
     supports: Sequence[Supports],
 ) -> Storage:
     dtype, name, channels, batch, view = wanted
@@ -280,18 +319,24 @@ def _window(shares: tuple[float, ...], layout: Layout) -> tuple[float, ...]:
     return starts[-rank:] + ends[-rank:]
 
 
+@cache
+def _position(names: str, along: str) -> int:
+    """Return the place among these spatial axes of the one that is named, or else of the last."""
+    return names.index(letter) if (letter := along[0].upper()) in names else len(names) - 1
+
+
 def _geometry(
     row: dict[str, Any], layout: Layout, spec: Spec
 ) -> tuple[Lengths, Lengths, tuple[float, ...] | None]:
     names = layout.spatial_names
     size: Any
     if "axis" in row:
-        letter = row.get("along", "width")[0].upper()
-        aimed = names.index(letter) if letter in names else len(names) - 1
         # The other axes, outermost first. A layout of lower rank has only the last of them, or none.
         pairs = [row.get("third", (2, 3)), row.get("other") or row["axis"]][3 - len(names) :]
-        pairs.insert(aimed, row["axis"])
-        source, size = zip(*pairs, strict=True)
+        pairs.insert(_position(names, row.get("along", "width")), row["axis"])
+        source, size = zip(*pairs, strict=False)
+        if "scale" not in row and "resized" not in row:
+            return source, size, None
     else:
         source, size = row["resize"] if "resize" in row else (row["input"], row.get("size"))
     scale: Any = row.get("scale")

@@ -2,6 +2,8 @@
 
 import operator
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from math import prod
 from typing import Any
 
@@ -9,9 +11,25 @@ from ...backends.typed_files import pick
 from ...reference.errors import InputError
 
 MAX_CASES = 2_000_000
+MOST_LISTED_PAIRS = 1 << 13
 Pair = tuple[int, int]
 Lengths = tuple[int, ...]
 _ARROW = re.compile(r"->|→|\bto\b")
+
+
+@dataclass(frozen=True)
+class EveryPair(Sequence[Pair]):
+    """Each source length with each target length. A million pairs take no more room than their lengths."""
+
+    sources: list[int]
+    targets: list[int]
+
+    def __len__(self) -> int:
+        return len(self.sources) * len(self.targets)
+
+    def __getitem__(self, index: Any) -> Any:
+        row, column = divmod(index, len(self.targets))
+        return self.sources[row], self.targets[column]
 
 
 def as_list(value: Any) -> list[Any]:
@@ -97,7 +115,7 @@ def resize(value: Any) -> tuple[Lengths, Lengths]:
     return source, size
 
 
-def pairs(value: Any) -> list[Pair]:
+def pairs(value: Any) -> Sequence[Pair]:
     """Parse (in, out) lengths from `"13->6"`, `"1..8 -> 1..8"`, or a table of two of from, to and by."""
     found: list[Pair] = []
     for item in as_list(value):
@@ -111,6 +129,8 @@ def pairs(value: Any) -> list[Pair]:
         fixed = numbers(table["from"] if "from" in table else table["to"])
         others = [factor(each) for each in as_list(table["by"])] if "by" in table else numbers(table["to"])
         check_count(len(found) + len(fixed) * len(others))
+        if "by" not in table and len(as_list(value)) == 1 and len(fixed) * len(others) > MOST_LISTED_PAIRS:
+            return EveryPair(list(dict.fromkeys(fixed)), list(dict.fromkeys(map(int, others))))
         if "by" not in table:
             found += [(n, int(m)) for n in fixed for m in others]
         elif "from" in table:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 from typing import Any
 
 from msgspec import Struct
@@ -12,6 +12,7 @@ from ...backends.declaration import DEFAULT_ENVIRONMENT, RESIZE, Backend, Profil
 from ...reference.errors import InputError, unknown
 from ..cases.case import Case
 from ..cases.conditions import parse_condition
+from ..cases.packed import BLOCK_CASES, MOST_PLAIN_CASES, PackedCases, held
 from ..judge.policies import Policy, parse_policy
 from ..matrix.definition import ORACLE, Check, Family, Matrix
 from ..matrix.environments import expand_for_profile, expansion_key
@@ -21,7 +22,7 @@ from .config import Config
 from .peers import OTHER_ENVIRONMENTS, OTHER_LAYOUTS, Peer, peers_for
 from .targets import Target, with_scale
 
-CHUNK_CASES = 256
+CHUNK_CASES = BLOCK_CASES
 # The values in and out after which a chunk ends, so that large cases are shared between processes.
 CHUNK_VALUES = 1 << 25
 LARGE_VALUES = 1 << 20
@@ -51,7 +52,7 @@ class Chunk(Struct, frozen=True):
     profile: Profile
     family: str
     comparisons: tuple[Comparison, ...]
-    cases: list[Case]
+    cases: Sequence[Case]
     # How many of the family's cases were left out, by reason.
     unsupported: dict[str, int] = {}
     operator: str = RESIZE
@@ -79,7 +80,9 @@ class Chunk(Struct, frozen=True):
                 unsupported[f"it needs a release {table.versions}"] += 1
             elif profile.supports:
                 kept.append(case)
-        return replace(self, profile=profile, cases=kept, unsupported=dict(unsupported))
+        return replace(
+            self, profile=profile, cases=_held_like(self.cases, kept), unsupported=dict(unsupported)
+        )
 
 
 class Adaptation:
@@ -106,6 +109,8 @@ class Expander:
         self._adaptation = adaptation
         self._matrix, self._config, self._override = matrix, config, override
         self._expansions: dict[Any, Expansion] = {}
+        # How many more cases may be held as they are. The rest are packed.
+        self._room = MOST_PLAIN_CASES
 
     def chunks(self, target: Target, wanted: Sequence[str] = ()) -> Iterator[Chunk]:
         """If any cases or families are `wanted`, the others are left out."""
@@ -130,7 +135,9 @@ class Expander:
     def check_wanted(self, wanted: Sequence[str], chunks: Sequence[Chunk]) -> None:
         """Refuse a case or family that the matrix lacks, or of which no case would run."""
         either_way = [each for chunk in chunks for each in chunk.either_way]
-        running = {name for chunk in either_way for case in chunk.cases for name in (case.id, case.family)}
+        running = {chunk.family for chunk in either_way if chunk.cases}
+        for chunk in () if running.issuperset(wanted) else either_way:
+            running.update(name for case in chunk.cases if (name := case.id) in wanted)
         for name in wanted:
             if name in running:
                 continue
@@ -169,7 +176,9 @@ class Expander:
             return self._expansions.setdefault((family.name, profile.name), expansion)
         key = expansion_key(family, target.backend, profile, target.environment)
         if key not in self._expansions:
-            self._expansions[key] = expand_for_profile(family, target.backend, profile, target.environment)
+            cases, unsupported = expand_for_profile(family, target.backend, profile, target.environment)
+            self._expansions[key] = Expansion(held(cases, self._room), unsupported)
+            self._room = max(self._room - len(cases), 0)
         return self._expansions[key]
 
     def _split(self, target: Target, profile: Profile, family: Family, wanted: Sequence[str]) -> list[Chunk]:
@@ -204,15 +213,18 @@ class Expander:
                 yield Comparison(name, policy, check.when, peer)
 
 
-def _parts(cases: list[Case], is_large: bool) -> list[list[Case]]:
+def _held_like(whole: Sequence[Case], part: Sequence[Case]) -> Sequence[Case]:
+    return held(part, 0) if isinstance(whole, PackedCases) else part
+
+
+def _parts(cases: Sequence[Case], is_large: bool) -> list[Sequence[Case]]:
     """Split cases into those of each chunk. There is one chunk even if there is no case."""
-    parts, values = [list[Case]()], 0
     if not is_large:
-        return [cases[start : start + CHUNK_CASES] for start in range(0, len(cases), CHUNK_CASES)] or parts
-    for case in cases:
-        if values > CHUNK_VALUES or len(parts[-1]) == CHUNK_CASES:
-            parts.append([])
+        return [cases[start : start + CHUNK_CASES] for start in range(0, len(cases), CHUNK_CASES)] or [[]]
+    starts, values = [0], 0
+    for index, case in enumerate(cases):
+        if values > CHUNK_VALUES or index - starts[-1] == CHUNK_CASES:
+            starts.append(index)
             values = 0
-        parts[-1].append(case)
         values += case.values
-    return parts
+    return [_held_like(cases, cases[start:stop]) for start, stop in pairwise([*starts, len(cases)])]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 
 from ...backends.declaration import Profile
 from ...reference.errors import InputError, unknown
@@ -123,9 +124,10 @@ def check_conditions_leave_cases(chunks: Sequence[Chunk], matrix: Matrix) -> Non
     """Refuse a check of the user's whose `when` holds for none of its family's cases."""
     for family in (each for each in matrix.families if not each.is_builtin):
         own = [each for chunk in chunks for each in chunk.either_way if chunk.family == family.name]
-        cases = [case for chunk in own for case in chunk.cases]
         for check in {check.when: check for chunk in own for check in chunk.comparisons}.values():
-            if check.when and cases and not any(parse_condition(check.when)(case.facts()) for case in cases):
+            if not check.when or not any(chunk.cases for chunk in own):
+                continue
+            if not any(parse_condition(check.when)(case.facts()) for chunk in own for case in chunk.cases):
                 raise InputError(
                     f'the check "{check.name}" of the family "{family.name}" applies to no case: '
                     f'"{check.when}" never holds.'
@@ -142,8 +144,9 @@ def untried_claims(chunks: Sequence[Chunk], targets: Sequence[Target], matrix: M
             claimed = {value for table in tables for value in getattr(table, key)}
             if len(claimed) < 2:  # a backend that has any case has had that one
                 continue
-            tried = {getattr(case, field) for chunk in own for case in chunk.cases}
-            for value in sorted(claimed - tried):
+            for chunk in own:
+                claimed.difference_update(map(attrgetter(field), chunk.cases) if claimed else ())
+            for value in sorted(claimed):
                 untried[f"{target.backend.name} {label.format(value)}"] = (
                     f"the matrix {matrix.name} has no such case"
                 )

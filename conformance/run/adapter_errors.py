@@ -18,20 +18,20 @@ class AdapterWatch:
 
     def __init__(self) -> None:
         self.has_failed = False
-        self._has_answered = False
+        self.has_answered = False
         self._unanswered = 0
 
     def see(self, chunk: Chunk, trial: Trial, is_new_failure: bool) -> None:
         case, _, outcome = trial
         if outcome.result is not None and case.source != case.size:  # a copy may come before any check
-            self._has_answered = True
+            self.has_answered = True
         if (
             not is_new_failure
             or outcome.kind != "exception"
             or not catalog.is_adapter(chunk.profile.function)
         ):
             return
-        self._unanswered += chunk.backend.is_builtin and not self._has_answered
+        self._unanswered += chunk.backend.is_builtin and not self.has_answered
         if outcome.origin != "backend":
             cause = f"resizecheck's own adapter failed on {case.id}"
         elif self._unanswered >= MOST_UNANSWERED_CALLS:

@@ -183,13 +183,14 @@ class ChunkRunner:
 
     def _judge_cases(self, chunk: Chunk, tally: _Tally, losses: _Losses, loaded: LoadedCode) -> Stopped:
         excuses = Excuses(self.plan.entries[chunk.backend.name], chunk, loaded.version, self.executor)
+        adapter = self._adapters[chunk.profile.name]
         for evidence in self._evidence(chunk):
-            new = [
-                failure
-                for check in chunk.comparisons
-                if (failure := _count(chunk, check, evidence, tally, excuses)) and not failure.known
-            ]
-            self._adapters[chunk.profile.name].see(chunk, evidence.own, is_new_failure=bool(new))
+            new = []
+            for check in chunk.comparisons:
+                if (failure := _count(chunk, check, evidence, tally, excuses)) and not failure.known:
+                    new.append(failure)
+            if new or not adapter.has_answered:
+                adapter.see(chunk, evidence.own, is_new_failure=bool(new))
             tally.reached += 1
             if new and evidence.own.outcome.kind in FATAL:
                 losses.add(evidence.seconds_lost)

@@ -18,10 +18,17 @@ class Collector:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._finished: dict[int, ChunkResult] = {}
+        self._shared: dict[str, ProfileRecord] = {}
         self.stopped: Stopped = "selected-cases" if plan.request.cases else ""
         self.has_enough = False
 
     def add(self, number: int, result: ChunkResult) -> None:
+        if profile := result.profile:  # each chunk brings its own copy of these
+            shared = self._shared.setdefault(profile.name, profile)
+            if profile.code == shared.code:
+                result = replace(result, profile=replace(profile, code=shared.code, spec=shared.spec))
+            else:
+                self._shared[profile.name] = profile
         self._finished[number] = result
         if result.stopped == "first-failure" or result.backend.status == "will-not-load":
             self.stopped, self.has_enough = "first-failure", True

@@ -71,8 +71,12 @@ def gather(
         asked = [each for each in group if each.outcome.kind not in ("hang", "memory")] if peers else []
         theirs = {label: peer_trials(executor, backend, peer, asked) for label, peer in peers.items()}
         for trial in group:
-            others = {label: each[trial.case] for label, each in theirs.items() if trial.case in each}
+            others = _trials_of(trial.case, theirs) if peers else {}
             yield Evidence(trial, others, _companion(executor, backend, profile, trial), seconds)
+
+
+def _trials_of(case: Case, by_peer: dict[str, dict[Case, Trial]]) -> dict[str, Trial]:
+    return {label: trials[case] for label, trials in by_peer.items() if case in trials}
 
 
 def _split_after_fatal(trials: Iterable[Trial]) -> Iterator[tuple[list[Trial], float]]:
@@ -119,11 +123,11 @@ def relaid(array: Array, old: Case, new: Case) -> Array:
 
 def _companion(executor: Executor, backend: Backend, profile: Profile, trial: Trial) -> Trial | None:
     """Make the one further call that a verdict may rest on."""
-    if trial.case.form and trial.outcome.result is None:
+    if trial.outcome.result is not None:
+        case = operator_of(trial.case).companion(profile, trial.case)
+    elif trial.case.form:
         # A function that raises on every call has refused nothing.
         case = valid_twin(trial.case, profile.supports)
-    elif trial.outcome.result is not None:
-        case = operator_of(trial.case).companion(profile, trial.case)
     else:
         return None
     if case is None:

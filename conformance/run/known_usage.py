@@ -89,7 +89,7 @@ class _Usage:
         checks_by_id: dict[str, set[str]] = {}
         for chunk in self._chunks if unmatched else ():
             if chunk.profile.name == profile:
-                cases = self._cases_by_id(chunk)
+                cases = self._listed_cases(chunk)
                 for case_id in unmatched & cases.keys():
                     checks_by_id.setdefault(case_id, set()).update(
                         self._checks_on(cases[case_id], entry, chunk)
@@ -108,9 +108,16 @@ class _Usage:
     def _failed(self) -> set[tuple[str, str, str]]:
         return {(failure.profile, failure.id, failure.check) for failure in self._failures}
 
-    def _cases_by_id(self, chunk: Chunk) -> dict[str, Case]:
+    @cached_property
+    def _listed_ids(self) -> set[str]:
+        return {each for entry in self._plan.entries[self._name] for each in entry.ids}
+
+    def _listed_cases(self, chunk: Chunk) -> dict[str, Case]:
+        """Return the chunk's cases that any entry lists, by their ids."""
         if id(chunk) not in self._ids:
-            self._ids[id(chunk)] = {case.id: case for case in chunk.cases}
+            self._ids[id(chunk)] = {
+                name: case for case in chunk.cases if (name := case.id) in self._listed_ids
+            }
         return self._ids[id(chunk)]
 
     def _checks_on(self, case: Case, entry: Entry, chunk: Chunk) -> list[str]:

@@ -59,9 +59,9 @@ def verdict_on(profile: Profile, check: Comparison, evidence: Evidence) -> Verdi
     case, _, outcome = evidence.own
     if case.form and (refusal := _refusal(evidence)):
         return refusal
-    if outcome.result is None:
+    if (result := outcome.result) is None:
         return Verdict(call_finding(outcome))
-    verdict = _judge_result(profile, check, evidence, outcome.result)
+    verdict = _judge_result(profile, check, evidence, result)
     if outcome.repeat_output is None or isinstance(verdict, Unsupported) or verdict.finding:
         return verdict
     repeat = _judge_result(profile, check, evidence, outcome.repeat_output)
