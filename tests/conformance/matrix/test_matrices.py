@@ -60,7 +60,7 @@ def test_ids_and_inputs_are_stable():
 @given(st.lists(st.integers(1, 7), min_size=2, max_size=5), st.integers(1, 30))
 def test_pairwise_axes_cover_every_pair(lengths, crossed):
     axes = {f"a{number}": list(range(length)) for number, length in enumerate(lengths)}
-    columns = combine("family", {"crossed": list(range(crossed))} | axes, tuple(axes), (), ())
+    (columns,) = combine("family", {"crossed": list(range(crossed))} | axes, tuple(axes), (), ())
     assert set(columns["crossed"]) == set(range(crossed))
     for a, b in combinations(axes, 2):
         assert set(zip(columns[a], columns[b], strict=True)) == set(product(axes[a], axes[b]))
