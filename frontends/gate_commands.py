@@ -64,8 +64,11 @@ def run(
     from ..conformance.plan.planning import Request
     from . import gate, reruns
 
+    asked = Request(known_failures=known or None, **request)
+    reruns.refuse_case_of_other_code(asked, out)  # before the results that it cites are put aside
     console.claim(out)
-    plan = gate.plan_of(Request(known_failures=known or None, **request))
+    reruns.refuse_case_alone(asked)
+    plan = gate.plan_of(asked)
     with console.progress(sum(len(chunk.cases) for chunk in plan.chunks)) as advance:
         results = gate.check(plan, jobs, exitfirst, advance, out=out).results
     console.conclude_run(reruns.with_commands(results, plan), out, verbose)

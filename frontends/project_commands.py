@@ -76,7 +76,10 @@ def list_all(config: Path | None) -> None:
     from ..conformance.matrix.definition import builtin_matrices, load_matrix
     from ..conformance.plan import targets
     from ..conformance.plan.config import load_config
-    from ..reports.wording import printable
+    from ..reports.wording import columns, printable
+
+    def table(rows: list[tuple[str, str]], indent: str = "  ") -> list[str]:
+        return [indent + line for line in columns(rows, numeric_from=2)]
 
     project, points = load_config(config), catalog.entry_points()
     lines = ["Backends and profiles"]
@@ -93,17 +96,10 @@ def list_all(config: Path | None) -> None:
         elif name in points and targets.is_function(points[name]):
             lines.append(f"    {points[name]}, which needs --like")
         else:
-            lines += [f"    {each.name:<28}{repr(each.spec)[5:-1]}" for each in backend.profiles]
-    lines += [
-        "",
-        "Matrices",
-        *(f"  {name:<30}{load_matrix(name).description}" for name in builtin_matrices()),
-    ]
-    lines += [
-        "",
-        "Policies",
-        *(f"  {policies.usage(n):<30}{text}" for n, (_, text) in policies.POLICIES.items()),
-    ]
+            lines += table([(each.name, repr(each.spec)[5:-1]) for each in backend.profiles], "    ")
+    lines += ["", "Matrices", *table([(name, load_matrix(name).description) for name in builtin_matrices()])]
+    usages = [(policies.usage(name), text) for name, (_, text) in policies.POLICIES.items()]
+    lines += ["", "Policies", *table(usages)]
     console.show(printable("\n".join(lines)))
 
 

@@ -13,17 +13,56 @@ from msgspec.structs import replace
 
 from ..backends.declaration import DEFAULT_ENVIRONMENT, Profile
 from ..backends.foreign.callees import is_command, words_of
-from ..conformance.plan.config import CONFIG_FILE, load_config
-from ..conformance.plan.planning import Plan
+from ..conformance.plan.config import BUILTIN, CONFIG_FILE, load_config
+from ..conformance.plan.planning import Plan, Request
 from ..conformance.plan.targets import Target
 from ..conformance.results.causes import Cause
+from ..conformance.results.files import read_results
 from ..conformance.results.records import Results
+from ..reference.errors import InputError
 
 # Inside the run's own folder, so that the report which gives the command stays as it is.
 RERUN_FOLDER = "rerun"
 # These options share out or cut short a whole run, and would only keep one case from running.
 OF_THE_WHOLE_RUN = ("shard", "exitfirst", "jobs")
 R = TypeVar("R", bound=Results)
+
+
+def refuse_case_of_other_code(request: Request, out: Path) -> None:
+    """Answer a case's id alone with the whole command, if that case failed in the results in `out`."""
+    if not (case := _case_alone(request)):
+        return
+    try:
+        earlier = read_results(out)
+    except InputError:
+        return
+    failed = {(each.profile, each.cause) for each in earlier.failures if each.id == case and not each.known}
+    for cause in earlier.causes:
+        if cause.command and cause.case and (cause.profile, cause.name) in failed:
+            words = [case if word == cause.case else word for word in shlex.split(cause.command)]
+            raise InputError(
+                f"--case does not say what to run. In {out}, that case failed for {cause.profile}. "
+                f"To run it again:\n  {shlex.join(words)}"
+            )
+
+
+def refuse_case_alone(request: Request) -> None:
+    """Keep the installed libraries from passing a case in the place of the code that failed it."""
+    if case := _case_alone(request):
+        raise InputError(
+            "--case does not say what to run. Add it to the command in which the case failed, as in:\n"
+            f"  resizecheck run my.py:resize --like pillow.bicubic --case {shlex.quote(case)}\n"
+            f'For every installed library, name "{BUILTIN}".'
+        )
+
+
+def _case_alone(request: Request) -> str:
+    """Return the id of a case that is asked for with nothing to run it on, in the request or its config."""
+    ids = [name for name in request.cases if "/" in name]  # a family is worth a survey
+    if request.backends or not ids:
+        return ""
+    config = load_config(request.config)
+    return "" if config.settings.run or config.backends else ids[0]
 
 
 def with_commands(results: R, plan: Plan, **changes: Any) -> R:

@@ -28,6 +28,8 @@ LIMITS = {
 }
 # So many characters fit on a phone in any of a card's fonts.
 LONGEST_WHOLE_NAME = 26
+# Where a longer one may break, the best places first.
+_BREAKS = (r"(?<=[/:,=(@])", r"(?<=\.)(?=[A-Za-z_])", r"(?<=_)")
 
 
 def page(template: str, **values: object) -> str:
@@ -55,13 +57,16 @@ def names(text: str, longest: int = LONGEST_WHOLE_NAME) -> Markup:
     """Escape text, and keep each name in it on one line. A longer one may break, but at its punctuation."""
     if isinstance(text, Markup):
         return text
-    return Markup().join(_name(word, longest) for word in re.split(r"(\s+)", text))
+    return Markup().join(_name(word, longest, _BREAKS) for word in re.split(r"(\s+)", text))
 
 
-def _name(word: str, longest: int) -> str:
-    if len(word) > longest:
-        return Markup("<wbr>").join(filter(None, re.split(r"(?<=[/:_,=(@])|(?<=\.)(?=[A-Za-z_])", word)))
-    return Markup('<span class="name">{}</span>').format(word) if "-" in word else word
+def _name(word: str, longest: int, breaks: tuple[str, ...]) -> str:
+    if len(word) <= longest:  # a browser would break it at a hyphen
+        return Markup('<span class="name">{}</span>').format(word) if "-" in word else word
+    if not breaks:
+        return word
+    parts = filter(None, re.split(breaks[0], word))
+    return Markup("<wbr>").join(_name(part, longest, breaks[1:]) for part in parts)
 
 
 def kernels(specs_by_name: Mapping[str, Spec]) -> dict[Spec, list[str]]:
