@@ -14,17 +14,19 @@ from msgspec.structs import replace
 from ..backends.declaration import DEFAULT_ENVIRONMENT, Profile
 from ..backends.foreign.callees import is_command, words_of
 from ..conformance.plan.config import BUILTIN, CONFIG_FILE, load_config
+from ..conformance.plan.pipeline_backends import is_stages_file
 from ..conformance.plan.planning import Plan, Request
-from ..conformance.plan.targets import Target
+from ..conformance.plan.targets import Target, relative_to
 from ..conformance.results.causes import Cause
 from ..conformance.results.files import read_results
-from ..conformance.results.records import Results
+from ..conformance.results.records import ProfileRecord, Results
 from ..reference.errors import InputError
 
 # Inside the run's own folder, so that the report which gives the command stays as it is.
 RERUN_FOLDER = "rerun"
 # These options share out or cut short a whole run, and would only keep one case from running.
 OF_THE_WHOLE_RUN = ("shard", "exitfirst", "jobs")
+SHARED_WITH_DIFF = ("images", "python", "timeout", "config", "out")
 R = TypeVar("R", bound=Results)
 
 
@@ -109,7 +111,16 @@ def _completed(results: R, plan: Plan, command: click.Command, given: Mapping[st
             python=from_here(python) if python else _program("python"),
         )
 
-    return replace(results, causes=list(map(with_its_own, results.causes)))
+    def with_diff(record: ProfileRecord) -> ProfileRecord:
+        if not (record.counts.failed and record.original and record.like) or is_stages_file(record.like):
+            return record
+        original = values.get("like") or relative_to(load_config(plan.request.config).folder, record.like)
+        shared = {name: values.get(name) for name in SHARED_WITH_DIFF}
+        words = _words(command, shared | {"backends": [original, record.name]})
+        return replace(record, diff_command=shlex.join([_program("resizecheck"), "diff", *words]))
+
+    causes, profiles = map(with_its_own, results.causes), map(with_diff, results.profiles)
+    return replace(results, causes=list(causes), profiles=list(profiles))
 
 
 def _only(plan: Plan, target: Target, profile: Profile, values: Mapping[str, Any]) -> dict[str, Any]:

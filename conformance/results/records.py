@@ -93,6 +93,8 @@ class ProfileRecord(Struct, frozen=True):
     has_spec: bool = True
     # The stages that a pipeline was held to.
     original: Reference | None = None
+    # If a pipeline failed, the command that shows its outputs beside the original's.
+    diff_command: str = ""
 
     @property
     def title(self) -> str:

@@ -10,10 +10,12 @@
   const items = new Map();
   let opened = [];
 
+  // Commands, programs and pictures mention names and cases that their item is not about.
+  const NOT_OWN = "[data-filter], svg, button, .command, pre.code, .triptych";
   const ownText = (node) =>
     node.nodeType === Node.TEXT_NODE
       ? node.data
-      : [...node.childNodes].map((child) => (child.matches?.("[data-filter], svg, button") ? " " : ownText(child))).join("");
+      : [...node.childNodes].map((child) => (child.matches?.(NOT_OWN) ? " " : ownText(child))).join("");
 
   function index() {
     for (const element of document.querySelectorAll("[data-filter]")) {
