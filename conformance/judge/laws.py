@@ -131,7 +131,7 @@ def bias(strips: Strips, variant: Variant, totals: ErrorTotals, on_noise: bool) 
     errors = _distinct_errors(strips, variant, sign)
     if len(errors.exact) < LEAST_DISTINCT:
         return None
-    if on_noise and variant.order and not _scatter(errors):
+    if on_noise and variant.order and not _scatter(sample, errors):
         # Rounding between the passes would have given one exact result several errors, so it explains none.
         errors = _distinct_errors(strips, variant._replace(order=()), sign)
     mean, limit = float(errors.measured.mean()), _bias_limit(strips, variant, errors, sign)
@@ -163,17 +163,17 @@ def _bias_limit(strips: Strips, variant: Variant, errors: _Errors, sign: int) ->
     for stage in stages_of(strips.sample.spec):  # once on the way in, and once on the way out
         simulated += 2 * float(np.mean(stage.errors(strips.sample, arithmetic, errors.exact)))
     count = min(len(errors.exact), strips.sample.source.size)
-    chance = STANDARD_ERRORS * _scatter(errors) / sqrt(count)
+    chance = STANDARD_ERRORS * _scatter(strips.sample, errors) / sqrt(count)
     return arithmetic.bias + max(BIAS_ALLOWANCE, simulated + SIMULATION_ALLOWANCE) + chance
 
 
-def _scatter(errors: _Errors) -> float:
+def _scatter(sample: ResizeSample, errors: _Errors) -> float:
     """Return how much the errors vary by chance.
 
     Exact halving leaves only quarters, which all occur. The error that goes with each is then no chance.
     """
     quarters = errors.exact * 4 % 4
-    if (quarters % 1).any():
+    if (quarters % 1).any() or any(each.source != 2 * each.target for each in sample.maps):
         return float(errors.measured.std())
     return max(float(errors.measured[quarters == each].std()) for each in np.unique(quarters))
 
