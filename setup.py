@@ -24,11 +24,11 @@ LOOP_FLAGS = ["-DCYTHON_INLINE=inline __attribute__((always_inline))"]
 # These affect only speed, and each is left out if the compiler does not know it.
 TUNING = ["-fno-math-errno", "-fno-trapping-math"]
 # The loops are vectorised by hand, so the compiler's own attempts would only bloat their set-up code. So
-# would its unrolling of any loop longer than the four vectors that they work on, and its copying of loops
+# would its unrolling of any loop longer than the six taps that they work on, and its copying of loops
 # around a branch.
 LOOP_TUNING = [
     "-fno-tree-vectorize",
-    "--param=max-completely-peel-times=4",
+    "--param=max-completely-peel-times=6",
     "-fno-unswitch-loops",
     "-fno-split-loops",
     "-falign-loops=32",  # a short loop that straddles 32 bytes can take half as long again

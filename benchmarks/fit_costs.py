@@ -46,7 +46,7 @@ MODELS = [
     Model(
         "filtering",
         attrgetter("cycles"),
-        ["vertical", "direct", "horizontal", "window", "fused"],
+        ["vertical", "direct", "horizontal", "window", "fused", "rolling"],
         [spec for spec in FAMILIES.values() if spec.kernel != "nearest"],
         largest_ratio=3,
     ),

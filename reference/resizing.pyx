@@ -30,7 +30,7 @@ cdef class Request:
     cdef object staged  # takes the plan's place, if there is a border or a transfer curve
     cdef list margins   # for a crop, the parts of the result that lie outside the source
     cdef object fill
-    cdef tuple limits   # of the result's values, where its bit depth is less than its type's
+    cdef tuple limits   # of the result's bit depth, unless its type or the plan keeps to them
     cdef bint makes_mask
     cdef tuple shape
     cdef object dtype
@@ -56,7 +56,9 @@ cdef class Request:
         if is_plain:
             return
         if spec.bit_depth and self.dtype.kind in "iu":
-            self.limits = tuple([self.dtype.type(limit) for limit in spec.value_range(self.dtype)])
+            limits = spec.value_range(self.dtype)
+            if self.plan is None or not self.plan.limit_to(limits[1]) or spec.crops:
+                self.limits = tuple([self.dtype.type(limit) for limit in limits])
         if spec.crops:
             self.fill = converted([spec.extrapolation_value], self.dtype)[0]
             self.margins = [

@@ -1,6 +1,7 @@
 """Choosing, at run time, the build of the loops that suits this processor."""
 
 from cpython.pycapsule cimport PyCapsule_GetPointer
+from cpython.pyport cimport PY_SSIZE_T_MAX
 
 from .task cimport CurveLoops, Planner
 
@@ -24,7 +25,15 @@ cdef extern from *:
         unsigned eax, ebx, ecx, edx;
         return __get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & bit_F16C);
     }
+    /* The third-level cache that one core of an AMD processor can use, or 0 on any other. */
+    static size_t amd_cache_bytes(void) {
+        unsigned eax, ebx, sets, edx;
+        if (!__builtin_cpu_is("amd") || !__get_cpuid_count(0x8000001d, 3, &eax, &ebx, &sets, &edx)) return 0;
+        size_t ways = (ebx >> 22) + 1, partitions = (ebx >> 12 & 0x3ff) + 1, line = (ebx & 0xfff) + 1;
+        return (eax >> 5 & 7) == 3 ? ways * partitions * line * (sets + 1) : 0;
+    }
     #else
+    #define amd_cache_bytes() 0
     #define HAS(feature) 0
     #define has_f16c() 0
     #endif
@@ -33,10 +42,14 @@ cdef extern from *:
     """
     bint has_avx2()
     bint has_avx512()
+    size_t amd_cache_bytes()
 
 cdef tuple NAMES = INSTRUCTION_SETS
 cdef Planner[3][2] planners
 cdef const CurveLoops* curves[3]
+
+# Storing past the caches is three times as fast as storing through them on an EPYC, and slower on a Xeon.
+streaming_bytes = amd_cache_bytes() * 3 // 4 or PY_SSIZE_T_MAX
 
 # An index into NAMES. It is read from the environment on first use, so that a bad value is an error and not a
 # failed import.
@@ -87,8 +100,14 @@ cdef int level() except -1:
     return selected if selected >= 0 else NAMES.index(instruction_set())
 
 
-cdef Planner planner(bint double_precision) except NULL:
-    cdef int place = level()
+cdef int level_below_avx512() except -1:
+    """Return the place of the instruction set that runs the loops which the AVX-512 build lacks."""
+    if NAMES[level()] != "avx512":
+        return level()
+    return NAMES.index("avx2" if "avx2" in instruction_sets() else "baseline")
+
+
+cdef Planner planner(int place, bint double_precision) except NULL:
     if planners[place][double_precision] == NULL:
         loops = import_module(loops_module(NAMES[place], double_precision))
         planners[place][double_precision] = <Planner>PyCapsule_GetPointer(loops.planner, "Planner")
@@ -96,9 +115,7 @@ cdef Planner planner(bint double_precision) except NULL:
 
 
 cdef const CurveLoops* curve_loops() except NULL:
-    cdef int place = level()
-    if NAMES[place] == "avx512":  # that build has none
-        place = NAMES.index("avx2" if "avx2" in instruction_sets() else "baseline")
+    cdef int place = level_below_avx512()
     if curves[place] == NULL:
         loops = import_module(loops_module(NAMES[place], False))
         curves[place] = <const CurveLoops*>PyCapsule_GetPointer(loops.curve_loops, "CurveLoops")

@@ -7,7 +7,7 @@ columns at a time:
     source rows --gather--> --pre-pass--> lines --horizontal pass--> ring --post-pass--> result rows
 
 * Gathering (gather.pxi) collects pixels that are strided, byte-swapped or far apart. Most rows skip it.
-* The pre-pass (vertical.pxi) sums source rows by a table, converting them to `real`.
+* The pre-pass (vertical.pxi or rolling.pxi) sums source rows by a table, converting them to `real`.
 * The horizontal pass filters a strip of lines along their length (pixels.pxi, shuffles.pxi or
   groups.pxi).
 * The post-pass (vertical.pxi) sums the latest lines, kept in a ring, then rounds and stores them.
@@ -31,8 +31,10 @@ from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, u
 from libc.string cimport memcmp, memcpy, memset
 
 from ..weights.taps cimport Table
-from .planning.arena cimport CACHE_LINE, Arena, allocate, allocate_zeros, copy_into, release, round_up
+from .planning.arena cimport CACHE_LINE, Arena, align_to_cache_line, allocate, allocate_zeros, copy_into
+from .planning.arena cimport release, round_up
 from .planning.choices cimport *
+from .planning.halving cimport is_halving
 from .simd cimport *
 from .task cimport FLOAT16, FLOAT32, FLOAT64, INT8, INT16, INT32, INT64, MAX_RANK, UINT8, UINT16
 from .task cimport Axis, Curve, CurveLoops, Job, Sample, Task
@@ -44,6 +46,7 @@ include "planning/pixels.pxi"
 include "planning/shuffles.pxi"
 include "planning/groups.pxi"
 include "planning/halving.pxi"
+include "planning/rolling.pxi"
 include "planning/costs.pxi"
 include "planning/prefetch.pxi"
 include "planning/pipeline.pxi"
@@ -54,6 +57,7 @@ include "running/cursor.pxi"
 include "running/gather.pxi"
 include "running/vertical.pxi"
 include "running/byte_pairs.pxi"
+include "running/rolling.pxi"
 include "running/alpha.pxi"
 include "running/pixels.pxi"
 include "running/shuffles.pxi"

@@ -13,10 +13,11 @@ window            What shuffles load at once.
 fused             Direct shuffles also round and store the result, under a row driver of their own.
 tiled             Rows are divided into several tiles of columns.
 byte_pairs        The pre-pass takes uint8 rows in pairs, under int16 weights.
-shared_rows       The pre-pass makes two lines at once, and loads once the rows that both read.
+rolling           The pre-pass loads each source row once, and adds it to all the lines that read it.
 gather            How the wanted pixels of a source row are made contiguous, in the first tile.
 gather_vectors    The vectors that each move of that method loads, or 0 if it has no moves.
 prefetch          The loops fetch memory before they need it.
+streamed          The post-pass stores the result past the caches.
 
 The rest follow from the request, so they can be seen but not changed.
 
@@ -62,8 +63,8 @@ DECISIONS = {
     },
     "fused": FLAG,
     "tiled": FLAG,
+    "rolling": FLAG,
     "byte_pairs": FLAG,
-    "shared_rows": FLAG,
     "gather": {
         "in_place": IN_PLACE,
         "short_in_place": SHORT_IN_PLACE,
@@ -75,6 +76,7 @@ DECISIONS = {
     },
     "gather_vectors": {0: 0, 1: 1, 2: 2},
     "prefetch": FLAG,
+    "streamed": FLAG,
     "alpha": {"none": NO_ALPHA, "packed": PACKED_ALPHA, "scattered": SCATTERED_ALPHA},
     "sparse_rows": FLAG,
     "sparse_columns": FLAG,

@@ -15,6 +15,7 @@ cdef class Plan:
     cdef cnp.npy_intp[MAX_RANK] result_shape
 
     cdef Py_ssize_t kept_bytes(self) noexcept
+    cdef bint limit_to(self, double ceiling) noexcept
     cdef cnp.ndarray run(self, cnp.ndarray x, Py_ssize_t threads)
     cdef cnp.ndarray run_into(self, cnp.ndarray x, cnp.ndarray result, Py_ssize_t threads)
 

@@ -7,9 +7,10 @@ from libc.stdint cimport INT32_MAX, int64_t
 from libc.string cimport memcpy, memset
 
 from ..weights.taps cimport Table, Taps, selecting
-from .dispatch cimport level, planner
+from .dispatch cimport level, level_below_avx512, planner, streaming_bytes
 from .planning.arena cimport Arena, allocate, release
-from .planning.choices cimport ANY, Costs, Path, allows
+from .planning.choices cimport ANY, HALVED, PRE_PASS, SHUFFLED, Costs, Path, allows
+from .planning.halving cimport is_halving
 from .running.pool cimport run_job
 from .task cimport FLOAT16, FLOAT32, FLOAT64, INT8, INT16, INT32, INT64, MAX_RANK, UINT8, UINT16
 from .task cimport Axis, Job, Sample, Task
@@ -61,6 +62,14 @@ cdef class Plan:
         for taps in self.tables:
             total += (<Taps>taps).kept_bytes()
         return total
+
+    cdef bint limit_to(self, double ceiling) noexcept:
+        """Have the results saturate at `ceiling`, and return whether this plan's loops can do that."""
+        cdef Path path = self.path
+        if self.task.result_type != UINT16 or path.double_precision or path.copies or path.fused:
+            return False
+        self.task.ceiling = ceiling
+        return True
 
     cdef cnp.ndarray run(self, cnp.ndarray x, Py_ssize_t threads):
         """Resize `x`, which must have the shape, strides and dtype that were planned for."""
@@ -118,6 +127,7 @@ cdef Plan make_forced_plan(
     task.swapped = not cnp.PyArray_ISNOTSWAPPED(x)
     task.premultiply = premultiply
     task.reused = reused
+    task.streaming_bytes = streaming_bytes
     task.forced = forced
     task.costs = costs
     plan.tables = tuple(taps)
@@ -164,8 +174,38 @@ cdef Plan make_forced_plan(
     describe_pixel(task, &plan.arena, all_axes + horizontal + 1, rank - horizontal - 1)
     find_readable(task, all_axes + horizontal, rank - horizontal)
     task.dense_bytes = cnp.PyArray_NBYTES(x) if cnp.PyArray_IS_C_CONTIGUOUS(x) else 0
-    planner(not uses_float32(task, widest))(task, &plan.arena, &plan.job, &plan.path)
+    plan_job(plan, not uses_float32(task, widest))
     return plan
+
+
+cdef int plan_job(Plan plan, bint double_precision) except -1:
+    """Have a build of the loops plan the task. Only the AVX2 build has the loop for halving."""
+    cdef int place = level()
+    cdef Path forced = plan.task.forced[0]
+    if not double_precision and may_halve(&plan.task) and level_below_avx512() != place:
+        place = level_below_avx512()
+        forced.vertical, forced.window = PRE_PASS, HALVED
+    plan.task.forced = &forced
+    return planner(place, double_precision)(&plan.task, &plan.arena, &plan.job, &plan.path)
+
+
+cdef bint may_halve(const Task* task) noexcept:
+    cdef const Path* forced = task.forced
+    cdef const Table* vertical = NULL
+    cdef int axis, resized = 0
+    for axis in range(task.outer_rank):
+        if task.outer[axis].table != NULL:
+            vertical = task.outer[axis].table
+            resized += 1
+    return (
+        resized == 1
+        and is_halving(task, vertical)
+        and allows(forced.vertical, PRE_PASS)
+        and allows(forced.direct, True)
+        and allows(forced.horizontal, SHUFFLED)
+        and allows(forced.window, HALVED)
+        and allows(forced.fused, True)
+    )
 
 
 cdef int attach_tables(Axis* all_axes, cnp.ndarray x, tuple axes, tuple tables) except -1:

@@ -10,14 +10,19 @@ cdef extern from "simd/vectors.h" nogil:
     ctypedef struct Words:
         pass
     enum:
-        VECTOR_BYTES, REAL_BYTES, LANES, HAS_PARTIAL_STORE
+        VECTOR_BYTES, REAL_BYTES, LANES, VECTOR_REGISTERS, HAS_PARTIAL_STORE, HAS_STREAMING
 
     Vec vec_load(const void* source)
     void vec_store(void* target, Vec v)
+    void vec_stream(void* target, Vec v)
+    void end_streaming()
     void store_part(void* target, const void* values, Py_ssize_t size, uint32_t mask)
     Vec vec_splat(real value)
+    Vec vec_add(Vec a, Vec b)
     Vec vec_mul(Vec a, Vec b)
+    Vec vec_min(Vec a, Vec b)
     Vec vec_fma(Vec value, Vec weight, Vec total)
+    bint any_nan(Vec v)
     const void* pinned(const void* pointer)
     void prefetch_l1(const void* base, Py_ssize_t ahead)
     void prefetch_l2(const void* base, Py_ssize_t ahead)

@@ -26,6 +26,7 @@ cdef struct Task:
     bint copies                          # every result value is one source value, bit for bit
     bint reused                          # the plan will be kept, so building it may take longer
     double gain                          # the most that the tables together can amplify a value
+    double ceiling                       # the highest uint16 result, or 0 for that of the type
     int outer_rank
     Axis[MAX_RANK] outer
     Axis horizontal
@@ -35,6 +36,7 @@ cdef struct Task:
     Py_ssize_t* channel_offsets          # in a result pixel, if it is scattered; only with `premultiply`
     Py_ssize_t dense_bytes               # the size of the source if it is C-contiguous, and otherwise 0
     Py_ssize_t readable_low, readable_high  # bytes around a source row's start that are safe to read
+    Py_ssize_t streaming_bytes           # a result this large is stored past the caches
     # These two last only as long as planning does.
     const Path* forced                   # decisions that the planner must take if they are valid
     const Costs* costs

@@ -22,6 +22,7 @@ Dtype = np.dtype[Any]
 BAND_BYTES = 1 << 20
 LEAST_ROWS_PER_TAP = 6
 # Near black, an error in light is worth SLOPE times as much, which float32 can afford only for so few levels.
+# Without negative weights nothing cancels, so the error shrinks with the light, and 16 bits can too.
 FLOAT32_LEVELS, FLOAT32_TAPS = 1023, 64
 _CODE_TYPES = (np.dtype(np.uint8), np.dtype(np.uint16))
 
@@ -52,10 +53,13 @@ class InLight:
         )
         self._full_scale, self._axis = full_scale, layout.spatial[0]
         self._encodes_by_table = dtype in _CODE_TYPES and spec.value_range(dtype)[1] == full_scale
-        is_coarse = dtype.kind == "f" or full_scale <= FLOAT32_LEVELS
+        can_cancel = any(taps.weights.min() < 0 for taps in tables)
+        is_precise = (
+            dtype.kind == "f" or full_scale <= FLOAT32_LEVELS or (dtype == x.dtype and not can_cancel)
+        )
         is_short = max(taps.weights.shape[1] for taps in tables) <= FLOAT32_TAPS
         has_narrow_ends = (x.dtype in _CODE_TYPES and dtype.itemsize <= 4) or x.dtype == dtype == np.float32
-        is_narrow = may_be_narrow and has_narrow_ends and is_coarse and is_short and not spec.has_alpha
+        is_narrow = may_be_narrow and has_narrow_ends and is_precise and is_short and not spec.has_alpha
         self._real = np.dtype(np.float32 if is_narrow else np.float64)
         self._alpha = None
         if spec.has_alpha:

@@ -198,3 +198,15 @@ def test_an_unfit_out_is_refused_and_left_alone(dtype):
         with pytest.raises(error, match=message):
             resize(x, (4, 4), spec=Spec(), **changes)
     assert np.array_equal(x, before)
+
+
+@pytest.mark.parametrize(
+    "spec", [Spec(antialias=True), Spec(kernel="area"), Spec(kernel="lanczos")], ids=repr
+)
+def test_16_bits_in_linear_light_keep_dark_values_beside_bright_ones(spec):
+    rng = np.random.default_rng(0)
+    x = np.where(rng.random((150, 150, 1)) < 0.3, 65535, rng.integers(0, 40, (150, 150, 1))).astype("uint16")
+    spec = spec.changed(transfer="srgb")
+    for size in (5, 61, 149, 333):
+        exact = oracle(x, size, spec=spec).clip(0, 65535)
+        assert np.abs(resize(x, size, spec=spec) - exact).max() <= 0.55

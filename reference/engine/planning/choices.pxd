@@ -37,18 +37,19 @@ cdef enum Alpha:
 # One way through the engine. paths.pyx explains each field.
 cdef struct Path:
     int copies, joined_rows, double_precision, vertical, direct, horizontal, window, fused, byte_pairs
-    int shared_rows, gather, gather_vectors, tiled, prefetch, alpha, sparse_rows, sparse_columns
+    int rolling, gather, gather_vectors, tiled, prefetch, streamed, alpha, sparse_rows, sparse_columns
 
 
 # cost_constants.py gives the value and the meaning of each field.
 cdef struct Costs:
     double row, pre_vector, pre_tap, pre_widening, pre_paired_tap, post_vector, post_tap, fused_narrowing
+    double rolled_vector, rolled_row, rolled_widening, rolled_tap
     double strided_value, sparse_vector
     double by_pixel_tap, by_pixel_tap_vector, by_pixel_vector
     double transpose, transposed_tap, transposed_tap_channel, transposed_channel
     double shuffled_line, window, load, widening_load, shuffle_step, in_pixel_step, bytes_load, bytes_step
     double group_window, group_pixel_step, group_taps_step, group_values_step, group_bytes_step
-    double group_mask, group_total, halved_vector
+    double nan_check, group_total, halved_vector
     double direct_line, direct_tap
     double even_run, odd_run, byte_shuffle, byte_permute, word_permute, permuted_vector
 

@@ -8,7 +8,6 @@ cdef enum:
     MAX_SHUFFLED_OUTPUTS = 1 << 16  # beyond this the steps take more memory than the lines they serve
 
 cdef double SPARSE_COLUMNS = 0.4   # if taps read less than this share of a row, gathering them is cheaper
-cdef double MIN_SHARED_ROWS = 1.75  # two sums with fewer rows in common are faster one at a time
 cdef double UNWEIGHTED_LOAD = 0.8  # a load with no weight to multiply by costs this share of one with
 
 
@@ -17,6 +16,13 @@ cdef struct HorizontalChoice:
     WindowKind window
     bint direct  # shuffles read source rows, and not lines
     double cycles
+    Py_ssize_t rolling_depth  # of the pre-pass that goes with it, or 0
+
+
+cdef inline HorizontalChoice way(
+    HorizontalMethod method, WindowKind window, bint direct, double cycles
+) noexcept:
+    return HorizontalChoice(method, window, direct, cycles, 0)
 
 
 cdef inline double mean_taps(const Table* table) noexcept:
@@ -148,8 +154,8 @@ cdef double group_cycles(const Task* task, double lines, WindowKind kind, bint d
         else costs.group_values_step if kind == GROUPED_VALUES
         else costs.group_bytes_step
     )
-    if task.source_type >= FLOAT16 and not pattern_bytes(kind):
-        per_step += costs.group_mask
+    if task.source_type >= FLOAT16:
+        per_window += costs.nan_check / (GROUP_LANES if kind == GROUPED_TAPS else 1)
     per_window += per_step * ceil(<double>table.reach / taps_per_step(kind))
     cdef double windows = ceil(table.target * task.channels / (2 * values))
     return lines_charged(task, lines) * (costs.shuffled_line + windows * per_window)
@@ -176,18 +182,18 @@ cdef double transposed_cycles(const Task* task, double lines) noexcept:
 cdef HorizontalChoice choose_for_lines(const Task* task, double lines) noexcept:
     """Return the cheapest way to filter this many lines, once the pre-pass has made them."""
     if task.horizontal.table == NULL:
-        return HorizontalChoice(UNCHANGED, NO_WINDOW, False, 0)
-    cdef HorizontalChoice best = HorizontalChoice(BY_PIXEL, NO_WINDOW, False, INFINITY)
+        return way(UNCHANGED, NO_WINDOW, False, 0)
+    cdef HorizontalChoice best = way(BY_PIXEL, NO_WINDOW, False, INFINITY)
     cdef double cycles
     cdef int kind
-    consider(&best, task, HorizontalChoice(BY_PIXEL, NO_WINDOW, False, by_pixel_cycles(task, lines)))
-    consider(&best, task, HorizontalChoice(TRANSPOSED, NO_WINDOW, False, transposed_cycles(task, lines)))
+    consider(&best, task, way(BY_PIXEL, NO_WINDOW, False, by_pixel_cycles(task, lines)))
+    consider(&best, task, way(TRANSPOSED, NO_WINDOW, False, transposed_cycles(task, lines)))
     for kind in range(WINDOW_VECTORS):
         cycles = shuffle_cycles(task, lines, <WindowKind>kind, 0, False)
-        consider(&best, task, HorizontalChoice(SHUFFLED, <WindowKind>kind, False, cycles))
+        consider(&best, task, way(SHUFFLED, <WindowKind>kind, False, cycles))
     for kind in range(<int>GROUPED_PIXEL, <int>GROUPED_BYTES):
         cycles = group_cycles(task, lines, <WindowKind>kind, False)
-        consider(&best, task, HorizontalChoice(SHUFFLED, <WindowKind>kind, False, cycles))
+        consider(&best, task, way(SHUFFLED, <WindowKind>kind, False, cycles))
     return best
 
 
@@ -196,7 +202,7 @@ cdef HorizontalChoice choose_direct(
 ) noexcept:
     """Return the cheapest way to make and filter this many lines straight from the source."""
     cdef Py_ssize_t taps = 0 if pre == NULL else pre.widest
-    cdef HorizontalChoice best = HorizontalChoice(SHUFFLED, ONE_VECTOR, True, INFINITY)
+    cdef HorizontalChoice best = way(SHUFFLED, ONE_VECTOR, True, INFINITY)
     cdef double finding_rows = lines * (task.costs.direct_line + task.costs.direct_tap * taps), cycles
     cdef int kind
     if task.horizontal.table == NULL or task.premultiply or shuffle_filter(task.source_type) == NULL:
@@ -211,7 +217,7 @@ cdef HorizontalChoice choose_direct(
         else:
             cycles = group_cycles(task, lines, <WindowKind>kind, True)
         cycles += finding_rows + (gathering if kind < IN_PIXEL or not is_packed(task) else 0)
-        consider(&best, task, HorizontalChoice(SHUFFLED, <WindowKind>kind, True, cycles))
+        consider(&best, task, way(SHUFFLED, <WindowKind>kind, True, cycles))
     return best
 
 
@@ -224,11 +230,32 @@ cdef bint reads_source(const Task* task, WindowKind kind, Py_ssize_t taps) noexc
     return task.source_type == FLOAT32 if kind > IN_PIXEL else kind == IN_PIXEL or kind < WINDOW_VECTORS
 
 
-cdef bint shares_rows(const Task* task, const Table* pre) noexcept:
-    """Return whether a pre-pass down a plane makes two lines at once."""
-    if not HAS_TWO_GROUPS or pre == NULL or task.source_type not in (UINT8, UINT16) or may_pair(task, pre):
-        return False
-    return decide(task.forced.shared_rows, mean_taps(pre) - rows_read(pre) >= MIN_SHARED_ROWS)
+cdef double pre_sum_cycles(const Task* task, const Table* pre) noexcept:
+    """Return the cost of summing one vector of a line by itself."""
+    cdef const Costs* costs = task.costs
+    if pre != NULL and may_pair(task, pre):
+        return mean_taps(pre) * costs.pre_paired_tap
+    cdef double per_tap = costs.pre_tap + (costs.pre_widening if task.source_size < 4 else 0)
+    return per_tap if pre == NULL else mean_taps(pre) * per_tap
+
+
+cdef double rolled_sum_cycles(const Task* task, const Table* pre, Py_ssize_t depth) noexcept:
+    cdef const Costs* costs = task.costs
+    cdef double per_row = costs.rolled_row + depth * costs.rolled_tap
+    cdef double per_line = costs.rolled_vector * depth
+    if task.source_size < 4:
+        per_row += costs.rolled_widening
+    else:
+        per_line += costs.nan_check
+    return per_line + per_row * span_of(pre) / pre.target
+
+
+cdef bint steps_first(const Task* task, const Table* pre) noexcept:
+    """Return whether consecutive lines are consecutive outputs of this table."""
+    cdef int axis = task.outer_rank - 1
+    while axis >= 0 and task.outer[axis].length == 1:
+        axis -= 1
+    return axis >= 0 and pre != NULL and task.outer[axis].table == pre
 
 
 cdef HorizontalChoice choose_horizontal(
@@ -242,13 +269,12 @@ cdef HorizontalChoice choose_horizontal(
     cdef double lines = rows * rows_read(post), gathering = 0
     cdef double pre_taps = 1 if pre == NULL else mean_taps(pre)
     cdef double post_taps = 1 if post == NULL else mean_taps(post)
-    cdef double pre_loads = pre_taps
-    if post == NULL and shares_rows(task, pre):
-        pre_loads = (pre_taps + rows_read(pre)) / 2
-    cdef double widening = pre_loads * costs.pre_widening if task.source_size < 4 else 0
-    cdef double pre_sum = pre_taps * costs.pre_tap + widening
-    if pre != NULL and may_pair(task, pre):
-        pre_sum = pre_taps * costs.pre_paired_tap
+    cdef double pre_sum = pre_sum_cycles(task, pre)
+    cdef Py_ssize_t depth = rolling_depth(task, pre) if post == NULL and steps_first(task, pre) else 0
+    if depth and decide(task.forced.rolling, rolled_sum_cycles(task, pre, depth) < pre_sum):
+        pre_sum = rolled_sum_cycles(task, pre, depth)
+    else:
+        depth = 0
     cdef double read = pixels_read(&task.horizontal) * task.channels / LANES  # vectors in a line
     cdef double written = <double>task.horizontal.length * task.channels / LANES
     if task.premultiply or not is_packed(task):
@@ -260,14 +286,15 @@ cdef HorizontalChoice choose_horizontal(
 
     cdef HorizontalChoice best = choose_for_lines(task, lines)
     best.cycles += gathering + pre_pass + post_pass
+    best.rolling_depth = depth
     cdef HorizontalChoice direct = choose_direct(task, pre, lines, gathering)
     if not can_fuse(task, pre, post):
         direct.cycles += post_pass
     elif task.source_size < 4:
         direct.cycles += rows * written * costs.fused_narrowing
     consider(&best, task, direct)
-    if post == NULL and may_halve(task, pre) and allows(task.forced.fused, True):
-        direct = HorizontalChoice(SHUFFLED, HALVED, True, gathering)
+    if HAS_TWO_GROUPS and post == NULL and is_halving(task, pre) and allows(task.forced.fused, True):
+        direct = way(SHUFFLED, HALVED, True, gathering)
         direct.cycles += rows * (costs.row + written * task.source_size * costs.halved_vector)
         consider(&best, task, direct)
     return best

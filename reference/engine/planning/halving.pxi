@@ -12,29 +12,6 @@ cdef struct HalvingPlan:
     uint8_t[GROUP_BYTES] closing       # removes the gap between the means of two groups
 
 
-cdef bint averages_pairs(const Table* table, bint in_order) noexcept:
-    """Return whether each output is the mean of two inputs, and with `in_order` of the next two."""
-    cdef Py_ssize_t k
-    if table == NULL or not table.narrowest == table.widest == 2:
-        return False
-    for k in range(2 * table.target):
-        if table.weight[k] != 0.5 or (in_order and table.index[k] != table.lowest + k):
-            return False
-    return True
-
-
-cdef bint may_halve(const Task* task, const Table* pre) noexcept:
-    return (
-        HAS_TWO_GROUPS
-        and task.source_type == task.result_type
-        and task.source_type in (UINT8, UINT16)
-        and 2 * task.channels * task.source_size <= GROUP_BYTES
-        and not task.premultiply
-        and averages_pairs(pre, False)
-        and averages_pairs(task.horizontal.table, True)
-    )
-
-
 cdef void plan_halving(HalvingPlan* plan, const Task* task, Py_ssize_t outputs) noexcept:
     cdef Py_ssize_t size = task.source_size, pixel = task.channels * size, value, at
     cdef Py_ssize_t made = GROUP_BYTES // (2 * pixel) * pixel

@@ -28,7 +28,7 @@ cdef struct Loop:
 cdef struct ScratchLayout:
     Py_ssize_t rows, weights  # the taps of one vertical sum
     Py_ssize_t gathered, gathered_stride
-    Py_ssize_t alpha_lines
+    Py_ssize_t open_sums, alpha_lines
     Py_ssize_t lines, line_stride
     Py_ssize_t ring, ring_stride
     Py_ssize_t transposed
@@ -50,13 +50,14 @@ cdef struct Pipeline:
     const Table* pre
     Py_ssize_t pre_stride
     BytePairs pairs
-    bint shares_rows                # the pre-pass makes two lines at once
+    RollingPlan rolling
     PaddedTaps padded_pre           # the pre-pass's taps, if shuffles sum them; otherwise its width is 0
     const int32_t* gathered_index   # 0, 1, 2...: those taps' indices once their rows have been gathered
 
     Slice post
     LineRange* post_ranges  # for each row of a plane; NULL if the post-pass has no table
     bint rows_adjoin        # each result row starts where the one before ends
+    bint streamed           # the post-pass stores past the caches
     PrefetchPlan prefetch
 
     HorizontalChoice horizontal

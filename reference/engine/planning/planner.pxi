@@ -30,6 +30,7 @@ cdef int plan_job(const Task* task, Arena* arena, Job* job, Path* taken) except 
     plan_scratch(p, job)
     plan_chunks(p, job)
     plan_prefetch(p, job)
+    plan_streaming(p, job)
     describe_path(taken, p, job)
     return 0
 
@@ -50,7 +51,8 @@ cdef void describe_path(Path* path, const Pipeline* p, const Job* job) noexcept:
     path.horizontal = p.horizontal.method
     path.window = p.horizontal.window
     path.byte_pairs = uses_byte_pairs(p, tile)
-    path.shared_rows = p.shares_rows
+    path.rolling = uses_rolling(p, tile)
+    path.streamed = p.streamed
     path.gather = tile.gather.method
     path.gather_vectors = tile.gather.vectors
     path.tiled = job.tiles > 1
@@ -94,7 +96,7 @@ cdef int plan_passes(Pipeline* p, Job* job, Arena* arena) except -1:
             pre = post
             post = &task.outer[i]
     if task.copies:
-        best = HorizontalChoice(UNCHANGED, NO_WINDOW, False, copy_cycles(task, job.rows))
+        best = way(UNCHANGED, NO_WINDOW, False, copy_cycles(task, job.rows))
     else:
         best = choose_horizontal(task, table_of(pre), table_of(post), job.rows)
     if post != NULL and pre == NULL and not task.copies:
@@ -111,8 +113,6 @@ cdef int plan_passes(Pipeline* p, Job* job, Arena* arena) except -1:
     plan_pre_pass(p, pre, arena)
     plan_loops(p, pre, post)
     plan_post_pass(p, post, arena)
-    if p.vertical.pre_step and p.strip_lines > 1 and not best.direct:
-        p.shares_rows = shares_rows(task, p.pre)
     return 0
 
 
@@ -134,11 +134,13 @@ cdef void plan_horizontal(Pipeline* p) noexcept:
         p.strip_lines = TALL_STRIP
     else:
         p.strip_lines = LANES if method == TRANSPOSED else GROUP_LINES if method == SHUFFLED else 1
+    if p.horizontal.rolling_depth:
+        p.strip_lines = max(p.strip_lines, GROUP_LINES)
 
 
 cdef int pad_pre_taps(Pipeline* p, Arena* arena) except -1:
     cdef const Table* table = p.pre
-    cdef Slice whole = Slice(table.target, table.widest, table.bounds, table.index, table.weight, 0, 0, NULL)
+    cdef Slice whole = whole_slice(table)
     cdef real factor = 1 / p.weight_scale if p.weight_scale else 1
     cdef Py_ssize_t k
     pad_slice(&p.padded_pre, &whole, 1, 0, arena)
@@ -155,6 +157,8 @@ cdef int plan_pre_pass(Pipeline* p, const Axis* pre, Arena* arena) except -1:
         p.pre_stride = pre.source_stride
         if p.horizontal.direct:
             pad_pre_taps(p, arena)
+        elif p.horizontal.rolling_depth:
+            plan_rolling(&p.rolling, p.pre, p.horizontal.rolling_depth, arena)
         elif may_pair(p.task, p.pre):
             plan_byte_pairs(&p.pairs, p.task, p.pre, arena)
     cdef int32_t* index = <int32_t*>allocate(arena, p.pre.widest * sizeof(int32_t))

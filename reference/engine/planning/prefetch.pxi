@@ -1,7 +1,8 @@
 # Planning what the loops fetch from memory before they need it.
 
 cdef enum:
-    STREAMED_BYTES = 1 << 22  # up to here, the caches and the processor's own prefetching keep up
+    PREFETCHED_BYTES = 1 << 22  # up to here, the caches and the processor's own prefetching keep up
+    STREAMED_ROW_BYTES = 1024  # in shorter rows the two ends, which cannot be streamed, cost too much
     COPY_AHEAD_BYTES = 2048   # enough to hide the latency of memory
     NEAR_BYTES = 512          # fetching this far along each of several rows hides it too
 
@@ -33,7 +34,7 @@ cdef void plan_prefetch(Pipeline* p, const Job* job) noexcept:
     cdef double source_row = pixels_spanned(&task.horizontal) * task.channels * task.source_size
     cdef double result_row = <double>task.horizontal.length * task.channels * task.result_size
     cdef double traffic = job.rows * (lines_per_row * rows_per_line * source_row + result_row)
-    if not decide(task.forced.prefetch, traffic >= STREAMED_BYTES):
+    if not decide(task.forced.prefetch, traffic >= PREFETCHED_BYTES):
         return
     # Copying fetches once for each run or move, which tiny rows and crowds of tiny runs do not repay.
     cdef double row_bytes = max(source_row, result_row)
@@ -67,3 +68,13 @@ cdef Prefetch direct_prefetch(const Pipeline* p, double row_bytes) noexcept:
         rows_per_line = <double>(p.post.chosen[p.plane_lines - 1] - p.post.chosen[0] + 1) / p.plane_lines
     cdef Py_ssize_t rows = <Py_ssize_t>(GROUP_LINES * rows_per_line + 0.5)
     return Prefetch(INTO_L1, rows * stride, GROUP_LINES * p.vertical.result_stride)
+
+
+cdef void plan_streaming(Pipeline* p, const Job* job) noexcept:
+    """Store past the caches a result that would not stay there anyway. That saves reading it first."""
+    cdef const Task* task = p.task
+    cdef double row_bytes = <double>task.horizontal.length * task.channels * task.result_size
+    if not HAS_STREAMING or task.copies or p.fused or task.result_type not in (UINT8, UINT16, FLOAT32):
+        return
+    cdef bint is_large = job.rows * row_bytes >= task.streaming_bytes
+    p.streamed = decide(task.forced.streamed, is_large and row_bytes >= job.tiles * STREAMED_ROW_BYTES)

@@ -32,6 +32,10 @@ cdef Slice unchanged_slice(Py_ssize_t start, Py_ssize_t stop) noexcept:
     return Slice(stop - start, 1, NULL, NULL, NULL, stop - start, start, NULL)
 
 
+cdef inline Slice whole_slice(const Table* table) noexcept:
+    return Slice(table.target, table.widest, table.bounds, table.index, table.weight, table.source, 0, NULL)
+
+
 cdef int slice_table(
     Slice* part, const Table* table, Py_ssize_t start, Py_ssize_t stop, double sparse, Arena* arena
 ) except -1:

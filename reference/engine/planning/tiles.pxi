@@ -17,6 +17,8 @@ cdef double pixels_per_line(const Pipeline* p) noexcept:
     # Neighbouring tiles both read the taps at their seam, so many taps want wide tiles. But each source
     # row is summed several times, and must still be in the cache.
     cdef double cached = <double>SUMMED_BYTES / p.pre.widest / task.source_size / task.channels
+    if p.rolling.depth:
+        cached = INFINITY
     return max(min(max(pixels, 8 * taps), cached), 3 * taps)
 
 
@@ -94,6 +96,10 @@ cdef Py_ssize_t reserve_scratch(Job* job, Py_ssize_t size) noexcept:
     return start
 
 
+cdef inline Py_ssize_t open_sum_bytes(const Pipeline* p, Py_ssize_t values) noexcept nogil:
+    return max(p.rolling.depth - 1, 0) * round_up(values, BLOCK) * REAL_BYTES
+
+
 cdef void plan_scratch(Pipeline* p, Job* job) noexcept:
     cdef const Task* task = p.task
     cdef ScratchLayout* scratch = &p.scratch
@@ -111,12 +117,14 @@ cdef void plan_scratch(Pipeline* p, Job* job) noexcept:
     scratch.gathered = reserve_scratch(job, gathered_rows * scratch.gathered_stride)
     if task.copies or p.fused:
         return
-    scratch.rows = reserve_scratch(job, 2 * (taps + 1) * sizeof(char*))
-    scratch.weights = reserve_scratch(job, 2 * taps * REAL_BYTES)
+    scratch.rows = reserve_scratch(job, (taps + 1) * sizeof(char*))
+    scratch.weights = reserve_scratch(job, taps * REAL_BYTES)
+    scratch.open_sums = reserve_scratch(job, open_sum_bytes(p, inputs))
     if task.premultiply:
         scratch.alpha_lines = reserve_scratch(job, 2 * (max(inputs, outputs) + BLOCK) * REAL_BYTES)
     if p.horizontal.method == BY_PIXEL:
-        reserve_scratch(job, task.channels * REAL_BYTES)  # the pixel of zeros that padding taps read
+        reserve_scratch(job, task.channels * REAL_BYTES)  # the pixel of zeros that padding taps read...
+        inputs += task.channels  # ...before every line
         outputs += (INTERLEAVED - 1) * task.channels
     if p.horizontal.method != UNCHANGED and not p.horizontal.direct:
         scratch.line_stride = odd_cache_lines((inputs + 2 * LANES) * REAL_BYTES) // REAL_BYTES

@@ -39,7 +39,6 @@ cdef void filter_rows(
 
     cdef RowSums pre = new_row_sums(&unit, tile.inputs, p.prefetch.source)
     pre.bounds_step = p.vertical.pre_step
-    pre.shares = p.shares_rows
     pre.step = p.vertical.source_stride
     pre.target_stride = stride if p.horizontal.method == UNCHANGED else p.scratch.line_stride * REAL_BYTES
 
@@ -51,6 +50,8 @@ cdef void filter_rows(
     post.bounds_step = p.post_ranges != NULL
     post.step = stride if p.post_ranges == NULL else 0
     post.target_stride = p.vertical.result_stride
+    post.streamed = p.streamed
+    post.ceiling = p.task.ceiling
     post.spill_limit = spill_limit(job, stop)
 
     # Lines are numbered through all planes. The ring holds the latest of origin..made-1, origin in slot 0.
@@ -83,3 +84,5 @@ cdef void filter_rows(
             p.lines_to_rows(&post, NULL)
         advance(&row, p, post.count, p.vertical.length)
         start += post.count
+    if p.streamed:
+        end_streaming()

@@ -78,10 +78,14 @@ cdef inline void unroll_group_steps(
 ) noexcept nogil:
     """Call the loop with a constant number of steps if it is a usual one, so that they are unrolled."""
     cdef Py_ssize_t least = 2 if taps_per_step(kind) == 1 else 1
-    if plan.steps == least:
+    if masks:
+        filter_group_lines(plan, group, kind, plan.steps, masks)
+    elif plan.steps == least:
         filter_group_lines(plan, group, kind, least, masks)
     elif plan.steps == 2 * least:
         filter_group_lines(plan, group, kind, 2 * least, masks)
+    elif plan.steps == 3 * least:
+        filter_group_lines(plan, group, kind, 3 * least, masks)
     elif plan.steps == 3:
         filter_group_lines(plan, group, kind, 3, masks)
     else:
@@ -100,12 +104,16 @@ cdef inline void filter_reals_by_groups(
 
 
 cdef void filter_by_groups(
-    const GroupPlan* plan, const RowGroup* group, WindowKind kind, Sample source_type
+    const Tile* tile, const RowGroup* group, WindowKind kind, Sample source_type
 ) noexcept nogil:
     """Filter GROUP_LINES lines. GROUP_BYTES must be readable after each."""
+    cdef int j
     if kind == GROUPED_BYTES:
-        unroll_group_steps(plan[0], group, GROUPED_BYTES, False)
-    elif source_type < FLOAT16:
-        filter_reals_by_groups(plan, group, kind, False)
-    else:
-        filter_reals_by_groups(plan, group, kind, True)
+        unroll_group_steps(tile.groups, group, GROUPED_BYTES, False)
+        return
+    filter_reals_by_groups(&tile.groups, group, kind, False)
+    # A NaN may have come in under a weight of 0. That is rare, and masks are slow.
+    for j in range(GROUP_LINES if source_type >= FLOAT16 else 0):
+        if may_hold_nan(<real*>group.targets[j], tile.outputs):
+            filter_reals_by_groups(&tile.groups, group, kind, True)
+            return

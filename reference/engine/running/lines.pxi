@@ -5,7 +5,7 @@ cdef inline RowSums new_row_sums(const WorkUnit* unit, Py_ssize_t values, Py_ssi
     memset(&work, 0, sizeof(work))
     work.values = values
     work.ahead = ahead
-    work.mask = -1
+    work.mask = work.open_line = -1
     work.rows = <const char**>(unit.scratch + unit.p.scratch.rows)
     work.weights = <real*>(unit.scratch + unit.p.scratch.weights)
     return work
@@ -57,7 +57,7 @@ cdef inline void run_pre_pass(
         output = at.pre_output + at.within * p.vertical.pre_step
         work.ahead = prefetch_distance(p, at.within)
         work.count = min(count, p.plane_lines - at.within)
-        if p.post.chosen != NULL or p.prefetch.skips_rows:
+        if p.post.chosen != NULL or (p.prefetch.skips_rows and not uses_rolling(p, tile)):
             work.count = 1
         work.bounds, work.index, work.weight = p.pre.bounds + output, p.pre.index, p.pre.weight
         work.source, work.stride = line_source(p, unit.job.source, at), p.pre_stride
@@ -69,6 +69,8 @@ cdef inline void run_pre_pass(
             premultiply_rows(
                 work, p.rows_to_lines, p.task.channels, <real*>(unit.scratch + p.scratch.alpha_lines)
             )
+        elif uses_rolling(p, tile):
+            roll_rows_to_lines(unit, work, output)
         elif uses_byte_pairs(p, tile):
             byte_rows_to_lines(work, &p.pairs, output)
         else:
@@ -145,7 +147,7 @@ cdef void shuffle_strip(const WorkUnit* unit, Cursor* at, Py_ssize_t count, real
         elif HAS_TWO_GROUPS and kind == HALVED:
             halve_group(&unit.tile.halving, &group, <uint16_t*>NULL)
         elif is_grouped(kind):
-            filter_by_groups(&unit.tile.groups, &group, kind, p.task.source_type)
+            filter_by_groups(unit.tile, &group, kind, p.task.source_type)
         else:
             p.shuffle(&unit.tile.shuffles, &group, kind, NULL)
         count -= GROUP_LINES
@@ -165,7 +167,10 @@ cdef inline void make_strip(
     if WINDOW_VECTORS and p.horizontal.method == SHUFFLED:
         shuffle_strip(unit, at, count, targets)
     elif p.horizontal.method == BY_PIXEL:
-        filter_pixels(pixels, 0, pixels.outputs, lines, targets, p.task.channels)
+        for _ in range(count):
+            filter_pixels(pixels, 0, pixels.outputs, strip.lines, strip.targets, p.task.channels)
+            strip.lines += strip.line_stride
+            strip.targets += strip.target_stride
     elif p.horizontal.method == TRANSPOSED:
         while count > 0:
             filter_transposed(pixels, &strip, p.task.channels, <real*>(unit.scratch + p.scratch.transposed))

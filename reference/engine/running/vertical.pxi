@@ -13,11 +13,11 @@ ctypedef fused sample:
 
 cdef enum:
     BLOCK = 4 * LANES  # values summed at once: four independent chains hide the latency of each
-    MAX_UNROLLED = 4
+    MAX_UNROLLED = 6
 
 # What a sum is stored as. Lines shorter than a block are made a vector at a time, and rows in one step.
 cdef enum Output:
-    LINE, LINE_IN_VECTORS, ROW, ROW_IN_BLOCK, ROW_IN_HALF_BLOCK
+    LINE, LINE_IN_VECTORS, ROW, STREAMED_ROW, ROW_IN_BLOCK, ROW_IN_HALF_BLOCK
 
 
 # A run of `count` sums of rows, by consecutive outputs of a table or by one output again and again.
@@ -34,8 +34,10 @@ cdef struct RowSums:
     Py_ssize_t target_stride
     char* spill_limit        # a short row may be overrun up to here, by bytes that are written again later
     Py_ssize_t ahead         # from a place in the array to the one worth fetching now, or 0
-    bint shares              # make two lines at once where they have rows in common; `step` must be 0
-    const char** rows        # room for the taps of two sums, and one more
+    Py_ssize_t open_line     # the line for which a rolling pre-pass has its sums open, or -1
+    bint streamed            # whole cache lines of result rows are stored past the caches
+    real ceiling             # as in the Task
+    const char** rows        # room for the taps of one sum, and one more
     real* weights
 
 
@@ -121,6 +123,20 @@ cdef inline void sum_vectors(
             sums[j] = vec_fma(widen(row + j * LANES), vec_splat(terms.weights[k]), sums[j])
 
 
+cdef bint may_hold_nan(const real* line, Py_ssize_t values) noexcept nogil:
+    """Return whether a line's total is NaN. A whole block must be readable."""
+    cdef Py_ssize_t last = max(values - BLOCK, 0), x = 0
+    cdef Vec[4] totals
+    cdef int j
+    for j in range(4):
+        totals[j] = vec_load(line + last + j * LANES)
+    while x < last:
+        for j in range(4):
+            totals[j] = vec_add(totals[j], vec_load(line + x + j * LANES))
+        x += BLOCK
+    return any_nan(vec_add(vec_add(totals[0], totals[1]), vec_add(totals[2], totals[3])))
+
+
 cdef inline void store_line(
     const RowSums* work, Terms terms, const sample* typed, real* line, int vectors
 ) noexcept nogil:
@@ -136,37 +152,71 @@ cdef inline void store_line(
         x = min(x + vectors * LANES, last)  # the last step overlaps, so that nothing past the row is read
 
 
-cdef inline void sum_lines(Vec* sums, int vectors, Terms terms, Py_ssize_t x) noexcept nogil:
+cdef inline void sum_lines(
+    sample* target, const RowSums* work, Terms terms, Py_ssize_t x, int vectors
+) noexcept nogil:
+    """Sum `vectors` vectors of each line at position x, and store them as a block of samples."""
+    cdef Vec[4] sums
     cdef int j
     if REAL_BYTES == 4:
         sum_vectors(sums, vectors, terms, <const float*>NULL, x, 0)
     else:
         sum_vectors(sums, vectors, terms, <const double*>NULL, x, 0)
+    if sample is uint16_t:
+        if REAL_BYTES == 4 and work.ceiling:
+            for j in range(vectors):
+                sums[j] = vec_min(sums[j], vec_splat(work.ceiling))
     for j in range(vectors, 4):
         sums[j] = sums[0]
+    narrow(target, sums)
 
 
 cdef inline void store_row(const RowSums* work, Terms terms, sample* row) noexcept nogil:
     cdef Py_ssize_t last = work.values - BLOCK, x = 0
-    cdef Vec[4] sums
     while True:
-        sum_lines(sums, 4, terms, x)
         if work.ahead:
             prefetch_vectors(row + x, 4, work.ahead, INTO_L1)
-        narrow(row + x, sums)
+        sum_lines(row + x, work, terms, x, 4)
         if x == last:
             return
         x = min(x + BLOCK, last)
 
 
+cdef inline void stream_row(const RowSums* work, Terms terms, sample* row) noexcept nogil:
+    """Store a row's whole cache lines past the caches, and its two ends as usual."""
+    cdef Py_ssize_t step = max(BLOCK, <int>(CACHE_LINE // sizeof(sample)))
+    cdef Py_ssize_t start = min(<sample*>align_to_cache_line(<char*>row) - row, work.values)
+    cdef Py_ssize_t stop = start + (work.values - start) // step * step, x = start
+    cdef sample[BLOCK] block
+    cdef int j
+    store_between(work, terms, row, 0, start)
+    while x < stop:
+        sum_lines(&block[0], work, terms, x, 4)
+        for j in range(<int>(sizeof(block) // VECTOR_BYTES)):
+            vec_stream(<char*>(row + x) + j * VECTOR_BYTES, vec_load(<char*>block + j * VECTOR_BYTES))
+        x += BLOCK
+    store_between(work, terms, row, stop, work.values)
+
+
+cdef inline void store_between(
+    const RowSums* work, Terms terms, sample* row, Py_ssize_t start, Py_ssize_t stop
+) noexcept nogil:
+    """Store exactly the values start..stop-1 of a row."""
+    cdef sample[BLOCK] block
+    cdef Py_ssize_t x
+    while start < stop:
+        x = min(start, work.values - BLOCK)
+        sum_lines(&block[0], work, terms, x, 4)
+        memcpy(row + start, &block[start - x], (min(x + BLOCK, stop) - start) * sizeof(sample))
+        start = x + BLOCK
+
+
 cdef inline void store_short_row(const RowSums* work, Terms terms, sample* row, int vectors) noexcept nogil:
     cdef Py_ssize_t size = vectors * LANES * sizeof(sample)
     cdef sample[BLOCK] block, last_block  # two, so that the usual one can stay in registers
-    cdef Vec[4] sums
-    sum_lines(sums, vectors, terms, 0)
     if work.ahead:
         prefetch_vectors(row, vectors, work.ahead, INTO_L1)
-    narrow(&block[0], sums)
+    sum_lines(&block[0], work, terms, 0, vectors)
     if work.spill_limit - <char*>row >= size:
         store_vectors(<char*>row, <char*>block, size)
     else:
@@ -194,69 +244,10 @@ cdef inline void sum_row(
         store_line(work, terms, typed, <real*>target, 4 if output == LINE else 1)
     elif output == ROW:
         store_row(work, terms, <sample*>target)
+    elif output == STREAMED_ROW:
+        stream_row(work, terms, <sample*>target)
     else:
         store_short_row(work, terms, <sample*>target, 4 if output == ROW_IN_BLOCK else 2)
-
-
-cdef inline void add_terms(
-    Vec* sums, Vec* also, Terms terms, const real* other_weights, const sample* _typed, Py_ssize_t x,
-    Py_ssize_t ahead
-) noexcept nogil:
-    """Add a block of each term to `sums`, and unless `also` is NULL, to that under the other weights."""
-    cdef const sample* row
-    cdef Vec loaded
-    cdef Py_ssize_t k
-    cdef int j
-    for k in range(terms.taps):
-        row = <const sample*>pinned(<const sample*>terms.rows[k] + x)
-        if ahead:
-            prefetch_vectors(row, 4, ahead, INTO_L2)
-        for j in range(4):
-            loaded = widen(row + j * LANES)
-            sums[j] = vec_fma(loaded, vec_splat(terms.weights[k]), sums[j])
-            if also != NULL:
-                also[j] = vec_fma(loaded, vec_splat(other_weights[k]), also[j])
-
-
-cdef inline Py_ssize_t rows_in_common(const int32_t* bounds, const int32_t* index) noexcept nogil:
-    """Return how many of the last taps of one output are the first of the next."""
-    cdef Py_ssize_t start = max(bounds[0], 2 * bounds[1] - bounds[2]), k
-    while start < bounds[1] and index[start] != index[bounds[1]]:
-        start += 1
-    for k in range(bounds[1] - start):
-        if index[start + k] != index[bounds[1] + k]:
-            return 0
-    return bounds[1] - start
-
-
-cdef inline bint store_two_lines(
-    const RowSums* work, Py_ssize_t r, const int32_t* bounds, const sample* typed
-) noexcept nogil:
-    """Make lines r and r + 1, if they have rows in common. Each is summed in the order it would be alone."""
-    cdef Py_ssize_t common = rows_in_common(bounds, work.index), taps = bounds[1] - bounds[0], k
-    if common == 0:
-        return False
-    for k in range(bounds[2] - bounds[0]):
-        work.rows[k], work.weights[k] = tap_row(work, r, bounds[0] + k), work.weight[bounds[0] + k]
-    cdef Terms before = Terms(taps - common, work.rows, work.weights)
-    cdef Terms both = Terms(common, work.rows + before.taps, work.weights + before.taps)
-    cdef Py_ssize_t rest = taps + common, last = work.values - BLOCK, x = 0
-    cdef Terms after = Terms(bounds[2] - bounds[0] - rest, work.rows + rest, work.weights + rest)
-    cdef real* line = <real*>(work.target + r * work.target_stride)
-    cdef Vec[4] upper, lower
-    cdef int j
-    while True:
-        for j in range(4):
-            upper[j] = lower[j] = vec_splat(0)
-        add_terms(upper, NULL, before, NULL, typed, x, 0)
-        add_terms(upper, lower, both, work.weights + taps, typed, x, 2 * work.ahead)
-        add_terms(lower, NULL, after, NULL, typed, x, 2 * work.ahead)
-        for j in range(4):
-            vec_store(line + x + j * LANES, upper[j])
-            vec_store(<char*>(line + x + j * LANES) + work.target_stride, lower[j])
-        if x == last:
-            return True
-        x = min(x + BLOCK, last)
 
 
 cdef inline void sum_rows(const RowSums* given, const sample* typed, Output output) noexcept nogil:
@@ -269,26 +260,22 @@ cdef inline void sum_rows(const RowSums* given, const sample* typed, Output outp
     cdef real[MAX_UNROLLED] weights
     cdef RowSums work = given[0]
     cdef const int32_t* bounds = work.bounds
-    cdef Py_ssize_t r = 0, first, taps, size = sizeof(sample) if output >= ROW else REAL_BYTES
-    while r < work.count:
-        if sample is uint8_t or sample is uint16_t:
-            if HAS_TWO_GROUPS and output == LINE and work.shares and r + 1 < work.count:
-                if store_two_lines(&work, r, bounds, typed):
-                    r, bounds = r + 2, bounds + 2
-                    continue
+    cdef Py_ssize_t r, first, taps, size = sizeof(sample) if output >= ROW else REAL_BYTES
+    for r in range(work.count):
         first, taps = bounds[0], bounds[1] - bounds[0]
         bounds += work.bounds_step
         if taps == 2:
             sum_row(&work, r, first, Terms(2, &rows[0], &weights[0]), typed, output)
         elif taps == 4:
             sum_row(&work, r, first, Terms(4, &rows[0], &weights[0]), typed, output)
+        elif taps == 6 and REAL_BYTES == 4 and (output == ROW or output == STREAMED_ROW):
+            sum_row(&work, r, first, Terms(6, &rows[0], &weights[0]), typed, output)
         elif taps == 1 and work.weight[first] == 1:
             sum_row(&work, r, first, Terms(0, &rows[0], &weights[0]), typed, output)
         elif taps > 0:
             sum_row(&work, r, first, Terms(taps, work.rows, work.weights), typed, output)
         else:
             memset(work.target + r * work.target_stride, 0, work.values * size)
-        r += 1
 
 
 cdef void rows_to_lines(const RowSums* work, const sample* typed) noexcept nogil:
@@ -299,6 +286,10 @@ cdef void rows_to_lines(const RowSums* work, const sample* typed) noexcept nogil
 
 
 cdef void lines_to_rows(const RowSums* work, const sample* typed) noexcept nogil:
+    if sample is uint8_t or sample is uint16_t or sample is float:
+        if HAS_STREAMING and work.streamed and work.values >= BLOCK:
+            sum_rows(work, typed, STREAMED_ROW)
+            return
     if work.values >= BLOCK:
         sum_rows(work, typed, ROW)
     elif work.values > BLOCK // 2:

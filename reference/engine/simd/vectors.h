@@ -34,6 +34,12 @@ typedef double real;
 #define WIDE_REAL(name) WIDE(name##_pd)
 #endif
 
+#if ISA_AVX512 || __aarch64__
+#define VECTOR_REGISTERS 32
+#else
+#define VECTOR_REGISTERS 16
+#endif
+
 #define PRIMITIVE static inline __attribute__((always_inline))
 #define LANES (VECTOR_BYTES / REAL_BYTES)
 #define LANES_OF(type) type __attribute__((vector_size(LANES * sizeof(type))))
@@ -45,8 +51,34 @@ typedef __typeof__((Vec){0} < (Vec){0}) Mask;
 PRIMITIVE Vec vec_load(const void *from) { Vec v; memcpy(&v, from, sizeof v); return v; }
 PRIMITIVE void vec_store(void *to, Vec v) { memcpy(to, &v, sizeof v); }
 PRIMITIVE Vec vec_splat(real value) { return value - (Vec){0}; }
+PRIMITIVE Vec vec_add(Vec a, Vec b) { return a + b; }
 PRIMITIVE Vec vec_mul(Vec a, Vec b) { return a * b; }
 PRIMITIVE Vec vec_select(Mask where, Vec yes, Vec no) { return (Vec)((where & (Mask)yes) | (~where & (Mask)no)); }
+
+PRIMITIVE Vec vec_min(Vec a, Vec b) {
+#ifdef WIDE
+    return WIDE_REAL(min)(a, b);
+#else
+    return vec_select(a < b, a, b);
+#endif
+}
+
+PRIMITIVE int any_nan(Vec v) {
+    real total = 0;
+    for (int lane = 0; lane < LANES; lane++) total += v[lane];
+    return total != total;
+}
+
+/* An aligned store that passes the caches by. Other threads see it only after end_streaming. */
+#if VECTOR_BYTES > 16 && REAL_BYTES == 4
+#define HAS_STREAMING 1
+PRIMITIVE void vec_stream(void *to, Vec v) { WIDE_REAL(stream)(to, v); }
+#define end_streaming _mm_sfence
+#else
+#define HAS_STREAMING 0
+#define vec_stream vec_store
+#define end_streaming() ((void)0)
+#endif
 
 /* Stores those of LANES values, each of `size` bytes, whose bit is set in `mask`. */
 #if ISA_AVX512

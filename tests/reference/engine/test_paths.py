@@ -71,12 +71,12 @@ def missing_choices(isa):
         missing |= {("window", "two_vectors"), ("gather_vectors", 2)}
         missing |= {("gather", "permute_bytes"), ("gather", "permute_halves")}
     if isa != "avx2":
-        missing |= {("window", kind) for kind in (*GROUPED, "grouped_bytes", "halved")} | {
-            ("shared_rows", True)
-        }
+        missing |= {("window", kind) for kind in (*GROUPED, "grouped_bytes")}
     if isa == "baseline":
         missing |= {
             ("fused", True),
+            ("window", "halved"),
+            ("streamed", True),
             ("horizontal", "shuffled"),
             ("direct", True),
             ("gather", "permute_words"),
@@ -136,6 +136,7 @@ def test_every_direct_loop_is_reached_for_every_type_that_it_reads(isa, reached)
     if isa == "avx2":
         grouped = [*itertools.product(["float32"], GROUPED), ("uint8", "grouped_bytes")]
         expected |= {(*loop, "post", False) for loop in grouped}
+    if isa != "baseline":
         expected |= {(dtype, "halved", "pre", True) for dtype in ("uint8", "uint16")}
     direct = [path for path in reached if path["direct"] and path["vertical"] in ("pre", "post")]
     assert combinations(direct, "dtype", "window", "vertical", "fused") == expected
@@ -155,7 +156,8 @@ def test_halving_is_exact_and_ties_go_to_even(isa, dtype, channels):
     for width, storage in zip(range(1, 75, 3), itertools.cycle(STORAGES), strict=False):
         case = Request(LINEAR, dtype, "NHWC", (2, 6, 2 * width, channels), (3, width), storage)
         plan = case.plan({"vertical": "pre", "window": "halved"})
-        assert (plan.path["window"] == "halved") == (isa == "avx2" and channels * case.source.itemsize <= 8)
+        can_halve = isa != "baseline" and channels * case.source.itemsize <= 8
+        assert (plan.path["window"] == "halved") == can_halve
         assert np.array_equal(
             plan.run(), case.source.reshape(2, 3, 2, width, 2, channels).mean((2, 4)).round()
         )
@@ -171,6 +173,35 @@ def test_on_every_path_a_nan_reaches_only_the_outputs_that_weigh_it(spec, channe
         assert 0 < expected[0].sum() < expected[0].size
         for plan in every_plan(case.plan, ["direct", "horizontal", "window"]):
             assert np.array_equal(np.isnan(plan.run()), expected), plan.path
+
+
+@pytest.mark.parametrize("spec", [replace(LINEAR, antialias=True), CUBIC, LANCZOS], ids=repr)
+def test_when_rolling_a_nan_reaches_only_the_rows_that_weigh_it(spec):
+    for height in (13, 23, 47):
+        case = Request(spec, "float32", "HWC", (60, 150, 1), (height, 150))
+        case.source[[0, 31, 59], [0, 70, 149]] = [[np.nan], [np.inf], [np.nan]]
+        plan = case.plan({"vertical": "pre", "rolling": True})
+        assert plan.path["rolling"]
+        assert np.array_equal(np.isfinite(plan.run()), np.isfinite(case.plain_result()))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32"])
+@pytest.mark.parametrize("spec", [replace(LINEAR, antialias=True), CUBIC, LANCZOS], ids=repr)
+def test_rolling_and_streaming_give_the_same_bytes_on_any_number_of_threads(spec, dtype):
+    case = Request(spec, dtype, "NHWC", (2, 500, 701, 3), (210, 333))
+    plan = case.plan({"vertical": "pre", "direct": False, "rolling": True, "streamed": True, "tiled": True})
+    assert plan.path["rolling"]
+    case.assert_all_match_plain([plan])
+    assert plan.run(threads=3).tobytes() == plan.run().tobytes()
+
+
+@pytest.mark.parametrize("spec", FAMILIES, ids=repr)
+def test_results_saturate_at_the_bit_depth(spec):
+    rng = np.random.default_rng(0)
+    for width, new_width in itertools.product((6, 90, 300), (3, 17, 45, 150, 401)):
+        x = rng.choice(np.array([0, 1023, 1023, 1500], np.uint16), (14, width, 1))
+        limited = resize(x, (7, new_width), spec=replace(spec, bit_depth=10), layout="HWC")
+        assert np.array_equal(limited, resize(x, (7, new_width), spec=spec, layout="HWC").clip(0, 1023))
 
 
 @pytest.mark.parametrize("width", [250, 500])
