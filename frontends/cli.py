@@ -5,6 +5,7 @@ import gc
 import io
 import os
 import re
+import shlex
 import signal
 import sys
 from contextlib import ExitStack
@@ -32,6 +33,11 @@ class _Group(click.Group):
                     f"the argument after {(argument.strip() or before or 'resizecheck')} is empty."
                 )
         return super().parse_args(context, args)
+
+    def resolve_command(self, context: click.Context, args: list[str]) -> Any:
+        if not context.resilient_parsing and re.search(r"[.:]", args[0]):
+            raise click.UsageError(f"a command must come first, as in: resizecheck run {shlex.join(args)}")
+        return super().resolve_command(context, args)
 
     def invoke(self, context: click.Context) -> Any:
         try:

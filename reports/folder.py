@@ -39,7 +39,7 @@ def prepare(folder: Path) -> None:
         with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
             file.write(b"full?")
     except OSError as error:
-        raise InputError(f"cannot write to {folder}: {error.strerror}.") from None
+        raise InputError(f"cannot write to {folder}: {error.strerror}. Choose another folder.") from None
 
 
 @contextmanager

@@ -31,6 +31,10 @@ def read_results_as(kind: type[T], place: Path) -> T:
         found = msgspec.convert(stored, _Stamp).format
         if found == FORMAT:
             return msgspec.convert(stored, kind, str_keys=True)
+    except FileNotFoundError:
+        raise InputError(
+            f"there are no results in {place}. Name the folder that a run wrote, which was its --out."
+        ) from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except (ValueError, RecursionError) as error:

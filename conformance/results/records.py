@@ -163,7 +163,7 @@ class Results(Struct, frozen=True, kw_only=True):
         if self.shard or self.stopped:
             return ""
         if not self.summary.failed and self.without_output:
-            return f"no call of {self.without_output[0]} gave a result, which no known failure excuses."
+            return f"no call of {self.without_output[0]} gave a result, and that cannot count as known."
         planned = [profile for profile in self.profiles if profile.name not in self.not_run]
         at_work = {profile.backend for profile in planned if profile.counts.ran}
         for profile in planned:
