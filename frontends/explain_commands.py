@@ -152,12 +152,14 @@ def diff(
 ) -> None:
     """Measure how far apart resizes or pipelines are on pictures, and say why.
 
-    With none named: every installed profile. Exit status: 0 all was compared, 2 something was not.
+    The others are ranked against the first. With none named: every installed profile.
+    Exit status: 0 all was compared, 2 something was not.
     """
     from ..conformance.cases import image_files
     from ..conformance.cases.images import InputImage
     from ..conformance.run.executor import WorkerExecutor
     from ..explain.compare import differences
+    from ..explain.compare.gallery import Gallery
     from ..explain.probe import images
     from ..reports.compare import diff_text, report
 
@@ -171,12 +173,14 @@ def diff(
         from . import pipelines
 
         if size or function.like:
-            raise click.UsageError("pipelines take no --size or --like. Name the reference first, as a side.")
+            raise click.UsageError("pipelines take no --size or --like. Name the original first, as a side.")
         pipelines.diff(chosen, inputs, len(files or generated), timeout, as_json, out)
+    gallery = Gallery()
     with WorkerExecutor(timeout) as executor, console.progress(len(files or generated)) as advance:
-        measured = differences.diff(executor, chosen, inputs, height_and_width, advance)
+        measured = differences.diff(executor, chosen, inputs, height_and_width, gallery, advance)
     results = diff_text.with_sentences(measured)
-    console.conclude_diff(results, report.files(results), report.text(results), results.error, as_json, out)
+    saved = report.files(results, gallery)
+    console.conclude_diff(results, saved, report.text(results), results.error, as_json, out)
 
 
 def _output_size(text: str) -> tuple[int, int]:

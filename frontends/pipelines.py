@@ -20,6 +20,7 @@ from ..conformance.results.causes import Cause
 from ..conformance.results.records import Results
 from ..conformance.run.executor import Executor, WorkerExecutor
 from ..conformance.run.loop import Run
+from ..explain.compare.gallery import Gallery
 from ..explain.compare.pipelines import Side, compare
 from ..explain.identify import identification
 from ..explain.identify.identity import Identity
@@ -115,17 +116,21 @@ def diff(
     as_json: bool,
     out: Path,
 ) -> NoReturn:
-    """Compare pipelines on `count` pictures. The first is the others' reference."""
+    """Compare pipelines on `count` pictures. The first is the original."""
     if plain := [each.backend.name for each in targets if not each.is_pipeline]:
-        raise InputError(f"{plain[0]} is a plain resize, which cannot be compared with a pipeline, f(image).")
+        raise InputError(
+            f"{plain[0]} is a plain resize, which cannot be compared with a pipeline, f(image). "
+            "Name only pipelines, or only resizes."
+        )
     if len(targets) < 2:
-        raise InputError("name two pipelines or more, the reference first.")
+        raise InputError("name two pipelines or more, the original first.")
+    gallery = Gallery()
     with WorkerExecutor(timeout) as executor, console.progress(count) as advance:
         sides = [Side(_study(executor, each.backend, only_size_of(each.backend))) for each in targets]
-        measured, comparisons = compare(sides, inputs, advance)
+        measured, comparisons = compare(sides, inputs, gallery, advance)
         results = diff_report.with_sentences(measured, sides, comparisons)
     console.conclude_diff(
-        results, diff_report.files(results), diff_report.text(results), results.error, as_json, out
+        results, diff_report.files(results, gallery), diff_report.text(results), results.error, as_json, out
     )
 
 

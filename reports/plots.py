@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..conformance.judge.sample import Floats
+from ..conformance.judge.sample import Array
 from ..conformance.results.causes import Picture
 from ..conformance.results.kernels import MeasuredKernel
 from ..reference import Spec, kernel_radius, kernel_values
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 KERNEL_WIDTH, KERNEL_HEIGHT = 240, 150
+_HEAT = ((255, 245, 230), (245, 120, 50), (110, 0, 10))
 Points = Sequence[tuple[float, float]]
 
 
@@ -51,13 +52,13 @@ def measured_kernel_svg(kernel: MeasuredKernel, names: tuple[str, str]) -> str:
 def _weights_svg(subject: str, line: Points, dots: Points, names: tuple[str, str]) -> str:
     def draw(figure: "Figure") -> None:
         axes = figure.add_subplot(xlabel="distance in source pixels", ylabel="weight")
-        axes.plot(*np.transpose(line), color=drawing.SERIES[0], linewidth=2, label=names[0])
+        axes.plot(*np.transpose(line), color=drawing.SERIES[0], linewidth=2)
         axes.locator_params(axis="x", nbins=7, integer=True)
         axes.locator_params(axis="y", nbins=4, steps=[1, 5, 10])
         axes.grid(axis="y")
         if dots:
-            axes.plot(*np.transpose(dots), "o", color=drawing.SERIES[1], markersize=2.5, label=names[1])
-            figure.legend(loc="outside upper left")
+            axes.plot(*np.transpose(dots), "o", color=drawing.SERIES[1], markersize=2.5)
+            drawing.add_key(figure, axes.lines, names)
 
     description = f"{subject}: weight against distance in source pixels"
     if not dots:
@@ -69,13 +70,23 @@ def png_address(data: bytes) -> str:
     return "data:image/png;base64," + b64encode(data).decode()
 
 
-def _image_address(shades: Floats) -> str:
-    """Encode (height, width, 1 or 3) values from 0 to 255."""
+def image_address(pixels: Array, palette: Array | None = None) -> str:
+    """Encode (height, width, 1 or 3) bytes, or (height, width) indices into a palette."""
     from PIL import Image  # a passing run need not wait for this import
 
-    pixels, file = np.rint(np.nan_to_num(shades)).clip(0, 255).astype(np.uint8), io.BytesIO()
-    Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels).save(file, "PNG")
+    image, file = Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels), io.BytesIO()
+    if palette is not None:
+        image.putpalette(palette.tobytes())
+    image.save(file, "PNG", compress_level=3)
     return png_address(file.getvalue())
+
+
+def difference_address(difference: Array) -> str:
+    """Colour (height, width) bytes: white for 0, and any other from pale to dark red."""
+    shares = np.linspace(0, 1, 256)
+    palette = np.transpose([np.interp(shares, (0, 0.5, 1), each) for each in np.transpose(_HEAT)])
+    palette[0] = 255
+    return image_address(difference, palette.astype(np.uint8))
 
 
 class Crops(NamedTuple):
@@ -105,5 +116,7 @@ def crops(picture: Picture) -> Crops:
     colours = np.where(shares > 0, [220, 38, 38], [37, 99, 235])
     images = [(each - low) / ((high - low) or 1) * 255 for each in (expected, actual)]
     images.append(255 + (colours - 255) * np.abs(shares))
-    first, second, third = map(_image_address, images)
+    first, second, third = (
+        image_address(np.rint(np.nan_to_num(each)).clip(0, 255).astype(np.uint8)) for each in images
+    )
     return Crops(first, second, third, 4 * low, 4 * high, 4 * largest, gaps.shape[:2])

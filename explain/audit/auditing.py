@@ -43,7 +43,7 @@ def audit(
     """`shapes` has those of inputs, or single lengths, by name. The name "" is the only input's."""
     start = time.perf_counter()
     if not model.is_file():
-        raise InputError(f"{model}: no such file.")
+        raise InputError(f"{model}: no such file. Give the path of an ONNX model.")
     with WorkerExecutor(timeout) as executor:
         auditor = _Auditor(executor, strict, python)
         survey = auditor.survey(model, shapes)
@@ -79,7 +79,9 @@ class _Auditor:
         given = {"model": str(model.absolute()), "shapes": dict(shapes), "sweep": SWEEP}
         survey = ask_about(caller, reader, "resize_nodes.py:find", Survey, **given)
         if shapes and (conflicts := survey.passes[0].conflicts):
-            raise InputError(f"{model} does not take that shape. {conflicts[0]}")
+            raise InputError(
+                f"{model} does not take that shape. {conflicts[0]}\nLeave out --shape to try the model's own."
+            )
         return survey
 
     def records(self, passes: list[Pass]) -> Iterator[NodeRecord]:

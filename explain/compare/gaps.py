@@ -36,6 +36,14 @@ class Gap(NamedTuple):
         )
 
     @property
+    def mean(self) -> float:
+        return self.total / self.values
+
+    @property
+    def share(self) -> float:
+        return self.differing_pixels / self.pixels
+
+    @property
     def psnr(self) -> float | None:
         return 20 * (log10(FULL_SCALE * sqrt(self.values)) - log10(self.norm)) if self.norm else None
 
@@ -45,18 +53,12 @@ def measure(a: Array, b: Array, span: float) -> Gap:
 
     NaN equals NaN. A value that is NaN or infinite on one side only is the full scale apart.
     """
-    differs = a != b
-    if a.dtype.kind == "f" and b.dtype.kind == "f":
-        differs &= ~(np.isnan(a) & np.isnan(b))
+    differs = _differs(a, b)
     pixels = a.shape[0] * a.shape[1]
     places = np.flatnonzero(differs)
     if not places.size:
         return Gap(pixels, values=a.size)
-    ours, theirs = a.take(places), b.take(places)
-    non_finite = ~(np.isfinite(ours) & np.isfinite(theirs))
-    with np.errstate(invalid="ignore", over="ignore"):
-        gaps = np.minimum(_distances(ours, theirs) * (FULL_SCALE / span), LARGEST_GAP)
-    gaps[non_finite] = FULL_SCALE
+    gaps, non_finite = _in_levels(a.take(places), b.take(places), span)
     largest = float(gaps.max())
     return Gap(
         pixels,
@@ -67,6 +69,30 @@ def measure(a: Array, b: Array, span: float) -> Gap:
         float(gaps.sum()),
         largest * float(np.linalg.norm(gaps / (largest or 1))),
     )
+
+
+def by_pixel(a: Array, b: Array, span: float) -> Array:
+    """Return each pixel's largest difference over its channels, counted as `measure` counts it."""
+    largest = np.zeros(a.shape[:2])
+    for ours, theirs in zip(np.moveaxis(a, -1, 0), np.moveaxis(b, -1, 0), strict=True):
+        np.maximum(largest, _in_levels(ours, theirs, span)[0], out=largest, where=_differs(ours, theirs))
+    return largest
+
+
+def _differs(a: Array, b: Array) -> Array:
+    differs: Array = a != b
+    if a.dtype.kind == "f" and b.dtype.kind == "f":
+        differs &= ~(np.isnan(a) & np.isnan(b))
+    return differs
+
+
+def _in_levels(a: Array, b: Array, span: float) -> tuple[Array, Array]:
+    """Return how far apart values are that differ, and where one of the two is not finite."""
+    non_finite = ~(np.isfinite(a) & np.isfinite(b))
+    with np.errstate(invalid="ignore", over="ignore"):
+        gaps = np.minimum(_distances(a, b) * (FULL_SCALE / span), LARGEST_GAP)
+    gaps[non_finite] = FULL_SCALE
+    return gaps, non_finite
 
 
 def _distances(a: Array, b: Array) -> Array:

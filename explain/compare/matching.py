@@ -14,7 +14,7 @@ from ...backends.caller import NotInstalled
 from ...backends.declaration import Backend, Profile
 from ...conformance.judge.finding import Finding
 from ...conformance.judge.sample import Array
-from ...reference import InputError, Spec, oracle
+from ...reference import InputError, Spec, oracle, parse_layout
 from ..probe import probes
 from ..probe.images import generated
 from ..probe.prober import Prober, Sample
@@ -40,7 +40,10 @@ class Match(Struct, frozen=True, kw_only=True):
     direction: str = ""
     # Of the nearest: the mean and the largest distance of its exact result from ours, in levels of 255.
     distance: tuple[float, float] | None = None
-    installed: bool = True
+    # The library, theirs or ours, that is not here to be run.
+    absent: str = ""
+    # Whether that is because it is only described, from its documentation.
+    from_documentation: bool = False
     # In levels of 255, between the two real results on pictures of `dtype`.
     largest_difference: float | None = None
     dtype: str | None = None
@@ -70,7 +73,8 @@ def matches(own: ImageResizer, libraries: Sequence[Backend]) -> list[Match]:
     for library in libraries:
         agreeing = [_measured(match, own, library) for match in _agreeing(own.spec, library)]
         found += agreeing or _nearest(results, library)
-    return sorted(found, key=_rank)
+    described = {each.name for each in (own.prober.backend, *libraries) if each.from_documentation}
+    return sorted((replace(each, from_documentation=each.absent in described) for each in found), key=_rank)
 
 
 def _rank(match: Match) -> tuple[float, bool, bool]:
@@ -78,8 +82,17 @@ def _rank(match: Match) -> tuple[float, bool, bool]:
     return width, bool(match.exceptions), match.has_departures
 
 
+def for_pictures(library: Backend) -> list[Profile]:
+    """Return the profiles that can resize two axes. The call of any other would not run on a picture."""
+    return [
+        profile
+        for profile in library.profiles
+        if any(len(parse_layout(name).spatial) == 2 for table in profile.supports for name in table.layouts)
+    ]
+
+
 def _agreeing(spec: Spec, library: Backend) -> Iterator[Match]:
-    profiles = list(library.profiles)
+    profiles = for_pictures(library)
     if not any(_means(spec, each) for each in profiles) and (built := built_from(spec, library)):
         profiles = [built]
     agreeing = [(each, agreed) for each in profiles if (agreed := agreement(spec, each.spec))]
@@ -112,13 +125,16 @@ def _results_on_a_picture(own: ImageResizer) -> dict[str, Array]:
         results = {name: own.resize(picture.astype(dtype), size) for name, size in DIRECTIONS.items()}
         if found := {name: each.output for name, each in results.items() if isinstance(each, Sample)}:
             return found
-    raise InputError(f"no Spec fits {own.profile.name}, and it gives no result on a picture to measure.")
+    raise InputError(
+        f"no Spec fits {own.profile.name}, and it gives no result on a picture to measure. "
+        "Say what it takes with --dtype and --layout."
+    )
 
 
 def _nearest(results: dict[str, Array], library: Backend) -> list[Match]:
     """Choose by the results on a picture, since a shared name says little."""
     picture = generated(*PICTURE_SIZE)["photo-like"]
-    plain = [each for each in library.profiles if each.spec.is_plain and probes.suits(each.spec, 2)]
+    plain = [each for each in for_pictures(library) if each.spec.is_plain and probes.suits(each.spec, 2)]
     found = []
     for direction, ours in results.items():
         exact = (oracle(picture, ours.shape[:2], spec=each.spec).clip(0, FULL_SCALE) for each in plain)
@@ -126,7 +142,7 @@ def _nearest(results: dict[str, Array], library: Backend) -> list[Match]:
         distances = [(round(float(gap.mean()), 6), float(gap.max())) for gap in gaps]
         distance, profile = min(zip(distances, plain, strict=True), key=lambda pair: pair[0][0])
         match = Match(library=library.name, profile=profile, direction=direction, distance=distance)
-        found.append(replace(match, installed=not catalog.is_absent(library)))
+        found.append(replace(match, absent=_if_absent(library)))
     if len(found) == 2 and found[0].profile is found[1].profile:
         return [replace(max(found, key=lambda match: match.distance or ()), direction="")]
     return found
@@ -145,7 +161,7 @@ def _measured(match: Match, own: ImageResizer, library: Backend) -> Match:
         if not catalog.is_absent(library):
             match = _on_pictures(match, match.agreement, own, library)
     except NotInstalled:
-        match = replace(match, installed=False)
+        match = replace(match, absent=library.name if _is_here(own) else own.prober.backend.name)
     assert match.agreement
     if match.dtype and not match.agreement.margin:
         other = Prober(own.prober.executor, library, match.profile)
@@ -153,7 +169,19 @@ def _measured(match: Match, own: ImageResizer, library: Backend) -> Match:
         if sweep:
             return replace(match, sweep=sweep, defects=defects)
     defects = defects_on_record(library, match.profile, match.agreement.regime)
-    return replace(match, defects=defects, installed=match.installed and not catalog.is_absent(library))
+    return replace(match, defects=defects, absent=match.absent or _if_absent(library))
+
+
+def _if_absent(library: Backend) -> str:
+    return library.name if catalog.is_absent(library) else ""
+
+
+def _is_here(own: ImageResizer) -> bool:
+    try:
+        own.prober.load()
+    except NotInstalled:
+        return False
+    return True
 
 
 def _on_pictures(match: Match, agreed: Agreement, own: ImageResizer, library: Backend) -> Match:

@@ -22,7 +22,9 @@ from ..pipelines.differences import Port, Seen
 from ..pipelines.identification import identify_pipeline
 from ..pipelines.study import Study
 from ..pipelines.subject import NoResult, NotUnderstood, Obstacle
+from .gallery import Gallery, Shown
 from .gaps import Gap, measure
+from .records import Levels
 
 
 class PictureGap(Struct, frozen=True, omit_defaults=True):
@@ -114,7 +116,7 @@ def _assumed_colours(output: Array) -> Colours:
 
 
 class Comparison:
-    """Two sides, the first of which is the reference, as the pictures come."""
+    """Two sides, the first of which is the original, as the pictures come."""
 
     def __init__(self, a: Side, b: Side) -> None:
         self.a, self.b = a, b
@@ -130,15 +132,16 @@ class Comparison:
                 return Port(self.b.study, self.a.identity.reference.stages)
         return None
 
-    def add(self, name: str, image: Array, is_mask: bool, theirs: Array, ours: Array) -> None:
+    def add(self, name: str, image: Array, is_mask: bool, theirs: Array, ours: Array) -> dict[str, Shown]:
+        """Measure one picture. Return both results, in the first side's normalisation and channels."""
         first, second = self.a.colours.layout.image(theirs), self.b.colours.layout.image(ours)
         assert first is not None
         assert second is not None
         shapes = (first.shape[:2], second.shape[:2])
         both = tuple(map(slice, np.minimum(*shapes)))
         second = second[..., np.arange(first.shape[2]) % second.shape[2]]
-        levels = self.a.colours.normalize.levels
-        gap = measure(levels(first[both]), levels(second[both]), WHITE)
+        first, second = map(self.a.colours.normalize.levels, (first, second))
+        gap = measure(first[both], second[both], WHITE)
         self._total = self._total.joined(gap)
         agrees = np.array_equal(ours, same_rank(ours, theirs), equal_nan=True) or self._means_the_same(
             image, theirs, ours
@@ -147,13 +150,15 @@ class Comparison:
             PictureGap(
                 name,
                 round(gap.largest, 4),
-                round(gap.total / gap.values, 4),
+                round(gap.mean, 4),
                 agrees,
                 () if agrees else self._stages(name, image, ours),
                 shapes if shapes[0] != shapes[1] else (),
                 self._labels(image, theirs, ours, both) if is_mask else None,
             )
         )
+        order, levels = np.argsort(self.a.colours.channels), Levels(0, WHITE)
+        return {self.a.name: Shown(first[..., order], levels), self.b.name: Shown(second[..., order], levels)}
 
     def _means_the_same(self, image: Array, theirs: Array, ours: Array) -> bool:
         reference = self.a.identity.reference
@@ -201,9 +206,13 @@ class Comparison:
 def compare(
     sides: Sequence[Side],
     inputs: Iterable[InputImage | UnreadFile],
+    gallery: Gallery,
     advance: Callable[[str, int], None],
 ) -> tuple[PipelineDiff, list[Comparison]]:
-    """Give each picture to every side, and compare each side with every later one."""
+    """Give each picture to every side, and compare each side with every later one.
+
+    `gallery` gets the results of the pairs with the first side.
+    """
     comparisons = [Comparison(a, b) for a, b in combinations(sides, 2)]
     pictures, unread = [], []
     for picture in inputs:
@@ -216,10 +225,15 @@ def compare(
         # A mask's numbers are its labels, whichever type holds them.
         image = rgb_bytes(picture.pixels.astype(np.uint8) if is_mask else picture.pixels)
         outputs = {side.name: side.output(picture.name, image) for side in sides}
+        shown, largest = dict[str, Shown](), 0.0
         for each in comparisons:
             theirs, ours = outputs[each.a.name], outputs[each.b.name]
             if theirs is not None and ours is not None:
-                each.add(picture.name, image, is_mask, theirs, ours)
+                results = each.add(picture.name, image, is_mask, theirs, ours)
+                if each.a is sides[0]:
+                    shown, largest = shown | results, max(largest, each.gaps[-1].largest)
+        if shown:
+            gallery.add(picture.name, largest, shown)
     comparisons = [each for each in comparisons if each.gaps]
     pairs = [each.record() for each in comparisons]
     agreements = [gap.agrees for pair in pairs for gap in pair.pictures]

@@ -102,6 +102,17 @@ class Output(Struct, frozen=True):
         return [each for each in self.skipped if each.finding]
 
 
+class PictureFigures(Struct, frozen=True):
+    """How far apart two sides are on one picture. The fields are those of `Pair`."""
+
+    picture: str
+    kind: PairKind
+    largest: float
+    mean: float
+    share: float
+    psnr: float | None
+
+
 class Pair(Struct, frozen=True):
     """How far apart two sides are, in levels of 255, over the pictures that both resized."""
 
@@ -116,6 +127,7 @@ class Pair(Struct, frozen=True):
     # The largest difference between the two exact results.
     convention: float = 0.0
     worst_picture: str = ""
+    # A crop of the worst place, which only the results of release 0.2 have.
     picture: Picture | None = None
     # How many values are NaN or infinite on one side only. Each counts as 255 levels.
     non_finite: int = 0
@@ -127,6 +139,20 @@ class Pair(Struct, frozen=True):
     specs: tuple[Spec, Spec] | None = None
     # For a tie: how many rows and columns of that picture's result have one.
     tied_lines: tuple[int, ...] = ()
+    # Only the pairs that the reports explain have these, and `specs`.
+    pictures: list[PictureFigures] = []
+
+
+class NearestCall(Struct, frozen=True):
+    """The call of a library that comes nearest to the first side. `is_same` allows for rounding."""
+
+    library: str
+    profile: str
+    call: str | None
+    is_same: bool
+    mean: float
+    # If it was not one of the sides: the picture on which its exact result was compared instead.
+    picture: str = ""
 
 
 class Diff(Struct, frozen=True):
@@ -147,6 +173,13 @@ class Diff(Struct, frozen=True):
     # The height and width that each picture was cut or repeated to, for a side whose input is fixed.
     # A length of 0 was left alone.
     fixed_input: tuple[int, ...] = ()
+    # The side that the others are ranked against: the first, if it was named by itself.
+    first: str = ""
+    nearest_calls: list[NearestCall] = []
+
+    @property
+    def backends(self) -> dict[str, str]:
+        return {output.name: output.backend or output.name for output in self.outputs}
 
     @property
     def unread_pictures(self) -> list[UnreadFile]:

@@ -194,6 +194,11 @@ def _profile_for(profile: Profile, kind: ImageKind) -> Profile:
     return replace(profile, args=profile.args | rule.args, spec=profile.spec.changed(**rule.spec))
 
 
+def spec_on(profile: Profile, image: InputImage, size: tuple[int, int]) -> Spec:
+    """Return the Spec with which a profile would resize this picture."""
+    return _canonical(_profile_for(profile, image.kind).spec, case_for(image.pixels, size))
+
+
 def _canonical(spec: Spec, case: Case) -> Spec:
     return spec_for(spec, case).canonical(scaled=False)
 

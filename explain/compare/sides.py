@@ -21,7 +21,8 @@ from ..identify.checking.judging import departure as departure_from
 from ..identify.subject import Seen, stored
 from ..identify.tone import Tone
 from ..probe.statements import Statement
-from .gaps import FULL_SCALE, measure
+from .gallery import as_bytes
+from .gaps import measure
 from .levels import has_fixed_levels, largest_ordinary, levels_of
 from .records import Departure, Levels, Output, Skip, Treatment
 from .resizers import ImageResizer, Resized
@@ -216,8 +217,5 @@ def _departures(entries: Sequence[_Entry]) -> list[Departure]:
 def _thumbnail(output: Array, levels: Levels) -> bytes:
     """Encode the middle of a result as a PNG, pixel for pixel."""
     top, left = (max(length - THUMBNAIL_SIDE, 0) // 2 for length in output.shape[:2])
-    channels = 3 if output.shape[2] >= 3 else 1
-    crop = output[top : top + THUMBNAIL_SIDE, left : left + THUMBNAIL_SIDE, :channels].astype(np.float64)
-    with np.errstate(over="ignore"):
-        shades = np.nan_to_num((crop - levels.black) * (FULL_SCALE / levels.span))
-    return bytes(imagecodecs.png_encode(np.rint(shades).clip(0, FULL_SCALE).astype(np.uint8, order="C")))
+    crop = output[top : top + THUMBNAIL_SIDE, left : left + THUMBNAIL_SIDE]
+    return bytes(imagecodecs.png_encode(as_bytes(crop, levels)))

@@ -9,6 +9,7 @@ from ..wording import plural, printable
 from . import sentences
 
 MOST_NODES_IN_MARKDOWN = 40
+MOST_NODES_ON_A_PAGE = 300
 
 
 def text(results: AuditResults, paint: Callable[[str], str] = str) -> str:
@@ -27,7 +28,7 @@ def text(results: AuditResults, paint: Callable[[str], str] = str) -> str:
 def node_lines(node: NodeRecord, is_sweep: bool) -> Iterator[str]:
     """Yield a node's meaning and its first check, and any other that shows something else."""
     yield sentences.meaning(node)
-    first = next(filter(sentences.is_remarkable, node.checks), node.checks[0] if node.checks else None)
+    first = sentences.leading_check(node)
     shown = [each for each in node.checks if each is first or sentences.is_remarkable(each)]
     for check in shown:
         yield sentences.shapes(check, is_sweep)
@@ -42,7 +43,8 @@ def node_lines(node: NodeRecord, is_sweep: bool) -> Iterator[str]:
 
 
 def files(results: AuditResults) -> dict[str, str]:
-    page = html.page("audit.html", results=results, sentences=sentences, heat=None, kernels=None)
+    nodes = sentences.worst_first(results.nodes)[:MOST_NODES_ON_A_PAGE]
+    page = html.page("audit.html", results=results, nodes=nodes, sentences=sentences)
     return {JUNIT_FILE: _junit(results), REPORT_FILE: page, SUMMARY_FILE: "\n".join(_markdown(results))}
 
 
@@ -73,7 +75,7 @@ def _markdown(results: AuditResults) -> Iterator[str]:
         markdown.text(f"{results.model}, {sentences.headline(results)}. {sentences.circumstances(results)}")
         + "\n"
     )
-    nodes = sorted(results.nodes, key=lambda node: sentences.status(node) == "PASS")
+    nodes = sentences.worst_first(results.nodes)
     for node in nodes[:MOST_NODES_IN_MARKDOWN]:
         yield f"**{sentences.status(node)}** {markdown.text(node.name)}\n"
         yield markdown.block(map(printable, node_lines(node, results.is_sweep)))

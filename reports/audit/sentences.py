@@ -9,6 +9,7 @@ from .. import spec_text
 from ..wording import plural, tally
 
 MOST_LINES_NAMED = 6
+_WORST_FIRST = ("ERROR", "FAIL", "DIFFERS", "KNOWN", "PASS")
 _LINE_WORDS = {"W": "column", "H": "row", "D": "slice"}
 _NOT_COMPARED = {
     "not-installed": "Not compared with torch, which is not installed.",
@@ -94,6 +95,26 @@ def findings(check: Check) -> Iterator[str]:
 
 def is_remarkable(check: Check) -> bool:
     return check.status != "passed" or check.differs_from_torch
+
+
+def leading_check(node: NodeRecord) -> Check | None:
+    """Return the first check that failed, or else the first that shows anything, or else the first."""
+    return min(node.checks, key=lambda each: (each.status != "failed", not is_remarkable(each)), default=None)
+
+
+def worst_first(nodes: Sequence[NodeRecord]) -> list[NodeRecord]:
+    return sorted(nodes, key=lambda node: _WORST_FIRST.index(status(node)))
+
+
+def summary_cells(node: NodeRecord) -> list[str]:
+    """Return a node's verdict, the shapes that show it best, and the first thing to say of those."""
+    check = leading_check(node)
+    if node.problem or not check:
+        return [status(node), "", f"Not checked: {node.problem}"]
+    result = next(findings(check))
+    if check.torch and check.differs_from_torch and check.status != "failed":
+        result = _difference(check.torch)
+    return [status(node), f"{_shape(check.input)} to {_shape(check.output)}", result]
 
 
 def _shape(lengths: Sequence[int | None]) -> str:

@@ -7,16 +7,26 @@ from textwrap import fill
 from msgspec.structs import replace
 
 from ...conformance.judge.finding import Finding
-from ...explain.compare.records import Diff, DiffResults, Output, Pair, Treatment
+from ...explain.compare.records import Diff, DiffResults, NearestCall, Output, Pair, PictureFigures, Treatment
+from ...explain.compare.selection import MOST_PAIRS, featured_pairs, ranked_against_first
 from ...reference import Spec
 from .. import spec_text
 from ..run.sentences import sentence
 from ..tone_text import tone_text
 from ..wording import columns, plural, printable
-from .selection import ranked_against_first, shown_pairs
 
-COLUMNS = ["A", "B", "Cause", "Largest", "Mean", "Pixels", "PSNR"]
+FIGURES = ["Cause", "Largest", "Mean", "Pixels", "PSNR"]
+COLUMNS = ["A", "B", *FIGURES]
 MOST_NAMED = 4
+MOST_RANKED = 8
+CAUSES = {
+    "identical": "They are identical.",
+    "rounding": "They mean the same, and differ only by rounding.",
+    "tie": "They differ only at ties, where two source pixels are equally near.",
+    "defect": "They mean the same, but one has a defect.",
+    "convention": "They mean different things.",
+    "unknown": "The cause is not known.",
+}
 _RULES = {
     "alpha": "a picture with alpha is premultiplied",
     "indexed": "a palette or 1-bit picture is resized by nearest",
@@ -164,30 +174,86 @@ def heading(diff: Diff) -> str:
     return f"{pictures}, resized to width {width}, height {height}. Differences are in levels of 255."
 
 
+def headline(diff: Diff) -> tuple[str, str]:
+    """Return the answer, and the words that go on from it."""
+    ranked = ranked_against_first(diff)
+    if len(ranked) > 1:
+        return f"Closest to {diff.first}: {ranked[0].b}", _apart(ranked[0])
+    widest = max(diff.pairs, key=lambda pair: pair.largest)
+    if not widest.largest:
+        return "Identical", _listed([each.name for each in diff.outputs if each.pictures])
+    which = f", the widest of {len(diff.pairs):,} pairs" if len(diff.pairs) > 1 else ""
+    return f"Up to {widest.largest:.3g} of 255 apart", f"{widest.a} and {widest.b}{which}"
+
+
+def _apart(pair: Pair) -> str:
+    return (
+        f"{pair.mean:.3g} of 255 apart on average, {pair.largest:.3g} at most"
+        if pair.largest
+        else "identical"
+    )
+
+
+def figures(each: Pair | PictureFigures) -> list[str]:
+    psnr = f"{each.psnr:.1f} dB" if each.psnr is not None else "-"
+    return [each.kind, f"{each.largest:.3g}", f"{each.mean:.3g}", f"{each.share:.1%}", psnr]
+
+
 def cells(pair: Pair) -> list[str]:
-    psnr = f"{pair.psnr:.1f} dB" if pair.psnr is not None else "-"
-    return [pair.a, pair.b, pair.kind, f"{pair.largest:.3g}", f"{pair.mean:.3g}", f"{pair.share:.1%}", psnr]
+    return [pair.a, pair.b, *figures(pair)]
+
+
+def picture_rows(pair: Pair, most: int) -> list[list[str]]:
+    """Return a table of the pictures on which the two differ most, with its header."""
+    worst_first = sorted(pair.pictures, key=lambda each: -each.largest)
+    return [["Picture", *FIGURES], *([each.picture, *figures(each)] for each in worst_first[:most])]
 
 
 def explanation(diff: Diff, pair: Pair) -> str:
     if pair.kind in ("identical", "unknown", "tie"):
         return pair.why
-    errors = {output.name: output.error for output in diff.outputs}
     sentences = [pair.why]
     if pair.kind == "convention":
-        sentences.append(f"Convention accounts for up to {pair.convention:.3g}.")
-    sentences.append(
-        f"From their own exact results they stray by up to {errors[pair.a]:.3g} and {errors[pair.b]:.3g}."
-    )
+        sentences.append(f"That accounts for up to {pair.convention:.3g} levels.")
+    sides = [each for each in diff.outputs if each.name in (pair.a, pair.b)]
+    sources = ["Rounding"]
+    if any(each.spec and each.spec.traits.has_ties for each in sides):
+        sources.append("ties")
+    if any(each.departure for each in sides):
+        sources.append("defects")
+    amounts = " and ".join(f"{each.error:.3g} in {each.name}" for each in sides)
+    sentences.append(f"{' and '.join(sources)} add{'s' if len(sources) == 1 else ''} up to {amounts}.")
     return " ".join([*sentences, f"Worst on {pair.worst_picture}."])
+
+
+def advice(diff: Diff, nearest: NearestCall) -> str:
+    """Say what a library's nearest call is good for. The call itself follows."""
+    library, name, mean = nearest.library, nearest.profile, f"{nearest.mean:.3g} of 255"
+    if nearest.is_same:
+        how = f"It was not run, but its exact result on {nearest.picture} is the same"
+        evidence = how if nearest.picture else "It gives the same result, but for any rounding"
+        return f"For the result of {diff.first} in {library}, use {name}. {evidence}."
+    subject = f"It was not run, but its exact result on {nearest.picture}" if nearest.picture else "It"
+    return (
+        f"No call of {library} was found that gives the result of {diff.first}. The nearest is {name}. "
+        f"{subject} is {mean} away on average."
+    )
+
+
+def shown_pairs(diff: Diff) -> list[Pair]:
+    """Return a terminal's pairs: all of a few, and of a long ranking the top and each backend's closest."""
+    featured = featured_pairs(diff)
+    if len(diff.pairs) <= MOST_PAIRS:
+        return featured + [pair for pair in diff.pairs if pair not in featured]
+    if len(featured) <= MOST_PAIRS or not ranked_against_first(diff):
+        return featured
+    backends = diff.backends
+    closest = {backends[pair.b]: pair for pair in reversed(featured)}.values()
+    return [pair for place, pair in enumerate(featured) if place < MOST_RANKED or pair in closest]
 
 
 def notes(diff: Diff) -> Iterator[str]:
     """Yield what a reader needs besides the figures: defects, conversions, and all that was left out."""
-    if ranked := ranked_against_first(diff):
-        closest = next(output for output in diff.outputs if output.name == ranked[0].b)
-        call = f", which is {closest.call}" if closest.call else ""
-        yield f"Closest to {ranked[0].a}: {closest.name}{call}"
     shown = {name for pair in shown_pairs(diff) for name in (pair.a, pair.b)}
     names_by_remark = defaultdict(list)
     for output in diff.outputs:
@@ -254,22 +320,49 @@ def render(diff: Diff) -> str:
         lines += ["", *columns([COLUMNS, *map(cells, pairs)], 3)]
     if selection := selection_note(diff):
         lines += ["", selection]
-    else:
-        for pair in pairs:
-            if pair.why:
-                lines += ["", f"{pair.a} and {pair.b}", _indented(explanation(diff, pair))]
-    return printable("\n".join([*lines, "", *notes(diff)]).rstrip())
+    for pair in explained_pairs(diff):
+        lines += ["", f"{pair.a} and {pair.b}", _indented(explanation(diff, pair))]
+    if rows := only_pairs_pictures(diff):
+        lines += ["", *columns(rows, 2), *filter(None, [pictures_note(diff.pairs[0], MOST_PAIRS)])]
+    if remarks := list(notes(diff)):
+        lines += ["", *remarks]
+    if len(ranked_against_first(diff)) > 1:
+        lines += ["", "{}, {}.".format(*headline(diff))]
+    for nearest in diff.nearest_calls:
+        lines += ["", fill(advice(diff, nearest), 100, break_on_hyphens=False, break_long_words=False)]
+        lines += [f"  {nearest.call}"] if nearest.call else []
+    return printable("\n".join(lines))
+
+
+def explained_pairs(diff: Diff) -> list[Pair]:
+    """Return the shown pairs that have a reason, unless they are too many and no side leads."""
+    pairs = shown_pairs(diff)
+    return [pair for pair in pairs if pair.why] if len(pairs) <= MOST_PAIRS or diff.first else []
+
+
+def only_pairs_pictures(diff: Diff) -> list[list[str]]:
+    """Return the table of the pictures, if there are several, and just two sides."""
+    is_wanted = len(diff.pairs) == 1 and len(diff.pairs[0].pictures) > 1
+    return picture_rows(diff.pairs[0], MOST_PAIRS) if is_wanted else []
+
+
+def pictures_note(pair: Pair, most: int) -> str:
+    rest = pair.pictures[most:]
+    return f"results.json has the figures of {plural(len(rest), 'more picture')}." if rest else ""
 
 
 def selection_note(diff: Diff) -> str:
     """Say which pairs are shown, if not all are."""
-    if len(shown_pairs(diff)) == len(diff.pairs):
+    shown, ranked = shown_pairs(diff), ranked_against_first(diff)
+    if len(shown) == len(diff.pairs):
         return ""
-    if ranked_against_first(diff):
-        which = f"the closest to {diff.outputs[0].name}, and each backend's closest"
-    else:
+    if not ranked:
         which = "each side's closest, and its closest in another backend"
-    return f"These are {which}. The report has all {len(diff.pairs):,} pairs."
+    elif len(shown) < len(ranked):
+        which = f"the closest to {diff.first}, and each backend's closest"
+    else:
+        which = f"the pairs with {diff.first}, the closest first"
+    return f"These are {which}. results.json has all {len(diff.pairs):,} pairs."
 
 
 def _indented(paragraph: str) -> str:

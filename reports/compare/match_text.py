@@ -41,7 +41,8 @@ def document(spec: Spec | None, matches: Sequence[Match]) -> dict[str, object]:
             "defects": match.defects,
             "largest_difference": match.largest_difference,
             "dtype": match.dtype,
-            "installed": match.installed,
+            "installed": not match.absent,
+            "from_documentation": match.from_documentation,
         }
         for match in matches
     ]
@@ -98,10 +99,12 @@ def _lines(spec: Spec, match: Match) -> Iterator[str]:
     elif match.failure:
         name, finding = match.failure
         yield f"  Not measured: {name} failed: {last_line(finding)}"
-    elif match.installed:
+    elif match.from_documentation:
+        yield f"  Not measured: {match.absent} is described from its documentation, and is never run."
+    elif not match.absent:
         yield "  Not measured: they take no picture in common."
     else:
-        yield "  Not measured: a library is not installed."
+        yield f"  Not measured: {match.absent} is not installed."
 
 
 def _everywhere(spec: Spec, match: Match) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from ...explain.compare.gallery import Gallery
 from ...explain.compare.pipelines import Comparison, PipelineDiff, PipelinePair, Side
 from .. import html, markdown
 from ..folder import REPORT_FILE, SUMMARY_FILE
@@ -11,8 +12,10 @@ from ..heat_map import SHADES, HeatMap
 from ..wording import columns, plural, printable
 from . import causes, stage_text
 
-COLUMNS = ["Reference", "Other", "Stages that differ", "Pictures that differ", "Largest", "Mean"]
+COLUMNS = ["Original", "Other", "Stages that differ", "Pictures that differ", "Largest", "Mean"]
+PICTURE_COLUMNS = ["Picture", "Stages that differ", "Largest", "Mean"]
 MOST_LISTED = 5
+MOST_PICTURES = 100
 
 
 def with_sentences(
@@ -53,7 +56,7 @@ def _why(pair: PipelinePair, comparison: Comparison) -> Iterator[str]:
         )
         words = f"{each.picture} is a label mask: "
         words += f"{changed:.2%} of its labels are changed, and {invented:.2%} invented"
-        words += f" ({theirs_invented:.2%} by the reference)" if theirs_invented else ""
+        words += f" ({theirs_invented:.2%} by the original)" if theirs_invented else ""
         yield words + (
             f"; they are shifted by x = {right:g}, y = {down:g} pixels."
             if down or right
@@ -70,30 +73,62 @@ def _notes(diff: PipelineDiff, sides: Sequence[Side]) -> Iterator[str]:
     for group in (each for each in diff.groups if len(each) > 1):
         yield f"These agree on every picture, but for rounding and clamping: {', '.join(group)}."
     if any(len(each) > 1 for each in diff.groups):
-        yield "A slip may show only at other sizes. `resizecheck run PORT --like REFERENCE` sweeps those."
+        yield "A slip may show only at other sizes. `resizecheck run PORT --like ORIGINAL` sweeps those."
 
 
 def heading(diff: PipelineDiff) -> str:
     pictures = plural(len(diff.pictures), "picture")
-    return f"{pictures}; differences are in levels of 255, with the reference's normalisation undone."
+    return f"{pictures}; differences are in levels of 255, with the original's normalisation undone."
+
+
+def headline(diff: PipelineDiff) -> tuple[str, str]:
+    """Return the answer, and the words that go on from it."""
+    pairs = with_original(diff)
+    original, differing = pairs[0].a, [pair for pair in pairs if not pair.agrees]
+    if not differing:
+        others = ", ".join(pair.b for pair in pairs)
+        return "They agree", f"{others} and {original}, but for rounding and clamping"
+    largest = f"up to {max(pair.largest for pair in differing):.3g} of 255"
+    if len(pairs) > 1:
+        verb = "differs" if len(differing) == 1 else "differ"
+        return f"{len(differing)} of {len(pairs)} {verb} from {original}", f"by {largest}"
+    (pair,) = pairs
+    where = f"in {', '.join(pair.stages)}" if pair.stages else "at no stage that was found"
+    return f"They differ {where}", f"{pair.b} is {largest} from {original}"
+
+
+def picture_rows(pair: PipelinePair) -> list[list[str]]:
+    """Return the rows of the pictures on which the two differ most."""
+    worst_first = sorted(pair.pictures, key=lambda each: (each.agrees, -each.largest))
+    return [
+        [each.picture, _stages(each.stages, each.agrees), f"{each.largest:.3g}", f"{each.mean:.3g}"]
+        for each in worst_first[:MOST_PICTURES]
+    ]
+
+
+def _stages(stages: Sequence[str], agrees: bool) -> str:
+    return ", ".join(stages) or ("none" if agrees else "unknown")
 
 
 def cells(pair: PipelinePair) -> list[str]:
     differing = sum(not each.agrees for each in pair.pictures)
-    stages = ", ".join(pair.stages) or ("unknown" if differing else "none")
     return [
         pair.a,
         pair.b,
-        stages,
+        _stages(pair.stages, pair.agrees),
         f"{differing} of {len(pair.pictures)}",
         f"{pair.largest:.3g}",
         f"{pair.mean:.3g}",
     ]
 
 
+def with_original(diff: PipelineDiff) -> list[PipelinePair]:
+    """Return the pairs with the first side, which are the ones that are explained."""
+    return [pair for pair in diff.pairs if pair.a == diff.pairs[0].a]
+
+
 def shown_pairs(diff: PipelineDiff) -> list[PipelinePair]:
-    """Return the pairs that are explained: those with the first side, which is the others' reference."""
-    return [pair for pair in diff.pairs if pair.why and pair.a == diff.pairs[0].a]
+    return [pair for pair in with_original(diff) if pair.why]
 
 
 def text(diff: PipelineDiff) -> str:
@@ -103,23 +138,30 @@ def text(diff: PipelineDiff) -> str:
     return printable("\n".join([*lines, *([""] if diff.notes else []), *diff.notes]))
 
 
-def files(diff: PipelineDiff) -> dict[str, str]:
+def files(diff: PipelineDiff, gallery: Gallery) -> dict[str, str]:
     parts = [f"## resizecheck diff\n\n{markdown.text(heading(diff))}\n"]
     parts += [f"**Error:** {markdown.text(diff.error)}\n"] if diff.error else []
+    if diff.pairs and not diff.error:
+        parts.append("**{}**: {}\n".format(*map(markdown.text, headline(diff))))
     parts += [markdown.table(COLUMNS, map(cells, diff.pairs), 3)] if diff.pairs else []
     parts.append(
         markdown.bullets(
             [*(f"{pair.b}, {line}" for pair in shown_pairs(diff) for line in pair.why), *diff.notes]
         )
     )
-    page = html.page(
+    return {REPORT_FILE: _page(diff, gallery), SUMMARY_FILE: "\n".join(parts)}
+
+
+def _page(diff: PipelineDiff, gallery: Gallery) -> str:
+    cards = sorted(with_original(diff), key=lambda pair: pair.agrees)
+    return html.page(
         "pipeline_diff.html",
         diff=diff,
+        headline=("Incomplete", "") if diff.error else headline(diff),
         heading=heading(diff),
-        columns=COLUMNS,
-        cells=cells,
-        heat=HeatMap({(pair.a, pair.b): pair.largest for pair in diff.pairs}),
-        kernels={},
+        table=[COLUMNS, *map(cells, diff.pairs)],
+        cards=[(pair, [PICTURE_COLUMNS, *picture_rows(pair)]) for pair in cards],
+        views=gallery.views({(pair.a, pair.b): pair.pictures for pair in cards}),
+        heat_map=HeatMap({(pair.a, pair.b): pair.largest for pair in diff.pairs if len(diff.pairs) > 1}),
         shades=SHADES,
     )
-    return {REPORT_FILE: page, SUMMARY_FILE: "\n".join(parts)}

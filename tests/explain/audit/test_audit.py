@@ -60,7 +60,7 @@ def test_a_tie_that_differs_from_torch_is_found_at_the_models_shapes(project, ex
     jsonschema.validate(results, json.loads(project("schema")))
     assert results["summary"] == {"passed": 1, "failed": 0, "known": 1, "unsupported": 1}
     for name in ("report.html", "summary.md", "junit.xml"):
-        assert "/GridSample" in (project.path / "resizecheck-out" / name).read_text()
+        assert "GridSample" in (project.path / "resizecheck-out" / name).read_text()
     strict = project(
         "audit", exported, "--shape", "height=120", "--shape", "width=60", "--strict", "--json", status=1
     )

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
+from markupsafe import Markup
 from PIL import Image
 from resizecheck.backends import catalog
 from resizecheck.conformance.results.files import read_results_as
@@ -288,13 +289,10 @@ def test_nan_or_infinity_on_one_side_is_a_difference(project):
 
 
 def test_the_closest_pairs_include_those_of_one_file_or_library(project):
-    others = ["pillow.bicubic", "pillow.lanczos", "pillow.box", "opencv.cubic"]
-    output, _ = diff(project, *others, "f.py:linear", "f.py:same")
-    assert "The report has all 15 pairs" not in output
-    output, _ = diff(project, *others, "opencv.area", "f.py:linear", "f.py:same")
-    assert "The report has all 21 pairs" in output
+    output, pairs = diff(project, "pillow", "opencv.cubic", "f.py:linear", "f.py:same")
+    assert f"results.json has all {len(pairs)} pairs" in output
     assert "f.py:linear f.py:same identical" in output
-    assert "pillow.bicubic pillow.lanczos convention" in output
+    assert "pillow.lanczos pillow.mks2021 convention" in output
 
 
 def test_diff_takes_a_folder_of_mixed_files(project):
@@ -315,7 +313,8 @@ def test_diff_takes_a_folder_of_mixed_files(project):
     assert "Not read, photos/broken.png: it is damaged" in output
     assert kept == pairs
     for name in ("results.json", "summary.md", "report.html"):
-        assert "photos/broken.png could not be read" in (project.path / "resizecheck-out" / name).read_text()
+        saved = Markup((project.path / "resizecheck-out" / name).read_text())
+        assert "photos/broken.png could not be read" in saved.striptags()
 
 
 def test_a_folder_with_no_picture_is_an_error(project):
@@ -366,7 +365,7 @@ def test_the_results_of_an_earlier_release_open_whole():
     assert [pair.kind for pair in results.diff.pairs] == ["convention", "unknown", "unknown"]
     assert results.diff.is_complete
     for text in (report.text(results), *report.files(results).values()):
-        assert "No Spec fits my.py:blank." in text
+        assert "No Spec fits my.py:blank." in Markup(text).striptags()
         assert "antialiasing is on" in text
     with pytest.raises(AttributeError):
         results.diff.pairs[0].largest = 0

@@ -35,6 +35,12 @@ def test_match_gives_calls_that_run_and_agree(project):
             np.testing.assert_allclose(*exact, atol=1e-9, err_msg=f"{name} {size}")
 
 
+def test_a_library_that_is_only_described_is_not_called_missing(project):
+    output = project("match", "pillow.bicubic", *to("matlab"))
+    assert "matlab is described from its documentation, and is never run" in output
+    assert "not installed" not in output
+
+
 def test_match_says_what_is_in_the_way(project):
     output = project("match", "pillow.bicubic", *to("opencv", "paddle"))
     assert "opencv: none" in output

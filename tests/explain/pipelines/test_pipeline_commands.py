@@ -160,7 +160,7 @@ def test_a_port_that_does_something_else_fails_as_that(folder, port, words, stag
         ({"input_size": (300, 453)}, []),
         ({"input_size": (300, 453), "rounds": True}, ["size"]),
         ({"keeps_aspect_itself": True}, ["size"]),
-        ({"resize": {"mode": "cubic"}}, ["resize"]),
+        ({"resize": {"mode": "cubic"}, "in_floats": True}, ["resize"]),
         ({"crop_rounds_up": True}, ["crop"]),
         ({"order": (2, 1, 0)}, ["channels"]),
         ({"mean": (0.48145466, 0.4578275, 0.40821073)}, ["normalize"]),
