@@ -71,7 +71,7 @@ def bench(known: tuple[Path, ...], store: Path | None, no_history: bool, out: Pa
 
     console.claim(out)
     if store and no_history:
-        raise InputError("--history has no effect with --no-history.")
+        raise InputError("--history has no effect with --no-history. Leave one of them out.")
     chosen = BenchOptions(**{key: given.pop(key) for key in BenchOptions.__struct_fields__})
     project = load_config(given["config"])
     planned = plan_bench(Request(known_failures=known or None, **given), project, chosen)
@@ -88,7 +88,8 @@ def bench(known: tuple[Path, ...], store: Path | None, no_history: bool, out: Pa
         trends = read_history(store, RUNS_IN_A_REPORT).trends
         trends = [each for each in trends if len(each.points) > 1 and (each.profile, each.id) in timed]
         results = replace(results, trends=trends)
-    console.conclude(results, report.files(results), report.text(results, f"{out}/", console.paint), out)
+    saved = report.files(results, f"{reruns.from_here(out)}/")
+    console.conclude(results, saved, report.text(results, f"{out}/", console.paint), out)
 
 
 @click.command()

@@ -4,7 +4,7 @@ import io
 import logging
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 from xml.etree import ElementTree
@@ -12,6 +12,7 @@ from xml.etree import ElementTree
 from .wording import printable
 
 if TYPE_CHECKING:
+    from matplotlib.artist import Artist
     from matplotlib.figure import Figure
 
 # What a card leaves of a phone's screen, in pixels. A chart no wider than this is never shrunk.
@@ -42,6 +43,26 @@ _STYLE: Any = {
     "legend.handletextpad": 0.4,
 }
 _MOST_ENLARGED = 1.25
+_LONGEST_NAME = 40
+
+
+def colour(number: int) -> str:
+    return SERIES[number % len(SERIES)]
+
+
+def shortened(name: str) -> str:
+    """Cut the middle out of a name that is too long for one line of a chart."""
+    return name if len(name) <= _LONGEST_NAME else f"{name[:12]}…{name[13 - _LONGEST_NAME :]}"
+
+
+def add_key(figure: "Figure", marks: Sequence["Artist"], names: Sequence[str]) -> None:
+    """Name the marks under the chart, one on a line."""
+    if not marks:
+        return
+    legend = figure.legend(marks, ["-"] * len(marks), loc="outside lower left")
+    # Set afterwards, since matplotlib would leave out a name that begins with an underscore.
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set_text(shortened(name))
 
 
 def svg(draw: Callable[["Figure"], None], description: str, height: int, width: int = PHONE_WIDTH) -> str:

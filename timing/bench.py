@@ -95,7 +95,10 @@ class _Session:
             self._round_seconds = this_round.run(self._bench.plan.timeout, self._bench.threads)
         except CallFailed as failed:
             if failed.call.role == REFERENCE:
-                raise InputError(f"reference failed on {failed.call.case.id}: {failed}") from None
+                raise InputError(
+                    f"reference failed on {failed.call.case.id}: {failed}\n"
+                    "Leave that case out with --case, or raise --timeout."
+                ) from None
             failed.call.obstacle = "fails"
             self._judged = with_late_failure(self._judged, failed)
         else:
@@ -135,7 +138,15 @@ class _Session:
         if is_interrupted:
             judged = replace(judged, stopped="interrupted")
         if not judged.exit_status and bench.is_comparison and not timing.speed_check:
-            judged = replace(judged, aborted="nothing was compared: on no case do both sides give a result.")
+            judged = replace(
+                judged,
+                aborted="nothing was compared: on no case do both sides give a result. "
+                "Try other cases with --matrix, --dtype or --layout.",
+            )
         elif not judged.exit_status and not measured:
-            judged = replace(judged, aborted="nothing was timed: no case gives a result.")
+            judged = replace(
+                judged,
+                aborted="nothing was timed: no case gives a result. "
+                "Try others with --matrix, --dtype or --layout.",
+            )
         return BenchResults(**asdict(judged), timing=timing)

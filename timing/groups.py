@@ -62,9 +62,14 @@ def role_of(chunk: Chunk) -> Role:
     return BASELINE if chunk.backend.name.startswith(BASELINE_PREFIX) else NAMED
 
 
+def job_of(case: Case) -> Case:
+    """Return the case, less whatever does not keep two calls from being compared."""
+    return replace(case, layout=case.layout.removeprefix("N"), environment=DEFAULT_ENVIRONMENT)
+
+
 def group_key(chunk: Chunk, case: Case, is_comparison: bool = False) -> tuple[Spec, Case]:
-    """Return the Spec and the job, less whatever does not keep two calls from being compared."""
-    job = replace(case, layout=case.layout.removeprefix("N"), environment=DEFAULT_ENVIRONMENT)
+    """Return the Spec and the job."""
+    job = job_of(case)
     if is_comparison:  # one side may take factors, and the other the sizes that they give
         job = replace(job, scale=None)
     keeps_an_axis = any(n == m for n, m in zip(case.source, case.size, strict=True))

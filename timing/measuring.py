@@ -102,10 +102,12 @@ def speed_check(
     changes = []
     for listed, (whole, cases) in zip(pairs, decided, strict=True):
         names = listed[0].new.name, listed[0].old.name.removeprefix(BASELINE_PREFIX)
-        changes.append(Change(*names, "", whole.ratio, whole.verdict, whole.statistic))
+        changes.append(Change(*names, "", whole.ratio, whole.verdict, whole.statistic, grounds=whole.grounds))
         for pair, case in zip(listed, cases, strict=True):
-            times = _times(pair, case)
-            changes.append(Change(*names, pair.new.case.id, case.ratio, case.verdict, case.statistic, *times))
+            details = (*_times(pair, case), case.grounds)
+            changes.append(
+                Change(*names, pair.new.case.id, case.ratio, case.verdict, case.statistic, *details)
+            )
     verdict = verdicts.overall(decided)
     times_as_long = verdicts.more_needed(profiles, threshold) if verdict == "inconclusive" else None
     return SpeedCheck(

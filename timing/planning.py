@@ -102,29 +102,40 @@ def plan_bench(request: Request, config: Config, options: BenchOptions) -> Bench
 def _check_options(options: BenchOptions, threads: int, budget: float | None) -> None:
     if not options.is_comparison and (options.strict or options.threshold is not None):
         given = "--strict" if options.strict else "--threshold"
-        raise InputError(f"{given} has no effect without --baseline or --baseline-python.")
+        raise InputError(
+            f"{given} has no effect without --baseline or --baseline-python. Add one, or leave it out."
+        )
     if options.is_comparison and options.near:
         raise InputError(
             "only right results are compared with a baseline, so --near cannot go with one. "
             "Say how near they must be instead, as in --policy absolute:2."
         )
     if budget and not isfinite(budget):
-        raise InputError(f"the budget must be a number of seconds, not {budget}.")
+        raise InputError(f"the budget must be a number of seconds, not {budget}. Try --budget 60.")
     cores = processor_count()
     if threads > cores:
-        raise InputError(f"{threads} threads cannot be timed on {cores} {'core' if cores == 1 else 'cores'}.")
+        raise InputError(
+            f"{threads} threads cannot be timed on {cores} {'core' if cores == 1 else 'cores'}. "
+            f"Give --threads {cores} or fewer."
+        )
 
 
 def _check_cases(plan: Plan, is_comparison: bool) -> None:
     count = sum(len(chunk.cases) for chunk in plan.chunks)
     if count > MOST_CASES:
-        raise InputError(f"{count:,} cases are past the limit of {MOST_CASES:,} that one bench can time.")
+        raise InputError(
+            f"{count:,} cases are past the limit of {MOST_CASES:,} that one bench can time. "
+            "Name fewer profiles, or pick cases with --case."
+        )
     jobs: dict[str, set[object]] = {NAMED: set(), BASELINE: set()}
     for chunk in (each for planned in plan.chunks for each in planned.either_way):
         for case in chunk.cases:
             array_operator_of(case)
             if case.form or case.content in NONFINITE:
-                raise InputError(f"only ordinary calls on finite values are timed, and {case.id} is not one.")
+                raise InputError(
+                    f"only ordinary calls on finite values are timed, and {case.id} is not one. "
+                    "Leave out --matrix, or pick other cases with --case."
+                )
             jobs[role_of(chunk)].add(group_key(chunk, case, is_comparison))
     if is_comparison and jobs[NAMED].isdisjoint(jobs[BASELINE]):
         raise InputError(
@@ -135,7 +146,9 @@ def _check_cases(plan: Plan, is_comparison: bool) -> None:
 def _unjudged(targets: Sequence[Target], near: bool) -> dict[str, Unranked]:
     own = [each for each in targets if not each.backend.is_builtin]
     if near and not own:
-        raise InputError("--near is for a function of your own, and these backends are built in.")
+        raise InputError(
+            "--near is for a function of your own, and these backends are built in. Leave it out."
+        )
     return {
         profile.name: "unknown" if target.blind else "near"
         for target in own
@@ -221,7 +234,10 @@ def _sides(
 def _comparison_plan(request: Request, config: Config, matrix: Matrix, options: BenchOptions) -> Plan:
     names = request.backends or default_names(config)
     if len(names) != 1 or names == (BUILTIN,):
-        raise InputError("name the one backend, profile or function to compare with the baseline.")
+        raise InputError(
+            "name the one backend, profile or function to compare with the baseline, "
+            "as in `resizecheck bench new.py:resize --baseline old.py:resize --like opencv.linear`."
+        )
     new_name, old_name, old_config = names[0], options.baseline or names[0], config
     if old_name.lower().endswith(".toml"):
         old_name, old_config = new_name, load_config(Path(old_name))
@@ -260,7 +276,10 @@ def _with_common_specs(*sides: _Side) -> tuple[list[_Side], dict[str, str]]:
     if not common:
         firsts = (each.target.profiles[0] for each in sides)
         new, old = (f"{profile.name} is {specs.summary(profile.spec)}" for profile in firsts)
-        raise InputError(f"only resizes with the same Spec are compared: {new}, but {old}.")
+        raise InputError(
+            f"only resizes with the same Spec are compared: {new}, but {old}. "
+            "To see which is faster all the same, name both and leave out --baseline."
+        )
     kept, unmatched = [], {}
     for side in sides:
         profiles = tuple(each for each in side.target.profiles if each.spec.canonical(scaled=False) in common)

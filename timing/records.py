@@ -1,5 +1,6 @@
 """What a `bench` measured: the `timing` and `trends` parts of its results."""
 
+from collections import Counter
 from typing import Final, Literal
 
 from msgspec import Struct, field
@@ -21,6 +22,12 @@ REFERENCE: Final = "yardstick"
 SpeedVerdict = Literal["faster", "same", "slower", "inconclusive"]
 Statistic = Literal["median", "mean"]
 Side = Literal["new", "baseline"]
+# What a verdict rests on. For the first five, see `Limits`. "shared" and "not-shared" are for a case that
+# moved with its profile's whole, clearly or not.
+Basis = Literal[
+    "proven", "unproven", "ruled-out", "open", "too-few-rounds",
+    "shared", "not-shared", "far-slower", "every-case", "stalls",
+]  # fmt: skip
 # Why one side has no time for a case. "stopped" means that an earlier case had decided the run.
 Obstacle = Literal["lacks", "refuses", "fails", "known-failure", "stopped"]
 # Why a time has no rank: its values are "wrong", or were not judged since its Spec is "near" or "unknown".
@@ -86,6 +93,22 @@ class Summary(Struct, frozen=True, kw_only=True):
     uint8_error: float | None
 
 
+class Limits(Struct, frozen=True):
+    """A change must be estimated above one ratio and proven above another. Sameness rules out `most`."""
+
+    estimated: float
+    proven: float
+    most: float
+
+
+class Grounds(Struct, frozen=True):
+    """How a verdict was reached. `range` is what was held against the limits: wider than a 95 % interval."""
+
+    basis: Basis
+    range: Interval
+    limits: Limits
+
+
 class Change(Struct, frozen=True):
     """The new time over the baseline's, on one case or, with no `id`, in geometric mean over all compared."""
 
@@ -99,6 +122,7 @@ class Change(Struct, frozen=True):
     # Each side's time, by that statistic.
     seconds: float | None = None
     baseline_seconds: float | None = None
+    grounds: Grounds | None = None
 
 
 class Omission(Struct, frozen=True):
@@ -126,6 +150,20 @@ class SpeedCheck(Struct, frozen=True, kw_only=True):
     @property
     def compared(self) -> int:
         return sum(bool(each.id) for each in self.changes)
+
+    @property
+    def case_counts(self) -> Counter[SpeedVerdict]:
+        return Counter(each.verdict for each in self.changes if each.id)
+
+    @property
+    def deciding(self) -> Change:
+        """The change that best shows the verdict. For sameness, that is the slowest profile's whole."""
+        sharing = [each for each in self.changes if each.verdict == self.verdict]
+        wholes = [each for each in sharing if not each.id]
+        choose = min if self.verdict == "faster" else max
+        failing = [each for each in sharing if self.fails_on(each)]
+        candidates = [each for each in failing if not each.id] or failing or wholes or sharing
+        return choose(candidates, key=lambda each: each.ratio.value)
 
     @property
     def is_unsettled(self) -> bool:
@@ -178,6 +216,10 @@ class Trend(Struct, frozen=True):
     # True if a step could not have been seen: there are too few runs, or the newest is the first of its kind.
     has_too_few_runs: bool = False
 
+    @property
+    def has_moved(self) -> bool:
+        return bool(self.steps or self.outlier)
+
 
 class History(Struct, frozen=True):
     """What a history folder shows, and why any of its files could not be read."""
@@ -192,7 +234,7 @@ class History(Struct, frozen=True):
     @property
     def is_steady(self) -> bool:
         """Whether there was enough to see a change in, and none was seen."""
-        doubts = (each.steps or each.outlier or each.has_too_few_runs for each in self.trends)
+        doubts = (each.has_moved or each.has_too_few_runs for each in self.trends)
         return not self.damaged and not any(doubts)
 
 

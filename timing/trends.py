@@ -42,6 +42,16 @@ def trends_of(runs: Iterable[BenchResults]) -> list[Trend]:
     return [_trend(*key, series[key]) for key in sorted(series)]
 
 
+def moving_first(trends: Iterable[Trend]) -> list[Trend]:
+    """Put first those whose newest run is out of line, then those with steps. The largest change leads."""
+
+    def rank(trend: Trend) -> tuple[float, float, int]:
+        largest_step = max((abs(log(step.ratio)) for step in trend.steps), default=0)
+        return abs(log(trend.outlier or 1)), largest_step, len(trend.points)
+
+    return sorted(trends, key=rank, reverse=True)
+
+
 def _reading(results: BenchResults, measured: Measurement) -> _Reading:
     timing, machine = results.timing, results.timing.machine
     backend = next((each.backend for each in results.profiles if each.name == measured.profile), None)
@@ -80,6 +90,8 @@ def newest_outlier(levels: Floats, least_noise: float) -> float | None:
         return None
     change = float(levels[-1] - np.median(earlier))
     allowed = np.clip(OUTLIER_SIGNIFICANCE * _noise(earlier, least_noise), LEAST_STEP, ALWAYS_AN_OUTLIER)
+    if earlier.size == 1:  # one run cannot show how much runs differ
+        allowed = ALWAYS_AN_OUTLIER
     return exp(change) if abs(change) > allowed else None
 
 

@@ -5,14 +5,14 @@ where the mean is over the threshold and clearly worse than the median, the case
 """
 
 from collections.abc import Sequence
-from math import exp, inf, log, log1p
+from math import copysign, exp, inf, log, log1p
 from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
 from .estimates import Estimate, PairedRound, estimate
-from .records import Interval, SpeedVerdict, Statistic
+from .records import Basis, Grounds, Interval, Limits, SpeedVerdict, Statistic
 
 # The rounds of one case, and those of each case of one profile.
 CaseRounds = Sequence[PairedRound]
@@ -35,11 +35,20 @@ class Decision(NamedTuple):
 
     ratio: Interval
     verdict: SpeedVerdict
+    grounds: Grounds
     # Whether more rounds could still show it to be far slower.
     is_open: bool = False
     # Whether it will be called slower if more rounds bear the estimate out.
     is_suspect: bool = False
     statistic: Statistic = "median"
+
+    def overruled(self, verdict: SpeedVerdict, basis: Basis, span: Interval | None = None) -> "Decision":
+        """Return another verdict. It rests on `span`, or else on no range at all."""
+        grounds = Grounds(basis, span or Interval(self.ratio.value), self.grounds.limits)
+        return self._replace(verdict=verdict, grounds=grounds)
+
+    def settled(self) -> "Decision":
+        return self._replace(is_open=False, is_suspect=False)
 
 
 class ProfileDecisions(NamedTuple):
@@ -47,12 +56,12 @@ class ProfileDecisions(NamedTuple):
     cases: list[Decision]
 
 
-class _Limits(NamedTuple):
-    """A change must be estimated above `estimated` and proven above `proven`. Sameness rules out `most`."""
+def whole_limits(threshold: float) -> Limits:
+    return Limits((1 + threshold) ** (1 / 2), 1.0, 1 + threshold)
 
-    estimated: float
-    proven: float
-    most: float
+
+def case_limits(threshold: float) -> Limits:
+    return Limits(1 + threshold, (1 + threshold) ** (1 / 5), 1 + CASE_SLACK * threshold)
 
 
 def decide(profiles: Sequence[ProfileRounds], threshold: float) -> list[ProfileDecisions]:
@@ -69,35 +78,45 @@ def decide(profiles: Sequence[ProfileRounds], threshold: float) -> list[ProfileD
     return decided
 
 
-def _decide(found: Estimate, tests: int, limits: _Limits) -> Decision:
+def _decide(found: Estimate, tests: int, limits: Limits) -> Decision:
     size = abs(found.mean)
-    if size > limits.estimated and size - found.margin(FALSE_ALARM / tests) > limits.proven:
-        return Decision(found.interval(), "slower" if found.mean > 0 else "faster")
-    is_open = size + found.margin(FALSE_CALM) >= limits.most
-    verdict: SpeedVerdict = "inconclusive" if is_open or size > limits.estimated else "same"
-    return Decision(found.interval(), verdict, is_open, is_suspect=found.mean > limits.estimated)
+    least, most = size - found.margin(FALSE_ALARM / tests), size + found.margin(FALSE_CALM)
+    span = _span(found.mean, least, most)
+    is_notable = size > log(limits.estimated)
+    if is_notable and least > log(limits.proven):
+        changed: SpeedVerdict = "slower" if found.mean > 0 else "faster"
+        return Decision(found.interval(), changed, Grounds("proven", span, limits))
+    is_open = most >= log(limits.most)
+    verdict: SpeedVerdict = "inconclusive" if is_open or is_notable else "same"
+    basis: Basis = "unproven" if is_notable else "open" if is_open else "ruled-out"
+    grounds = Grounds("too-few-rounds" if most == inf else basis, span, limits)
+    return Decision(found.interval(), verdict, grounds, is_open, is_suspect=is_notable and found.mean > 0)
 
 
-def _case_limits(threshold: float) -> _Limits:
-    return _Limits(log1p(threshold), log1p(threshold) / 5, log1p(CASE_SLACK * threshold))
+def _span(mean: float, least: float, most: float) -> Interval:
+    """Return as ratios the sizes that a change can have, which are counted in the direction of `mean`."""
+    if most == inf:
+        return Interval(exp(mean))
+    ends = np.exp(copysign(1, mean) * np.clip([least, most], -100, 100))  # or it would overflow
+    return Interval(exp(mean), float(ends.min()), float(ends.max()))
 
 
 def _by_medians(profile: ProfileRounds, threshold: float, profiles: int, cases: int) -> ProfileDecisions:
     common = set.intersection(*({each.number for each in rounds} for rounds in profile))
     table = np.array([[each.median for each in rounds if each.number in common] for rounds in profile])
-    whole = _decide(estimate(table), profiles, _Limits(log1p(threshold) / 2, 0, log1p(threshold)))
+    whole = _decide(estimate(table), profiles, whole_limits(threshold))
     decisions = []
     for rounds in profile:
         if len(profile) == 1:
             decision = whole
         else:
-            decision = _decide(estimate([each.median for each in rounds]), cases, _case_limits(threshold))
+            decision = _decide(estimate([each.median for each in rounds]), cases, case_limits(threshold))
             decision = _as_part_of(whole, decision, threshold)
         if any(each.is_far_slower for each in rounds):
-            decision = Decision(decision.ratio, "slower")
+            decision = decision.overruled("slower", "far-slower").settled()
         decisions.append(decision)
-    if all(each.verdict == "slower" for each in decisions):
-        whole = Decision(whole.ratio, "slower")
+    if whole.verdict != "slower" and all(each.verdict == "slower" for each in decisions):
+        whole = whole.overruled("slower", "every-case").settled()
     return ProfileDecisions(whole, decisions)
 
 
@@ -108,8 +127,10 @@ def _as_part_of(whole: Decision, case: Decision, threshold: float) -> Decision:
     if direction != whole.verdict or abs(log(value)) <= log1p(threshold) / 2:
         return case
     if low <= 1 <= high:
-        return case._replace(verdict="inconclusive")
-    return case._replace(verdict=whole.verdict, is_suspect=False)
+        return case.overruled("inconclusive", "not-shared", case.ratio)
+    if case.verdict == whole.verdict:
+        return case
+    return case.overruled(whole.verdict, "shared", case.ratio)._replace(is_suspect=False)
 
 
 def _by_mean(rounds: CaseRounds, median: Decision, threshold: float, tests: int) -> Decision | None:
@@ -124,16 +145,15 @@ def _by_mean(rounds: CaseRounds, median: Decision, threshold: float, tests: int)
     excess = log(weights @ np.exp([each.mean - each.median for each in evidence]))
     scatter = float(np.linalg.norm(weights * [each.scatter for each in evidence]))
     scatters = min(LEAST_SCATTERS + SCATTERS_PER_FOLLOW_UP * len(follow_ups), MOST_SCATTERS)
-    limits = _case_limits(threshold)
-    if median.verdict == "slower" or excess <= max(limits.estimated / 2, scatters * scatter):
+    if median.verdict == "slower" or excess <= max(log1p(threshold) / 2, scatters * scatter):
         return None
     if follow_ups:
         found = estimate([each.mean for each in follow_ups])
     else:
         found = Estimate(log(median.ratio.value) + excess, inf, 0)
-    if found.mean <= limits.estimated:
+    if found.mean <= log1p(threshold):
         return None
-    return _decide(found, max(tests, 1), limits)._replace(statistic="mean", is_open=False)
+    return _decide(found, max(tests, 1), case_limits(threshold))._replace(statistic="mean", is_open=False)
 
 
 def _with_stalls(whole: Decision, cases: Sequence[Decision], threshold: float) -> Decision:
@@ -146,7 +166,7 @@ def _with_stalls(whole: Decision, cases: Sequence[Decision], threshold: float) -
     change = fmean(log(each.ratio.value) for each in cases)
     is_slower = change > log1p(threshold) and any(each.verdict == "slower" for each in stalling)
     verdict: SpeedVerdict = "slower" if is_slower else "inconclusive"
-    return whole._replace(ratio=Interval(exp(change)), verdict=verdict, statistic="mean")
+    return whole._replace(ratio=Interval(exp(change)), statistic="mean").overruled(verdict, "stalls")
 
 
 def overall(decided: Sequence[ProfileDecisions]) -> SpeedVerdict:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ...conformance.cases.case import Case, size_text
-from ...timing.records import UNJUDGED, Measurement, Summary, Timing, Unranked
+from ...timing.records import NAMED, UNJUDGED, Measurement, Summary, Timing, Unranked
 from ..wording import plural
 
 MOST_ROWS = 64
@@ -23,7 +23,7 @@ COLUMNS = [
     "Memory",
     "Error",
 ]
-SUMMARY_COLUMNS = ["Profile", "Cases", "Fastest in", "To reference", "Worst", "8-bit error"]
+SUMMARY_COLUMNS = ["Profile", "Cases", "To reference", "Worst", "8-bit error"]
 WHY_NOT_RANKED = {
     None: "its values are wrong, as a known failure records",
     "wrong": "its values are wrong. If it is only meant to be near its Spec, pass --near",
@@ -47,7 +47,7 @@ def _figure(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}".rstrip(".")
 
 
-def _times(ratio: float | None) -> str:
+def times(ratio: float | None) -> str:
     return f"{_figure(ratio)}x" if ratio else "-"
 
 
@@ -55,14 +55,14 @@ def _error(error: float) -> str:
     return f"{error:.2g}" if error < 10 else _figure(error)
 
 
-def _unit(seconds: float) -> tuple[float, str]:
+def unit_of(seconds: float) -> tuple[float, str]:
     return next((each for each in _UNITS if seconds >= each[0]), _UNITS[-1])
 
 
 def duration(seconds: float | None) -> str:
     if seconds is None:
         return "-"
-    size, unit = _unit(seconds)
+    size, unit = unit_of(seconds)
     return f"{_figure(seconds / size)} {unit}"
 
 
@@ -70,6 +70,14 @@ def percent(ratio: float) -> str:
     if ratio < 10:
         return f"{ratio - 1:+.1%}"
     return f"{ratio:,.0f}x" if ratio < 1e7 else "far more"
+
+
+def direction(ratio: float) -> str:
+    return "slower" if ratio > 1 else "faster"
+
+
+def error_unit(case: Case) -> str:
+    return {"uint8": "levels of 255", "uint16": "levels of 65,535"}.get(case.result_dtype, "values")
 
 
 def job(case: Case) -> str:
@@ -83,7 +91,7 @@ def job(case: Case) -> str:
 
 def cells(each: Measurement) -> list[str]:
     value, low, high = each.seconds.value, each.seconds.low, each.seconds.high
-    size = _unit(value)[0]
+    size = unit_of(value)[0]
     return [
         each.profile,
         str(each.rank or "not ranked"),
@@ -91,7 +99,7 @@ def cells(each: Measurement) -> list[str]:
         f"{_figure(low / size)} to {_figure(min(high, 1e3 * value) / size)}" if low and high else "-",
         duration(each.mean_seconds),
         _figure(each.megapixels_per_second),
-        _times(each.ratio.value if each.ratio else None),
+        times(each.ratio.value if each.ratio else None),
         duration(each.first_seconds),
         "-" if each.peak_bytes is None else f"{each.peak_bytes / 1e6:,.1f} MB",
         _error(each.error),
@@ -110,18 +118,21 @@ def _summary_row(each: Summary) -> list[str]:
     return [
         each.profile,
         str(each.cases),
-        str(each.fastest),
-        _times(each.ratio),
-        _times(each.worst_ratio),
+        times(each.ratio),
+        times(each.worst_ratio),
         error,
     ]
 
 
 def tables(timing: Timing) -> Iterator[Table]:
-    """Yield a table for each Spec. If there are many rows, it sums up each profile."""
+    """Yield a table for each Spec. If there are many rows, one table sums up each profile."""
     if len(timing.measurements) > MOST_ROWS:
-        for meaning, summaries in timing.by_meaning.items():
-            yield Table(meaning, [SUMMARY_COLUMNS, *map(_summary_row, summaries)], 1)
+        named = {each.profile for each in timing.measurements if each.role == NAMED}
+        summaries = (
+            each for listed in timing.by_meaning.values() for each in listed if each.profile in named
+        )
+        rows = sorted(map(_summary_row, summaries))
+        yield Table("Each profile, against the reference with the same Spec", [SUMMARY_COLUMNS, *rows], 1)
         # The sums leave out what was not judged, so that keeps its rows.
         unjudged = [each for each in timing.measurements if each.unranked in UNJUDGED]
         timing = replace(timing, measurements=unjudged[:MOST_ROWS])

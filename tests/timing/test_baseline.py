@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 from bench_project import LARGE, OPTIONS, SLEEP, SMALL, timing
+from markupsafe import Markup
 
 # One round, in which no noise looks like a slowdown.
 LENIENT = ("--budget", "0.1", "--threshold", "300%")
@@ -55,7 +56,7 @@ def test_what_the_baseline_cannot_do_is_unsupported(project):
     assert project.results()["summary"] == {"passed": 3, "failed": 0, "known": 0, "unsupported": 1}
     said = f"Not compared, 1 case ({LARGE}): the baseline raises NotImplementedError."
     assert said in output
-    assert said in (project.path / "resizecheck-out/report.html").read_text()
+    assert said in Markup((project.path / "resizecheck-out/report.html").read_text()).striptags()
     assert "all cases" not in output
     assert junit(project).find(f".//testcase[@name='{LARGE}']/skipped") is not None
     project(*arguments, "--strict", status=1)
