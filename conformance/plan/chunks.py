@@ -117,8 +117,13 @@ class Expander:
         if target.is_absent:  # a chunk with no cases is enough to report that
             yield Chunk(target.backend, target.profiles[0], self._matrix.families[0].name, (), [])
             return
+        chosen = [
+            family
+            for family in self._matrix.families
+            if not wanted or any(f"{name}/".startswith(f"{family.name}/") for name in wanted)
+        ]
         for profile in target.profiles:
-            families = [self._family_chunks(target, profile, each, wanted) for each in self._matrix.families]
+            families = [self._family_chunks(target, profile, each, wanted) for each in chosen]
             # Every family has a turn before any has a second, and large cases come last, so that a slow
             # function meets its first failure early.
             turns = (chunk for turn in zip_longest(*families) for chunk in turn if chunk)

@@ -108,13 +108,7 @@ def plan_for(
     coverage.check_condition_words(matrix, targets)
     override = Check(policy=policy, against=against or ORACLE) if policy or against else None
     expander = Expander(matrix, config, override, adaptation)
-    chunks = [chunk for target in targets for chunk in expander.chunks(target)]
-    expander.check_excludes()
-    coverage.check_conditions_leave_cases(chunks, matrix)
-    coverage.check_asked_for(chunks, targets, request.function, matrix)
-    if request.cases:
-        chunks = [chunk for target in targets for chunk in expander.chunks(target, request.cases)]
-        expander.check_wanted(request.cases, chunks)
+    chunks = _chunks(expander, request, targets, matrix)
     not_run = coverage.idle_profiles(chunks, targets, matrix, bool(request.cases))
     if not request.cases:
         not_run |= coverage.untried_claims(chunks, targets, matrix)
@@ -129,6 +123,29 @@ def plan_for(
     backends = [target.backend for target in targets]
     check_entries([entry for own in entries.values() for entry in own], backends, config.backends, matrix)
     return Plan(matrix, targets, chunks, entries, timeout, request, f"{crc32(planned):08x}", not_run)
+
+
+def _chunks(expander: Expander, request: Request, targets: list[Target], matrix: Matrix) -> list[Chunk]:
+    """Expand the matrix and check it. If cases are selected, other built-in families are seldom needed."""
+
+    def of(wanted: Sequence[str] = ()) -> list[Chunk]:
+        return [chunk for target in targets for chunk in expander.chunks(target, wanted)]
+
+    own = [family.name for family in matrix.families if not family.is_builtin]
+    chunks = of([*request.cases, *own] if request.cases else ())
+    expander.check_excludes()
+    coverage.check_conditions_leave_cases(chunks, matrix)
+    try:
+        coverage.check_asked_for(chunks, targets, request.function, matrix)
+        if request.cases:
+            chunks = of(request.cases) if own else chunks
+            expander.check_wanted(request.cases, chunks)
+    except InputError:
+        # Only the whole matrix tells whether this is an error, and what may have been meant.
+        coverage.check_asked_for(of(), targets, request.function, matrix)
+        chunks = of(request.cases)
+        expander.check_wanted(request.cases, chunks)
+    return chunks
 
 
 def _without_peer(targets: list[Target], peer: Target) -> list[Target]:
