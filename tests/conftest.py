@@ -7,7 +7,11 @@ import subprocess
 import sys
 import textwrap
 
+import forked_command
 import pytest
+
+# As the command does for itself. BLAS's threads slow the start of every script, and spin beside other tests.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 # A right nearest resize, like pillow.nearest, to plant faults in.
 NEAREST = """
@@ -38,8 +42,9 @@ class Project:
 
     command = (sys.executable, "-m", "resizecheck")
 
-    def __init__(self, path):
-        self.path = path
+    def __init__(self, path, may_fork=True):
+        """Unless it `may_fork`, each command gets a new interpreter, and has to import all that it needs."""
+        self.path, self.may_fork = path, may_fork
         self.write("tiny.toml", TINY_MATRIX)
 
     def write(self, name, text):
@@ -55,11 +60,17 @@ class Project:
         return subprocess.Popen([*self.command, *map(str, arguments)], cwd=self.path, **pipes, **options)
 
     def __call__(self, *arguments, status=0):
-        process = self.start(*arguments)
-        output = process.communicate()[0]
-        assert process.returncode == status, output
+        code, output = self._run(arguments)
+        assert code == status, output
         assert "Traceback (most recent" not in output, output
         return output
+
+    def _run(self, arguments):
+        if self.may_fork and forked_command.is_usable():
+            return forked_command.run(self.path, list(map(str, arguments)))
+        process = self.start(*arguments)
+        output = process.communicate()[0]
+        return process.returncode, output
 
     def gate(self, *arguments, status=0):
         return self(
@@ -84,10 +95,10 @@ class Project:
 
 
 @pytest.fixture
-def project(tmp_path):
+def project(tmp_path, request):
     folder = tmp_path / "mon projét"
     folder.mkdir()
-    return Project(folder)
+    return Project(folder, may_fork=request.path.parent.name != "installation")
 
 
 @pytest.hookimpl(tryfirst=True)

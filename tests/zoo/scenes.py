@@ -3,9 +3,11 @@
 import inspect
 import subprocess
 import sys
+import tomllib
 from contextlib import chdir
 from functools import cached_property
 from importlib import import_module
+from pathlib import Path
 
 import tomli_w
 from click.testing import CliRunner
@@ -23,6 +25,8 @@ from resizecheck.frontends.cli import app
 
 # The cases before the first failure pass, and some faults need one of them to have been called.
 CASES_BEFORE, CASES_AFTER = 3, 4
+_CAUGHT_BY = tomllib.loads(Path(__file__).with_name("caught_by.toml").read_text(encoding="utf-8"))
+LIKELY_FAMILY = {name: family for family, names in _CAUGHT_BY.items() for name in names}
 
 FAULTY = """\
 import sys
@@ -52,6 +56,13 @@ def kinds_of(results):
     return {"values" if each.finding.kind in NUMERIC else each.finding.kind for each in results.failures}
 
 
+def run_to_first_failure(entry):
+    """Run `quick` until a case fails, starting with the family that is likely to hold one."""
+    likely = plan_for(entry, cases=(LIKELY_FAMILY.get(entry.name, "small"),))
+    run = run_plan(likely, jobs=1, stop_at_first=True)
+    return run if run.results.failures else run_plan(plan_for(entry), jobs=1, stop_at_first=True)
+
+
 def _family_of(case):
     lengths = {"scale": [case.scale]} if case.scale else {"size": [case.size]}
     settings = {name: getattr(case, name) for name in ("channels", "batch", "content", "view")}
@@ -73,7 +84,7 @@ class Scene:
         self.plant()
 
     def _around_first_failure(self):
-        run = run_plan(plan_for(self.entry), jobs=1, stop_at_first=True)
+        run = run_to_first_failure(self.entry)
         assert run.results.exit_status == 1, f"`quick` does not fail it. {run.results.error}"
         first = run.results.failures[0].case
         chunks = (each for chunk in run.plan.chunks for each in chunk.either_way)

@@ -1,6 +1,7 @@
 """Which of an axis's n source pixels each of its m outputs reads, and with what weights."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -61,7 +62,14 @@ def half_pixel_float32(i, n, m):
     return ((i.astype(single) + single(0.5)) * single(n / m) - single(0.5)).astype(np.float64)
 
 
-def table(
+def table(n, m, *arguments, **options):
+    """Return what `_new_table` does. Each call is made twice, and short axes recur, so tables are kept."""
+    is_plain = max(n, m) <= 256 and all(isinstance(each, str | int | float) for each in options.values())
+    index, weight = (_kept_table if is_plain else _new_table)(n, m, *arguments, **options)
+    return index.copy(), None if weight is None else weight.copy()
+
+
+def _new_table(
     n,
     m,
     kernel="linear",
@@ -95,6 +103,9 @@ def table(
         weight = weight * inside
     weight = normalised(weight) if normalise else weight / width
     return folded(index, n, edge), weight * inside if edge == "zero" else weight
+
+
+_kept_table = lru_cache(maxsize=4096)(_new_table)
 
 
 def normalised(weight):
