@@ -86,7 +86,8 @@ class Arena:
         length = prod(shape) * dtype.itemsize
         at = self._reserve(length)
         output = np.ndarray(shape, dtype, self._memory, at)
-        out = writable = None
+        out: tuple[Any, ...] | None = None
+        writable = None
         if profile.takes_output and call.view != "cropped" and not rows:
             out = (length, None, 0)
         elif profile.takes_output:

@@ -181,9 +181,9 @@ class Expander:
             return self._expansions.setdefault((family.name, profile.name), expansion)
         key = expansion_key(family, target.backend, profile, target.environment)
         if key not in self._expansions:
-            cases, unsupported = expand_for_profile(family, target.backend, profile, target.environment)
-            self._expansions[key] = Expansion(held(cases, self._room), unsupported)
-            self._room = max(self._room - len(cases), 0)
+            expansion = expand_for_profile(family, target.backend, profile, target.environment)
+            self._expansions[key] = expansion._replace(cases=held(expansion.cases, self._room))
+            self._room = max(self._room - len(expansion.cases), 0)
         return self._expansions[key]
 
     def _split(self, target: Target, profile: Profile, family: Family, wanted: Sequence[str]) -> list[Chunk]:
