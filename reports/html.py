@@ -1,15 +1,12 @@
 """The HTML report: one file that works offline, whose size does not grow with the number of cases."""
 
 import re
-from collections import defaultdict
-from collections.abc import Mapping
 from pathlib import Path
 
 import jinja2
 from markupsafe import Markup
 
 from ..conformance.results import overview
-from ..reference import Spec
 from . import known, plots, spec_text, wording
 
 # How many of each a page shows, so that its size is bounded.
@@ -23,8 +20,6 @@ LIMITS = {
     "ids": 12_000,  # that the filter can find, among the new failures and among the known ones
     "open_table": 16,  # rows of a table of each against each that is not folded away
     "lone_meanings": 8,  # that no other profile shares, and are not folded away
-    "pairs": 1000,
-    "trends": 120,
 }
 # So many characters fit on a phone in any of a card's fonts.
 LONGEST_WHOLE_NAME = 26
@@ -67,12 +62,3 @@ def _name(word: str, longest: int, breaks: tuple[str, ...]) -> str:
         return word
     parts = filter(None, re.split(breaks[0], word))
     return Markup("<wbr>").join(_name(part, longest, breaks[1:]) for part in parts)
-
-
-def kernels(specs_by_name: Mapping[str, Spec]) -> dict[Spec, list[str]]:
-    """List each kernel in use, with the names that use it."""
-    users: dict[Spec, list[str]] = defaultdict(list)
-    for name, spec in specs_by_name.items():
-        fields = filter(None, ["kernel", spec.traits.parameter])
-        users[Spec(**{field: getattr(spec, field) for field in fields})].append(name)
-    return users

@@ -1,6 +1,5 @@
 """A run's results as text, and as the files of its output folder."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -14,7 +13,6 @@ from ..heat_map import SHADES, HeatMap
 from . import backend_text, terminal
 
 MOST_CAUSES_IN_MARKDOWN = 20
-MOST_CASES_LISTED = 12
 
 
 class Extras(NamedTuple):
@@ -51,7 +49,7 @@ def files(results: Results, extras: Extras | None = None) -> dict[str, str]:
         **scripts(results),
         JUNIT_FILE: junit.serialise(junit.tree(results)),
         REPORT_FILE: page(results, extras or Extras()),
-        SUMMARY_FILE: "\n".join([*markdown_opening(results, verdict), *_markdown_profiles(results)]),
+        SUMMARY_FILE: "\n".join([*_markdown_opening(results, verdict), *_markdown_profiles(results)]),
     }
 
 
@@ -74,16 +72,7 @@ def page(results: Results, extras: Extras) -> str:
     )
 
 
-def example_ids(results: Results) -> dict[str, list[str]]:
-    """List the first few cases of each cause."""
-    examples: dict[str, list[str]] = defaultdict(list)
-    for failure in results.failures:
-        if len(examples[failure.cause]) < MOST_CASES_LISTED:
-            examples[failure.cause].append(failure.id)
-    return examples
-
-
-def markdown_opening(results: Results, verdict: str) -> Iterator[str]:
+def _markdown_opening(results: Results, verdict: str) -> Iterator[str]:
     """Yield the verdict, any error, and the causes."""
     yield f"## resizecheck: {verdict}\n"
     yield f"{wording.tally(results.summary)} ({markdown.text(wording.circumstances(results))})\n"
