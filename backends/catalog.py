@@ -91,7 +91,15 @@ def find_profile(name: str) -> Profile:
             f'unknown profile "{name}": there are profiles of {libraries}. For another library, '
             "`resizecheck identify FILE.py:NAME --json` prints the Spec of a function that calls it."
         )
+    refuse_bare_mode(name)
     return by_name[pick("profile", name, by_name)]
+
+
+def refuse_bare_mode(name: str) -> None:
+    """Answer a name such as "bicubic", which several libraries use for unlike things, with their profiles."""
+    profiles = () if "." in name else library_profiles()
+    if meant := [each.name for each in profiles if each.name.partition(".")[2] == name.strip().lower()]:
+        raise InputError(f'"{name}" needs the name of its library too. Choices: {", ".join(meant)}.')
 
 
 def profiles_near(name: str) -> list[Profile]:
@@ -239,7 +247,8 @@ def _profile(backend: str, short: str, shared: Declaration, own: ProfileDeclarat
     if not like and not fields:
         raise InputError(
             f'say which resize "{name}" is meant to be, as in --like pillow.bicubic '
-            '(like = "pillow.bicubic" in a file). `resizecheck list` shows the profiles.'
+            '(like = "pillow.bicubic" in a file). `resizecheck list` shows the profiles, '
+            "and `resizecheck identify` finds the one that a function follows."
         )
     meaning = find_meaning(like, folder) if like else Meaning(Spec())
     declared = _by_dtype(shared.arithmetic) | _by_dtype(own.arithmetic)

@@ -16,6 +16,16 @@ T = TypeVar("T")
 FORMAT = 1
 
 
+def no_such_file(path: Path) -> InputError:
+    """Return the error for a file that is not there, pointing at the nearest name in its folder."""
+    from difflib import get_close_matches
+
+    names = [each.name for each in path.parent.glob("*") if each.suffix == path.suffix and each != path]
+    nearest = get_close_matches(path.name, names, n=1)
+    advice = f'Did you mean "{nearest[0]}"?' if nearest else f"The current folder is {Path.cwd()}."
+    return InputError(f"{path}: no such file. {advice}")
+
+
 def read_table(path: Path) -> dict[str, Any]:
     """Read a TOML or JSON file's top table, and check and remove its `format` number."""
     try:
@@ -23,6 +33,8 @@ def read_table(path: Path) -> dict[str, Any]:
         table = (
             msgspec.json.decode(text, type=dict) if path.suffix.lower() == ".json" else tomllib.loads(text)
         )
+    except FileNotFoundError:
+        raise no_such_file(path) from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:

@@ -15,6 +15,7 @@ from ...reference.errors import InputError, unknown
 from .. import bfloat16
 from ..declaration import Declaration, Profile, ProfileDeclaration
 from ..supports import Supports, View
+from ..typed_files import no_such_file
 from .call_command import LINE_MARK
 
 FOLDER = Path(__file__).parent.resolve()
@@ -114,7 +115,7 @@ def bind_function(profile: Profile, callee: ProfileDeclaration, folder: Path) ->
 def _file(name: str, folder: Path) -> str:
     path = folder / os.path.expanduser(name)
     if not path.is_file():
-        raise InputError(f"{path}: no such file.")
+        raise no_such_file(path)
     return str(path)
 
 

@@ -53,7 +53,10 @@ class Process:
         except OSError as error:
             self._log.close()
             self._crash_file.close()
-            raise InputError(f'cannot start the interpreter "{python}": {error.strerror}.') from None
+            raise InputError(
+                f'cannot start the interpreter "{python}": {error.strerror}. '
+                "Give the path of a Python program, such as .venv/bin/python."
+            ) from None
         assert self._supervisor.stdin
         assert self._supervisor.stdout
         self._requests, self._replies = self._supervisor.stdin, self._supervisor.stdout

@@ -21,6 +21,7 @@ from .inventory import Inventory, memory_status
 from .loading import Importer, function_in
 
 PR_SET_PDEATHSIG = 1
+MOST_NAMES = 20
 # It tells the processes that a backend spawns how its function was imported.
 IMPORT_VARIABLE = "RESIZECHECK_IMPORT"
 
@@ -95,8 +96,12 @@ class Server:
         except ModuleNotFoundError as error:
             if error.name and error.name == request.library:
                 return messages.LibraryMissing(error.name)
-            raise
-        function = self._functions[request.function] = function_in(module, attribute)
+            advice = f"Install it for {sys.executable}, or name another interpreter with --python."
+            return messages.LoadFailed(describe(error) + advice)
+        try:
+            function = self._functions[request.function] = function_in(module, attribute)
+        except AttributeError as error:
+            return messages.LoadFailed(describe(error) + _functions_of(module))
         if request.load_check:
             try:
                 function_in(module, request.load_check.rpartition(":")[2])(**request.args)
@@ -209,6 +214,12 @@ def _definition_of(function: Any, module: Any, attribute: str) -> str:
         if names:
             return f"{_real_file(holder)}:{min(names)}"
     return f"{_real_file(module)}:{attribute}"
+
+
+def _functions_of(module: Any) -> str:
+    own = (each for each in vars(module).items() if getattr(each[1], "__module__", "") == module.__name__)
+    names = [name for name, value in own if callable(value) and not name.startswith("_")]
+    return f"It defines: {', '.join(names[:MOST_NAMES])}." if names else ""
 
 
 def _version_of(library: str | None) -> object:

@@ -48,7 +48,9 @@ class _Scope(NamedTuple):
 def check_acceptable(results: Results) -> None:
     """Refuse a run that is no verdict, and a profile of which next to nothing works."""
     if results.error:
-        raise InputError(f"that run ended in an error, so it cannot be accepted: {results.error}")
+        raise InputError(
+            f"that run ended in an error, so it cannot be accepted. Mend it and run again:\n{results.error}"
+        )
     # These runs show only a part of what a profile does.
     in_part = {each.name for each in results.backends if each.environment or results.stopped}
     for profile in results.profiles:

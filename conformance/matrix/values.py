@@ -95,7 +95,10 @@ def lengths(value: Any) -> Lengths:
     parts = re.split("[x×X*]", value)[::-1] if isinstance(value, str) else as_list(value)
     if not 1 <= len(parts) <= 3:
         raise InputError(f"{value!r} must have 1 to 3 spatial axes.")
-    return tuple(map(length, parts))
+    try:
+        return tuple(map(length, parts))
+    except InputError as error:
+        raise InputError(f'{error} A size is written as "640x480".') from None
 
 
 def window(value: list[Any]) -> tuple[float, ...]:

@@ -154,7 +154,9 @@ class Expander:
                 raise InputError(f'no case of "{name}" would run: that family has none for these backends.')
             names += [case.id for each in self._expansions.values() for case in each.cases]
             alike = [each for each in names if each[:4] == name[:4]]
-            raise unknown(f"case of {self._matrix.name}", name, alike or names)
+            error = unknown(f"case of {self._matrix.name}", name, alike or names)
+            advice = " A case's id needs the backend, the options and the --matrix of the run that gave it."
+            raise InputError(f"{error}{advice}") if "/" in name else error
 
     def _family_chunks(
         self, target: Target, profile: Profile, family: Family, wanted: Sequence[str]

@@ -59,7 +59,7 @@ def check_asked_for(
 def _lacking(key: str, value: str, targets: Sequence[Target], chunks: Sequence[Chunk], matrix: Matrix) -> str:
     tables = [table for target in targets for profile in target.profiles for table in profile.every_table]
     if not any(value in getattr(table, f"{key}s") for table in tables):
-        return "it does not support that, with these options"
+        return f"it does not support that, with these options. Leave --{key} out to run what it does support"
     if any(getattr(case, key) == value for chunk in chunks for case in chunk.cases):
         return "there is no peer that takes it"
     return f"the matrix {matrix.name} has no such case that it takes"

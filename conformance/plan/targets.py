@@ -172,7 +172,8 @@ def select(
         found.append(replace(target, is_from_config=is_from_config))
     if options.like and not any(profile.like == options.like for each in found for profile in each.profiles):
         raise InputError(
-            "--like says what a plain function is meant to be; these backends declare their own Spec."
+            "--like says what a plain function is meant to be; these backends declare their own Spec. "
+            "Name a function, as FILE.py:NAME, or leave --like out."
         )
     targets: dict[str, Target] = {}
     for target in map(Target.split_environment, found) if apart else found:
@@ -222,6 +223,7 @@ def find(name: str, config: Config, options: FunctionOptions = NO_OPTIONS, blind
     else:
         points = catalog.entry_points()
         if owner not in points:
+            catalog.refuse_bare_mode(name)
             raise _unknown_backend(name, config, list(points))
         if is_function(points[owner]):
             return _function(name, points[owner], options, blind)

@@ -17,6 +17,8 @@ from .executor import WorkerExecutor
 # After Ctrl-C, how long a process has to hand in the cases that it has judged.
 GRACE_SECONDS = 2.0
 
+_HANDLED = (signal.SIGINT, signal.SIGHUP, signal.SIGUSR1, signal.SIGTERM)
+
 
 def run_in_pool(plan: Plan, jobs: int, stop_at_first: bool) -> Generator[tuple[int, ChunkResult], None, None]:
     """Yield each chunk's number and result as it finishes. Closing the generator ends every process."""
@@ -32,8 +34,13 @@ def run_in_pool(plan: Plan, jobs: int, stop_at_first: bool) -> Generator[tuple[i
         for _ in range(jobs):
             ours, theirs = context.Pipe()
             process = context.Process(target=_serve, args=(plan, stop_at_first, theirs))
-            process.start()
-            processes.append(process)
+            # Until it has handlers of its own, the process would answer a signal with a traceback.
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, _HANDLED)
+            try:
+                process.start()
+                processes.append(process)
+            finally:
+                signal.pthread_sigmask(signal.SIG_SETMASK, mask)
             theirs.close()
             hand_out(ours)
         while busy:
@@ -55,7 +62,7 @@ def run_in_pool(plan: Plan, jobs: int, stop_at_first: bool) -> Generator[tuple[i
             process.terminate()
         for process in processes:
             process.join(GRACE_SECONDS)
-            # A signal is lost on a process that has only just been forked, or is about to wait.
+            # A signal is lost on a process that is about to wait.
             process.kill()
             process.join()
 
@@ -86,6 +93,7 @@ def _serve(plan: Plan, stop_at_first: bool, connection: Connection) -> None:
     signal.signal(signal.SIGTERM, end)
     end_with_parent(signal.SIGTERM)
     with suppress(KeyboardInterrupt, EOFError, ConnectionError):
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _HANDLED)
         while True:
             chunk = plan.chunks[connection.recv()]
             try:

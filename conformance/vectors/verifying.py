@@ -106,6 +106,8 @@ class StoredExecutor(Executor):
 
 
 def _read_manifest(path: Path) -> Vectors:
+    if not path.exists():
+        raise InputError(f"{path}: no such file. Name a folder that `resizecheck export` wrote.")
     vectors = read_results_as(Vectors, path)
     if not vectors.cases:
         raise InputError(f"{path} lists no case.")

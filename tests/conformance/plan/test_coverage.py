@@ -110,7 +110,7 @@ def test_the_libraries_do_not_stand_in_for_a_project(project):
     assert "src/kernel/resizecheck.toml" in project("run", *TINY, status=2)
     project.write("resizecheck.toml", "")
     assert "declares no backend" in project("run", *TINY, status=2)
-    assert "PASS pillow.bicubic" in project("run", "builtin", "--dtype", "int32", *TINY)
+    assert "PASS pillow.bicubic" in project("run", "builtin", "-v", "--dtype", "int32", *TINY)
 
 
 def test_a_peer_in_the_config_is_relative_to_it(project):
