@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ...backends.arithmetic import Arithmetic
-from ...reference import Taps, apply_taps
+from ...reference import AxisMap, Spec, Taps, apply_taps
 from .comparison import Tally, compare, distance
-from .sample import Array, Flags, Floats, ResizeSample, largest_magnitude, magnitudes
+from .sample import Array, Flags, Floats, ResizeSample, largest_magnitude, magnitudes, remembered
 from .stages.stage import Compared
 from .strips import ErrorTotals, Strip, Strips
 from .tolerance.diffusion import Diffused, Diffusion, difference_tables, diffused
@@ -29,16 +29,21 @@ Clamping = tuple[tuple[int, ...], tuple[float, float]]
 Tallier = Callable[[Strip, Variant], tuple[Tally, Compared]]
 
 
-def _once_per_strip(function: Callable[..., T]) -> Callable[..., T]:
+def _once_per_strip(function: Callable[..., T], is_shared: bool = False) -> Callable[..., T]:
     @wraps(function)
-    def remembered(strip: Strip, *arguments: Any) -> T:
-        key = (function, *arguments)
-        result: T | None = strip.memo.get(key)
+    def once(strip: Strip, *arguments: Any) -> T:
+        key, memo = (function, *arguments), strip.shared_memo if is_shared else strip.memo
+        result: T | None = memo.get(key)
         if result is None:
-            result = strip.memo[key] = function(strip, *arguments)
+            result = memo[key] = function(strip, *arguments)
         return result
 
-    return remembered
+    return once
+
+
+def _once_per_sample(function: Callable[..., T]) -> Callable[..., T]:
+    """For the tables of whole axes, which may take longer to build than a strip takes to judge."""
+    return _once_per_strip(function, is_shared=True)
 
 
 def clamping_of(sample: ResizeSample, variant: Variant) -> Clamping | None:
@@ -64,7 +69,7 @@ def tables_of(strip: Strip, way: Diffusion | None) -> Sequence[Taps]:
     return [strip.cut(p, each.weights) for p, each in enumerate(_diffused(strip, way))]
 
 
-@_once_per_strip
+@_once_per_sample
 def _diffused(strip: Strip, way: Diffusion) -> list[Diffused]:
     kernels = strip.sample.kernels
     return [diffused(taps, *kernels[p], way, p) for p, taps in enumerate(strip.whole_taps)]
@@ -112,11 +117,13 @@ def full_tally(strip: Strip, variant: Variant, fits: Flags | None = None) -> tup
 
 def whole_bound(strip: Strip, variant: Variant) -> Floats:
     """Return each value's bound, less the final rounding."""
-    bound, _ = deque(growing_bounds(strip, variant), maxlen=1)[0]
+    bound, _ = deque(growing_bounds(strip, variant, is_whole_wanted=True), maxlen=1)[0]
     return bound
 
 
-def growing_bounds(strip: Strip, variant: Variant) -> Iterator[tuple[Floats, float]]:
+def growing_bounds(
+    strip: Strip, variant: Variant, is_whole_wanted: bool = False
+) -> Iterator[tuple[Floats, float]]:
     """Yield larger and larger parts of the bound, and last the whole of it, less the final rounding.
 
     With each comes a share of the expected value, which stands in for terms that are not yet computed.
@@ -129,14 +136,14 @@ def growing_bounds(strip: Strip, variant: Variant) -> Iterator[tuple[Floats, flo
         yield _weights_term(strip, arithmetic) + between, 0.0
         return
     coordinates_matter_most = strip.dtype_range.eps and arithmetic.coordinates == "float32"
-    if not coordinates_matter_most:
-        yield _weights_term(strip, arithmetic) + between, 0.0
-    forward = [_coordinate_term(strip, clamping, p, drift, 1) for p in positions]
-    if coordinates_matter_most:
+    if coordinates_matter_most and not is_whole_wanted:
+        forward = [_coordinate_term(strip, clamping, p, drift, 1) for p in positions]
         yield sum(forward[1:], forward[0]), variant.relative
     bound = _weights_term(strip, arithmetic) + between
-    for position, term in zip(positions, forward, strict=True):
-        bound += np.maximum(term, _coordinate_term(strip, clamping, position, drift, -1))
+    if not coordinates_matter_most:
+        yield bound, 0.0
+    for position in positions:
+        bound = bound + _either_way(strip, clamping, position, drift)
     yield bound, 0.0
     if len(positions) > 1:
         yield bound + _cross_term(strip, tuple(positions), drift), 0.0
@@ -177,6 +184,7 @@ def _intermediate_rounding(strip: Strip, variant: Variant) -> Floats | float:
     return error
 
 
+@_once_per_strip
 def _gains(strip: Strip, position: int) -> Floats:
     """Return Σ|W| for each output of an axis."""
     return _laid_along(strip, position, np.abs(strip.taps[position].weights).sum(axis=1))
@@ -245,11 +253,11 @@ def _diffusion_term(strip: Strip, way: Diffusion) -> Floats | float:
     axes = _diffused(strip, way)
     term: Floats | float = 0.0
     for position, axis in enumerate(axes):
-        if not axis.doubt.weights.any():
+        if not axis.is_in_doubt:
             continue
         differences, doubt = difference_tables(strip.cut(position, axis.doubt))
         steps = np.abs(apply_taps(strip.prepared, [strip.axes[position]], [differences]))
-        tables = [doubt if p == position else strip.cut(p, each.widened()) for p, each in enumerate(axes)]
+        tables = [doubt if p == position else strip.cut(p, each.widened) for p, each in enumerate(axes)]
         term = term + strip.carried(steps, tables)
     return term
 
@@ -260,15 +268,35 @@ def _coordinate_term(
 ) -> Floats:
     """Return the result's change, |ΔW·x|. With |ΔW|·|x|, nearest would pass as linear on a large offset."""
     taps = list(strip.taps)
-    taps[position] = strip.cut(position, drift.taps(*strip.sample.kernels[position], sign))
+    taps[position] = strip.cut(position, _drifted(strip, position, drift, sign))
     return distance(_resized(strip, taps, clamping), _expected(strip, clamping, None))
+
+
+@_once_per_strip
+def _either_way(strip: Strip, clamping: Clamping | None, position: int, drift: Drift) -> Floats:
+    forward, backward = (_coordinate_term(strip, clamping, position, drift, sign) for sign in (1, -1))
+    return np.maximum(forward, backward)
+
+
+@_once_per_sample
+def _drifted(strip: Strip, position: int, drift: Drift, sign: int) -> Taps:
+    return drift.taps(*strip.sample.kernels[position], sign)
+
+
+@_once_per_sample
+def _weight_changes(strip: Strip, position: int, drift: Drift) -> Taps:
+    return _changes_on_axis(strip.whole_taps[position], *strip.sample.kernels[position], drift)
+
+
+@remembered
+def _changes_on_axis(_: Taps, spec: Spec, axis_map: AxisMap, drift: Drift) -> Taps:
+    return drift.weight_changes(spec, axis_map)
 
 
 @_once_per_strip
 def _cross_term(strip: Strip, positions: tuple[int, ...], drift: Drift) -> Floats:
     """Return |ΔW|·|ΔW|·|x|: only coordinates that move at once reach a diagonal neighbour."""
-    sample = strip.sample
-    changes = {p: strip.cut(p, drift.weight_changes(*sample.kernels[p])) for p in positions}
+    changes = {p: strip.cut(p, _weight_changes(strip, p, drift)) for p in positions}
     terms = []
     for count in range(2, len(positions) + 1):
         for moved in combinations(positions, count):
@@ -290,18 +318,23 @@ def _absolute(values: Array) -> Array:
     return result
 
 
-@_once_per_strip
-def _weights_term(strip: Strip, arithmetic: Arithmetic) -> Floats:
-    """Return (|W|+U)·|x| − |W|·|x|, taken one axis at a time so that nothing cancels."""
+@_once_per_sample
+def _uncertain(strip: Strip, arithmetic: Arithmetic) -> list[tuple[Taps, Taps, Taps]]:
     kernels = strip.sample.kernels
     widths = [taps.weights.shape[1] for taps in strip.whole_taps]
     if strip.sample.averages_cells:  # the whole block may go into one accumulator
         widths[0] = prod(widths)
     passes = [on_axis(arithmetic, name) for name in strip.sample.layout.spatial_names]
-    tables = [
-        [strip.cut(p, table) for table in uncertain_weights(taps, *kernels[p], passes[p], widths[p] + 1)]
+    return [
+        uncertain_weights(taps, *kernels[p], passes[p], widths[p] + 1)
         for p, taps in enumerate(strip.whole_taps)
     ]
+
+
+@_once_per_strip
+def _weights_term(strip: Strip, arithmetic: Arithmetic) -> Floats:
+    """Return (|W|+U)·|x| − |W|·|x|, taken one axis at a time so that nothing cancels."""
+    tables = [[strip.cut(p, table) for table in each] for p, each in enumerate(_uncertain(strip, arithmetic))]
     plain, errors, widened = zip(*tables, strict=True)
     source = _magnitudes(strip)
     terms = [strip.carried(source, [*plain[:p], errors[p], *widened[p + 1 :]]) for p in range(len(tables))]

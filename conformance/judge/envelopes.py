@@ -15,7 +15,7 @@ from .derived import with_stage_ties
 from .laws import beyond_depth
 from .sample import Array, Flags, ResizeSample, as_integers
 from .stages import stages_of
-from .strips import Strip
+from .strips import Strip, Strips
 from .tolerance.ties import chosen_tables, shorter_blurs, tie_options
 from .tolerance.uncertainty import largest_drift
 from .tolerance.variants import Variant, other_diffusions, variants_for
@@ -55,8 +55,9 @@ def envelope(sample: ResizeSample, allowed: tuple[Arithmetic, ...]) -> Limits:
     if sample.dtype_range.eps:
         with np.errstate(over="ignore"):
             return sample.rounded(low), sample.rounded(high)  # rounding is monotonic, and comes last
-    low, high = np.nan_to_num(low, nan=-np.inf), np.nan_to_num(high, nan=np.inf)
-    low, high = (each.clip(sample.dtype_range.low, sample.dtype_range.high) for each in (low, high))
+    # A limit that is NaN becomes the end of the range.
+    bottom, top = sample.dtype_range.low, sample.dtype_range.high
+    low, high = np.minimum(np.fmax(low, bottom), top), np.maximum(np.fmin(high, top), bottom)
     return as_integers(np.ceil(low), sample.output.dtype), as_integers(np.floor(high), sample.output.dtype)
 
 
@@ -72,7 +73,7 @@ def within(output: Array, low: Array, high: Array) -> Flags:
 
 def _union(one: Limits, other: Limits) -> Limits:
     low, high = np.minimum(one[0], other[0]), np.maximum(one[1], other[1])
-    if low.dtype.kind == "f":
+    if low.dtype.kind == "f" and np.isnan(low.min()):
         either = np.isnan(one[0]) != np.isnan(other[0])
         low[either], high[either] = -np.inf, np.inf
     return low, high
@@ -104,12 +105,17 @@ def _intervals(sample: ResizeSample, allowed: tuple[Arithmetic, ...]) -> Iterato
     exact = sample.exact_taps()
     for cells in choices:
         taps = chosen_tables(sample, exact, cells) if options else exact
-        strip = Strip(sample, taps)
-        for variant in _loosest_variants(sample, allowed, taps):
-            expected, bound = expected_image(strip, variant), whole_bound(strip, variant)
-            low, high = strip.limits(variant, (expected - bound, expected + bound))
-            if reach:
-                required = reach.required & (low > -np.inf)  # a value that means nothing stays free
-                low[reach.allowed], high[reach.allowed] = -np.inf, np.inf
-                low[required] = high[required] = np.nan
-            yield low, high
+        variants = list(_loosest_variants(sample, allowed, taps))
+        parts = [reduce(_union, _limits(strip, variants)) for strip in Strips(sample, taps)]
+        low, high = (np.concatenate(each, sample.layout.spatial[0]) for each in zip(*parts, strict=True))
+        if reach:
+            required = reach.required & (low > -np.inf)  # a value that means nothing stays free
+            low[reach.allowed], high[reach.allowed] = -np.inf, np.inf
+            low[required] = high[required] = np.nan
+        yield low, high
+
+
+def _limits(strip: Strip, variants: Sequence[Variant]) -> Iterator[Limits]:
+    for variant in variants:
+        expected, bound = expected_image(strip, variant), whole_bound(strip, variant)
+        yield strip.limits(variant, (expected - bound, expected + bound))

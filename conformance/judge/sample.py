@@ -18,7 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 range_of = cache(Range)
 _last_step = lru_cache(maxsize=1024)(last_step)
 # Many cases share an axis that is no longer than this.
-SHORT_AXIS = 32
+SHORT_AXIS = 64
 
 
 class ResizeSample(NamedTuple):
@@ -142,5 +142,7 @@ def magnitudes(taps: Taps) -> Taps:
 def as_integers(values: Array, dtype: np.dtype[Any]) -> Array:
     """Convert whole numbers to an integer dtype, saturating. float64 cannot hold int64's largest value."""
     info = np.iinfo(dtype)
+    if info.bits < 64:
+        return np.minimum(np.maximum(values, info.min), info.max).astype(dtype)
     inside = values.clip(info.min, np.nextafter(float(info.max) + 1, 0)).astype(dtype)
     return np.where(values >= info.max, np.array(info.max, dtype), inside)

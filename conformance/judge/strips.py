@@ -48,7 +48,13 @@ class Strip:
     the kernel's tables read: the source after any prefilter, with any border around it.
     """
 
-    def __init__(self, sample: ResizeSample, taps: Sequence[Taps], rows: slice | None = None) -> None:
+    def __init__(
+        self,
+        sample: ResizeSample,
+        taps: Sequence[Taps],
+        rows: slice | None = None,
+        shared_memo: dict[Any, Any] | None = None,
+    ) -> None:
         self.sample = sample
         self.rows = rows
         self.axes = sample.layout.spatial
@@ -56,7 +62,9 @@ class Strip:
         self.stages = stages_of(sample.spec)
         self.whole_taps = self.taps = taps
         self.source, self.output, self.ignored = sample.source, sample.output, sample.ignored
+        # What has been computed for this strip, and for the whole axes of all strips.
         self.memo: dict[Any, Any] = {}
+        self.shared_memo = self.memo if shared_memo is None else shared_memo
         self.readings: Sequence[Reading] = ()
         # A pixel of the constant border, staged.
         self.border: Array | float = 0.0
@@ -199,13 +207,14 @@ class Strips:
         pieces = max(sample.output.size // STRIP_OUTPUTS, sample.source.size // STRIP_INPUTS)
         self._height = -(-sample.maps[0].target // max(pieces, 1))
         self.is_large = pieces > 1
+        self._memo: dict[Any, Any] = {}
         self._whole = None if self.is_large else (Strip(sample, taps),)
 
     def __iter__(self) -> Iterator[Strip]:
         if self._whole:
             return iter(self._whole)
         starts = range(0, self.sample.maps[0].target, self._height)
-        return (Strip(self.sample, self.taps, slice(at, at + self._height)) for at in starts)
+        return (Strip(self.sample, self.taps, slice(at, at + self._height), self._memo) for at in starts)
 
 
 class ErrorTotals:

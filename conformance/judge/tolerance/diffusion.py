@@ -5,6 +5,8 @@ That is the same as rounding a row's running sums. If sum k is off by s[k], the 
 in doubt only of those that lie so near a tie that the library's own precision decides.
 """
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -37,12 +39,18 @@ class Diffusion(NamedTuple):
     folded: bool = False
 
 
-class Diffused(NamedTuple):
+@dataclass(frozen=True)
+class Diffused:
     """The rounded weights, and the doubt in each running sum, placed at the sum's last tap."""
 
     weights: Taps
     doubt: Taps
 
+    @cached_property
+    def is_in_doubt(self) -> bool:
+        return bool(self.doubt.weights.any())
+
+    @cached_property
     def widened(self) -> Taps:
         """Return the most that the magnitude of each weight can be."""
         taps, doubt = self.weights, self.doubt.weights
