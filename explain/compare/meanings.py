@@ -18,14 +18,14 @@ class Meaning(NamedTuple):
 
 
 def meanings_of(profiles: Sequence[ProfileRecord]) -> list[Meaning]:
-    """Group profiles by their Specs, the largest group first.
+    """Group profiles by their Specs, the largest group first. In each, those that got no case come last.
 
     The reference has every Spec, so beside other backends it is left out unless it fails.
     """
     with_spec = [each for each in profiles if each.has_spec]
     shown = [each for each in with_spec if each.backend != REFERENCE or each.counts.failed] or with_spec
     groups = defaultdict(list)
-    for profile in shown:
+    for profile in sorted(shown, key=lambda each: not each.counts.ran):
         groups[summary(profile.spec.canonical(scaled=False))].append(profile)
     meanings = [Meaning(group[0].spec.canonical(scaled=False), group) for group in groups.values()]
     return sorted(meanings, key=lambda each: (-len(each.profiles), each.spec.kernel))

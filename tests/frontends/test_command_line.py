@@ -30,11 +30,29 @@ WRONG_BIT = "y[0, 0, 0] ^= 1"
         (["my.py:resize"], "--like pillow.bicubic"),
         (["other.py:resize", "--like", "pillow.box"], "no such file"),
         (["pillow", "--shard", "3/2"], "between 1 and"),
+        (["mi.py:resize", "--like", "pillow.box"], 'Did you mean "my.py"?'),
+        (["my.py:resise", "--like", "pillow.box", "--matrix", "tiny.toml"], "It defines: nearest, resize."),
+        (["mine:resize", "--like", "pillow.box", "--matrix", "tiny.toml"], "interpreter with --python"),
+        (["my.py:resize", "--like", "bicubic"], "pillow.bicubic, "),
+        (["pillow", "--matrix", "tinny.toml"], 'Did you mean "tiny.toml"?'),
+        (["pillow", "--size", "22,4"], '"640x480"'),
     ],
 )
 def test_a_mistake_is_named(project, arguments, nearest):
     project.plant()
     assert nearest in project("run", *arguments, status=2)
+
+
+def test_a_missing_command_or_run_is_named(project):
+    assert "resizecheck run my.py:resize --like x" in project("my.py:resize", "--like", "x", status=2)
+    assert "there are no results in resizecheck-out" in project("accept", status=2)
+
+
+def test_list_keeps_a_long_name_apart_from_its_spec(project):
+    name = "a-name-that-is-longer-than-any-of-the-built-in-ones"
+    project.plant()
+    project.write("resizecheck.toml", CONFIG.replace("mine", name))
+    assert f"    {name}  kernel='nearest'" in project("list")
 
 
 @pytest.mark.parametrize(
