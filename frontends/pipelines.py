@@ -135,7 +135,7 @@ def diff(
 
 
 def with_notes(run: Run) -> Run:
-    """Add what a port that passed does otherwise than its reference."""
+    """Add what a port that passed does otherwise than its original."""
     profiles = (profile for target in run.plan.targets for profile in target.profiles)
     references = {each.name: each.reference for each in profiles if isinstance(each, PipelineProfile)}
     notes = [

@@ -1,4 +1,4 @@
-"""Putting the differences between a port and its reference into words, as the causes of a run's failures."""
+"""Putting the differences between a port and its original into words, as the causes of a run's failures."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -14,7 +14,7 @@ from .. import spec_text
 from ..run.causes import script_heading
 from . import stage_text as words
 
-REFERENCE = "the reference"
+ORIGINAL = "the original"
 _ROUNDS: dict[Rounding | None, str] = {
     "floor": "truncates it",
     "ceil": "rounds it up",
@@ -59,12 +59,14 @@ def _lines(difference: Difference) -> list[str]:
         return [f"The call gave no image ({finding.exception or finding.kind}).", finding.message.rstrip()]
     if difference.kind == "unknown-peer" and difference.obstacle:
         why = words.obstacle(difference.obstacle)
-        return ["The outputs differ. No stage can be named, since the peer was not understood.", why]
+        return ["The outputs differ. No stage can be named, since the original was not understood.", why]
     if difference.obstacle:
         return [prefix + words.obstacle(difference.obstacle)]
     if difference.kind == "rounding":
         what = "in its dtype" if stage else "by rounding or clamping"
-        return [f"{prefix}It means the same as its peer, and differs only {what}. With --like, this passes."]
+        return [
+            f"{prefix}It means the same as the original, and differs only {what}. With --like, this passes."
+        ]
     if not (stage and port and difference.smallest):
         return ["The outputs differ, and no stage was found to explain that."]
     lines = [prefix + sentence(stage, port, *difference.smallest)]
@@ -93,60 +95,60 @@ def rule_sentences(stage: Stage, port: Port, seen: Seen) -> list[str]:
             pad = seen.ours and port.own_pad(seen.ours)
             if pad and theirs.pad and not port.fills_alike(pad):
                 fills = words.fill(pad, ours.normalize), words.fill(theirs.pad, theirs.normalize)
-                found.append("It pads with {}; the reference with {}.".format(*fills))
+                found.append("It pads with {}; the original with {}.".format(*fills))
             return found
         case "channels":
             return [
                 f"Its channels are {words.channels(ours.channels)}; "
-                f"the reference's are {words.channels(theirs.channels)}."
+                f"the original's are {words.channels(theirs.channels)}."
             ]
         case "normalize":
             return [
                 f"Its normalisation is {words.normalize(ours.normalize)}; "
-                f"the reference's is {words.normalize(theirs.normalize)}.",
+                f"the original's is {words.normalize(theirs.normalize)}.",
                 f"That is up to {normalize_gap(ours, theirs):.3g} levels of 255.",
             ]
     mine, other = ours.layout, theirs.layout
-    return [f"It returns {mine.dtype} as {mine.order}; the reference returns {other.dtype} as {other.order}."]
+    return [f"It returns {mine.dtype} as {mine.order}; the original returns {other.dtype} as {other.order}."]
 
 
 def _size(ours: SizeRule, theirs: SizeRule) -> Iterator[str]:
     if words.aim(ours) != words.aim(theirs):
-        yield f"Its rule is: {words.aim(ours)}. The reference's is: {words.aim(theirs)}."
+        yield f"Its rule is: {words.aim(ours)}. The original's is: {words.aim(theirs)}."
         if (ours.kind, ours.size) != (theirs.kind, theirs.size):
             return
     if words.rounding(ours) != words.rounding(theirs):
         is_plain = theirs.multiple == 1 and theirs.rounding
         does = _ROUNDS[theirs.rounding] if is_plain else f"has it {words.rounding(theirs)}"
         side = words.rounded_side(theirs if ours.multiple == 1 else ours).capitalize()
-        yield f"{side} is {words.rounding(ours)}; the reference {does}."
+        yield f"{side} is {words.rounding(ours)}; the original {does}."
     elif ours.cap == theirs.cap and ours.cap_rule != theirs.cap_rule:
         yield f"At the cap, {words.CAP_RULES[ours.cap_rule]}."
-        yield f"In the reference, {words.CAP_RULES[theirs.cap_rule]}."
+        yield f"In the original, {words.CAP_RULES[theirs.cap_rule]}."
     elif words.aim(ours) == words.aim(theirs) and words.formula(ours) != words.formula(theirs):
         yield (
-            f"Its lengths are those of {words.formula(ours)}; the reference's, of {words.formula(theirs)}. "
+            f"Its lengths are those of {words.formula(ours)}; the original's, of {words.formula(theirs)}. "
             "One may fall just short of a whole number, or of a half."
         )
     if ours.maps_by_factor != theirs.maps_by_factor:
         ways = ["the scale factor", "the ratio of the rounded lengths"][:: 1 if ours.maps_by_factor else -1]
-        yield "It maps pixels by {}; the reference, by {}.".format(*ways)
+        yield "It maps pixels by {}; the original, by {}.".format(*ways)
 
 
 def _resize(port: Port) -> str:
     ours, theirs = port.resize, port.reference.resize
     if not ours:
-        return "No Spec gives its values, the reference's or another. It may do something else besides."
+        return "No Spec gives its values, the original's or another. It may do something else besides."
     specs = [each.spec.changed(filter_unchanged=False).canonical(scaled=False) for each in (ours, theirs)]
     if specs[0] != specs[1]:
         # A crop hides the edges, so that their rule is seldom known.
         is_cropped = port.reference.crop or (port.geometry and port.geometry.crop)
-        return spec_text.contrast(specs[0], specs[1], REFERENCE, ignoring=("edge",) if is_cropped else ())
+        return spec_text.contrast(specs[0], specs[1], ORIGINAL, ignoring=("edge",) if is_cropped else ())
     if ours.arithmetic.rounding != theirs.arithmetic.rounding:
         mine, other = (words.ROUNDED_VALUES[each.arithmetic.rounding] for each in (ours, theirs))
         other = other if theirs.in_bytes else "not rounded"
-        return f"Its values are {mine} to bytes; the reference's are {other}."
-    return "It has the reference's Spec on most images, but departs from it on some."
+        return f"Its values are {mine} to bytes; the original's are {other}."
+    return "It has the original's Spec on most images, but departs from it on some."
 
 
 def _frames(verb: str, ours: Crop | Pad | None, theirs: Crop | Pad | None) -> Iterator[str]:
@@ -154,10 +156,10 @@ def _frames(verb: str, ours: Crop | Pad | None, theirs: Crop | Pad | None) -> It
         mine, other = (
             f"{verb}s {words.extent(each)}" if each else f"does not {verb}" for each in (ours, theirs)
         )
-        yield f"It {mine}; the reference {other}."
+        yield f"It {mine}; the original {other}."
     elif words.anchors(ours) != words.anchors(theirs):
         what = "The crop lies" if verb == "crop" else "The image lies"
-        yield f"{what} {words.anchors(ours)}; in the reference, {words.anchors(theirs)}."
+        yield f"{what} {words.anchors(ours)}; in the original, {words.anchors(theirs)}."
 
 
 def shown_on(stage: Stage, case: Case, seen: Seen) -> str:
@@ -180,7 +182,7 @@ def shown_on(stage: Stage, case: Case, seen: Seen) -> str:
         return "{} is scaled by {}, not by {}.".format(subject, *scales)
     (mine, my_place), (other, other_place) = (words.frame_on(stage, each) for each in (ours, theirs))
     if mine != other:
-        return f"{subject} is {mine}{my_place}; in the reference it is {other}{other_place}."
+        return f"{subject} is {mine}{my_place}; in the original it is {other}{other_place}."
     return f"{subject} is {mine}{my_place}, not{other_place}." if my_place != other_place else ""
 
 

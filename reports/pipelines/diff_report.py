@@ -46,7 +46,7 @@ def _why(pair: PipelinePair, comparison: Comparison) -> Iterator[str]:
         yield f"{reshaped[0].picture} comes out {ours}, not {theirs}. Only what both have was measured."
     if not pair.agrees:
         worst = max(pair.pictures, key=lambda each: each.mean)
-        yield f"They differ most on {worst.picture}: mean {worst.mean:.3g}, largest {worst.largest:.3g}."
+        yield f"The mean is highest on {worst.picture}: {worst.mean:.3g}, and {worst.largest:.3g} at most."
     for each in [each for each in pair.pictures if each.labels][:MOST_LISTED]:
         assert each.labels
         changed, (theirs_invented, invented), (down, right) = (
@@ -90,8 +90,9 @@ def headline(diff: PipelineDiff) -> tuple[str, str]:
         return "They agree", f"{others} and {original}, but for rounding and clamping"
     largest = f"up to {max(pair.largest for pair in differing):.3g} of 255"
     if len(pairs) > 1:
+        names = ", ".join(pair.b for pair in differing)
         verb = "differs" if len(differing) == 1 else "differ"
-        return f"{len(differing)} of {len(pairs)} {verb} from {original}", f"by {largest}"
+        return f"{len(differing)} of {len(pairs)} {verb} from {original}", f"{names}, by {largest}"
     (pair,) = pairs
     where = f"in {', '.join(pair.stages)}" if pair.stages else "at no stage that was found"
     return f"They differ {where}", f"{pair.b} is {largest} from {original}"

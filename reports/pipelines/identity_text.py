@@ -61,7 +61,7 @@ def no_reference(identity: PipelineIdentity) -> str:
         else "Compare outputs instead, with --against and, for a tolerance, --policy absolute:0.02."
     )
     why = stage_text.obstacle(identity.obstacle)
-    return f"the reference {identity.name} was not understood. {why}\n{advice}"
+    return f"the original {identity.name} was not understood. {why}\n{advice}"
 
 
 def _row(label: str, words: str) -> str:
@@ -127,8 +127,8 @@ def _notes(identity: PipelineIdentity) -> Iterator[tuple[str, str]]:
 
 
 def passing_notes(profile: ProfileRecord, reference: Reference) -> Iterator[str]:
-    """Say in what a port that passed is unlike its reference all the same."""
+    """Say in what a port that passed is unlike its original all the same."""
     own = reference.stages.layout.name
     # Flat images come out as whole levels even from a resize in floats, so the fullest name is the true one.
     if (variant := max(profile.variants, key=len, default=own)) != own:
-        yield f"{profile.name} returns {variant}; the reference returns {own}. Both mean the same."
+        yield f"{profile.name} returns {variant}; the original returns {own}. Both mean the same."

@@ -59,7 +59,7 @@ def folder(project, identified):
 def test_a_slip_is_named_with_the_smallest_size_and_its_script_fails_until_it_is_mended(folder):
     save_classifier(folder.path / "serve.onnx", rounds=True)
     output = folder("run", "serve.onnx", "--like", "stages.json", "--image", "photos", "-j", "1", status=1)
-    assert "size: The long side is rounded (a half goes up); the reference truncates it." in output
+    assert "size: The long side is rounded (a half goes up); the original truncates it." in output
     assert "photos/chelsea.png" not in output  # 96.2 rounds as it truncates
     results = folder.results()
     assert (results["stages"], len(results["causes"])) == (["size"], 1)
@@ -130,7 +130,7 @@ def test_against_demands_the_bytes_and_needs_no_identification(folder):
     assert folder.results()["stages"] == ["size"]
     folder.write("other.py", "from preprocessors import standardised\nf = lambda x: standardised(x) + 0")
     folder("run", "other.py:f", "--against", "preprocessors.py:standardised")
-    assert "peer was not understood" in folder("run", REFERENCE, "--against", "other.py:f", status=1)
+    assert "original was not understood" in folder("run", REFERENCE, "--against", "other.py:f", status=1)
 
 
 @pytest.mark.full
