@@ -50,9 +50,10 @@ def colour(number: int) -> str:
     return SERIES[number % len(SERIES)]
 
 
-def shortened(name: str) -> str:
+def shortened(name: str, longest: int = _LONGEST_NAME) -> str:
     """Cut the middle out of a name that is too long for one line of a chart."""
-    return name if len(name) <= _LONGEST_NAME else f"{name[:12]}…{name[13 - _LONGEST_NAME :]}"
+    start = longest // 3
+    return name if len(name) <= longest else f"{name[:start]}…{name[start + 1 - longest :]}"
 
 
 def add_key(figure: "Figure", marks: Sequence["Artist"], names: Sequence[str]) -> None:

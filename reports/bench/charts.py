@@ -1,5 +1,6 @@
 """The charts of `bench` and `history`, and the bars in their tables."""
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -13,8 +14,9 @@ if TYPE_CHECKING:
 
 # One takes a tenth of a second or more to draw.
 MOST_CHARTS = 9
-MOST_DOTS = 12
+MOST_DOTS = 16
 MOST_COMMITS = 14
+LONGEST_RUN_NAME = 14
 MOST_RUNS_WITH_DOTS = 70
 # The error of a NaN is stored as the largest float, which no axis can hold.
 LARGEST_ERROR = 1e30
@@ -100,9 +102,9 @@ def trend(series: Trend) -> str:
 
 
 def run_name(point: Point) -> str:
-    """Name a run by its commit, with the mark of changed files, or else by its day and time."""
-    commit = point.commit.removesuffix("+")
-    return commit[:8] + point.commit[len(commit) :] or f"{point.time[5:10]} {point.time[11:16]}"
+    """Name a run by its commit, of which a hash needs only its start, or else by its day and time."""
+    commit = re.sub(r"^([0-9a-f]{8})[0-9a-f]+(?=\+?$)", r"\1", point.commit)
+    return drawing.shortened(commit, LONGEST_RUN_NAME) or f"{point.time[5:10]} {point.time[11:16]}"
 
 
 def _colour_of(ratio: float) -> str:

@@ -25,8 +25,7 @@ def page(history: History) -> str:
     }
     trends = moving_first(history.trends)
     rows = [cells(each) for each in trends[:MOST_ROWS]]
-    # A line through two or three runs says no more than its row does.
-    drawable = [each for each in trends if each.has_moved or len(each.points) > 3]
+    drawable = [each for each in trends if len(each.points) > 1]
     return html.page(
         "history.html", history=history, columns=COLUMNS, rows=rows, **summary, **chart_values(drawable)
     )

@@ -167,7 +167,7 @@ def test_a_bench_of_an_earlier_release(shown):
 
 
 def test_a_history(project, checked):
-    commits = [f"c0ffee{day}" for day in range(7)] + [HOSTILE]
+    commits = [f"release-1.{day}" for day in range(6)] + ["0123456789ab+", HOSTILE]
     series = {"a-steady": [1] * 8, "b-stepped": [1] * 4 + [1.2] * 4, "c-newest": [1] * 7 + [1.5]}
     series |= {f"new-{n}": [None] * 7 + [1] for n in range(30)}
     for day, commit in enumerate(commits):
@@ -188,7 +188,7 @@ def test_a_history(project, checked):
     assert page.locator("#cases [data-label=Case]").all_text_contents()[:3] == order
     assert page.locator("#cases tr[data-filter]").count() == len(series)
     newest, stepped, _ = page.locator("#trends svg").all()
-    assert set(commits) <= set(newest.locator("text").all_text_contents())
+    assert {*commits[:6], "01234567+", HOSTILE} <= set(newest.locator("text").all_text_contents())
     *runs, ring, _ = newest.evaluate(DOTS)  # the last is in the key
     assert len(runs) == 8
     assert ring[:2] == pytest.approx(runs[-1][:2], abs=1)
@@ -196,4 +196,4 @@ def test_a_history(project, checked):
     assert "+50.0%: out of line" in newest.text_content()
     assert "out of line" not in stepped.text_content()
     page.fill("#search", "b-stepped")
-    assert "+20.0% since c0ffee4" in page.locator("#trends figure:visible").inner_text()
+    assert "+20.0% since release-1.4" in page.locator("#trends figure:visible").inner_text()
