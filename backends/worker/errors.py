@@ -31,13 +31,16 @@ def failure_from(
         kind = "memory"
     elif isinstance(error, NotImplementedError):
         kind = "not-implemented"
+    message = describe(error)
     origin = "adapter" if _is_from_adapter(error) else "backend"
     if isinstance(error, TypeError) and call is not None and not _accepts(function, call):
         origin = "signature"
+        if isinstance(call, ArrayCall):
+            message = f"{message.rstrip()}. The call is f(array, size), with the height before the width\n"
     frames = _backend_frames(error)
     # The folder is left out, since it differs between machines.
     place = f"{os.path.basename(frames[-1].filename)}:{frames[-1].lineno}" if frames else ""
-    return CallFailed(index, kind, describe(error), type(error).__name__, place, origin)
+    return CallFailed(index, kind, message, type(error).__name__, place, origin)
 
 
 def _accepts(function: Any, call: ArrayCall | Question) -> bool:
