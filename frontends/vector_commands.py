@@ -1,5 +1,6 @@
 """The commands for targets that cannot run Python: export and verify."""
 
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ def export(place: Path, **request: Any) -> None:
     """Write a matrix's inputs, with the lowest and highest acceptable outputs, as plain files."""
     from ..backends.typed_files import to_json
     from ..conformance.plan.planning import Request
+    from ..conformance.run.loop import default_jobs
     from ..conformance.vectors import exporting
     from ..reference.errors import InputError
     from ..reports import folder, wording
@@ -36,11 +38,11 @@ def export(place: Path, **request: Any) -> None:
     folder.prepare(place)
     with console.progress(len(exported.cases)) as advance:
 
-        def piece(parts: list[bytes]) -> dict[Path, bytes]:
-            advance("exporting", 1)
+        def piece(count: int, parts: list[bytes]) -> dict[Path, bytes]:
+            advance("exporting", count)
             return dict(zip(arrays, parts, strict=True))
 
-        folder.write_files(files, map(piece, exporting.arrays_of(exported)))
+        folder.write_files(files, starmap(piece, exporting.arrays_of(exported, default_jobs())))
     size = sum(path.stat().st_size for path in files) / 1e6
     click.echo(f"Wrote {wording.plural(len(exported.cases), 'case')} to {place} ({size:,.1f} MB).")
     if left_out:

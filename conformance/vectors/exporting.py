@@ -3,8 +3,11 @@
 import csv
 import hashlib
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import groupby
 from math import prod
+from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -24,12 +27,14 @@ from ..operators.registry import OPERATORS, array_operator_of
 from ..plan.config import load_config
 from ..plan.planning import Request, plan_for
 from ..plan.targets import select
+from ..run.evidence import batches
 
 MANIFEST, INDEX, INPUTS, OUTPUTS = "vectors.json", "cases.csv", "inputs.bin", "outputs.bin"
 ARRAYS = (INPUTS, "lowest.bin", "highest.bin")
 NAME = "exported"
 # The large images of `quick` would take gigabytes.
 DEFAULT_MATRIX = "small"
+PART_CASES, LEAST_PARTS_TO_SHARE = 64, 8
 
 
 class Vectors(Struct, frozen=True, kw_only=True):
@@ -137,16 +142,29 @@ def _append(slots: list[Slot], shape: tuple[int, ...], dtype: np.dtype[Any], ext
     slots.append(Slot(start, start + prod(shape) * dtype.itemsize + extra_bytes, shape, dtype))
 
 
-def arrays_of(vectors: Vectors) -> Iterator[list[bytes]]:
-    """Yield each case's bytes for each of `ARRAYS`."""
-    profile = vectors.profile
-    for case in vectors.cases:
-        operator = array_operator_of(case)
+def arrays_of(vectors: Vectors, jobs: int = 1) -> Iterator[tuple[int, list[bytes]]]:
+    """For each run of cases in turn, yield their number, and their bytes for each of `ARRAYS`."""
+    parts = [part for _, own in groupby(vectors.cases, attrgetter("environment")) for part in _parts(own)]
+    work = partial(_arrays, vectors.profile)
+    if jobs > 1 and len(parts) >= LEAST_PARTS_TO_SHARE:
+        from .process_pool import map_in_pool  # importing multiprocessing would slow a small export
+
+        return zip(map(len, parts), map_in_pool(work, parts, jobs), strict=True)
+    return zip(map(len, parts), map(work, parts), strict=True)
+
+
+def _parts(cases: Iterable[Case]) -> Iterator[list[Case]]:
+    for batch in batches(cases):
+        yield from (batch[start : start + PART_CASES] for start in range(0, len(batch), PART_CASES))
+
+
+def _arrays(profile: Profile, cases: Sequence[Case]) -> list[bytes]:
+    rows = []
+    for case in cases:
+        operator, dtype = array_operator_of(case), np.dtype(case.result_dtype)
         limits = operator.limits(profile, case, operator.input(case, profile.spec))
-        yield [
-            input_bytes(profile, case),
-            *(_little_endian(each, np.dtype(case.result_dtype)) for each in limits),
-        ]
+        rows.append([input_bytes(profile, case), *(_little_endian(each, dtype) for each in limits)])
+    return [b"".join(column) for column in zip(*rows, strict=True)]
 
 
 def index_of(vectors: Vectors) -> str:
