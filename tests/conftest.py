@@ -1,6 +1,7 @@
 """A project folder in which tests use the command as a user would."""
 
 import collections
+import gc
 import json
 import os
 import subprocess
@@ -99,6 +100,12 @@ def project(tmp_path, request):
     folder = tmp_path / "mon projét"
     folder.mkdir()
     return Project(folder, may_fork=request.path.parent.name != "installation")
+
+
+def pytest_collection_finish():
+    """Collect garbage as seldom as the command does, and never look through the imported libraries again."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.hookimpl(tryfirst=True)
