@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 KERNEL_WIDTH, KERNEL_HEIGHT = 240, 150
-_HEAT = ((255, 245, 230), (245, 120, 50), (110, 0, 10))
+_HEAT = ((255, 228, 196), (245, 120, 50), (110, 0, 10))
 Points = Sequence[tuple[float, float]]
 
 

@@ -18,6 +18,8 @@ MOST_PICTURES, MOST_BYTES = 12, 1 << 28
 DETAIL_SIDE = 192
 # The colours of a difference end here, so that a few outliers do not leave the rest pale.
 TOP_QUANTILE = 0.99
+# They end at so many levels at least, so that mere rounding looks as slight as it is.
+LEAST_TOP = 8.0
 _GREY = 128
 Names = tuple[str, str]
 
@@ -103,7 +105,7 @@ def _views(picture: str, a: Shown, b: Shown, most_pixels: int) -> list[View]:
     shape = np.maximum(a.values.shape[:2], b.values.shape[:2])
     both = tuple(map(slice, np.minimum(a.values.shape[:2], b.values.shape[:2])))
     gaps = _padded(by_pixel(a.values[both], b.values[both], max(a.levels.span, b.levels.span)), shape, 0)
-    top = float(np.quantile(gaps[gaps > 0], TOP_QUANTILE)) if gaps.any() else 0.0
+    top = max(float(np.quantile(gaps[gaps > 0], TOP_QUANTILE)), LEAST_TOP) if gaps.any() else 0.0
     difference = np.ceil(np.minimum(gaps, top) * (FULL_SCALE / (top or 1))).clip(0, 255).astype(np.uint8)
     first, second = (_padded(as_bytes(*each), shape, _GREY) for each in (a, b))
     row, column = map(int, np.unravel_index(gaps.argmax(), gaps.shape))

@@ -87,8 +87,8 @@ def _tally(results: BenchResults) -> str:
 def _conclusion(timing: Timing, ranking: Standings) -> Iterator[str]:
     if timing.speed_check:
         yield from check_text.conclusion(timing.speed_check)
-    yield from standings_text.notes(timing, ranking)
     yield from timing_text.unranked_lines(timing)
+    yield from standings_text.notes(timing, ranking)
 
 
 def _explanations(timing: Timing) -> Iterator[str]:

@@ -38,7 +38,7 @@ def notes(timing: Timing, standings: Standings) -> Iterator[str]:
         count = plural(standings.close, "comparison")
         yield f"Too close to call in {count}: the intervals overlap. A larger --budget may part them."
     if standings.mixes_specs:
-        yield "Their Specs differ, so their results do too. The diff command shows by how much."
+        yield "Those compared have different Specs. The diff command shows how far apart their results are."
     elif standings.contests:
         yield "Each comparison is of one job with one Spec."
     if standings.contests and standings.without_rival:

@@ -21,9 +21,9 @@ MOST_NAMED = 4
 MOST_RANKED = 8
 CAUSES = {
     "identical": "They are identical.",
-    "rounding": "They mean the same, and differ only by rounding.",
+    "rounding": "On these pictures at this size, they differ only by rounding.",
     "tie": "They differ only at ties, where two source pixels are equally near.",
-    "defect": "They mean the same, but one has a defect.",
+    "defect": "On these pictures at this size they should agree, but one has a defect.",
     "convention": "They mean different things.",
     "unknown": "The cause is not known.",
 }
@@ -231,8 +231,11 @@ def advice(diff: Diff, nearest: NearestCall) -> str:
     library, name, mean = nearest.library, nearest.profile, f"{nearest.mean:.3g} of 255"
     if nearest.is_same:
         how = f"It was not run, but its exact result on {nearest.picture} is the same"
-        evidence = how if nearest.picture else "It gives the same result, but for any rounding"
-        return f"For the result of {diff.first} in {library}, use {name}. {evidence}."
+        evidence = how if nearest.picture else "On these pictures it is the same, but for any rounding"
+        return (
+            f"For the result of {diff.first} in {library} at this size, use {name}. {evidence}. "
+            "The match command says whether that holds at other sizes."
+        )
     subject = f"It was not run, but its exact result on {nearest.picture}" if nearest.picture else "It"
     return (
         f"No call of {library} was found that gives the result of {diff.first}. The nearest is {name}. "

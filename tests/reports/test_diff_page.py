@@ -121,7 +121,7 @@ def test_two_profiles_on_six_photos(project, photos, checked):
 
 def test_a_call_that_means_the_same_is_found_though_it_was_not_named(project):
     output = " ".join(project("diff", "pillow.nearest", "opencv.linear", "--size", "41x31").split())
-    assert "use opencv.nearest-exact. It was not run" in output
+    assert "at this size, use opencv.nearest-exact. It was not run" in output
 
 
 @pytest.mark.full
