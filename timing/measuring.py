@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from math import log, prod
 from statistics import fmean, geometric_mean, median
 
+from msgspec.structs import replace
+
 from ..backends import catalog
 from ..explain import specs
 from . import verdicts
@@ -104,10 +106,9 @@ def speed_check(
         names = listed[0].new.name, listed[0].old.name.removeprefix(BASELINE_PREFIX)
         changes.append(Change(*names, "", whole.ratio, whole.verdict, whole.statistic, grounds=whole.grounds))
         for pair, case in zip(listed, cases, strict=True):
-            details = (*_times(pair, case), case.grounds)
-            changes.append(
-                Change(*names, pair.new.case.id, case.ratio, case.verdict, case.statistic, *details)
-            )
+            change = Change(*names, pair.new.case.id, case.ratio, case.verdict, case.statistic)
+            new, old = _times(pair, case)
+            changes.append(replace(change, seconds=new, baseline_seconds=old, grounds=case.grounds))
     verdict = verdicts.overall(decided)
     times_as_long = verdicts.more_needed(profiles, threshold) if verdict == "inconclusive" else None
     return SpeedCheck(
