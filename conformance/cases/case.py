@@ -1,6 +1,7 @@
 """One call to make and judge."""
 
 from collections.abc import Sequence
+from functools import cache
 from math import floor, prod
 from operator import mul
 from typing import Any, Literal, get_args
@@ -219,31 +220,42 @@ class Case(Struct, frozen=True, gc=False, omit_defaults=True):
 
     def facts(self) -> dict[str, Any]:
         """Return the values that a condition can name. An absent axis has length 1 and no scale."""
-        facts = dict(_ABSENT_AXES)
-        scales = self.scale or (0.0,) * len(self.source)
-        names = parse_layout(self.layout).spatial_names.lower()
-        for name, n, m, scale in zip(names, self.source, self.size or self.source, scales, strict=True):
-            facts["in_" + name], facts["out_" + name], facts["scale_" + name] = n, m, scale
-        facts.update(
-            family=self.family,
-            dtype=self.dtype,
-            itemsize=2 if self.dtype == bfloat16.NAME else bfloat16.array_dtype(self.dtype).itemsize,
-            layout=self.layout,
-            rank=len(self.source),
-            channels=self.channels,
-            batch=self.batch,
-            content=self.content,
-            view=self.view,
-            contiguous=self.view == "contiguous",
-            environment=self.environment,
-            scaled=self.scale is not None,
-            out_dtype=self.result_dtype,
-            operator=self.operator,
-            form=self.form,
-            windowed=self.window is not None,
-            sequence=self.sequence,
-        )
+        itemsize, axis_names = _itemsize(self.dtype), _axis_facts(self.layout)
+        facts = {
+            **_ABSENT_AXES,
+            "family": self.family,
+            "dtype": self.dtype,
+            "itemsize": itemsize,
+            "layout": self.layout,
+            "rank": len(self.source),
+            "channels": self.channels,
+            "batch": self.batch,
+            "content": self.content,
+            "view": self.view,
+            "contiguous": self.view == "contiguous",
+            "environment": self.environment,
+            "scaled": self.scale is not None,
+            "out_dtype": self.result_dtype,
+            "operator": self.operator,
+            "form": self.form,
+            "windowed": self.window is not None,
+            "sequence": self.sequence,
+        }
+        # Without factors, the names of the scales are left over.
+        lengths = self.source + (self.size or self.source) + (self.scale or ())
+        facts.update(zip(axis_names, lengths, strict=False))
         return facts
+
+
+@cache
+def _itemsize(dtype: str) -> int:
+    return 2 if dtype == bfloat16.NAME else bfloat16.array_dtype(dtype).itemsize
+
+
+@cache
+def _axis_facts(layout: str) -> tuple[str, ...]:
+    names = parse_layout(layout).spatial_names.lower()
+    return tuple(f"{fact}_{name}" for fact in ("in", "out", "scale") for name in names)
 
 
 # In the order in which `excluded_by` tests them.

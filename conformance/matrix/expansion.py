@@ -5,7 +5,7 @@ Spread and pairwise axes draw only on what it does support, so a narrow backend 
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from math import ceil, prod
 from typing import Any, NamedTuple, TypeVar
 
@@ -34,7 +34,8 @@ _ALWAYS_SHARED = ("dtype", "layout", "environment")
 _DEFAULTS: dict[str, Any] = {"channels": 3, "batch": 1, "content": "noise", "view": "contiguous"}
 _ABSENT = {"out_dtype": None, "form": "", "sequence": ""}
 _STORAGE = ("dtype", "layout", "channels", "batch", "view")
-_SOURCES = ("axis", "other", "third", "along", "resize", "input", "shape", "image")
+_BY_AXES = ("axis", "other", "third", "along")
+_SOURCES = (*_BY_AXES, "resize", "input", "shape", "image")
 _GEOMETRY = (*_SOURCES, "size", "scale", "resized", "window")
 # The dtypes for which kernels are tuned, the likeliest first.
 _USUAL_DTYPES = ("uint8", "float32")
@@ -187,17 +188,24 @@ def _cases(
         count = len(columns["content"])
         columns = {key: [value] * count for key, value in _ABSENT.items()} | columns
         storages = list(zip(*(columns[key] for key in _STORAGE), strict=True))
-        keys = [key for key in _GEOMETRY if key in columns]
+        keys = tuple(key for key in _GEOMETRY if key in columns)
         geometries = zip(*(columns[key] for key in keys), strict=True)
         rest = zip(*(columns[key] for key in ("content", "environment", *_ABSENT)), strict=True)
+        is_by_axes = set(keys) <= set(_BY_AXES)
         for given, wanted, (content, environment, out_dtype, form, sequence) in zip(
             geometries, storages, rest, strict=True
         ):
-            row, picture, rank = dict(zip(keys, given, strict=False)), None, None
-            if "axis" not in row:
-                wanted, picture, rank = _whole_input(row, wanted, family)
-            (dtype, name, channels, batch, view), layout, takes_scale = storage_for(wanted, rank)
-            source, size, scale = _geometry(row, layout, spec)
+            picture = scale = window = None
+            if is_by_axes:  # as most cases are
+                (dtype, name, channels, batch, view), layout, takes_scale = storage_for(wanted, None)
+                source, size = _lengths_by_axes(keys, given, layout.spatial_names)
+            else:
+                row, rank = dict(zip(keys, given, strict=True)), None
+                if "axis" not in row:
+                    wanted, picture, rank = _whole_input(row, wanted, family)
+                (dtype, name, channels, batch, view), layout, takes_scale = storage_for(wanted, rank)
+                source, size, scale = _geometry(row, layout, spec)
+                window = _window(row["window"], layout) if "window" in row else None
             yield Case(
                 family.name,
                 dtype,
@@ -213,7 +221,7 @@ def _cases(
                 out_dtype,
                 RESIZE,
                 form,
-                _window(row["window"], layout) if "window" in row else None,
+                window,
                 sequence,
                 picture,
                 family.repeat,
@@ -319,10 +327,16 @@ def _window(shares: tuple[float, ...], layout: Layout) -> tuple[float, ...]:
     return starts[-rank:] + ends[-rank:]
 
 
-@cache
-def _position(names: str, along: str) -> int:
-    """Return the place among these spatial axes of the one that is named, or else of the last."""
-    return names.index(letter) if (letter := along[0].upper()) in names else len(names) - 1
+@lru_cache(maxsize=1 << 14)
+def _lengths_by_axes(keys: tuple[str, ...], given: tuple[Any, ...], names: str) -> tuple[Lengths, Lengths]:
+    """Return the source's lengths and the output's on these spatial axes. Many profiles ask for the same."""
+    row = dict(zip(keys, given, strict=False))
+    letter = row.get("along", "width")[0].upper()
+    # The other axes, outermost first. A layout of lower rank has only the last of them, or none.
+    pairs = [row.get("third", (2, 3)), row.get("other") or row["axis"]][3 - len(names) :]
+    pairs.insert(names.index(letter) if letter in names else len(names) - 1, row["axis"])
+    source, size = zip(*pairs, strict=False)
+    return source, size
 
 
 def _geometry(
@@ -331,12 +345,8 @@ def _geometry(
     names = layout.spatial_names
     size: Any
     if "axis" in row:
-        # The other axes, outermost first. A layout of lower rank has only the last of them, or none.
-        pairs = [row.get("third", (2, 3)), row.get("other") or row["axis"]][3 - len(names) :]
-        pairs.insert(_position(names, row.get("along", "width")), row["axis"])
-        source, size = zip(*pairs, strict=False)
-        if "scale" not in row and "resized" not in row:
-            return source, size, None
+        keys = tuple(key for key in _BY_AXES if key in row)
+        source, size = _lengths_by_axes(keys, tuple(row[key] for key in keys), names)
     else:
         source, size = row["resize"] if "resize" in row else (row["input"], row.get("size"))
     scale: Any = row.get("scale")

@@ -6,7 +6,7 @@ import tracemalloc
 import pytest
 from resizecheck.conformance.cases import packed
 from resizecheck.conformance.cases.case import Case
-from resizecheck.conformance.matrix import covering, values
+from resizecheck.conformance.matrix import covering, expansion, values
 from resizecheck.conformance.plan.planning import Request, make_plan
 
 CASES = [
@@ -43,6 +43,7 @@ def test_a_large_plan_holds_a_few_bytes_for_each_case(tmp_path):
     tracemalloc.start()
     try:
         parts = cases_of(tmp_path, 'axis = "1..150 -> 1..120"')
+        expansion._lengths_by_axes.cache_clear()  # its size is fixed
         gc.collect()
         held = tracemalloc.get_traced_memory()[0]
     finally:
