@@ -158,8 +158,8 @@ def diff(
     from ..conformance.cases import image_files
     from ..conformance.cases.images import InputImage
     from ..conformance.run.executor import WorkerExecutor
-    from ..explain.compare import differences
-    from ..explain.compare.gallery import Gallery
+    from ..explain.compare.diff import differences
+    from ..explain.compare.diff.gallery import Gallery
     from ..explain.probe import images
     from ..reports.compare import diff_text, report
 

@@ -20,8 +20,8 @@ from ..conformance.results.causes import Cause
 from ..conformance.results.records import Results
 from ..conformance.run.executor import Executor, WorkerExecutor
 from ..conformance.run.loop import Run
-from ..explain.compare.gallery import Gallery
-from ..explain.compare.pipelines import Side, compare
+from ..explain.compare.diff.gallery import Gallery
+from ..explain.compare.diff.pipelines import Side, compare
 from ..explain.identify import identification
 from ..explain.identify.identity import Identity
 from ..explain.pipelines.diagnosis import diagnose_pipelines

@@ -27,7 +27,7 @@ def page(history: History) -> str:
     rows = [cells(each) for each in trends[:MOST_ROWS]]
     drawable = [each for each in trends if len(each.points) > 1]
     return html.page(
-        "history.html", history=history, columns=COLUMNS, rows=rows, **summary, **chart_values(drawable)
+        "bench/history.html", history=history, columns=COLUMNS, rows=rows, **summary, **chart_values(drawable)
     )
 
 

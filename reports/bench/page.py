@@ -29,7 +29,7 @@ def render(results: BenchResults, standings: Standings, summary: Mapping[str, ob
     to_draw = [] if timing.speed_check else _worth_drawing(jobs, standings)
     changes, changes_left_out = _changes(timing)
     return html.page(
-        "bench.html",
+        "bench/bench.html",
         results=results,
         **summary,
         changes=changes,

@@ -7,8 +7,8 @@ from textwrap import fill
 from msgspec.structs import replace
 
 from ...conformance.judge.finding import Finding
+from ...explain.compare.diff.selection import MOST_PAIRS, featured_pairs, ranked_against_first
 from ...explain.compare.records import Diff, DiffResults, NearestCall, Output, Pair, PictureFigures, Treatment
-from ...explain.compare.selection import MOST_PAIRS, featured_pairs, ranked_against_first
 from ...reference import Spec
 from .. import spec_text
 from ..run.sentences import sentence

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from ...explain.compare.gallery import Gallery
+from ...explain.compare.diff.gallery import Gallery
+from ...explain.compare.diff.selection import MOST_PAIRS, closest_first, featured_pairs
 from ...explain.compare.records import DiffResults
-from ...explain.compare.selection import MOST_PAIRS, closest_first, featured_pairs
 from .. import html, markdown
 from ..folder import REPORT_FILE, SUMMARY_FILE
 from ..heat_map import SHADES, HeatMap
@@ -31,7 +31,7 @@ def page(results: DiffResults, gallery: Gallery) -> str:
     # Identical results need no pictures, unless there is nothing else to see.
     pictured = [pair for pair in cards if pair.largest] or cards[:1]
     return html.page(
-        "diff.html",
+        "diff/resizes.html",
         results=results,
         diff_text=diff_text,
         featured=featured,

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from ...explain.compare.gallery import Gallery
-from ...explain.compare.pipelines import Comparison, PipelineDiff, PipelinePair, Side
+from ...explain.compare.diff.gallery import Gallery
+from ...explain.compare.diff.pipelines import Comparison, PipelineDiff, PipelinePair, Side
 from .. import html, markdown
 from ..folder import REPORT_FILE, SUMMARY_FILE
 from ..heat_map import SHADES, HeatMap
@@ -156,7 +156,7 @@ def files(diff: PipelineDiff, gallery: Gallery) -> dict[str, str]:
 def _page(diff: PipelineDiff, gallery: Gallery) -> str:
     cards = sorted(with_original(diff), key=lambda pair: pair.agrees)
     return html.page(
-        "pipeline_diff.html",
+        "diff/pipelines.html",
         diff=diff,
         headline=("Incomplete", "") if diff.error else headline(diff),
         heading=heading(diff),

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from resizecheck.conformance.results.files import read_results_as
-from resizecheck.explain.compare import gallery
+from resizecheck.explain.compare.diff import gallery
 from resizecheck.explain.compare.records import DiffResults, Levels, PictureFigures
 from resizecheck.explain.probe.images import generated
 from resizecheck.reports.compare import report

@@ -9,22 +9,22 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
-from ...conformance.cases.case import Case, Picture
-from ...conformance.cases.images import InputImage, UnreadFile
-from ...conformance.cases.pictures import rgb_bytes
-from ...conformance.judge.sample import Array
-from ...conformance.operators.pipeline.judging import judge_output, same_rank
-from ...conformance.operators.pipeline.stages import STAGES, WHITE, Normalization, Stage
-from ...conformance.results.records import BackendRecord, Counts
-from ..pipelines import masks
-from ..pipelines.colours import Colours, storage_of
-from ..pipelines.differences import Port, Seen
-from ..pipelines.identification import identify_pipeline
-from ..pipelines.study import Study
-from ..pipelines.subject import NoResult, NotUnderstood, Obstacle
+from ....conformance.cases.case import Case, Picture
+from ....conformance.cases.images import InputImage, UnreadFile
+from ....conformance.cases.pictures import rgb_bytes
+from ....conformance.judge.sample import Array
+from ....conformance.operators.pipeline.judging import judge_output, same_rank
+from ....conformance.operators.pipeline.stages import STAGES, WHITE, Normalization, Stage
+from ....conformance.results.records import BackendRecord, Counts
+from ...pipelines import masks
+from ...pipelines.colours import Colours, storage_of
+from ...pipelines.differences import Port, Seen
+from ...pipelines.identification import identify_pipeline
+from ...pipelines.study import Study
+from ...pipelines.subject import NoResult, NotUnderstood, Obstacle
+from ..gaps import Gap, measure
+from ..records import Levels
 from .gallery import Gallery, Shown
-from .gaps import Gap, measure
-from .records import Levels
 
 
 class PictureGap(Struct, frozen=True, omit_defaults=True):

@@ -1,6 +1,6 @@
 """Which of a diff's pairs a reader needs, where there are many."""
 
-from .records import Diff, Pair
+from ..records import Diff, Pair
 
 MOST_PAIRS = 15
 

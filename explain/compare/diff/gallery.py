@@ -6,9 +6,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ...conformance.judge.sample import Array
-from .gaps import FULL_SCALE, by_pixel
-from .records import Levels
+from ....conformance.judge.sample import Array
+from ..gaps import FULL_SCALE, by_pixel
+from ..records import Levels
 
 # These bound a page: how many pairs of results it shows, and how many pixels one side of them has in all.
 MOST_VIEWS, MOST_PIXELS = 24, 2_000_000

@@ -6,20 +6,20 @@ from typing import get_args
 
 from msgspec.structs import replace
 
-from ...conformance.cases.images import InputImage, UnreadFile
-from ...conformance.plan.targets import Target
-from ...conformance.results.records import BackendRecord, Counts
-from ...conformance.run.executor import Executor
-from ...reference import InputError
-from ..identify.subject import View
+from ....conformance.cases.images import InputImage, UnreadFile
+from ....conformance.plan.targets import Target
+from ....conformance.results.records import BackendRecord, Counts
+from ....conformance.run.executor import Executor
+from ....reference import InputError
+from ...identify.subject import View
+from ..gaps import Gap, measure
+from ..levels import has_fixed_levels
+from ..records import Diff, DiffResults, Output, Pair, PairKind, PictureFigures, Treatment
+from ..resizers import installed_resizers
 from .conventions import as_they_apply, differ_at_ties, tied_lines
 from .fixed_sizes import cut_to, geometry_for
 from .gallery import Gallery, Shown
-from .gaps import Gap, measure
-from .levels import has_fixed_levels
 from .nearest_calls import nearest_calls
-from .records import Diff, DiffResults, Output, Pair, PairKind, PictureFigures, Treatment
-from .resizers import installed_resizers
 from .selection import featured_pairs, ranked_against_first
 from .sides import ExactResults, Result, Side
 

@@ -5,10 +5,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from ...conformance.judge.sample import Array, Flags
-from ...reference import AxisMap, InputError, Spec, Taps, apply_taps, axis_maps, build_taps
-from .. import specs
-from ..identify.subject import View
+from ....conformance.judge.sample import Array, Flags
+from ....reference import AxisMap, InputError, Spec, Taps, apply_taps, axis_maps, build_taps
+from ... import specs
+from ...identify.subject import View
 
 # Moving each coordinate by this share breaks every tie, and nothing else.
 NUDGE = 1e-12

@@ -5,15 +5,15 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from ...backends.arguments import built_from
-from ...backends.catalog import REFERENCE
-from ...backends.declaration import Backend
-from ...reference import InputError
-from ..probe import probes
-from .gaps import measure
-from .matching import for_pictures
-from .records import NearestCall, Pair
-from .resizers import spec_on
+from ....backends.arguments import built_from
+from ....backends.catalog import REFERENCE
+from ....backends.declaration import Backend
+from ....reference import InputError
+from ...probe import probes
+from ..gaps import measure
+from ..matching import for_pictures
+from ..records import NearestCall, Pair
+from ..resizers import spec_on
 from .sides import ExactResults, Result, Side
 
 

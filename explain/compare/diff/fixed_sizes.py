@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...backends.declaration import Profile
-from ...conformance.cases.images import InputImage
+from ....backends.declaration import Profile
+from ....conformance.cases.images import InputImage
 
 USUAL_SIZE = (224, 224)
 

@@ -8,24 +8,24 @@ import imagecodecs
 import numpy as np
 from msgspec.structs import replace
 
-from ...conformance.cases.images import InputImage
-from ...conformance.judge.finding import Finding
-from ...conformance.judge.sample import Array
-from ...conformance.known.entries import KnownFailures, read_entries
-from ...conformance.known.evidence import FailedCall
-from ...conformance.results.records import Counts
-from ...conformance.run.verdicts import Unsupported
-from ...reference import Spec, oracle
-from ..diagnose.direct import explain_sample
-from ..identify.checking.judging import departure as departure_from
-from ..identify.subject import Seen, stored
-from ..identify.tone import Tone
-from ..probe.statements import Statement
+from ....conformance.cases.images import InputImage
+from ....conformance.judge.finding import Finding
+from ....conformance.judge.sample import Array
+from ....conformance.known.entries import KnownFailures, read_entries
+from ....conformance.known.evidence import FailedCall
+from ....conformance.results.records import Counts
+from ....conformance.run.verdicts import Unsupported
+from ....reference import Spec, oracle
+from ...diagnose.direct import explain_sample
+from ...identify.checking.judging import departure as departure_from
+from ...identify.subject import Seen, stored
+from ...identify.tone import Tone
+from ...probe.statements import Statement
+from ..gaps import measure
+from ..levels import has_fixed_levels, largest_ordinary, levels_of
+from ..records import Departure, Levels, Output, Skip, Treatment
+from ..resizers import ImageResizer, Resized
 from .gallery import as_bytes
-from .gaps import measure
-from .levels import has_fixed_levels, largest_ordinary, levels_of
-from .records import Departure, Levels, Output, Skip, Treatment
-from .resizers import ImageResizer, Resized
 
 # Exact results closer than this share of the picture's values are the same result.
 SAME = 1e-5
