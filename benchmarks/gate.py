@@ -1,4 +1,4 @@
-"""Times the gate and the command's start against their plain counterparts, as whole processes, in turns."""
+"""Times the commands as whole processes, in turns with their plain counterparts where they have any."""
 
 import argparse
 import subprocess
@@ -36,6 +36,26 @@ def contests(out):
     }
 
 
+def commands(out):
+    """Commands that have no plain counterpart. Each is run once."""
+    wrapper = ["opencv_linear.py:resize", "--like", "opencv.linear"]
+    run = [COMMAND, "run", "--out", out]
+    for name, lengths in (("10-thousand", "1..5"), ("160-thousand", "1..20")):
+        family = f'[[family]]\naxis = "1..20 -> 1..20"\nother = "{lengths} -> {lengths}"\n'
+        Path(out).with_name(f"{name}.toml").write_text(family)
+    return {
+        "quick": [*run, *wrapper],
+        "small": [*run, *wrapper, "--matrix", "small"],
+        "10-thousand": [*run, *wrapper, "--matrix", str(Path(out).with_name("10-thousand.toml"))],
+        "160-thousand": [*run, *wrapper, "--matrix", str(Path(out).with_name("160-thousand.toml"))],
+        "zimg": [*run, "zimg"],
+        "export": [COMMAND, "export", str(Path(out).with_name("vectors")), "--like", "pillow.bicubic"],
+        "identify": [COMMAND, "identify", "opencv_linear.py:resize"],
+        "diff": [COMMAND, "diff", "pillow.bilinear", "opencv.linear", "--out", out],
+        "list": [COMMAND, "list"],
+    }
+
+
 def seconds(command):
     start = time.perf_counter()
     # The plain suites may fail a case; they have done their work all the same.
@@ -63,22 +83,27 @@ def peak_memory(command):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help=f"any of {', '.join(contests(''))}; by default all")
-    parser.add_argument("--memory", action="store_true", help="our peak memory, in place of the times")
-    names, memory = (arguments := parser.parse_args()).names, arguments.memory
-    with tempfile.TemporaryDirectory() as out:
-        for name, (rounds, *sides) in contests(out).items():
-            if name in names and memory:
-                print(name, peak_memory(sides[0]))
-            elif name in names or not names:
-                ours, plain = map(
-                    median, zip(*([seconds(side) for side in sides] for _ in range(rounds)), strict=True)
-                )
-                print(
-                    f"{name:16} ours {ours:7.3f} s   plain {plain:7.3f} s   plain/ours {plain / ours:5.2f}",
-                    flush=True,
-                )
+    with tempfile.TemporaryDirectory() as folder:
+        out = str(Path(folder, "out"))
+        rows = contests(out) | {name: (1, command) for name, command in commands(out).items()}
+        parser = argparse.ArgumentParser(description=__doc__)
+        parser.add_argument("names", nargs="*", help=f"any of {', '.join(rows)}; by default all")
+        parser.add_argument("--memory", action="store_true", help="our peak memory, in place of the times")
+        arguments = parser.parse_args()
+        if unknown := set(arguments.names) - rows.keys():
+            parser.error(f"there is no {min(unknown)}")
+        for name in arguments.names or rows:
+            rounds, *sides = rows[name]
+            print(
+                f"{name:16}", peak_memory(sides[0]) if arguments.memory else times(rounds, sides), flush=True
+            )
+
+
+def times(rounds, sides):
+    by_round = [[seconds(side) for side in sides] for _ in range(rounds)]
+    ours, *others = map(median, zip(*by_round, strict=True))
+    ratios = (f"   plain {plain:7.3f} s   plain/ours {plain / ours:5.2f}" for plain in others)
+    return f"ours {ours:7.3f} s" + "".join(ratios)
 
 
 if __name__ == "__main__":
