@@ -4,6 +4,7 @@ import gc
 import tracemalloc
 
 import pytest
+from PIL import Image
 from resizecheck.conformance.cases import packed
 from resizecheck.conformance.cases.case import Case
 from resizecheck.conformance.matrix import covering, expansion, values
@@ -50,3 +51,13 @@ def test_a_large_plan_holds_a_few_bytes_for_each_case(tmp_path):
         tracemalloc.stop()
     assert sum(map(len, parts)) == 18_000
     assert held < 60 * 18_000
+
+
+@pytest.mark.parametrize("matrix", ["contracts", "tvm-coordinates"])
+def test_unusual_cases_and_pictures_come_back_as_they_were_packed(tmp_path, matrix):
+    Image.new("RGB", (9, 7)).save(tmp_path / "café.png")
+    own = {"images": (tmp_path / "café.png",), "sizes": ("4x3",)}
+    plan = make_plan(Request(backends=("torch.bilinear",), matrix=matrix, **own))
+    cases = [case for chunk in plan.chunks for case in chunk.cases]
+    assert any(case.picture for case in cases)
+    assert [(case, case.id) for case in packed.PackedCases(cases)] == [(case, case.id) for case in cases]
