@@ -13,12 +13,17 @@ if DEVICE == "cuda" and not torch.cuda.is_available():
     raise RuntimeError("torch finds no CUDA device here.")
 
 
+def moved(tensor: Any, source: int, destination: int) -> Any:
+    """Even moving an axis nowhere takes as long as a small resize."""
+    return tensor if source == destination else tensor.movedim(source, destination)
+
+
 def placed(array: Any, layout: str, threads: int = 1, bfloat16: bool = False) -> Any:
     if torch.get_num_threads() != threads:
         torch.set_num_threads(threads)
     tensor = torch.from_numpy(array)
     # With the axes moved, an NHWC array is what torch calls a channels-last tensor.
-    tensor = (tensor.view(torch.bfloat16) if bfloat16 else tensor).movedim(layout.index("C"), 1)
+    tensor = moved(tensor.view(torch.bfloat16) if bfloat16 else tensor, layout.index("C"), 1)
     if DEVICE == "cpu":
         return tensor
     # `to` would close the gaps of a strided view.
@@ -26,7 +31,7 @@ def placed(array: Any, layout: str, threads: int = 1, bfloat16: bool = False) ->
 
 
 def stored(tensor: Any, layout: str) -> Any:
-    tensor = tensor.cpu().movedim(1, layout.index("C"))
+    tensor = moved(tensor if DEVICE == "cpu" else tensor.cpu(), 1, layout.index("C"))
     return (tensor.view(torch.uint16) if tensor.dtype == torch.bfloat16 else tensor).numpy()
 
 
