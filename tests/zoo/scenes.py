@@ -12,7 +12,7 @@ from pathlib import Path
 import tomli_w
 from click.testing import CliRunner
 from msgspec.structs import replace
-from planted import plan_for, timeout_for
+from planted import timeout_for
 from resizecheck import InputError
 from resizecheck.backends.catalog import find_meaning
 from resizecheck.conformance.judge.finding import NUMERIC
@@ -56,13 +56,6 @@ def kinds_of(results):
     return {"values" if each.finding.kind in NUMERIC else each.finding.kind for each in results.failures}
 
 
-def run_to_first_failure(entry):
-    """Run `quick` until a case fails, starting with the family that is likely to hold one."""
-    likely = plan_for(entry, cases=(LIKELY_FAMILY.get(entry.name, "small"),))
-    run = run_plan(likely, jobs=1, stop_at_first=True)
-    return run if run.results.failures else run_plan(plan_for(entry), jobs=1, stop_at_first=True)
-
-
 def _family_of(case):
     lengths = {"scale": [case.scale]} if case.scale else {"size": [case.size]}
     settings = {name: getattr(case, name) for name in ("channels", "batch", "content", "view")}
@@ -77,14 +70,23 @@ class Scene:
         self.entry, self.folder = entry, folder
         self.function = getattr(import_module(entry.file.stem), entry.name)
         self.takes_scale = "scale" in inspect.signature(self.function).parameters
-        self.cases = self._around_first_failure()
         self._write_project()
         self._source = None
         self.executor = WorkerExecutor(timeout_for(entry))
         self.plant()
+        self.cases = self._around_first_failure()
+        self.write("matrix.toml", tomli_w.dumps({"family": [_family_of(case) for case in self.cases]}))
+        if entry.cause.startswith("conduct:"):  # what the search has left in the worker may matter
+            self.executor.close()
+
+    def _run_to_first_failure(self, cases=()):
+        plan = self.plan(matrix="quick", cases=cases)
+        with chdir(self.folder):
+            return run_plan(plan, runner=ChunkRunner(plan, self.executor, stop_at_first=True))
 
     def _around_first_failure(self):
-        run = run_to_first_failure(self.entry)
+        run = self._run_to_first_failure((LIKELY_FAMILY.get(self.entry.name, "small"),))
+        run = run if run.results.failures else self._run_to_first_failure()
         assert run.results.exit_status == 1, f"`quick` does not fail it. {run.results.error}"
         first = run.results.failures[0].case
         chunks = (each for chunk in run.plan.chunks for each in chunk.either_way)
@@ -97,7 +99,6 @@ class Scene:
 
     def _write_project(self):
         entry = self.entry
-        self.write("matrix.toml", tomli_w.dumps({"family": [_family_of(case) for case in self.cases]}))
         supports = {"dtypes": entry.dtype, "layouts": entry.layout}
         if entry.channels:
             supports["channels"] = entry.channels
