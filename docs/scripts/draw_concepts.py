@@ -157,7 +157,8 @@ def draw_tie(n=6, m=5):
         axes.text(place, 0, index, color="white", ha="center", va="center_baseline")
         axes.text(place, -0.36, f"at {place:g}", color=colour, ha="center")
         for pixel in sorted(set(picked)):
-            axes.annotate("", (pixel, 0.8), (place, 0), arrowprops={"arrowstyle": "->", "color": colour})
+            arrow = {"arrowstyle": "->", "color": colour}
+            axes.annotate("", (pixel, 0.8), (place, 0), arrowprops=arrow, zorder=2)
     axes.set_yticks((0, 1), ("output", "source"))
     axes.set(xticks=(), ylim=(-0.45, 1.25), title=f"Nearest, from {n} pixels to {m}")
     axes.spines[:].set_visible(False)
