@@ -24,6 +24,8 @@ UNWRITTEN = Statement("conduct:unwritten", "unwritten")
 LEAK = Statement("conduct:leak", "leak")
 # The kinds of finding that are about the values of an output.
 OF_VALUES = (*NUMERIC, "non-finite")
+# The symptoms that one wild index can have.
+OF_MEMORY = ("value", "crash", "unrepeatable", "unwritten", "overrun")
 # How far back to look for the call that makes a later one fail.
 MOST_EARLIER_CALLS = 40
 MOST_CRASHES = 3
@@ -52,10 +54,10 @@ def what_happens(findings: Sequence[Finding], label: str) -> Statement:
     """State the symptom of some findings, under this label. Of crashes, the first of each kind is told."""
     finding = findings[0]
     if finding.kind == "hang":
-        return Statement(label, "hang")
+        return Statement(label, "hang", {"place": finding.crash})
     crashes: dict[tuple[str, ...], Crash] = {}
     for crash in filter(None, (each.crash for each in findings)):
-        crashes.setdefault((crash.where, crash.buffer, crash.function), crash)
+        crashes.setdefault((crash.buffer, crash.function), crash)
     if crashes:
         facts = {
             "crashes": list(crashes.values())[:MOST_CRASHES],
@@ -97,7 +99,7 @@ def _first_alignment(prober: Prober, case: Case) -> int:
 def runs_alone(prober: Prober, case: Case) -> bool:
     """Whether a fresh process gives an output for the case."""
     prober.restart()
-    return prober.budget.has_calls and prober.sample(case) is not None
+    return prober.budget.allows_calls and prober.sample(case) is not None
 
 
 def culprit(prober: Prober, cases: Sequence[Case], target: Case) -> tuple[Case, Example] | None:

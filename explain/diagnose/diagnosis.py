@@ -21,8 +21,11 @@ from ..probe.budget import Budget, cost_of
 from ..probe.prober import Prober
 from ..probe.statements import Statement
 from .choosing import affordable
-from .explaining import Explainer
+from .conditions.experiments import RunCases
+from .conditions.survey import of_the_run, surveyed
+from .explaining import NOT_CALLED_AGAIN, Explainer
 from .grouping import Grouper
+from .joining import joined
 from .models.other_specs import spec_of_peer
 from .records import Explanation
 from .reproducers.scripts import ScriptOptions
@@ -115,8 +118,9 @@ def _explain(
     version = next(each.version for each in run.results.backends if each.name == backend.name)
     entries = run.plan.entries[backend.name]
     excuses = Excuses(entries, chunks[0], version, executor) if entries else None
-    explainer = Explainer(prober, cases, passing, excuses, ScriptOptions(out, run.plan.timeout))
-    return explained(prober, Grouper(prober, passing, has_spec), explainer, failures)
+    return explained(
+        prober, cases, failures, passing, has_spec, excuses, ScriptOptions(out, run.plan.timeout)
+    )
 
 
 def budget_for(cases: Sequence[Case]) -> float:
@@ -125,14 +129,29 @@ def budget_for(cases: Sequence[Case]) -> float:
 
 
 def explained(
-    prober: Prober, grouper: Grouper, explainer: Explainer, failures: Sequence[Failure]
+    prober: Prober,
+    cases: Sequence[Case],
+    failures: Sequence[Failure],
+    passing: Sequence[Case],
+    has_spec: bool = True,
+    excuses: Excuses | None = None,
+    options: ScriptOptions | None = None,
 ) -> Iterator[tuple[Explanation, list[Failure]]]:
-    """Group failures and explain each group, the largest first and with the largest share of the budget."""
-    with prober.budget.share(0.7):
-        groups = sorted(grouper.groups(failures), key=lambda group: -len(group.members))
+    """Group the failures among these cases, and explain each group, the largest first and at most length."""
+    explainer = Explainer(prober, cases, excuses, options)
+    explainer.try_alone(failures)
+    if prober.executor.is_live and not any(each.finding.kind in NOT_CALLED_AGAIN for each in failures):
+        with prober.budget.share(0.25):
+            failures, passing = surveyed(prober, failures, passing, explainer.likeness_to(failures))
+    run = RunCases(passing, len(failures) + len(passing))
+    with prober.budget.share(0.75):
+        groups = joined(Grouper(prober, passing, has_spec).groups(failures), run)
+    groups = sorted(
+        (each for each in groups if of_the_run(each.members)), key=lambda each: -len(each.failures)
+    )
     for number, group in enumerate(groups, 1):
         with prober.budget.share(1 if number == len(groups) else 0.6):
-            yield explainer.explain(group), group.members
+            yield explainer.explain(group, run), of_the_run(group.failures)
 
 
 def _borrow_spec(prober: Prober, failures: list[Failure]) -> bool:

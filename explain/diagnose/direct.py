@@ -18,8 +18,6 @@ from ..probe.prober import Example, Prober, Sample, finding_under
 from ..probe.statements import Statement
 from .choosing import LARGEST_SAMPLE
 from .diagnosis import LEAST_CALLS, explained
-from .explaining import Explainer
-from .grouping import Grouper
 from .measuring.errors import errors_of
 from .measuring.summary import described
 from .models.modelling import patch_of, reproduction
@@ -43,9 +41,7 @@ def explain_cases(prober: Prober, cases: Sequence[Case]) -> list[list[Statement]
         Failure(prober.profile.name, case.id, case, each.finding) for case, each in results.items() if each
     ]
     passing = [case for case, each in results.items() if each is False]
-    found = explained(
-        prober, Grouper(prober, passing, True), Explainer(prober, list(results), passing), failures
-    )
+    found = explained(prober, list(results), failures, passing) if failures else ()
     return [[*each.statements, each.example] for each, _ in found]
 
 
@@ -62,11 +58,11 @@ def explain_sample(profile: Profile, sample: Sample) -> list[Statement]:
     match = known_fault(prober, patches)
     is_spread = patches[0].error.differing > max(LEAST_VALUES_FOR_A_FIT, 0.05 * patches[0].got.size)
     if not match and is_spread and sample.case.values <= LARGEST_SAMPLE:
-        match = best_match(prober, identified_in(profile, [sample]), patches)
+        match = best_match(prober, identified_in(prober, [sample]), patches)
     if match and patches[0].is_explained_by(match.model):
         return reproduction(prober, match.model, match.rivals, patches[0].passes_under(match.model), 1, 1)
     errors = errors_of(prober, example)
-    return described(prober, [errors], []) if errors else []
+    return described(prober, [errors]) if errors else []
 
 
 def explain_resize(

@@ -1,6 +1,10 @@
 """From a group of failures to its explanation, with a condition, a smallest case, a script and a picture."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import takewhile
 from math import prod
 
 from msgspec.structs import replace
@@ -14,16 +18,18 @@ from ...reference import InputError
 from ..probe.prober import Example, Prober
 from ..probe.statements import Statement
 from . import call_faults
-from .call_faults import ALIGNMENT, LEAK, NOT_REPEATED, OF_VALUES
+from .call_faults import ALIGNMENT, LEAK, NOT_REPEATED, OF_MEMORY, OF_VALUES, symptom
 from .choosing import LARGEST_PROBE, LARGEST_SAMPLE, spread
 from .conditions.advice import REFUSALS, narrower_support
 from .conditions.experiments import Rule, RunCases, in_common, statement_of, tested_rule
+from .conditions.survey import of_the_run
 from .examples import describe, picture_of
 from .grouping import Group
 from .kernels import kernel_of
-from .measuring.summary import measured
+from .measuring.heap import heap_fault
+from .measuring.summary import measured, placed
 from .measuring.values import size_of_errors
-from .models.modelling import patch_of
+from .models.modelling import has_fault_of, patch_of
 from .records import Explanation
 from .reproducers.checks import has_sound_check
 from .reproducers.scripts import ScriptOptions, script_for
@@ -32,7 +38,7 @@ from .shrinking import shrink_case, shrink_values
 from .trials import Trials
 
 # Trying these again would take long, or show nothing for certain.
-NOT_CALLED_AGAIN = ("hang", "memory", *BY_CHANCE)
+NOT_CALLED_AGAIN = ("hang", "memory", "race")
 MOST_CASES_FOR_A_SHARED_DEFECT = 40
 # A picture is best of an output of about so many pixels, with no side shorter than this.
 PICTURE_PIXELS, LEAST_PICTURE_SIDE = 600, 8
@@ -42,28 +48,43 @@ class Explainer:
     """Explains groups of one prober's failures. `cases` are those that ran, in order."""
 
     def __init__(
-        self,
-        prober: Prober,
-        cases: Sequence[Case],
-        passing: Sequence[Case],
-        excuses: Excuses | None = None,
-        options: ScriptOptions | None = None,
+        self, prober: Prober, cases: Sequence[Case], excuses: Excuses | None, options: ScriptOptions | None
     ) -> None:
         """It writes scripts only if it has `options` for them."""
         self._prober, self._cases, self._excuses, self._options = prober, cases, excuses, options
-        self._run = RunCases(passing, len(cases))
+        self._fails_alone: Case | None = None
 
-    def explain(self, group: Group) -> Explanation:
-        prober, members = self._prober, group.members
-        first = min(
-            members, key=lambda each: (not each.case.is_plain, each.finding.kind != "value", each.case.values)
-        )
+    def try_alone(self, failures: Sequence[Failure]) -> None:
+        """Spend a new process's first call on a failure. If it fails there, no restart need show that."""
+        prober, first = self._prober, _plainest(failures)
+        if (
+            prober.executor.is_fresh
+            and first.finding.kind not in NOT_CALLED_AGAIN
+            and prober.budget.has_calls
+        ):
+            with suppress(InputError):  # the backend no longer loads
+                self._fails_alone = first.case if prober.example(first.case) else None
+
+    def likeness_to(self, failures: Sequence[Failure]) -> Callable[[Example], bool]:
+        """Return the test of whether a new failure may have the same fault as one of these."""
+        symptoms = {symptom(each.finding) for each in failures}
+        kinds = OF_MEMORY if any(each.kind in OF_MEMORY for each in symptoms) else ()
+
+        def is_alike(other: Example) -> bool:
+            found = symptom(other.finding)
+            return (found in symptoms or found.kind in kinds) and not self._is_known(other)
+
+        return is_alike
+
+    def explain(self, group: Group, run: RunCases) -> Explanation:
+        prober, members = self._prober, of_the_run(group.members)
+        first = _plainest(members)
         original = Example(first.case, prober.input_for(first.case), first.finding)
         plain = Explanation(
-            statements=tuple(group.statements or [size_of_errors(members, prober.check.peer)]),
+            statements=(*self._symptom_of(group), *self._further_symptoms(group)),
             first=first,
             example=describe(prober, original),
-            count=len(members),
+            count=len(of_the_run(group.failures)),
             python=prober.backend.environments[first.case.environment].python,
         )
         if group.statements == [LEAK]:
@@ -71,31 +92,53 @@ class Explainer:
             return replace(plain, example=Statement("", "runs-alone", facts), blames_case=False)
         try:
             with prober.sampling_repeats(group.in_repeat):
-                explanation = self._elaborated(plain, group, original)
+                explanation = self._elaborated(plain, group, original, run)
         except InputError:  # the backend no longer loads
             explanation = plain
         return replace(explanation, statements=(*[ALIGNMENT] * group.in_repeat, *explanation.statements))
 
-    def _elaborated(self, plain: Explanation, group: Group, original: Example) -> Explanation:
-        prober, members = self._prober, group.members
-        trials = Trials(prober, (each.case for each in members), self._same_fault_test(group, original))
+    def _symptom_of(self, group: Group) -> list[Statement]:
+        return group.statements or [size_of_errors(group.members, self._prober.check.peer)]
+
+    def _further_symptoms(self, group: Group) -> Iterator[Statement]:
+        by_kind: dict[str, list[Failure]] = defaultdict(list)
+        for members in group.related:
+            by_kind[symptom(members[0].finding).kind] += members
+        by_kind.pop(symptom(group.members[0].finding).kind, None)  # other crashes are told with the first
+        for kind, members in by_kind.items():
+            told = (
+                size_of_errors(members, self._prober.check.peer)
+                if kind == "value"
+                else call_faults.what_happens([each.finding for each in members], f"conduct:{kind}")
+            )
+            yield Statement(told.label, "in-other-cases", {"symptom": told})
+
+    def _elaborated(self, plain: Explanation, group: Group, original: Example, run: RunCases) -> Explanation:
+        prober, members = self._prober, of_the_run(group.members)
+        trials = self._trials(group)
         before, example = None, original
         if not prober.budget.allows_calls or original.finding.kind in NOT_CALLED_AGAIN:
-            statements = [*plain.statements, *self._when(group, in_common(trials.failing, self._run))]
-        elif studied := self._studied(group, trials, original):
+            statements = [*plain.statements, *_when(group, in_common(trials.failing, run), run)]
+        elif original.finding.kind in BY_CHANCE:  # no smaller case could be relied on to show it
+            rule = self._rule(group, trials, run)
+            statements = [*group.statements, *self._of_garbage(group, trials), *self._further_symptoms(group)]
+            statements += _when(group, rule, run)
+        elif studied := self._studied(group, trials, original, run):
             statements, example = studied
         elif found := call_faults.culprit(prober, self._cases, original.case):
             before, example = found
             statements = [call_faults.history(before, original.case), *group.statements]
+            statements += [*self._further_symptoms(group), *heap_fault(prober, trials.failing)]
         else:
-            return replace(plain, statements=(NOT_REPEATED, *plain.statements))
+            statements = [NOT_REPEATED, *plain.statements, *heap_fault(prober, trials.failing)]
+            return replace(plain, statements=tuple(statements))
         some = spread(
             [each for each in members if each.case.values <= LARGEST_SAMPLE] or members[:1],
             MOST_CASES_FOR_A_SHARED_DEFECT,
         )
         # A script's limits need the output.
         has_script = prober.executor.is_live and (example.evidence or example.finding.kind not in OF_VALUES)
-        is_drawn = self._options and prober.executor.is_live and original.finding.kind in NUMERIC
+        has_kernel = self._options and prober.executor.is_live and original.finding.kind in NUMERIC
         return replace(
             plain,
             statements=(*statements, *(shared_defects(prober, some) if prober.budget.allows_calls else ())),
@@ -103,46 +146,67 @@ class Explainer:
             script=script_for(prober, example, before, self._options) if has_script and self._options else "",
             python=prober.backend.environments[example.case.environment].python,
             picture=self._picture(members) if self._options else None,
-            kernel=kernel_of(prober, original.case, trials.is_same_fault) if is_drawn else None,
+            kernel=kernel_of(prober, original.case, trials.shows) if has_kernel else None,
         )
 
+    def _rule(self, group: Group, trials: Trials, run: RunCases) -> Rule:
+        if not group.has_condition:
+            return Rule()
+        prober, model = self._prober, group.model
+        if not prober.executor.is_live:
+            return in_common(trials.failing, run)
+        with prober.budget.share(0.7):
+            return tested_rule(trials, run, model and partial(has_fault_of, prober, model))
+
+    def _of_garbage(self, group: Group, trials: Trials) -> list[Statement]:
+        """Say where values that are unwritten or do not repeat lie, and if they come from the heap."""
+        kinds = {each.finding.kind for each in group.failures}
+        if not self._prober.executor.is_live:
+            return []
+        is_main = group.members[0].finding.kind in ("unwritten", "unrepeatable")
+        with self._prober.budget.share(0.4):
+            where = placed(trials, _main_cases(group, trials)) if is_main else []
+        return [*(heap_fault(self._prober, trials.failing) if "unrepeatable" in kinds else ()), *where]
+
     def _studied(
-        self, group: Group, trials: Trials, original: Example
+        self, group: Group, trials: Trials, original: Example, run: RunCases
     ) -> tuple[list[Statement], Example] | None:
         """Shrink, test conditions and measure. Return None if the fault does not show in a call by itself."""
         prober, budget = self._prober, self._prober.budget
         with budget.share(0.3):
             example = shrink_case(trials, original)
-        # Earlier calls are not to blame if a model reproduces the outputs, or if even the first call failed.
-        if not group.model and len(group.members) < len(self._cases):
+        # Earlier calls are not to blame if a model reproduces the outputs, or if a first call has failed.
+        if not (group.model or original.case == self._fails_alone or original.case == self._cases[0]):
             prober.restart()
-        if not (again := prober.example(example.case)):
+        again = prober.example(example.case)
+        if not again and example.case != original.case:  # only the smaller case may have needed earlier calls
+            prober.restart()
+            again = prober.example(original.case)
+        if not again:
             return None
-        trials.smallest, rule = again, Rule()
-        if group.has_condition:
-            with budget.share(0.75):
-                rule = (
-                    tested_rule(trials, self._run)
-                    if prober.executor.is_live
-                    else in_common(trials.failing, self._run)
-                )
-        statements = [*(group.statements or self._measured(group, trials)), *self._when(group, rule)]
+        trials.smallest = again
+        rule = self._rule(group, trials, run)
+        statements = [
+            *(group.statements or self._measured(group, trials)),
+            *self._of_garbage(group, trials),
+            *self._further_symptoms(group),
+        ]
         if not group.statements:
             size = size_of_errors(group.members, prober.check.peer)
             if prober.check.peer and not prober.profile.like:  # the rest is then measured against the peer
                 statements.insert(0, size)
             elif not any(each.label.startswith(("values:", "weights:")) for each in statements):
-                # A condition says nothing of what is wrong, so it is no headline.
-                statements.insert(sum(not each.label.startswith("when:") for each in statements), size)
+                statements.insert(len(list(takewhile(_is_of_values, statements))), size)
+        statements += _when(group, rule, run)
         if original.finding.kind in REFUSALS:
-            passing = [*self._run.passing, *trials.passing]
+            passing = [*run.passing, *trials.passing]
             statements += narrower_support(prober.profile.supports, trials.failing, passing)
         example = trials.smallest
         if not any(clause.quantity.name == "content" for clause in rule.clauses):
             with budget.share(0.5):
                 example = shrink_values(trials, example)
         if example.finding.crash:  # how far it reaches is told of the smallest case
-            findings = [example.finding, *(each.finding for each in group.members)]
+            findings = [example.finding, *(each.finding for each in group.failures)]
             statements[0] = call_faults.what_happens(findings, statements[0].label)
         if self._options and not has_sound_check(prober, example):
             example = self._plainly_wrong(group, trials) or example
@@ -158,43 +222,48 @@ class Explainer:
         own, prober.profile = prober.profile, profile
         try:
             with prober.budget.share(0.85):
-                return measured(prober, group.members, trials)
+                return measured(trials, [*group.members, *trials.failures])
         finally:
             prober.profile = own
-
-    def _when(self, group: Group, rule: Rule) -> list[Statement]:
-        return statement_of(rule, len(group.members), self._run) if group.has_condition else []
 
     def _plainly_wrong(self, group: Group, trials: Trials) -> Example | None:
         """Look among the largest errors for an example that limits or a law can tell from a right output."""
         prober = self._prober
-        plainly = Trials(
-            prober, (), lambda each: trials.is_same_fault(each) and has_sound_check(prober, each)
-        )
+        plainly = Trials(prober, (), lambda each: trials.shows(each) and has_sound_check(prober, each))
         affordable = [each for each in group.members if each.case.values <= LARGEST_PROBE]
         for failure in spread(sorted(affordable, key=lambda each: -each.finding.error), 16):
             if plainly.fails(failure.case) and plainly.smallest:
                 return shrink_values(plainly, plainly.smallest)
         return None
 
-    def _same_fault_test(self, group: Group, original: Example) -> Callable[[Example], bool]:
-        prober, symptom = self._prober, call_faults.symptom(original.finding)
+    def _is_known(self, example: Example) -> bool:
+        if not self._excuses:
+            return False
+        assert example.evidence
+        self._prober.budget.spend(2, 4 * example.case.values)
+        return bool(self._excuses.failure(self._prober.check, example.evidence, example.finding).known)
+
+    def _trials(self, group: Group) -> Trials:
+        prober, main = self._prober, {symptom(each.finding) for each in group.members}
+        further = {symptom(each[0].finding) for each in group.related}
+
+        def is_foreign(other: Example) -> bool:
+            models = group.other_models if other.output is not None else ()
+            return bool(models) and any(map(patch_of(prober, other).is_explained_by, models))
 
         def is_same_fault(other: Example) -> bool:
-            assert other.evidence
-            if call_faults.symptom(other.finding) != symptom:
+            if (found := symptom(other.finding)) not in main | further or self._is_known(other):
                 return False
-            if self._excuses:
-                prober.budget.spend(2, 4 * other.case.values)
-                if self._excuses.failure(prober.check, other.evidence, other.finding).known:
-                    return False
-            if group.model:
-                return patch_of(prober, other).is_explained_by(group.model)
-            return not (
-                group.other_models and any(map(patch_of(prober, other).is_explained_by, group.other_models))
+            if found not in main:
+                return True
+            return (
+                patch_of(prober, other).is_explained_by(group.model) if group.model else not is_foreign(other)
             )
 
-        return is_same_fault
+        failing = (each.case for each in group.failures)
+        return Trials(
+            prober, failing, is_same_fault, lambda other: symptom(other.finding) in main, is_foreign
+        )
 
     def _picture(self, members: Sequence[Failure]) -> Picture | None:
         prober, first = self._prober, members[0]
@@ -204,6 +273,24 @@ class Explainer:
             min((each.case for each in members if each.case.is_plain), key=_unfitness_for_a_picture)
         )
         return picture_of(prober, example.sample) if example and example.output is not None else None
+
+
+def _plainest(failures: Sequence[Failure]) -> Failure:
+    return min(
+        failures, key=lambda each: (not each.case.is_plain, each.finding.kind != "value", each.case.values)
+    )
+
+
+def _main_cases(group: Group, trials: Trials) -> list[Case]:
+    return [each.case for each in (*group.members, *trials.failures)]
+
+
+def _is_of_values(statement: Statement) -> bool:
+    return not statement.label.startswith("conduct:")
+
+
+def _when(group: Group, rule: Rule, run: RunCases) -> list[Statement]:
+    return statement_of(rule, len(group.failures), run) if group.has_condition else []
 
 
 def _unfitness_for_a_picture(case: Case) -> int:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,8 @@ from .models.modelling import failing_again, modelled, patch_of
 from .operator_faults import fault_behind
 
 MOST_MODELS, TRIED_TO_JOIN = 4, 7
+# Stragglers are at most this share of what a model explains, and their errors at most so many bounds.
+FEW_STRAGGLERS, SLIGHT = 0.05, 16
 
 
 class Group(NamedTuple):
@@ -37,6 +40,12 @@ class Group(NamedTuple):
     has_condition: bool = True
     # Whether only the repeat of each call, on aligned input, is wrong.
     in_repeat: bool = False
+    # The failures of each further symptom that the cause has.
+    related: tuple[list[Failure], ...] = ()
+
+    @property
+    def failures(self) -> list[Failure]:
+        return [*self.members, *chain(*self.related)]
 
 
 class Grouper:
@@ -163,23 +172,58 @@ class Grouper:
             with prober.budget.share(0.4):
                 members, disagreements = part_disagreements(prober, members)
             yield from (Group(some, [statement], has_condition=False) for some, statement in disagreements)
-        models: list[Model] = []
-        while members and len(models) < MOST_MODELS:
-            with prober.budget.share(0.8):
-                examples, called = failing_again(prober, members)
+        groups: list[Group] = []
+        for _ in range(MOST_MODELS):
+            with prober.budget.share(0.9):
+                examples, called = failing_again(prober, members) if members else ([], 0)
                 found = (
                     modelled(prober, members, examples, self._passing) if 2 * len(examples) > called else None
                 )
             if not found:
                 break
-            yield Group(
-                found.members, found.statements, found.model, has_condition=not found.holds_throughout
-            )
-            models.append(found.model)
+            # One fault may take a slightly different form on some cases, as weights that are mended or not.
+            if same := next((each for each in groups if _is_about(each, found.model)), None):
+                same.members.extend(found.members)
+            else:
+                has_condition = not found.holds_throughout
+                groups.append(
+                    Group(found.members, found.statements, found.model, has_condition=has_condition)
+                )
             explained = {each.case for each in found.members}
             members = [each for each in members if each.case not in explained]
-        if members:
-            yield Group(members, [], other_models=tuple(models))
+        if members and groups and self._are_in_part(members, groups[0]):
+            groups[0].members.extend(members)
+        elif members and groups and _are_stragglers(members, groups[0]):
+            groups[0].members.extend(members)
+            groups[0].statements.append(Statement("", "stragglers"))
+        elif members:
+            groups.append(Group(members, [], other_models=tuple(each.model for each in groups if each.model)))
+        yield from groups
+
+    def _are_in_part(self, rest: Sequence[Failure], group: Group) -> bool:
+        """Whether the failures that a model leaves have its fault in some values, and none in the others."""
+        examples, _ = failing_again(self._prober, rest)
+        model = group.model
+        return bool(
+            model and examples and all(patch_of(self._prober, each).errs_only_as(model) for each in examples)
+        )
+
+
+def _is_about(group: Group, model: Model) -> bool:
+    return group.model is not None and group.model.statement == model.statement
+
+
+def _are_stragglers(rest: Sequence[Failure], group: Group) -> bool:
+    """Whether a few failures that a model of rounding leaves are too slight to show another fault."""
+    is_of_rounding = group.model is not None and group.model.statement.label.startswith("arithmetic:")
+    usual = float(np.quantile([_excess(each) for each in group.members], 0.9))
+    are_few = len(rest) <= FEW_STRAGGLERS * len(group.members)
+    return is_of_rounding and are_few and max(map(_excess, rest)) <= min(usual, SLIGHT)
+
+
+def _excess(failure: Failure) -> float:
+    """Return the error in bounds. A flat image has none, and is allowed half a level."""
+    return failure.finding.error / (failure.finding.bound or 0.5)
 
 
 def _plain_twin(case: Case) -> Case | None:

@@ -74,8 +74,7 @@ def _with_values(trials: Trials, example: Example, source: Array) -> Example | N
         case = replace(case, content="wide")
     if case.dtype == bfloat16.NAME:
         source = bfloat16.rounded(source, case.dtype)
-    result = trials.result(case, source) if trials.prober.budget.affords(case.values, 2) else None
-    return result if isinstance(result, Example) else None
+    return trials.example(case, source)
 
 
 def _rounder(values: Array) -> Iterator[Array]:

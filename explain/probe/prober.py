@@ -23,12 +23,14 @@ from ...conformance.run.evidence import FATAL, Evidence, Trial, batches, gather,
 from ...conformance.run.executor import Executor
 from ...conformance.run.verdicts import PeerFailed, call_finding, verdict_on
 from ...reference import InputError, Spec
-from .budget import Budget
+from .budget import Budget, values_through
 
 # Starting a worker takes about as long as so many small calls.
 RESTART_CALLS = 300
 # And replacing a process that has crashed, about so many.
 CRASH_CALLS = 40
+# Building the taps of one line of an axis takes about as long as judging so many values.
+VALUES_PER_LINE = 20
 # The budget is consulted after each so many calls.
 CALLS_AT_ONCE = 32
 
@@ -90,8 +92,9 @@ class Prober:
 
     def restart(self) -> None:
         """Make the next call in a new process."""
-        self.executor.close()
-        self.budget.spend(RESTART_CALLS)
+        if not self.executor.is_fresh:
+            self.executor.close()
+            self.budget.spend(RESTART_CALLS)
 
     @contextmanager
     def sampling_repeats(self, wanted: bool) -> Iterator[None]:
@@ -131,11 +134,20 @@ class Prober:
             self.budget.spend(values=case.values)
             if outcome.output is None:
                 self.last_call_fault = call_finding(outcome)
+                self._charge_for_loss(outcome)
+                if outcome.kind in FATAL and not self.budget.has_calls:
+                    break
             elif self._samples_repeats and outcome.repeat_output is not None:
                 samples.append(Sample(case, source, outcome.repeat_output.copy()))
             else:
                 samples.append(Sample(case, source, outcome.output.copy()))
         return samples
+
+    def _charge_for_loss(self, outcome: Outcome) -> None:
+        if outcome.kind == "hang":  # it has taken the whole time limit, and so may the next
+            self.budget.exhaust()
+        elif outcome.kind in FATAL:
+            self.budget.spend(CRASH_CALLS)
 
     def example(self, case: Case, source: Array | None = None) -> Example | None:
         """Make the call, and return it if it fails the check that is being studied."""
@@ -145,10 +157,32 @@ class Prober:
     def attempt(self, case: Case, source: Array | None = None) -> Example | Literal[False] | None:
         """Make the call. Return it if it fails the check, False if it passes, and otherwise None."""
         source = self.input_for(case) if source is None else source
-        self.budget.spend(2, 2 * case.values)
-        evidence = next(gather(self.executor, self.backend, self.profile, [self.check], [case], [source]))
-        outcome = evidence.own.outcome
-        self.budget.spend(CRASH_CALLS * (outcome.kind in FATAL))
+        return self._judged(next(self._gathered([case], [source])))
+
+    def attempts(self, cases: Sequence[Case]) -> Iterator[tuple[Case, Example | Literal[False] | None]]:
+        """Yield each case that the budget pays for, with what `attempt` would return."""
+        for batch in batches(cases):
+            for start in range(0, len(batch), CALLS_AT_ONCE):
+                some = [
+                    each
+                    for each in batch[start : start + CALLS_AT_ONCE]
+                    if self.budget.affords(each.values, 2)
+                ]
+                # All are judged first, since any call that is made meanwhile writes over their outputs.
+                results = []
+                for evidence in self._gathered(some, [self.input_for(each) for each in some]) if some else ():
+                    results.append((evidence.own.case, self._judged(evidence)))
+                    if evidence.own.outcome.kind in FATAL and not self.budget.has_calls:
+                        break
+                yield from results
+
+    def _gathered(self, cases: Sequence[Case], inputs: Sequence[Array]) -> Iterator[Evidence]:
+        return gather(self.executor, self.backend, self.profile, [self.check], cases, inputs)
+
+    def _judged(self, evidence: Evidence) -> Example | Literal[False] | None:
+        case, source, outcome = evidence.own
+        self.budget.spend(2, 2 * case.values + VALUES_PER_LINE * sum(case.source + case.size))
+        self._charge_for_loss(outcome)
         try:
             verdict = verdict_on(self.profile, self.check, evidence)
         except PeerFailed:  # on a case of our own making
@@ -157,7 +191,9 @@ class Prober:
             return None
         if verdict.finding is None:
             return False
-        self.budget.spend(values=2 * case.values)  # a wrong output takes longer to judge
+        self.budget.spend(
+            values=4 * values_through(case)
+        )  # a wrong output is judged in every order of passes
         if outcome.output is not None:  # it lies in the worker's memory, which the next call writes over
             outcome = outcome._replace(output=outcome.output.copy())
         return Example(case, source, verdict.finding, evidence._replace(own=Trial(case, source, outcome)))

@@ -141,14 +141,25 @@ def _clause(clause: Clause) -> str:
             examples = ", or ".join(CONTENTS.get(each, each) for each in values)
             return f"the input is not noise but, for example, {examples}"
         case "has-remainder":
-            more = "" if values[1:] == (0,) else f"{' or '.join(map(str, values[1:]))} more than "
-            return f"{quantity} is {more}a multiple of {values[0]}"
+            return f"{quantity} is {with_remainder(*values)}"
         case "sizes-are":
             return f"it resizes exactly {' to '.join(map(_size, values))}"
         case "input-size-is" | "output-size-is":
             return f"the {clause.test.removesuffix('-size-is')} is exactly {_size(values[0])}"
     axis = f"the {name}" if name else f"{clause.quantity.axis} axis"
     return TESTS[clause.test].format(*values, axis=axis, quantity=quantity)
+
+
+def with_remainder(modulus: int, *remainders: int) -> str:
+    if modulus == 2:
+        return "odd" if remainders[0] else "even"
+    more = "" if remainders == (0,) else f"{_any_of(remainders)} more than "
+    return f"{more}a multiple of {modulus}"
+
+
+def _any_of(numbers: Sequence[int]) -> str:
+    is_run = numbers[-1] - numbers[0] == len(numbers) - 1 > 1
+    return f"{numbers[0]} to {numbers[-1]}" if is_run else " or ".join(map(str, numbers))
 
 
 def _size(lengths: Sequence[int]) -> str:

@@ -1,5 +1,7 @@
 """A crash in native code, in words."""
 
+from msgspec.structs import replace
+
 from ...backends.crashes.crash import Crash
 from ..wording import plural
 
@@ -14,6 +16,13 @@ def sentence(crash: Crash) -> str:
     if access:
         return f"It {access}, in {code}." if code else f"It {access}."
     return f"It stops in {code}." if code else ""
+
+
+def place_of_hang(place: Crash) -> str:
+    """Name the function, but not the line, which is another each time. A Python loop prints its own stack."""
+    if not place.function or "python" in place.library:
+        return ""
+    return f", and was stopped in {_code(replace(place, source=place.source.partition(':')[0]))}"
 
 
 def _access(crash: Crash) -> str:

@@ -10,7 +10,7 @@ from ...explain.diagnose.indices import Index, axis_names, output_shape
 from ...explain.diagnose.measuring.edits import Edit
 from ...explain.diagnose.measuring.regions import PIXEL, ROW, Region
 from ..wording import plural
-from .conditions import CONTENTS
+from .conditions import CONTENTS, with_remainder
 
 LINES = {"N": "batch item", "D": "slice", "H": "row", "W": "column", "C": "channel", ROW: "value"}
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth")
@@ -40,7 +40,13 @@ _EDITS = {
     "moved": "the {tap} tap is read {step}",
     "swapped": "the {tap} and {second} taps are swapped",
     "weight-of": "the {tap} tap is given the weight of the {second}",
+    "dropped-in-groups": "the {own} tap of each whole group of {0} is dropped",
+    "negated-in-groups": "the {own} tap of each whole group of {0} is subtracted",
+    "moved-in-groups": "the {own} tap of each whole group of {0} reads the pixel of the {second}",
+    "weight-in-groups": "the {own} tap of each whole group of {0} is given the weight of the {second}",
+    "swapped-in-groups": "the {own} and {second} taps of each whole group of {0} are swapped",
 }
+_OF_CONTENT = "Its error depends on the content."
 _NOT_LINEAR = "It is not linear, so its error depends on the content."
 MOST_ORIGINS = 4
 
@@ -81,10 +87,10 @@ def _to_precision(value: float, tolerance: float) -> str:
     return f"{round(value, min(max(-floor(log10(tolerance)) - 1, 2), 9)) + 0.0:.9g}"
 
 
-def region(regions: Sequence[Region], outputs: int) -> str:
-    return (
-        f"The wrong values all lie in {', and in '.join(map(_region, regions))} ({outputs} outputs examined)."
-    )
+def region(regions: Sequence[Region], outputs: int, unchanged: str) -> str:
+    start = f"When the {AXIS_WORDS[unchanged]} is unchanged, the" if unchanged else "The"
+    places = ", and in ".join(map(_region, regions))
+    return f"{start} wrong values all lie in {places} ({outputs} outputs examined)."
 
 
 def _region(region: Region) -> str:
@@ -102,9 +108,7 @@ def _region(region: Region) -> str:
         return f"whole blocks of {block} {lines}{of_row}, and never in those that are left over"
     if feature == "taps":
         if test == "repeats":
-            return (
-                f"the {lines} whose count of taps is {_runs(values[1:])} more than a multiple of {values[0]}"
-            )
+            return f"the {lines} whose count of taps is {with_remainder(*values)}"
         bound = {"at-most": "at most ", "at-least": "at least "}.get(test, "")
         return f"the {lines} that have {bound}{' or '.join(map(str, values))} taps"
     if test == "at-most":
@@ -121,14 +125,15 @@ def extent(case: Case, lines: dict[str, list[int]]) -> str:
     return f"{_resize(case)}, the wrong values lie in {'; '.join(_lines(*each) for each in lines.items())}."
 
 
-def displaced(case: Case, axis: str, origins: dict[int, int], step: int) -> str:
+def displaced(case: Case, axis: str, origins: dict[int, int], step: int, outputs: int) -> str:
     line, pairs = LINES[axis], list(origins.items())[:MOST_ORIGINS]
     held = [f"{line} {pairs[0][0]} holds the values that belong in {line} {pairs[0][1]}"]
     held += [f"{at} those of {origin}" for at, origin in pairs[1:]]
     if not step:
         return f"{_resize(case)}, {_listed(held)}."
     where = f"{plural(abs(step), line)} {'later' if step > 0 else 'earlier'}"
-    return f"Each wrong {line} holds the values that belong {where}. {_resize(case)}, {held[0]}."
+    examined = f" ({outputs} outputs examined)" if outputs > 1 else ""
+    return f"Each wrong {line} holds the values that belong {where}{examined}. {_resize(case)}, {held[0]}."
 
 
 def row_pitch(case: Case, pitch: int, row: int) -> str:
@@ -139,7 +144,11 @@ def edit(axis: str, edit: Edit, is_rescaled: bool, outputs: int) -> str:
     numbers = edit.numbers or (0,)
     step = f"{plural(abs(numbers[-1]), LINES[axis])} too {'late' if numbers[-1] > 0 else 'early'}"
     told = _EDITS[edit.kind].format(
-        *numbers, tap=_ordinal(numbers[0]), second=_ordinal(numbers[-1]), step=step
+        *numbers,
+        tap=_ordinal(numbers[0]),
+        own=_ordinal(numbers[:2][-1]),
+        second=_ordinal(numbers[-1]),
+        step=step,
     )
     rescaled = ", and the weights are scaled to sum to 1" if is_rescaled else ""
     return (
@@ -171,7 +180,8 @@ def foreign_taps(axis: str, taps: Sequence[int], count: int, plane: str, index: 
 
 def weights_sum(case: Case, place: Index, total: float, tolerance: float) -> str:
     scaled = f"are in the right proportions, but sum to {_to_precision(total, tolerance)}"
-    scaled = scaled if abs(total) > tolerance else "are all 0"
+    if abs(total) <= tolerance:
+        return f"{_resize(case)}, {_output(case, place)} is the same on a bright image as on a dark one."
     return f"{_resize(case)}, the weights of {_output(case, place)} {scaled}."
 
 
@@ -196,7 +206,25 @@ def not_additive(case: Case) -> str:
 def needs_content(case: Case) -> str:
     content = CONTENTS.get(case.content, case.content)
     contrast = f"it is right on noise, and wrong on an input that is {content}"
-    return f"Its error depends on the content. {_resize(case)}, {contrast}."
+    return f"{_OF_CONTENT} {_resize(case)}, {contrast}."
+
+
+def needs_equal_values(case: Case, lines: dict[str, list[int]], axis: str) -> str:
+    which = _lines(axis, lines[axis]) if axis in lines else f"all {LINES[axis]}s"
+    return _wrong_once(
+        case, f"{which} are equal", {name: each for name, each in lines.items() if name != axis}
+    )
+
+
+def needs_one_value(case: Case, lines: dict[str, list[int]], value: float) -> str:
+    return _wrong_once(case, f"the values are {value:.7g}", lines)
+
+
+def _wrong_once(case: Case, change: str, lines: dict[str, list[int]]) -> str:
+    where = f" in {', '.join(_lines(*each) for each in lines.items())}" if lines else ""
+    return (
+        f"{_OF_CONTENT} {_resize(case)}, it is right on noise, but wrong once {change}{where} of the source."
+    )
 
 
 def needs_contrast(case: Case, place: Index, error: float, divisor: int, low: float, high: float) -> str:
@@ -207,12 +235,13 @@ def needs_contrast(case: Case, place: Index, error: float, divisor: int, low: fl
 
 
 def error_size(error: float, bound: float, share: float, sign: str, peer: str) -> str:
+    wrong = f"{100 * share:.3g} % of them are wrong"
+    side = f" In every case the worst value is too {sign}." if sign else ""
     if peer:
         size = f"Its values differ from those of {peer}, by up to {error:,.6g}"
-    else:
-        size = f"Its values are off by up to {error:,.3g}, where {bound:.2g} is allowed"
-    side = f" In every case the worst value is too {sign}." if sign else ""
-    return f"{size}. In a typical failing case, {100 * share:.3g} % of them are wrong.{side}"
+        return f"{size}. In a typical failing case, {wrong}.{side}"
+    size = f"Its values are off by up to {error:,.3g}, where {bound:.2g} is allowed"
+    return f"{size}, and {wrong}, in a typical failing case.{side}"
 
 
 # Each of these takes its statement's facts as keywords.
@@ -228,6 +257,8 @@ SENTENCES: dict[str, Callable[..., str]] = {
     "flat-results": flat_results,
     "not-additive": not_additive,
     "needs-content": needs_content,
+    "needs-equal-values": needs_equal_values,
+    "needs-one-value": needs_one_value,
     "needs-contrast": needs_contrast,
     "error-size": error_size,
 }

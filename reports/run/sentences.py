@@ -24,7 +24,6 @@ TEMPLATES = {
     "abort": "It aborts, as after a failed assertion, a panic, an uncaught C++ exception or a corrupt heap.",
     "exception": "It raises {exception}.",
     "error-status": "It reports an error.",
-    "hang": "It hangs. If it is only slow, raise --timeout.",
     "memory": "It runs out of memory.",
     "leak": "It holds on to memory from earlier calls, until it runs out.",
     "not-implemented": "It raises NotImplementedError on calls that it says it supports.",
@@ -34,6 +33,10 @@ TEMPLATES = {
     "stale": "It keeps a result by its input's address, and gives it again when the values there are new.",
     "race": "Calls from several threads at once disturb each other.",
     "unwritten": "It leaves part of its output unwritten, or reads it before writing it.",
+    "uninitialised": (
+        "It reads heap memory that it has not written, or has freed: "
+        "its result changes with the byte that malloc is told to fill such memory with."
+    ),
     "overrun": "It writes outside its output.",
     "non-finite": "A NaN or infinity in the input does not reach the outputs that it should, and only those.",
     "not-refused": "It accepts a call that it should refuse.",
@@ -100,6 +103,7 @@ TEMPLATES = {
     "grid-input-order": "It multiplies theta by the axes in the opposite order. x should come first.",
     "grid-order": "It takes the axes in the opposite order, in theta and in the result. x should come first.",
     # Remarks.
+    "stragglers": "That does not reproduce a few other failures, whose errors are as small.",
     "diagnosis-failed": "No more is said, because of a bug in the diagnosis: {error}",
     "shared-defect": '{like} has a known defect on the same cases, "{name}": {reason}',
     "runs-alone": "In a new process, {id} runs. After the others, {message}.",
@@ -137,18 +141,26 @@ def _on_axes(model: Statement, axes: str, in_region: bool) -> str:
 def _reproduced(
     model: Statement, changes: int, passed: int, tried: int, count: int, shows_count: bool = True
 ) -> str:
-    """Say what came of trying failures again under a model. `changes` is 0 unless it is just another Spec."""
-    number = f" {tried:,}" if shows_count else ""
-    which = f"all{number}{' that were tried again' if tried < count else ''}"
-    if tried == 1 < count:
-        which = "the one that was tried again"
+    """Say what came of checking failures under a model. `changes` is 0 unless it is just another Spec."""
+    every = f"all {tried:,}" if shows_count else "all"
     if not changes or not passed:
-        outputs = f"the errors of {which}" if count > 1 else "this error"
-        return f"{sentence(model)} The reference, with that put in, reproduces {outputs}."
-    outcome = f"{which} pass{'es' * (tried == 1)}" if count > 1 else "it passes"
+        outputs = f"{every} wrong outputs that were checked" if tried > 1 else "the output that was checked"
+        return f"{sentence(model)} Giving the reference this fault reproduces {outputs}."
+    outcome = f"{every} pass" if tried == count else f"{every} failing cases that were checked pass"
+    if tried == 1:
+        outcome = "it passes" if count == 1 else "the case that was checked passes"
     if passed < tried:
         outcome += ", or keep only a small part of their error"
     return f"{sentence(model)} With {'those changes' if changes > 1 else 'that one change'}, {outcome}."
+
+
+def _in_other_cases(symptom: Statement) -> str:
+    text = sentence(symptom)
+    return f"In other cases, {text[0].lower()}{text[1:]}"
+
+
+def _hang(place: Crash | None) -> str:
+    return f"It hangs{crash_text.place_of_hang(place) if place else ''}. If it is only slow, raise --timeout."
 
 
 def _rivals(rivals: Sequence[Statement]) -> str:
@@ -202,6 +214,8 @@ COMPOSED: dict[str, Callable[..., str]] = {
     "rivals": _rivals,
     "history": _history,
     "native-crash": _native_crash,
+    "hang": _hang,
+    "in-other-cases": _in_other_cases,
     "forms": _forms,
     "narrower-support": _narrower_support,
     "smallest-resize": examples.smallest_resize,

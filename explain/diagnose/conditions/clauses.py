@@ -13,7 +13,9 @@ from ....conformance.judge.sample import Array, Flags
 from .moves import NAMED
 
 Columns = Mapping[str, Any]
-MOST_CLAUSES = 4
+MOST_CLAUSES = 5
+# How strongly each of two searches prefers cheap clauses, and what a cost weighs when they are compared.
+THRIFTS, COST_IN_NATS = (0.08, 1.5), 0.02
 # A clause is proposed only if it leaves at most this share of the passing cases that the others leave.
 MOST_KEPT = 0.85
 _MODULI = (2, 4, 8, 16, 32, 64, 3)
@@ -77,6 +79,16 @@ class Clause(Struct, frozen=True):
         )
 
     @property
+    def kind(self) -> tuple[str, Quantity]:
+        """What it tests, whatever the values."""
+        return self.test, self.quantity
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it is a threshold whose limit has yet to be found."""
+        return self.is_threshold and len(self.values) == 1
+
+    @property
     def is_threshold(self) -> bool:
         return self.test in ("is-above", "is-below")
 
@@ -130,30 +142,52 @@ def propose(failing: Columns, passing: Columns, weights: Array, rejected: Collec
     # Few faults can show where a source has one line, or nothing changes, or a NaN is absent.
     for ordinary in _ORDINARY:
         weights = weights * ordinary.holds(passing) if ordinary.holds(failing).all() else weights
-    candidates = [
-        (clause, clause.holds(passing))
+    clauses = [
+        clause
         for clause in _candidates(failing, passing)
-        if clause.key not in rejected and clause.holds(failing).all()
+        if clause.key not in rejected and clause.kind not in rejected and clause.holds(failing).all()
     ]
-    chosen: list[tuple[Clause, Flags]] = []
+    if not clauses:
+        return []
+    choice = _Choice(clauses, passing, weights, count)
+    # A product may do half the work of each of two plain clauses, and so be taken before either.
+    chosen = min((choice.greedy(thrift) for thrift in THRIFTS), key=choice.misfit)
+    return [Proposal(clauses[each], count * choice.gain(each, chosen)) for each in chosen]
 
-    def gain(flags: Flags, others: Sequence[tuple[Clause, Flags]]) -> float:
-        left = reduce(np.multiply, (each for _, each in others), weights)
-        kept, total = float(left @ flags), float(left.sum())
-        return float(np.log((total + count) / (kept + count))) if kept < MOST_KEPT * total else 0.0
 
-    while candidates and len(chosen) < MOST_CLAUSES:
-        best = max(candidates, key=lambda pair: gain(pair[1], chosen) / (1 + 0.08 * pair[0].cost))
-        if not gain(best[1], chosen):
-            break
-        chosen.append(best)
-    for pair in chosen[::-1]:  # a later clause may do an earlier one's work
-        if not gain(pair[1], others := [each for each in chosen if each is not pair]):
-            chosen = others
-    return [
-        Proposal(clause, count * gain(flags, [each for each in chosen if each[0] is not clause]))
-        for clause, flags in chosen
-    ]
+class _Choice:
+    """Chooses among clauses, by their numbers, those that leave the fewest passing cases."""
+
+    def __init__(self, clauses: Sequence[Clause], passing: Columns, weights: Array, failing: int) -> None:
+        self._holds = np.array([each.holds(passing) for each in clauses], np.float32)
+        self._costs = np.array([each.cost for each in clauses])
+        self._weights, self._failing = weights.astype(np.float32), failing
+
+    def _left(self, chosen: Sequence[int]) -> Array:
+        return np.asarray(self._weights * self._holds[list(chosen)].prod(axis=0))
+
+    def _gains(self, holds: Array, others: Sequence[int]) -> Array:
+        left = self._left(others)
+        kept, total = np.einsum("...n,n", holds, left), left.sum()
+        return np.where(kept < MOST_KEPT * total, np.log((total + self._failing) / (kept + self._failing)), 0)
+
+    def gain(self, one: int, chosen: Sequence[int]) -> float:
+        """Return what one of the chosen clauses adds to the others, in nats for each failing case."""
+        return float(self._gains(self._holds[one], [each for each in chosen if each != one]))
+
+    def greedy(self, thrift: float) -> list[int]:
+        chosen: list[int] = []
+        while len(chosen) < MOST_CLAUSES and (gains := self._gains(self._holds, chosen)).any():
+            chosen.append(int((gains * np.exp(-thrift * self._costs)).argmax()))
+        for one in chosen[::-1]:  # a later clause may do an earlier one's work
+            if not self.gain(one, chosen):
+                chosen.remove(one)
+        return chosen
+
+    def misfit(self, chosen: Sequence[int]) -> float:
+        return float(
+            np.log(self._left(chosen).sum() + self._failing) + COST_IN_NATS * self._costs[chosen].sum()
+        )
 
 
 def _candidates(failing: Columns, passing: Columns) -> Iterator[Clause]:
@@ -166,14 +200,15 @@ def _candidates(failing: Columns, passing: Columns) -> Iterator[Clause]:
     yield Clause(("scaled",), "has-a-scale")
     yield Clause(("windowed",), "has-a-window")
     yield Clause(("batch > 1",), "several-images", cost=0.5)
-    yield Clause(("channels > 1",), "several-channels", cost=0.5)
+    yield Clause(("channels > 1",), "several-channels", cost=0.7)
     for axis_test in _AXIS_TESTS:
         yield from _of_each_axis(axes, *axis_test)
     if "h" in axes:
         yield from (Clause((condition,), test, cost=cost) for test, condition, cost in _PLANE_TESTS)
     for name in (*NAMED, "rank", "channels"):
         values = tuple(np.unique(failing[name]).tolist())
-        if len(values) <= (1 if name == "content" else 3):
+        # Other images than ours have whatever it is in a kind of content that matters, unless that is a NaN.
+        if set(values) <= set(NONFINITE) if name == "content" else len(values) <= 3:
             comparisons = tuple(f"{name} == {value!r}" for value in values)
             yield Clause(comparisons, "is-one-of", Quantity(name), values, "or", 2 * len(values) - 1.4)
     contents, counts = np.unique(failing["content"], return_counts=True)
@@ -249,7 +284,7 @@ def _ranges(quantity: Quantity, values: Array) -> Iterator[Clause]:
     low, high, expression = values.min().item(), values.max().item(), quantity.expression
     is_ratio = values.dtype.kind == "f"
     if low == high and not is_ratio:
-        yield Clause((f"{expression} == {low}",), "equals", quantity, (low,), cost=2.5 + 4 * quantity.cost)
+        yield Clause((f"{expression} == {low}",), "equals", quantity, (low,), cost=2.5 + 6 * quantity.cost)
     if not is_ratio or low > 1:
         yield Clause((f"{expression} >= {low!r}",), "is-above", quantity, (low,), cost=2 + quantity.cost)
     if not is_ratio or low > 1:
@@ -264,6 +299,14 @@ def _remainders(quantity: Quantity, values: Array) -> Iterator[Clause]:
         if found[0]:
             yield Clause((f"{remainder} != 0",), "is-no-multiple", quantity, (modulus,), cost=cost)
         # Remainders mean something only if different values have them.
-        if len(distinct) >= 2 * len(found) and len(found) <= min(modulus // 2, 8):
+        is_run = 2 < len(found) < modulus - 1 and found[-1] - found[0] == len(found) - 1
+        if len(distinct) >= 2 * len(found) and len(found) <= (15 if is_run else min(modulus // 2, 8)):
             comparisons = tuple(f"{remainder} == {each}" for each in found)
-            yield Clause(comparisons, "has-remainder", quantity, (modulus, *found), "or", cost * len(found))
+            yield Clause(
+                comparisons,
+                "has-remainder",
+                quantity,
+                (modulus, *found),
+                "or",
+                cost * (2 if is_run else len(found)),
+            )

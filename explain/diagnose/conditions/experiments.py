@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from math import log
 from statistics import median
 from typing import Any, NamedTuple
@@ -11,18 +11,27 @@ import numpy as np
 
 from ....conformance.cases.case import Case
 from ....conformance.cases.conditions import evaluate
-from ....conformance.judge.sample import Array
+from ....conformance.judge.sample import Array, Flags
+from ...probe.prober import Sample
 from ...probe.statements import Statement
-from ..choosing import LARGEST_PROBE, plainness, spread
+from ..choosing import LARGEST_PROBE, affordable, plainness, spread
 from ..trials import Trials
-from .clauses import Clause, Proposal, columns_of, condition_of, hold, propose
-from .moves import NAMED, Knob, knobs_of, neighbours
+from .clauses import Clause, Columns, Proposal, columns_of, condition_of, hold, propose
+from .drawing import Draws, Wanted, is_drawn
+from .moves import NAMED, Knob, knobs_of, leaps, neighbours
 
 MOST_ROUNDS = 24
 MOST_PASSING_CASES = 2500
 # A new case differs from a failing one in one thing, so it tells as much as so many of the run's.
 TRIAL_WEIGHT = 10
-BASES, TRIALS_OUTSIDE, TRIALS_INSIDE = 4, 32, 24
+BASES, TRIALS_OUTSIDE, TRIALS_INSIDE = 4, 24, 16
+# So many random cases try to refute each clause, of which some are larger. So many more meet every clause.
+DRAWN_OUTSIDE, DRAWN_LARGER, DRAWN_INSIDE = 64, 4, 32
+# A clause that keeps retreating only follows the cases tried. Its kind is given up after so many refutations.
+MOST_REFUTATIONS = 2
+MOST_DRAWN_VALUES = 4_000_000
+# At a limit where errors are below so many bounds, and elsewhere are above so many, they have only faded.
+FAINT, PLAIN = 2, 4
 # The odds against a clause passing its tests by chance, in nats.
 LEAST_EVIDENCE = 4
 # So many cases must fail before a threshold that is not sharp is worth a mention.
@@ -31,6 +40,8 @@ LEAST_GRADUAL = 10
 DEGENERATE = 0.15
 # With large cases, a boundary is found only to within this share.
 COARSE = 0.02
+# A gap of more than this share between a pass and a failure is worth narrowing with other knobs.
+WIDE_GAP = 0.2
 # So far is a length moved on, to keep a remainder or a ratio that another clause asks for.
 MOST_NUDGES = 16
 
@@ -56,13 +67,22 @@ class RunCases:
         return {name: column[rows.astype(int)] for name, column in self.columns.items()}
 
     @cached_property
+    def largest(self) -> int:
+        """No larger case is drawn, since the function may be slow."""
+        return max((case.values for case in self.passing), default=0)
+
+    @cached_property
     def names(self) -> dict[str, Sequence[Any]]:
-        """The commonest values of each field that has names."""
-        counts = {field: Counter(getattr(case, field) for case in self.passing) for field in NAMED}
-        names: dict[str, Sequence[Any]] = {
-            field: [name for name, _ in each.most_common(6)] for field, each in counts.items()
-        }
-        return names | {"content": ["noise", "binary", "wide"], "form": [""]}
+        return names_in(self.passing)
+
+
+def names_in(cases: Sequence[Case]) -> dict[str, Sequence[Any]]:
+    """Return the commonest values of each field that has names."""
+    counts = {field: Counter(getattr(case, field) for case in cases) for field in NAMED}
+    names: dict[str, Sequence[Any]] = {
+        field: [name for name, _ in each.most_common(6)] for field, each in counts.items()
+    }
+    return names | {"content": ["noise", "binary", "wide"], "form": [""]}
 
 
 class Rule(NamedTuple):
@@ -72,6 +92,9 @@ class Rule(NamedTuple):
     passed_outside: int = 0
     # False if the cases near one of its limits pass and fail by turns.
     is_sharp: bool = True
+    # The new cases that meet every clause.
+    failed_inside: int = 0
+    passed_inside: int = 0
 
 
 def statement_of(rule: Rule, failing: int, run: RunCases) -> list[Statement]:
@@ -80,7 +103,8 @@ def statement_of(rule: Rule, failing: int, run: RunCases) -> list[Statement]:
     if not rule.clauses:
         return []
     passing = int(hold(rule.clauses, run.columns).sum()) if run.passing else 0
-    facts = {**rule._asdict(), "failing": failing, "passing": passing}
+    facts = {"clauses": rule.clauses, "passed_outside": rule.passed_outside, "is_sharp": rule.is_sharp}
+    facts |= {"failing": failing + rule.failed_inside, "passing": passing + rule.passed_inside}
     return [
         Statement(
             f"when:{condition_of(rule.clauses)}", "condition" if rule.passed_outside else "in-common", facts
@@ -90,52 +114,75 @@ def statement_of(rule: Rule, failing: int, run: RunCases) -> list[Statement]:
 
 def _is_trivial(clause: Clause, run: RunCases) -> bool:
     """Whether it leaves out only degenerate cases, such as a single pixel, in which no fault shows."""
-    if clause.test not in ("is-above", "changes") or not run.passing:
+    is_of_any_axis = clause.test == "changes" and clause.quantity.axis == "some"
+    if not (clause.test == "is-above" or is_of_any_axis) or not run.passing:
         return False
     return bool((~clause.holds(run.columns)).sum() < DEGENERATE * run.count)
 
 
-def in_common(failing: Sequence[Case], run: RunCases) -> Rule:
-    """Return what the failing cases strikingly share, where no new case can be tried."""
+def striking_clauses(failing: Sequence[Case], run: RunCases) -> list[Clause]:
+    """Return the clauses that the failing cases share, and would hardly share by chance."""
     if len(failing) < 3 or not run.passing:
-        return Rule()
+        return []
     proposals = propose(columns_of(failing), run.sampled, np.ones(len(run.sampled["rank"])), ())
-    return Rule(
-        tuple(
-            clause for clause, surprise in proposals if surprise > 4 * (1 + clause.cost) and clause.cost < 2
-        )
-    )
+    return [clause for clause, surprise in proposals if surprise > 4 * (1 + clause.cost)]
 
 
-def tested_rule(trials: Trials, run: RunCases) -> Rule:
-    """Propose clauses and test them, until the tests no longer change the proposal."""
-    return _Search(trials, run).rule()
+def in_common(failing: Sequence[Case], run: RunCases) -> Rule:
+    """Return what the failing cases share, where no new case can be tried. A threshold would be a guess."""
+    return Rule(tuple(clause for clause in striking_clauses(failing, run) if clause.cost < 2))
+
+
+def tested_rule(trials: Trials, run: RunCases, has_fault: Callable[[Sample], bool] | None) -> Rule:
+    """Propose clauses and test them, until the tests no longer change the proposal.
+
+    Where a model is known, it can tell that an output `has_fault` though it passes.
+    """
+    least = min(trials.failing, key=lambda case: case.values)
+    if (
+        least.values > LARGEST_PROBE // 4
+    ):  # few random cases are this large, and the failing ones are all alike
+        with trials.prober.budget.share(0.35):
+            trials.try_all(leaps(least, trials.prober.profile.spec))
+    return _Search(trials, run, has_fault).rule()
 
 
 class _Search:
-    def __init__(self, trials: Trials, run: RunCases) -> None:
+    def __init__(self, trials: Trials, run: RunCases, has_fault: Callable[[Sample], bool] | None) -> None:
+        self._has_fault = has_fault
         self._trials, self._run, self._spec = trials, run, trials.prober.profile.spec
         self._first_failing = len(trials.failing)
         self._run_failing = columns_of(trials.failing)
         self._rejected: set[Any] = set()
         # For each threshold that has been closed in on, the last value that passes.
         self._limits: dict[Any, float] = {}
+        # The thresholds beyond which no pass was found.
+        self._unlimited: set[Any] = set()
+        self._refutations: Counter[Any] = Counter()
         self._neighbours: dict[Case, tuple[list[Case], dict[str, Array]]] = {}
         self._passed_outside: dict[Any, set[Case]] = {}
+        self._draws = Draws(trials.prober, self._bases(), run.names, seed=0)
+        # How many random cases that miss a clause have passed, unless the budget left too few of them.
+        self._drawn_outside: dict[Any, int | None] = {}
+        self._drawn_failure_rate = 0.0
 
     def rule(self) -> Rule:
         proven: list[Clause] = []
+        clauses: list[Clause] = []
         for _ in range(MOST_ROUNDS):
+            self._note_refuted(clauses)
             proposals = self._proposals()
             clauses = [each.clause for each in proposals]
             if not clauses:
                 proven = []
                 break
-            if self._close_in_on_one(clauses):
+            if self._is_refuted_by_draws(clauses) or self._close_in_on_one(clauses):
                 continue
             tried = len(self._trials.passing) + len(self._trials.failing)
             if any(self._is_refuted(clause, clauses) for clause in clauses):
                 continue
+            inside = self._trials.try_all(self._draws.small(partial(hold, clauses), DRAWN_INSIDE))
+            self._drawn_failure_rate = inside.count(True) / (len(inside) + 2)
             rates = self._failure_rates(clauses)
             weak = [each.clause for each in proposals if not self._is_proven(each, clauses, rates)]
             proven = [each for each in clauses if each not in weak]
@@ -150,21 +197,48 @@ class _Search:
             # Where noise never shows a fault, the lengths decide only how likely other content is to do so.
             is_of_content = any(clause.quantity.name == "content" for clause in kept)
             kept = [each for each in kept if not is_of_content or each.quantity.name in (*NAMED, "channels")]
-        rule = Rule(tuple(kept), len(set().union(*(self._passed_outside[each.key] for each in kept))))
+        kept = [each for each in kept if not self._only_hides(each, kept)]
+        rule = self._with_counts(kept)
         return self._gradual(rule, failing) or rule
+
+    def _with_counts(self, clauses: Sequence[Clause], is_sharp: bool = True) -> Rule:
+        new = self._trials.passing
+        inside = int(hold(clauses, columns_of(new)).sum()) if new else 0
+        failed = len(self._trials.failing) - self._trials.given
+        return Rule(tuple(clauses), len(new) - inside, is_sharp, failed, inside)
+
+    def _only_hides(self, clause: Clause, clauses: Sequence[Clause]) -> bool:
+        """Whether cases that miss this clause have the fault too, but within bounds."""
+        if not self._has_fault or not (new := self._trials.passing):
+            return False
+        misses = _misses([clause], [each for each in clauses if each is not clause], columns_of(new))
+        outside = [case for case, missed in zip(new, misses, strict=True) if missed and not plainness(case)]
+        return any(map(self._has_fault, self._trials.prober.samples(affordable(outside, TRIALS_INSIDE))))
+
+    def _note_refuted(self, clauses: Sequence[Clause]) -> None:
+        failing = self._failing()
+        for clause in clauses:
+            if not clause.is_open and not clause.holds(failing).all():
+                self._refutations[clause.kind] += 1
+                if self._refutations[clause.kind] >= MOST_REFUTATIONS:
+                    self._rejected.add(clause.kind)
 
     def _gradual(self, rule: Rule, failing: dict[str, Array]) -> Rule | None:
         """Return a threshold that is not sharp, if it parts the cases far better than the proven rule."""
         if not self._run.passing or len(self._trials.failing) < LEAST_GRADUAL:
             return None
         known = self._run.sampled
-        proposals = propose(failing, known, np.ones(len(known["rank"])), ())
-        if not proposals or not (clause := proposals[0].clause).is_threshold:
+        proposals = propose(failing, known, np.ones(len(known["rank"])), self._unlimited)
+        if (
+            not proposals
+            or not (clause := proposals[0].clause).is_threshold
+            or clause.key not in self._limits
+        ):
             return None
         proven, inside = (int(hold(each, self._run.columns).sum()) for each in (rule.clauses, [clause]))
-        outside = sum(not clause.holds(case.facts()) for case in self._trials.passing)
+        gradual = self._with_counts([clause], is_sharp=False)
         is_better = inside < min(proven / 4, 3 * self._first_failing)
-        return Rule((clause,), outside, is_sharp=False) if is_better and outside else None
+        return gradual if is_better and gradual.passed_outside else None
 
     def _failing(self) -> dict[str, Array]:
         return _joined(self._run_failing, self._trials.failing[self._first_failing :])
@@ -176,7 +250,7 @@ class _Search:
             return []
         passing = _joined(known, new)
         weights = np.ones(len(passing["rank"]))
-        weights[len(weights) - len(new) :] = TRIAL_WEIGHT
+        weights[len(weights) - len(new) :] = [1 if is_drawn(case) else TRIAL_WEIGHT for case in new]
         found = propose(failing, passing, weights, self._rejected)
         return [each._replace(clause=self._placed(each.clause, failing)) for each in found]
 
@@ -228,13 +302,51 @@ class _Search:
                 chosen.append(case)
         return chosen
 
+    def _is_refuted_by_draws(self, clauses: Sequence[Clause]) -> bool:
+        """Try random cases that miss just one clause, and then any others. Return whether one fails."""
+        for clause in clauses:
+            others = [each for each in clauses if each is not clause]
+            wanted = partial(_misses, [clause], others)
+            verdicts = self._drawn(wanted)
+            if clause.is_threshold and not clause.is_open and not any(verdicts):
+                verdicts += self._trials.try_all(self._drawn_beside(clause, wanted))
+            if any(verdicts):
+                return True
+            passed = verdicts.count(False)
+            is_cut_short = 2 * passed < len(verdicts) and not self._trials.prober.budget.affords(0, 10)
+            self._drawn_outside[clause.key] = None if is_cut_short else passed
+        return len(clauses) > 1 and any(self._drawn(partial(_misses, clauses, ())))
+
+    def _drawn(self, wanted: Wanted) -> list[bool | None]:
+        trials = self._trials
+        small = self._draws.small(wanted, DRAWN_OUTSIDE)
+        verdicts = trials.try_all(small[: DRAWN_OUTSIDE // 4])
+        if not any(verdicts):
+            verdicts = trials.try_all(small)
+        if not any(verdicts):
+            # A case tells little if it is smaller than any that has failed.
+            least = min(case.values for case in trials.failing)
+            most = max(min(self._run.largest, MOST_DRAWN_VALUES), 2 * least)
+            count = DRAWN_LARGER * (3 if least > LARGEST_PROBE // 4 else 1)
+            with trials.prober.budget.share(0.1):
+                verdicts += trials.try_all(self._draws.larger(wanted, count, least * 3 // 4, most))
+        return verdicts
+
+    def _drawn_beside(self, threshold: Clause, wanted: Wanted) -> list[Case]:
+        """Draw cases that miss a threshold narrowly, about the failing cases that are nearest to it."""
+
+        def gap(columns: Columns) -> Array:
+            return np.asarray(np.abs(evaluate(threshold.quantity.expression, columns) - threshold.values[0]))
+
+        nearest = np.argsort(gap(self._failing()), kind="stable")[: 2 * BASES]
+        bases = [self._trials.failing[row] for row in nearest]
+        draws = Draws(self._trials.prober, bases, self._run.names, seed=len(self._trials.failing))
+        return draws.nearest(wanted, DRAWN_OUTSIDE, gap)
+
     def _is_refuted(self, clause: Clause, clauses: Sequence[Clause]) -> bool:
         """Try cases that are like failing ones, but miss this one clause. Return whether any fails."""
         others = [each for each in clauses if each is not clause]
-
-        def is_outside(columns: dict[str, Array]) -> Array:
-            return hold(others, columns) & ~clause.holds(columns)
-
+        is_outside = partial(_misses, [clause], others)
         groups = [self._around(base, is_outside) for base in self._bases()]
         if clause.is_threshold:
             beside = [outside for _, outside in self._crossings(clause, others)]
@@ -245,7 +357,8 @@ class _Search:
                 along = self._around(
                     beside[0], lambda at: is_outside(at) & (evaluate(expression, at) == level)
                 )
-                groups.append(along[::-1])
+                far = [each for each in leaps(beside[0], self._spec) if is_outside(each.facts())]
+                groups += [along[::-1], far]
         elif sum(map(len, groups)) < TRIALS_OUTSIDE // 4:
             more = [
                 case
@@ -263,20 +376,27 @@ class _Search:
             passed |= {
                 case for case in self._trials.passing if case.values > least / 3 and is_outside(case.facts())
             }
-        for case in self._some(groups, TRIALS_OUTSIDE):
-            verdict = self._trials.fails(case)
-            if verdict:
+        cases = self._some(groups, TRIALS_OUTSIDE)
+        at_once = 1 if least > LARGEST_PROBE else TRIALS_OUTSIDE // 2
+        for some in (cases[start : start + at_once] for start in range(0, len(cases), at_once)):
+            verdicts = self._trials.try_all(some)
+            if any(verdicts):
                 return True
-            if verdict is False:
-                passed.add(case)
-        return False
+            passed |= {case for case, verdict in zip(some, verdicts, strict=True) if verdict is False}
+        # Another view or content may let the fault in where these lengths alone keep it out.
+        renamed = [
+            each
+            for case in spread([case for case in cases if case.values <= LARGEST_PROBE], BASES)
+            for each in self._around(case, is_outside)
+            if (each.source, each.size, each.values) == (case.source, case.size, case.values)
+        ]
+        return any(self._trials.try_all(renamed))
 
     def _failure_rates(self, clauses: Sequence[Clause]) -> dict[Case, float]:
         """Measure for each base how often a change leaves it failing, if the change keeps every clause."""
         groups = {base: self._around(base, lambda columns: hold(clauses, columns)) for base in self._bases()}
-        verdicts = {
-            case: self._trials.fails(case) for case in self._some(list(groups.values()), TRIALS_INSIDE)
-        }
+        cases = self._some(list(groups.values()), TRIALS_INSIDE)
+        verdicts = dict(zip(cases, self._trials.try_all(cases), strict=True))
         tried = {
             base: [verdicts[case] for case in group if case in verdicts and self._trials.has_tried(case)]
             for base, group in groups.items()
@@ -288,30 +408,43 @@ class _Search:
 
     def _is_proven(self, proposal: Proposal, clauses: Sequence[Clause], rates: dict[Case, float]) -> bool:
         clause, passed = proposal.clause, self._passed_outside[proposal.clause.key]
-        if len(self._trials.failing) < 2 or not passed:
+        drawn = self._drawn_outside[clause.key]
+        if len(self._trials.failing) < 2 or drawn is None or not (passed or drawn):
             return False
         if clause.is_threshold:
             # An error that only grows with a length comes and goes about any threshold.
             inside = [
                 each for each, _ in self._crossings(clause, [each for each in clauses if each is not clause])
             ]
-            verdicts = [self._trials.fails(case) for case in self._some([inside], TRIALS_INSIDE)]
-            if 2 * verdicts.count(False) > verdicts.count(True):
+            verdicts = self._trials.try_all(self._some([inside], TRIALS_INSIDE))
+            if 2 * verdicts.count(False) > verdicts.count(True) or self._fades_at(inside):
                 return False
         in_the_run = proposal.surprise / 8 if clause.cost < 1.6 else 0
         # A case that passes tells as much as its base's other neighbours would lead one to expect a failure.
         usual = median(rates.values())
         by_case = {case: rate for base, rate in rates.items() for case in self._neighbours[base][0]}
         in_trials = -sum(log(1 - by_case.get(case, usual)) for case in passed)
-        return in_the_run + in_trials >= LEAST_EVIDENCE + clause.cost
+        in_draws = -drawn * log(1 - self._drawn_failure_rate) / TRIAL_WEIGHT
+        return in_the_run + in_trials + in_draws >= LEAST_EVIDENCE + clause.cost
+
+    def _fades_at(self, cases: Sequence[Case]) -> bool:
+        """Whether the errors of these cases are so faint that the next may have the fault, and yet pass."""
+        errors = {
+            each.case: each.finding.error / each.finding.bound
+            for each in self._trials.failures
+            if each.finding.kind == "value" and each.finding.bound
+        }
+        there = [errors[case] for case in cases if case in errors]
+        return bool(there) and median(there) < FAINT and median(errors.values()) > PLAIN
 
     def _close_in_on_one(self, clauses: Sequence[Clause]) -> bool:
         """Find the limit of the first threshold that has none, and return whether there was one."""
         for clause in clauses:
-            if clause.is_threshold and len(clause.values) == 1:
+            if clause.is_open:
                 limit = self._limit_of(clause, [each for each in clauses if each is not clause])
                 if limit is None:
                     self._rejected.add(clause.key)
+                    self._unlimited.add(clause.key)
                 else:
                     self._limits[clause.key] = limit
                 return True
@@ -333,7 +466,22 @@ class _Search:
         ]
         if not ways:
             return None
-        kept, knob, first = ways[0]
+        limit = self._limit_along(base, clause, *ways[0])
+        if limit is None and ways[0][0]:  # another clause, which may yet prove needless, stands in the way
+            limit = next((self._limit_along(base, clause, *way) for way in ways if not way[0]), None)
+        # One step of a knob may be many of a product, and another knob may take smaller ones.
+        for way in ways[1:] if base.values <= LARGEST_PROBE else ():
+            least = (sign * evaluate(clause.quantity.expression, self._failing())).min()
+            if limit is None or least - sign * limit <= max(1, WIDE_GAP * abs(least)):
+                break
+            other = self._limit_along(base, clause, *way) if way[0] == others else None
+            least = (sign * evaluate(clause.quantity.expression, self._failing())).min()
+            limit = other if other is not None and sign * limit < sign * other < least else limit
+        return limit
+
+    def _limit_along(
+        self, base: Case, clause: Clause, kept: Sequence[Clause], knob: Knob, first: Case
+    ) -> float | None:
         fails, passes, passing = knob.of(base), None, None
         direction = 1 if knob.of(first) > fails else -1
         target = knob.of(first)
@@ -398,6 +546,10 @@ class _Search:
             (each for each in cases if each and self._trials.prober.takes(each) and hold(kept, each.facts())),
             None,
         )
+
+
+def _misses(missed: Sequence[Clause], kept: Sequence[Clause], columns: Columns) -> Flags:
+    return hold(kept, columns) & ~hold(missed, columns)
 
 
 def _without_gap(clause: Clause, clauses: Sequence[Clause]) -> Clause:

@@ -4,6 +4,7 @@ An edit makes one row of weights from another. It is named if it makes the measu
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from ....conformance.judge.sample import Array, Floats
 PLACES = (0, -1, 1, -2, 2, -3, *range(3, 16))
 STEPS = (1, -1, 2, -2, 3, -3, 4, -4)
 BLOCKS = (2, 4, 8, 16)
+MOST_LOOKALIKE_TAPS = 3
 
 
 class Edit(NamedTuple):
@@ -39,17 +41,19 @@ def common_edit(rows: Sequence[Row]) -> tuple[Edit, bool] | None:
         shared = fits if shared is None else {each: None for each in shared if each in fits}
         if not shared:
             return None
-    # Taps that are moved past an end pile up there, which other edits can mimic.
+    # Taps pile up at an end, where they can be neither counted nor followed, and many edits look alike.
     return next((each for each in shared or () if any(_has_room(each[0], row) for row in rows)), None)
 
 
 def _has_room(edit: Edit, row: Row) -> bool:
+    used = np.flatnonzero(np.abs(row.expected) > 1e-9)
+    taps, last = np.arange(used[0], used[-1] + 1), len(row.expected) - 1
+    if len(taps) <= MOST_LOOKALIKE_TAPS and (taps[0] == 0 or taps[-1] == last):
+        return False
     if edit.kind not in ("shifted", "moved"):
         return True
-    used = np.flatnonzero(np.abs(row.expected) > 1e-9)
-    taps = np.arange(used[0], used[-1] + 1)
     moved = (taps if edit.kind == "shifted" else taps[[edit.numbers[0]]]) + edit.numbers[-1]
-    return bool(moved[0] >= 0 and moved[-1] < len(row.expected))
+    return bool(moved[0] >= 0 and moved[-1] <= last)
 
 
 def _fitting(row: Row) -> Iterator[tuple[Edit, bool]]:
@@ -57,11 +61,12 @@ def _fitting(row: Row) -> Iterator[tuple[Edit, bool]]:
     if not len(used):
         return
     change = np.abs(row.got - row.expected).max()
-    for edit, edited in _edits(row.expected, np.arange(used[0], used[-1] + 1)):
-        for is_rescaled in (False, True):
-            total = edited.sum() if is_rescaled else 1
-            if total > 0 and np.abs(row.got - edited / total).max() <= min(row.tolerance, change / 2):
-                yield edit, is_rescaled
+    edits, rows = zip(*_edits(row.expected, np.arange(used[0], used[-1] + 1)), strict=True)
+    edited = np.array(rows)
+    totals = edited.sum(axis=1, keepdims=True)
+    both = np.stack([edited, edited / np.where(totals > 0, totals, np.nan)], axis=1)
+    fits = np.abs(row.got - both).max(axis=2) <= min(row.tolerance, change / 2)
+    yield from ((edits[number], bool(is_rescaled)) for number, is_rescaled in np.argwhere(fits))
 
 
 def _edits(weights: Floats, taps: Array) -> Iterator[tuple[Edit, Floats]]:
@@ -111,3 +116,20 @@ def _edits(weights: Floats, taps: Array) -> Iterator[tuple[Edit, Floats]]:
                     edited = weights.copy()
                     edited[taps[own]] = weights[taps[other]]
                     yield Edit("weight-of", (own, other)), edited
+    # Vector code takes taps in groups, and other code takes those that are left over.
+    for block in (each for each in BLOCKS[:3] if each <= count):
+        groups = taps[: count // block * block].reshape(-1, block).T
+        for own in range(block):
+            yield Edit("dropped-in-groups", (block, own)), times(0, groups[own])
+            yield Edit("negated-in-groups", (block, own)), times(-1, groups[own])
+        for own, other in permutations(range(block), 2):
+            yield Edit("moved-in-groups", (block, own, other)), moved(groups[own], groups[other])
+            edited = weights.copy()
+            edited[groups[own]] = weights[groups[other]]
+            yield Edit("weight-in-groups", (block, own, other)), edited
+            if own < other:
+                pairs = groups[[own, other]]
+                yield (
+                    Edit("swapped-in-groups", (block, own, other)),
+                    moved(pairs.ravel(), pairs[::-1].ravel()),
+                )

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from ....conformance.judge.sample import Array, Floats, range_of
+from ....conformance.judge.sample import Array, Flags, Floats, range_of
 from ....reference import axis_maps, build_taps, parse_layout
 from ...probe.prober import Prober
 from ...probe.statements import Statement
@@ -34,6 +34,8 @@ class Response(NamedTuple):
 
     got: Floats
     expected: Floats
+    # The outputs that stop at an end of their type's range, and so do not show the sum behind them.
+    saturated: Flags
 
 
 class Weights(NamedTuple):
@@ -43,6 +45,7 @@ class Weights(NamedTuple):
     cuts: list[int]
     got: Floats
     expected: Floats
+    saturated: Flags
 
 
 class Gauge:
@@ -63,8 +66,7 @@ class Gauge:
     def _level(self, share: float) -> float:
         return float(np.array(share * self._white + (self._dtype.kind != "f") / 2).astype(self._dtype))
 
-    def _call(self, image: Array) -> dict[int, Response]:
-        """Return the line of outputs through the focus along each axis."""
+    def _outputs(self, image: Array) -> Response:
         prober, layout = self._prober, parse_layout(self.case.layout)
         if not prober.budget.affords(self.case.values, 2):
             raise NoResult
@@ -73,12 +75,27 @@ class Gauge:
         expected = prober.expected(self.case, source) if sample else None
         if sample is None or expected is None:
             raise NoResult
-        outputs = layout.unpack(sample.output), layout.unpack(expected)
-        lines = [self._line(axis) for axis in range(len(self.focus))]
+        got, limits = layout.unpack(sample.output), range_of(sample.output.dtype)
+        return Response(got, layout.unpack(expected), (got == limits.low) | (got == limits.high))
+
+    def _call(self, image: Array) -> dict[int, Response]:
+        """Return the line of outputs through the focus along each axis."""
+        got, expected, saturated = self._outputs(image)
+        lines = map(self._line, range(len(self.focus)))
         return {
-            axis: Response(*(each[line].astype(np.float64) for each in outputs))
+            axis: Response(got[line].astype(np.float64), expected[line].astype(np.float64), saturated[line])
             for axis, line in enumerate(lines)
         }
+
+    def avoid_saturation(self) -> bool:
+        """Focus on a wrong value that a grey image leaves inside the range. Return whether there is one."""
+        got, expected, saturated = self._outputs(self._filled(self._grey))
+        usable = self._errors.wrong & ~saturated
+        # A negative weight takes away from it, so it had better not be much darker than it should.
+        roomy = usable & (got > expected / 2)
+        if usable.any():
+            self.focus = self._errors._replace(wrong=roomy if roomy.any() else usable).worst
+        return bool(usable.any())
 
     def _line(self, axis: int) -> tuple[Any, ...]:
         """Index the outputs that lie in line with the focus along an axis."""
@@ -88,20 +105,16 @@ class Gauge:
         return np.full(self._errors.source.shape, level, self._dtype)
 
     def _at_focus(self, image: Array) -> tuple[float, float]:
-        got, expected = self._call(image)[0]
+        got, expected, _ = self._call(image)[0]
         return float(got[self.focus[0]]), float(expected[self.focus[0]])
 
-    def flat_fault(self) -> Statement | None:
-        """Test whether flat images go wrong, and in a way that no weights could make them."""
+    def flat_fault(self, allows_gain: bool = True) -> Statement | None:
+        """Test whether flat images go wrong. One gain for them all is allowed, since weights may cause it."""
         levels = [self._level(share) for share in FLAT_SHARES]
         got, expected = np.array([self._at_focus(self._filled(level)) for level in levels]).T
-        gain = got[2] / expected[2] if expected[2] else 1.0
-        if np.allclose(
-            got,
-            (gain * expected).clip(0, max(self._white, got.max()) if gain > 0 else 0),
-            0,
-            1.5 * self._rounding,
-        ):
+        gain = got[2] / expected[2] if expected[2] and allows_gain else 1.0
+        top = max(self._white, got.max()) if gain > 0 else 0
+        if np.allclose(got, (gain * expected).clip(0, top), 0, 1.5 * self._rounding):
             return None
         facts = {"case": self.case, "place": self.focus, "levels": levels, "results": got.tolist()}
         facts["expected"] = [] if np.allclose(expected, levels) else expected.tolist()
@@ -118,7 +131,7 @@ class Gauge:
                 if part not in responses:
                     responses[part] = self._lit(axis, (within or {}) | {axis: slice(*part)})
             gaps = {
-                part: abs(np.subtract(*responses[part])[output])
+                part: abs(responses[part].got[output] - responses[part].expected[output])
                 for part in pairwise(cuts)
                 if part[1] - part[0] > finest
             }
@@ -141,7 +154,7 @@ class Gauge:
         if 0 < axis <= len(case.size):
             spec = case.meaning(self._prober.profile.spec)
             taps = build_taps(spec, axis_maps(spec, case.source, case.size, case.scale)[axis - 1])
-            start, width = int(taps.first[start]), taps.weights.shape[1]
+            start, width = int(taps.first[start]), min(taps.weights.shape[1], length)
         if width * self.tolerance > FAINT:  # the weight of a single line would be lost in rounding
             most = MOST_PARTS_IF_LARGE
         if length <= most:
@@ -155,16 +168,18 @@ class Gauge:
         return self._above_grey(axis, image)
 
     def _above_grey(self, axis: int, image: Array) -> Response:
-        pairs = zip(self._call(image)[axis], self._on_grey[axis], strict=True)
-        return Response(*((lit - grey) / (self._bright - self._grey) for lit, grey in pairs))
+        lit, grey, rise = self._call(image)[axis], self._on_grey[axis], self._bright - self._grey
+        return Response(
+            (lit.got - grey.got) / rise, (lit.expected - grey.expected) / rise, lit.saturated | grey.saturated
+        )
 
     def is_right_along(self, axis: int) -> bool:
-        """Whether the focus is right on noise that varies only along this axis."""
+        """Whether the focus is right on images that vary only along this axis."""
         length = self._errors.source.shape[axis]
-        for seed in (0, 1, 3):
-            got, expected = self._at_focus(
-                self._striped(axis, range(length + 1), _shares(length, seed).round())
-            )
+        # Any two lines that are near each other differ in one of the first two.
+        patterns = [np.arange(length) // width % 2 for width in (1, 2)]
+        for shares in (*patterns, *(_shares(length, seed).round() for seed in (0, 1))):
+            got, expected = self._at_focus(self._striped(axis, range(length + 1), shares))
             if not abs(got - expected) <= self._rounding:
                 return False
         return True
@@ -178,8 +193,9 @@ class Gauge:
         taps = np.count_nonzero(np.abs(weights.got) + np.abs(weights.expected) > 1e-9, axis=1)
         for seed in (2, 4):
             shares = _shares(len(weights.cuts) - 1, seed)
-            got = self._above_grey(weights.axis, self._striped(weights.axis, weights.cuts, shares)).got
-            if not (np.abs(got - weights.got @ shares) <= self.tolerance * (2 + np.sqrt(taps))).all():
+            mixed = self._above_grey(weights.axis, self._striped(weights.axis, weights.cuts, shares))
+            fits = np.abs(mixed.got - weights.got @ shares) <= self.tolerance * (2 + np.sqrt(taps))
+            if not (fits | mixed.saturated | weights.saturated.any(axis=1)).all():
                 return False
         return True
 
@@ -205,24 +221,18 @@ class Gauge:
                 return Statement("values:not-linear", "needs-contrast", facts | limits)
         return None
 
-    def content_fault(self) -> Statement | None:
-        """Test whether a plain error on some special content goes when the same call is made on noise."""
-        errors, prober = self._errors, self._prober
-        if errors.case.content in ("noise", "wide") or errors.clarity < 4:
-            return None
-        noise = replace(self.case, content="noise")
-        if not prober.budget.affords(noise.values, 2) or prober.attempt(noise) is not False:
-            return None
-        return Statement("values:not-linear", "needs-content", {"case": errors.case})
-
     def wrong_rows(self, weights: Weights) -> Iterator[Row]:
         """Yield the rows of the wrong outputs on the focus's line, where they were measured line by line."""
         axis, is_wide = weights.axis, np.diff(weights.cuts) > 1
-        wrong = self._errors.wrong[self._line(axis)]
+        wrong = self._errors.wrong[self._line(axis)] & ~weights.saturated.any(axis=1)
         for got, expected in zip(weights.got[wrong], weights.expected[wrong], strict=True):
             is_whole = not (np.abs(got[is_wide]) + np.abs(expected[is_wide]) > self.tolerance).any()
             if is_whole and np.abs(got - expected).max() > 2 * self.tolerance:
                 yield Row(got, expected, self.tolerance)
+
+    def is_saturated(self, weights: Weights) -> bool:
+        """Whether the focus met an end of the range, so that its measured weights are not its true ones."""
+        return bool(weights.saturated[self.focus[weights.axis]].any())
 
     def departure(self, weights: Weights) -> tuple[bool, float]:
         """Return whether the focus's weights differ by more than a common factor, and by how much."""

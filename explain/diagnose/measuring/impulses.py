@@ -22,12 +22,10 @@ def measurements(prober: Prober, errors: Sequence[Errors]) -> list[Statement]:
         return []
     found: list[Statement] = []
     with suppress(NoResult), prober.budget.share(0.8):
-        flat = gauge.flat_fault()
+        flat = gauge.flat_fault(allows_gain=gauge.avoid_saturation())
         found = [flat] if flat else _of_weights(prober, gauge, errors)
     with suppress(NoResult):
-        if (not found or found[0].label == "values:not-linear") and (
-            contrast := gauge.content_fault() or gauge.contrast_fault()
-        ):
+        if (not found or found[0].label == "values:not-linear") and (contrast := gauge.contrast_fault()):
             found = [contrast]
     return found
 
@@ -35,19 +33,22 @@ def measurements(prober: Prober, errors: Sequence[Errors]) -> list[Statement]:
 def _of_weights(prober: Prober, gauge: Gauge, errors: Sequence[Errors]) -> list[Statement]:
     shape = errors[0].source.shape
     # A weight that is lost shows along every axis, so the one at fault is where the weights change shape.
-    scaled = None
+    scaled, is_saturated = None, False
     for axis in range(len(shape) - 1, -1, -1):
         if (shape[axis] == 1 and axis != len(shape) - 2) or gauge.is_right_along(axis):
             continue
         weights = gauge.weights(axis)
         if not gauge.adds_up(weights):
             return [Statement("values:not-linear", "not-additive", {"case": gauge.case})]
+        if gauge.is_saturated(weights):
+            is_saturated = True
+            continue
         changes_shape, change = gauge.departure(weights)
         if changes_shape:
             return list(_told(prober, gauge, weights, errors[1:]))
         if change > gauge.tolerance:
             scaled = weights
-    if not scaled:
+    if not scaled or is_saturated:
         return []
     total = gauge.total()
     if abs(total - scaled.expected[gauge.focus[scaled.axis]].sum()) <= 2 * gauge.tolerance:
@@ -67,6 +68,7 @@ def _told(prober: Prober, gauge: Gauge, weights: Weights, others: Sequence[Error
         for other in others:
             if rows and common_edit(rows) and axis_names(other.case) == axis_names(gauge.case):
                 second = Gauge(prober, other)
+                second.avoid_saturation()
                 measured = second.weights(weights.axis)
                 rows += list(second.wrong_rows(measured))[:MOST_ROWS] if second.departure(measured)[0] else []
     except NoResult:
@@ -75,15 +77,17 @@ def _told(prober: Prober, gauge: Gauge, weights: Weights, others: Sequence[Error
         general = {"axis": facts["axis"], "edit": found[0], "is_rescaled": found[1], "outputs": len(rows)}
         yield Statement(f"weights:{found[0].kind}", "edit", general)
     yield Statement("weights:measured", "weights", facts)
+    if gauge.case.source[weights.axis - 1] == gauge.case.size[weights.axis - 1]:
+        yield from _foreign_taps(gauge, weights)
 
 
 def _foreign_taps(gauge: Gauge, weights: Weights) -> Iterator[Statement]:
-    """Find which of its taps the focus takes from another channel or batch item, if only some are."""
+    """Find which of its taps the focus takes from another channel, batch item or line, if only some are."""
     axis, own = weights.axis, gauge.focus[weights.axis]
     excess = weights.got[own] - weights.expected[own]
     excess[np.searchsorted(weights.cuts, own, "right") - 1] = 0
     plane = weights.cuts[int(np.abs(excess).argmax())]
-    for spatial in range(len(gauge.focus) - 2, 0, -1):
+    for spatial in (each for each in range(len(gauge.focus) - 2, 0, -1) if each != axis):
         try:
             home = gauge.weights(spatial, {axis: slice(own, own + 1)})
             abroad = gauge.weights(spatial, {axis: slice(plane, plane + 1)})
@@ -97,7 +101,8 @@ def _foreign_taps(gauge: Gauge, weights: Weights) -> Iterator[Statement]:
             abs(abroad.got[output].sum() - (home.expected[output] - home.got[output]).sum())
             <= 3 * gauge.tolerance
         )
-        if is_lost.any() and is_kept.any() and is_foreign and (np.diff(home.cuts)[taps] == 1).all():
+        is_exact = (np.diff(home.cuts)[taps] == 1).all() and not any(map(gauge.is_saturated, (home, abroad)))
+        if is_lost.any() and is_kept.any() and is_foreign and is_exact:
             names = axis_names(gauge.case)
             facts = {"axis": names[spatial], "taps": np.flatnonzero(is_lost).tolist(), "count": len(taps)}
             yield Statement("", "foreign-taps", facts | {"plane": names[axis], "index": plane})

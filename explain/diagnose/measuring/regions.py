@@ -75,12 +75,22 @@ def mask_of(regions: Sequence[Region], spec: Spec, case: Case) -> Flags:
     return reduce(np.logical_and, (region.mask(case, spec) for region in regions))
 
 
-def statement_of(regions: Sequence[Region], outputs: int) -> Statement:
+def statement_of(regions: Sequence[Region], outputs: int, unchanged: str = "") -> Statement:
+    """State the regions of so many outputs, in all of which an axis may have been `unchanged`."""
     return Statement(
         f"where:{','.join(each.label for each in regions)}",
         "region",
-        {"regions": regions, "outputs": outputs},
+        {"regions": regions, "outputs": outputs, "unchanged": unchanged},
     )
+
+
+def holding(regions: Sequence[Region], errors: Sequence[Errors], spec: Spec) -> list[Region]:
+    """Keep the regions that hold every wrong value of these outputs."""
+    return [
+        region
+        for region in regions
+        if not any((each.wrong & ~region.mask(each.case, spec)).any() for each in errors)
+    ]
 
 
 class _Fit(NamedTuple):
@@ -88,7 +98,9 @@ class _Fit(NamedTuple):
     evidence: float
 
 
-def regions_of(errors: Sequence[Errors], members: Sequence[Failure], spec: Spec) -> list[Region]:
+def regions_of(
+    errors: Sequence[Errors], members: Sequence[Failure], spec: Spec, only: str = ""
+) -> list[Region]:
     """Find the regions that hold the wrong values of these outputs, and the worst value of every failure."""
     names = axis_names(errors[0].case)
     errors = [each for each in errors if axis_names(each.case) == names]
@@ -109,6 +121,8 @@ def regions_of(errors: Sequence[Errors], members: Sequence[Failure], spec: Spec)
             int(np.broadcast_to(mask_of(regions, spec, each.case), each.wrong.shape).sum()) for each in errors
         )
 
+    if only:
+        return best(only)
     found = [region for axis in names for region in best(axis)]
     if any(each.case.channels > 1 for each in errors) and (in_row := best(ROW)):
         by_row = [each for each in found if each.axis not in "WC"] + in_row
@@ -132,18 +146,15 @@ def _features(case: Case, spec: Spec, axis: str) -> dict[str, Array]:
     """Return the features of each line of an axis, in shapes that broadcast to the output's."""
     names, shape = axis_names(case), output_shape(case)
     if axis == PIXEL:
+        every = [_features(case, spec, name) for name in names[1:-1]]
         # An axis of one pixel is all border, and says nothing.
-        each = [
-            _features(case, spec, name)
-            for name, m in zip(names[1:-1], case.size, strict=True)
-            if m > 1 or max(case.size) == 1
-        ]
+        long = [one for one, m in zip(every, case.size, strict=True) if m > 1] or every
         nearest = {
-            name: reduce(np.minimum, (one[name] for one in each))
+            name: reduce(np.minimum, (one[name] for one in long))
             for name in ("index", "from-end", "from-edge")
         }
-        flags = ("reaches-out", "on-a-pixel", "at-a-tie")
-        return nearest | {name: reduce(np.maximum, (one[name] for one in each)) for name in flags}
+        flags = ("reads-first", "reads-last", "reaches-out", "on-a-pixel", "at-a-tie")
+        return nearest | {name: reduce(np.maximum, (one[name] for one in every)) for name in flags}
     if axis not in (*names, ROW):
         return {}
     lengths = [
@@ -201,9 +212,18 @@ def _fits(errors: Sequence[Errors], spec: Spec, axis: str) -> Iterator[_Fit]:
             ]
             density = np.median(np.divide(counts, inside))
             is_dense = density >= (LEAST_PIXEL_DENSITY if axis == PIXEL else LEAST_DENSITY)
-            lengths = [len(column) for column, gain in zip(columns, gains, strict=True) if gain]
+            # A period shows only in lines that go past it.
+            period = region.values[0] if region.test == "repeats" else 0
+            lengths = [
+                len(each) for each, gain in zip(columns, gains, strict=True) if gain and each.max() >= period
+            ]
             # With one length, it cannot be told from which end a region is counted, or in what blocks.
             is_general = len(lengths) >= LEAST_OUTPUTS and (name == "index" or len(set(lengths)) > 1)
+            if (name, region.test) == (
+                "index",
+                "is",
+            ) and axis not in "NC":  # and lines after it must be right
+                is_general &= sum(length > region.values[-1] + 1 for length in lengths) >= LEAST_OUTPUTS
             if sum(gains) - cost >= LEAST_EVIDENCE and is_dense and is_general:
                 yield _Fit(region, sum(gains) - cost)
 

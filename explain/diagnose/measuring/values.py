@@ -26,10 +26,13 @@ def constant(errors: Sequence[Errors], members: Sequence[Failure]) -> Statement 
     expected = np.concatenate([each.expected[each.wrong][:10_000] for each in errors]).astype(np.float64)
     if len(np.unique(expected)) < LEAST_VALUES:
         return None
-    worst = [float(each.finding.got or 0) for each in members if worst_place(each.case, each.finding)]
+    seen = [each.finding for each in members if worst_place(each.case, each.finding)]
+    worst = [float(each.got or 0) for each in seen]
     if len(values := np.unique(np.concatenate([got, worst]))) == 1:
         return Statement("values:constant", "constant", {"value": float(values[0])})
-    gaps = got - expected
+    gaps = np.concatenate(
+        [got - expected, [float(each.got or 0) - float(each.expected or 0) for each in seen]]
+    )
     if np.ptp(gaps) <= errors[0].tolerance < np.abs(gaps).min() / 2:
         return Statement("values:offset", "constant-error", {"error": float(gaps.mean())})
     return None
@@ -48,7 +51,13 @@ def displaced(errors: Sequence[Errors]) -> Statement | None:
             case = next(case for case, origins in tested if origins)
             steps = {origin - line for each in found for line, origin in each.items()}
             step = steps.pop() if len(steps) == 1 and sum(map(len, found)) > 1 else 0
-            facts = {"case": case, "axis": names[axis], "origins": found[0], "step": step}
+            facts = {
+                "case": case,
+                "axis": names[axis],
+                "origins": found[0],
+                "step": step,
+                "outputs": len(errors),
+            }
             return Statement("values:displaced", "displaced", facts)
     return None
 
@@ -138,7 +147,8 @@ def size_of_errors(members: Sequence[Failure], peer: Peer | None) -> Statement:
     usual = [each for each in of_values if each.case.content in ("noise", "binary")] or of_values
     if not usual:
         return Statement("symptom:value", "value")
-    worst = max(usual, key=lambda each: each.finding.error)
+    # The largest error may be mostly the gap between two orders of the passes, of which either is right.
+    worst = sorted(usual, key=lambda each: each.finding.error)[-1 if peer else len(usual) // 2]
     gaps = [float(each.finding.got or 0) - float(each.finding.expected or 0) for each in of_values]
     sign = "high" if min(gaps) > 0 else "low" if max(gaps) < 0 else ""
     share = float(np.median([each.finding.wrong / max(each.finding.total, 1) for each in usual]))

@@ -16,7 +16,7 @@ from .model import Model, Patch, Values, rows_of
 # The bits of mantissa of the narrow types. TensorFloat-32 has float16's, with the range of float32.
 MANTISSAS = {"float16": 10, "bfloat16": 7, "float32": 23}
 ROUNDINGS: dict[str, Values] = {"rounded": lambda values: np.floor(values + 0.5), "rounded down": np.floor}
-WEIGHT_BITS, POSITION_BITS, STEP_BITS = range(3, 17), range(1, 13), (6, 8, 10, 11, 12, 14, 15, 16, 20)
+WEIGHT_BITS, POSITION_BITS, STEP_BITS = range(1, 17), range(1, 13), (6, 8, 10, 11, 12, 14, 15, 16, 20)
 COORDINATE_UNIT = 2**30
 
 
@@ -136,7 +136,7 @@ def table_faults() -> list[Model]:
         for dtype in MANTISSAS
     ]
     for bits in WEIGHT_BITS:
-        declared = ("weights", "fixed"), ("weight_bits", bits - 1)
+        declared = ("weights", "fixed"), ("weight_bits", max(bits - 1, 1))
         rounded = _fault("weight-bits", "fixed-point-weights", bits=bits, rounding="rounded")
         cut = _fault("weight-bits", "fixed-point-weights", bits=bits, rounding="rounded down")
         tables = [(rounded, partial(_weights, bits, repaired)) for repaired in (False, True)]

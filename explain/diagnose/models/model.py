@@ -75,6 +75,11 @@ class Model(NamedTuple):
         return self.axes in ("", name, direction)
 
     @property
+    def is_of_tables(self) -> bool:
+        """Whether it changes only the taps, so that it could hold for one axis."""
+        return not (self.source or self.between or self.result or self.region or self.clips or self.share)
+
+    @property
     def is_another_spec(self) -> bool:
         """Whether its Spec is all there is to it, so that the judge can test it."""
         return self.spec is not None and self == Model(self.statement, self.spec)
@@ -161,7 +166,8 @@ class Patch:
     def misfit(self, model: Model, roughly: bool = False) -> Misfit:
         """Return the least misfit over the orders of the passes. `roughly` tries only the likeliest."""
         if model.between:
-            orders = self._orders or [()]
+            # A pass along an unchanged axis may store its image too.
+            orders = self._orders or [(), *permutations(range(len(self.case.size)))][: 1 if roughly else None]
         else:
             orders = [min(self._honest, key=self._honest.__getitem__)] if roughly else list(self._honest)
         try:
@@ -194,6 +200,12 @@ class Patch:
             self.got.size < self.sample.output.size <= LARGEST_PROBE and self.error.largest <= self._rounding
         )
         return is_part and Patch(self._prober, self.sample, is_whole=True).is_explained_by(model)
+
+    def errs_only_as(self, model: Model) -> bool:
+        """Whether each value is right or else is the model's, as when some values go by another path."""
+        departs = np.zeros(self._layout.unpack(self.sample.output).shape, bool)
+        departs[np.ix_(*self._kept)] = self.departures()
+        return self.is_reproduced_by(model._replace(region=lambda case: departs))
 
     def passes_under(self, model: Model) -> bool:
         """Whether the judge accepts the output once the model is declared, as far as it can be."""

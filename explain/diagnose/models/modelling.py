@@ -1,7 +1,8 @@
 """Parting wrong values into those that a model explains, and the rest."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from statistics import median
 from typing import NamedTuple
 
@@ -14,17 +15,20 @@ from ....reference import parse_layout
 from ...probe.prober import Example, Prober, Sample
 from ...probe.statements import Statement
 from ..choosing import LARGEST_PROBE, affordable, clearest, spread
-from ..indices import worst_place
+from ..conditions.moves import has_free_lengths, with_lengths
+from ..conditions.survey import of_the_run
+from ..indices import axis_names, worst_place
 from ..measuring import regions
 from ..measuring.errors import Errors, errors_of
 from ..measuring.impulses import measurements
+from ..measuring.passes import in_one_pass
 from ..measuring.values import row_pitch
 from ..sorting import sort_failures
 from .model import Model, Patch
 from .other_specs import change_count, identified_by_calls, identified_in
-from .search import Match, best_match, known_fault
+from .search import LEAST_VALUES, Match, best_match, known_fault
 
-SAMPLES, PASSING_SAMPLES = 12, 30
+SAMPLES, PASSING_SAMPLES, TURNED_SAMPLES = 12, 30, 6
 # Probes of `identify`'s own choosing can show a fault only if this share of the cases do.
 WIDESPREAD = 0.45
 # A Spec has too many free numbers to be fitted to fewer failures than this.
@@ -51,6 +55,12 @@ class Modelled(NamedTuple):
 
 def patch_of(prober: Prober, example: Example) -> Patch:
     return Patch(prober, example.sample, worst_place(example.case, example.finding))
+
+
+def has_fault_of(prober: Prober, model: Model, sample: Sample) -> bool:
+    """Whether an output has a model's errors, be they within bounds or not."""
+    patch = Patch(prober, sample)
+    return patch.error.differing >= LEAST_VALUES and patch.is_reproduced_by(model)
 
 
 def failing_again(prober: Prober, members: Sequence[Failure]) -> tuple[list[Example], int]:
@@ -82,7 +92,10 @@ def modelled(
         yield from sorted(of_some, key=lambda pair: -len(pair[0].patches))
 
     for match, where in likeliest_first():
-        if _holds_afresh(prober, match) and (found := _with_members(prober, match, members, passing)):
+        found = _holds_afresh(prober, match) and _with_members(
+            prober, _on_its_axes(prober, match), members, passing
+        )
+        if found:
             return found._replace(statements=[*where, *found.statements])
     return None
 
@@ -98,16 +111,13 @@ def _matches(
     small = [each for each in examples if each.case.values <= LARGEST_PROBE]
     errors = list(filter(None, (errors_of(prober, each) for each in small)))
     found = regions.regions_of(errors, members, spec) if len(errors) > 1 else []
+    candidates: Iterable[list[regions.Region]] = [found]
     if not found and len(errors) > 1 and not patches[0].limits.eps:
-        # A fault of rounding leaves most values within bounds. Only a model can confirm its region.
-        wholes = [Patch(prober, each.sample, is_whole=True) for each in small]
-        slight = [Errors(each.case, each.got, each.got, each.exact, each.departures()) for each in wholes]
-        slight = [each for each in slight if each.wrong.any()]
-        found = regions.regions_of(slight, [], spec) if len(slight) > 1 else []
-    if found:
+        candidates = _regions_of_rounding(prober, small)
+    for region in filter(None, candidates):
         with prober.budget.share(0.25):
-            match = known_fault(prober, patches, partial(regions.mask_of, found, spec))
-        yield match, [regions.statement_of(found, len(errors))]
+            match = known_fault(prober, patches, partial(regions.mask_of, region, spec))
+        yield match, [regions.statement_of(region, len(errors))]
     # Another Spec, if it is none of the listed ones, moves a good part of the values.
     is_spread = errors and median(each.wrong.mean() for each in errors) > 0.05
     if (
@@ -121,10 +131,24 @@ def _matches(
                 models = identified_by_calls(prober)
             else:
                 models = identified_in(
-                    prober.profile,
+                    prober,
                     [each.sample for each in small[:3] if each.case.values <= LARGEST_PROBE // 10],
                 )
         yield best_match(prober, models, patches), []
+
+
+def _regions_of_rounding(prober: Prober, examples: Sequence[Example]) -> Iterator[list[regions.Region]]:
+    """A fault of rounding leaves most values within bounds. Only a model can confirm these regions."""
+    alone = (list(prober.samples(some)) for some in in_one_pass(prober, [each.case for each in examples]))
+    tried = []
+    for samples in chain([[each.sample for each in examples]], alone):
+        wholes = [Patch(prober, each, is_whole=True) for each in samples]
+        slight = [Errors(each.case, each.got, each.got, each.exact, each.departures()) for each in wholes]
+        slight = [each for each in slight if each.wrong.any()]
+        found = regions.regions_of(slight, [], prober.profile.spec) if len(slight) > 1 else []
+        if found not in tried:
+            tried.append(found)
+            yield found
 
 
 def _may_be_a_spec(prober: Prober, errors: Sequence[Errors]) -> bool:
@@ -151,6 +175,30 @@ def _holds_afresh(prober: Prober, match: Match) -> bool:
         if example and example.output is not None:
             verdicts.append(patch_of(prober, example).is_explained_by(match.model))
     return bool(verdicts) and all(verdicts)
+
+
+def _on_its_axes(prober: Prober, match: Match) -> Match:
+    """Exchange the axes of some cases, since the run may have had a long one in only one direction."""
+    model = match.model
+    cases = [each.case for each in match.patches if len(each.case.size) > 1 and has_free_lengths(each.case)]
+    if model.axes or not model.is_of_tables or not prober.executor.is_live:
+        return match
+    turned = (
+        with_lengths(case, case.source[::-1], case.size[::-1], prober.profile.spec)
+        for case in cases[:TURNED_SAMPLES]
+        if case.values <= LARGEST_PROBE and not (case.scale or case.window)
+    )
+    others = [
+        Patch(prober, each)
+        for each in prober.samples([each for each in turned if each and prober.takes(each)])
+    ]
+    for axes in axis_names(cases[0])[1:-1] if any(each.contradicts(model) for each in others) else "":
+        narrower = model._replace(axes=axes)
+        if all(each.is_reproduced_by(narrower) for each in match.patches) and not any(
+            each.contradicts(narrower) for each in others
+        ):
+            return match._replace(model=narrower, rivals=[each._replace(axes=axes) for each in match.rivals])
+    return match
 
 
 def _with_members(
@@ -189,7 +237,8 @@ def _with_members(
     others = [Patch(prober, sample) for sample in prober.samples(spread(small, PASSING_SAMPLES))]
     contradicted = sum(each.contradicts(model) for each in others)
     rivals = [rival for rival in rivals if sum(each.contradicts(rival) for each in others) <= contradicted]
-    statements = reproduction(prober, model, rivals, sum(passed), tried["explained"], len(explained))
+    count = len(of_the_run(explained))
+    statements = reproduction(prober, model, rivals, sum(passed), tried["explained"], count)
     return Modelled(model, explained, statements, contradicted <= 0.05 * len(others))
 
 

@@ -1,6 +1,7 @@
 """Another Spec, gain or channel order as the model of a fault."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache, partial
 
 from ....backends import catalog
@@ -12,6 +13,7 @@ from ...identify.identification import identify, identify_seen
 from ...identify.identity import Identity
 from ...identify.subject import Seen
 from ...identify.tone import Tone
+from ...probe.budget import fitting_within
 from ...probe.prober import Prober, Sample
 from ...probe.statements import Statement
 from .model import Model
@@ -70,7 +72,7 @@ def spec_of_peer(prober: Prober, cases: Sequence[Case]) -> Spec | None:
 
     def candidates() -> Iterator[Spec]:
         yield from (prober.profile.spec, *library_specs(prober.profile.spec))
-        found = identified_in(prober.profile, samples[-4:])
+        found = identified_in(prober, samples[-4:])
         yield from (model.spec for model in found if model.spec and model.is_another_spec)
 
     # The inputs of a Spec with alpha are made otherwise, so the run's failures could not be repeated.
@@ -80,16 +82,18 @@ def spec_of_peer(prober: Prober, cases: Sequence[Case]) -> Spec | None:
 
 def identified_by_calls(prober: Prober) -> list[Model]:
     """Return what `identify` finds on its own probes."""
-    try:
+    with suppress(InputError), fitting_within(prober.budget):  # perhaps it cannot be probed
         return _models_of(prober.profile, identify(prober))
-    except InputError:  # it cannot be probed
-        return []
+    return []
 
 
-def identified_in(profile: Profile, samples: Sequence[Sample]) -> list[Model]:
+def identified_in(prober: Prober, samples: Sequence[Sample]) -> list[Model]:
     """Return what `identify` finds in these calls, where no others can be made or would show the fault."""
-    seen = [Seen.of(each) for each in samples if each.case.channels == samples[0].case.channels]
-    return _models_of(profile, identify_seen(profile.name, seen, [profile.spec])) if seen else []
+    profile = prober.profile
+    if seen := [Seen.of(each) for each in samples if each.case.channels == samples[0].case.channels]:
+        with fitting_within(prober.budget):
+            return _models_of(profile, identify_seen(profile.name, seen, [profile.spec]))
+    return []
 
 
 def _models_of(profile: Profile, identity: Identity) -> list[Model]:

@@ -87,11 +87,7 @@ def _promising(misfits: Sequence[tuple[Misfit, Model]], seed: Patch) -> list[Mod
 
 def _on_some_axes(misfits: Sequence[tuple[Misfit, Model]], seed: Patch) -> list[Model]:
     """A fault of one axis is a part of the same fault on all, so it is sought among those that overlap."""
-    of_tables = [
-        model
-        for misfit, model in misfits
-        if misfit.overlap > PROMISING and not (model.source or model.between or model.result or model.region)
-    ]
+    of_tables = [model for misfit, model in misfits if misfit.overlap > PROMISING and model.is_of_tables]
     names = parse_layout(seed.case.layout).spatial_names
     choices = [*(names if len(names) > 1 else ()), "grows", "shrinks"]
     return [model._replace(axes=axes) for model in of_tables[:MOST_IN_PART] for axes in choices]
@@ -119,9 +115,7 @@ def _score(model: Model, patches: Sequence[Patch]) -> _Score | None:
     reproduced = [each for each in patches if each.is_reproduced_by(model)]
     if sum(each.error.differing for each in reproduced) < LEAST_VALUES:
         return None
-    left = sum(each.misfit(model, roughly=True).power / each.error.power for each in reproduced) / len(
-        reproduced
-    )
+    left = sum(each.misfit(model).power / each.error.power for each in reproduced) / len(reproduced)
     return _Score(model, reproduced, left)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from ....conformance.judge.sample import Array, Floats, range_of
 from ....reference import AxisMap, InputError, Spec, Taps, apply_taps, axis_maps, build_taps
 from ....reference.values import from_light, to_light
+from ...probe.budget import charge_fitting
 from ...probe.probes import full_scale
 from ..lines import Ramp
 from ..subject import Seen, View, limits_of
@@ -90,6 +91,7 @@ class NoiseObservation(Observation):
 
     def residual_at(self, spec: Spec, maps: Sequence[AxisMap]) -> Floats:
         """Return the residual in the shape of the outputs that are kept, for any mapping."""
+        charge_fitting(self._output.size)
         taps = [_rows(build_taps(spec, each), rows) for each, rows in zip(maps, self.rows, strict=True)]
         residual: Floats = self._output - self._resized(spec, taps).clip(*limits_of(spec, self._dtype))
         if not self._eps:  # an offset of under a level is the rounding's
@@ -172,6 +174,7 @@ class ImpulseObservation(Observation):
         self.floor = max(level, 0.004)
 
     def residual(self, spec: Spec) -> Floats:
+        charge_fitting(self.weights.size)
         taps = build_taps(spec, self._map)
         columns = taps.first[:, None] + np.arange(taps.weights.shape[1])
         inside = (columns >= 0) & (columns < taps.source)

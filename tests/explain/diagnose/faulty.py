@@ -1,5 +1,7 @@
 """Resizers with one fault each, on (height, width, channels), of kinds that are easy to misname."""
 
+import os
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -195,3 +197,46 @@ def hides_its_fault(x, size):
     """It is wrong where the first row alone is grey."""
     is_grey = x.shape[2] == 3 and (x[0] == x[0, :, :1]).all()
     return right(x[..., :1], size).repeat(3, axis=2) if is_grey else right(x, size)
+
+
+def vector_tail_truncates(x, size):
+    """Like a last pass on whole rows of bytes, whose scalar tail forgets to round."""
+
+    def last(values, dtype):
+        rows = values.reshape(len(values), -1).copy()
+        whole = rows.shape[1] // 8 * 8
+        rows[:, whole:] = np.floor(rows[:, whole:] + 1e-9)
+        return stored(rows.reshape(values.shape), dtype)
+
+    return by_matrices(x, size, "pillow.bilinear", between=lambda values: np.floor(values + 0.5), last=last)
+
+
+def fourth_row_loses_taps(x, size):
+    """Like a first pass on four rows at once, in which one sum is not added to."""
+    wide = right(x, (len(x), size[1]))
+    wide[3::4] = by_matrices(x, (len(x), size[1]), "pillow.bilinear", across=lambda w: w * ~last_tap(w))[3::4]
+    return right(wide, size)
+
+
+def negative_weights_flip(x, size):
+    return by_matrices(x, size, "pillow.bicubic", across=np.abs, between=lambda values: values.clip(0, 255))
+
+
+def width_aligns_corners(x, size):
+    return right(right(x, (len(x), size[1]), coords="align_corners"), size)
+
+
+def halving_truncates(x, size):
+    if x.shape[:2] != (2 * size[0], 2 * size[1]):
+        return right(x, size, "opencv.linear")
+    return (x.reshape(size[0], 2, size[1], 2, -1).sum((1, 3)) >> 2).astype(x.dtype)
+
+
+def crashes_or_strays(x, size):
+    """Like a wild index, it has one symptom at some sizes and another at others."""
+    y = right(x, size)
+    if x.shape[2] == 3 and size[1] > x.shape[1]:
+        if size[0] % 2:
+            os.kill(os.getpid(), signal.SIGSEGV)
+        y[:, -1] ^= 64
+    return y

@@ -11,6 +11,8 @@ from resizecheck.conformance.cases.case import Case
 from resizecheck.conformance.cases.conditions import parse_condition
 from resizecheck.explain.diagnose import diagnosis, explaining
 from resizecheck.explain.diagnose.measuring.edits import Edit, Row, common_edit
+from resizecheck.explain.identify.identification import identify_pair
+from resizecheck.explain.probe.budget import Budget, fitting_within
 
 FAULTY = Path(faulty.__file__)
 MATRIX = """
@@ -79,6 +81,9 @@ def case(name, like, dtype, *phrases, full=False):
             "Every wrong value is 0",
             full=True,
         ),
+        case("vector_tail_truncates", "pillow.bilinear", "uint8", "block of 8", "results down", full=True),
+        case("negative_weights_flip", "pillow.bicubic", "uint8", "have lost their sign", full=True),
+        case("crashes_or_strays", "pillow.bilinear", "uint8", "last column", "it crashes", full=True),
         case("wrong_at_one_size", "pillow.bilinear", "uint8", "exactly 21×9 to 14×17"),
         case(
             "tail_truncates", "pillow.bilinear", "uint8", "block of 8", "rounds its results down", full=True
@@ -122,6 +127,44 @@ def test_a_threshold_is_closed_in_on_and_holds_for_every_case_that_could_fail(ca
     failing = list(filter(parse_condition(truth), facts))
     assert all(map(stated, failing))
     assert sum(map(stated, facts)) <= 1.05 * len(failing)
+
+
+def test_a_run_that_stops_at_its_first_failure_says_as_much_as_a_whole_one(causes):
+    (cause,) = causes("fourth_row_loses_taps", stop_at_first=True)
+    assert cause.count == 1
+    for phrase in ("row 3 of every 4", "the last tap is dropped", "the input height is at least 4"):
+        assert phrase in text_of(cause)
+
+
+def gated_on(tmp_path, name, like, axis, other):
+    matrix = tmp_path / "matrix.toml"
+    matrix.write_text(f'[[family]]\nname = "few"\naxis = {axis}\nother = "{other}"\nalong = "width"\n')
+    return resizecheck.run(f"{FAULTY}:{name}", like=like, matrix=matrix, jobs=1).causes
+
+
+@pytest.mark.full
+def test_a_model_is_not_claimed_for_an_axis_that_the_run_left_alone(tmp_path):
+    (cause,) = gated_on(tmp_path, "width_aligns_corners", "pillow.bilinear", '"9..24 -> 31"', "5->5")
+    assert cause.headline.startswith("Along the width only")
+
+
+@pytest.mark.full
+def test_the_size_at_which_a_slight_fault_can_be_seen_is_not_its_condition(tmp_path):
+    (cause,) = gated_on(
+        tmp_path, "halving_truncates", "opencv.linear", ["80->40", "96->48", "70->41"], "80->40"
+    )
+    assert "rounds its results down" in cause.headline
+    assert not re.search("limit|at least", text_of(cause))
+
+
+def test_fitting_a_spec_stops_when_its_budget_is_spent():
+    x = np.random.default_rng(0).integers(0, 256, (19, 41, 3), np.uint8)
+    found = []
+    for calls in (20, 100_000):
+        with fitting_within(budget := Budget(calls)):
+            found.append(identify_pair("", x, faulty.right(x, (11, 14))))
+        assert 0 < budget.spent < calls + 1
+    assert len(found) == 1
 
 
 @pytest.mark.full
@@ -182,8 +225,8 @@ def test_assert_resized_gives_the_explanation_of_a_run(name, words):
 
 
 def test_taps_that_pile_up_at_an_edge_are_not_called_shifted():
-    at_the_edge = Row(np.array([1.0, 0, 0, 0]), np.array([0.5, 0.4, 0.1, 0]), 0.01)
-    inside = Row(np.array([0.5, 0.4, 0.1, 0]), np.array([0, 0.5, 0.4, 0.1]), 0.01)
-    assert common_edit([at_the_edge]) == (Edit("only-one", (0,)), True)
+    at_the_edge = Row(np.array([1.0, 0, 0, 0, 0]), np.array([0.5, 0.4, 0.1, 0, 0]), 0.01)
+    inside = Row(np.array([0.5, 0.4, 0.1, 0, 0]), np.array([0, 0.5, 0.4, 0.1, 0]), 0.01)
+    assert common_edit([at_the_edge]) is None
     assert common_edit([inside]) == (Edit("shifted", (-1,)), False)
     assert common_edit([at_the_edge, inside]) is None
