@@ -20,7 +20,7 @@ from ..probe.statements import Statement
 from . import call_faults
 from .call_faults import ALIGNMENT, LEAK, NOT_REPEATED, OF_MEMORY, OF_VALUES, symptom
 from .choosing import LARGEST_PROBE, LARGEST_SAMPLE, spread
-from .conditions.advice import REFUSALS, narrower_support
+from .conditions.advice import REFUSALS, USUAL_CHANNELS, narrower_support
 from .conditions.experiments import Rule, RunCases, in_common, statement_of, tested_rule
 from .conditions.survey import of_the_run
 from .examples import describe, picture_of
@@ -155,7 +155,7 @@ class Explainer:
         prober, model = self._prober, group.model
         if not prober.executor.is_live:
             return in_common(trials.failing, run)
-        with prober.budget.share(0.7):
+        with prober.budget.share(0.7 if group.statements else 0.5):  # the values have yet to be measured
             return tested_rule(trials, run, model and partial(has_fault_of, prober, model))
 
     def _of_garbage(self, group: Group, trials: Trials) -> list[Statement]:
@@ -199,7 +199,7 @@ class Explainer:
                 statements.insert(len(list(takewhile(_is_of_values, statements))), size)
         statements += _when(group, rule, run)
         if original.finding.kind in REFUSALS:
-            passing = [*run.passing, *trials.passing]
+            passing = [*run.passing, *(each for each in trials.passing if each.channels <= USUAL_CHANNELS)]
             statements += narrower_support(prober.profile.supports, trials.failing, passing)
         example = trials.smallest
         if not any(clause.quantity.name == "content" for clause in rule.clauses):

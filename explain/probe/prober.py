@@ -30,7 +30,7 @@ RESTART_CALLS = 300
 # And replacing a process that has crashed, about so many.
 CRASH_CALLS = 40
 # Building the taps of one line of an axis takes about as long as judging so many values.
-VALUES_PER_LINE = 20
+VALUES_PER_LINE = 10
 # The budget is consulted after each so many calls.
 CALLS_AT_ONCE = 32
 

@@ -10,6 +10,8 @@ from ....conformance.cases.case import Case
 from ...probe.statements import Statement
 
 REFUSALS = ("not-implemented", "exception")
+# Greater counts are not worth listing one by one, unless the run had them.
+USUAL_CHANNELS = 5
 _LISTS = {"dtypes": "dtype", "layouts": "layout", "channels": "channels", "views": "view"}
 
 
@@ -38,7 +40,7 @@ def narrower_support(
 
 def _settings(refused: Sequence[Case], passing: Sequence[Case]) -> Iterator[tuple[str, Any]]:
     yield "contiguous", True
-    if (fewest := min(case.channels for case in refused)) > 5:
+    if (fewest := min(case.channels for case in refused)) > USUAL_CHANNELS:
         yield "max_channels", fewest - 1
     for key, field in _LISTS.items():
         yield key, sorted({getattr(case, field) for case in passing})

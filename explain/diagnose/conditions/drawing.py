@@ -28,7 +28,7 @@ KEPT = (0, 0, 0.3, 0.6)
 SHORT, LONG, LONG_SHARE = 48, 1200, 0.06
 # A few cases have about so many pixels, where threads and tiles begin.
 LARGE, LARGE_SHARE = 1 << 20, 0.03
-CHANNELS, BATCHES = (1, 1, 2, 3, 3, 4, 4, 5, 8), (1, 1, 1, 1, 1, 2, 3)
+CHANNELS, BATCHES = (1, 1, 2, 3, 3, 4, 4, 5), (1, 1, 1, 1, 1, 2, 3)
 CONTENTS = ("noise", "noise", "binary")
 
 Wanted = Callable[[Columns], Flags]
