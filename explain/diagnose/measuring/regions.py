@@ -251,7 +251,7 @@ def _tests(axis: str, name: str, wrong: Sequence[Array]) -> Iterator[tuple[Regio
         if (
             high >= 2 * period
             and len(found) >= 2 * len(phases)
-            and len(phases) < period
+            and 4 * len(phases) <= 3 * period
             and runs <= MOST_LISTED
         ):
             yield Region(axis, name, "repeats", (period, *phases.tolist())), (1 + runs) * log(period)
