@@ -16,7 +16,7 @@ from ..views import GAP_BYTE, place, place_output, writable_bytes
 from ..worker.messages import PENDING, PackedArray, Question
 
 ALIGNMENT = 64
-FIRST_BYTES = 1 << 22
+FIRST_BYTES = 1 << 20
 # Each side faults every page in again after the file has grown, so it grows seldom.
 GROWTH = 2
 
