@@ -50,6 +50,10 @@ def symptom(finding: Finding) -> Symptom:
     return Symptom(finding.kind, place=finding.crash.access if finding.crash else "", signal=finding.signal)
 
 
+def is_at_ties(finding: Finding) -> bool:
+    return finding.only_ties or finding.kind == "tie"
+
+
 def what_happens(findings: Sequence[Finding], label: str) -> Statement:
     """State the symptom of some findings, under this label. Of crashes, the first of each kind is told."""
     finding = findings[0]

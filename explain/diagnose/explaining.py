@@ -18,7 +18,7 @@ from ...reference import InputError
 from ..probe.prober import Example, Prober
 from ..probe.statements import Statement
 from . import call_faults
-from .call_faults import ALIGNMENT, LEAK, NOT_REPEATED, OF_MEMORY, OF_VALUES, symptom
+from .call_faults import ALIGNMENT, LEAK, NOT_REPEATED, OF_MEMORY, OF_VALUES, is_at_ties, symptom
 from .choosing import LARGEST_PROBE, LARGEST_SAMPLE, spread
 from .conditions.advice import REFUSALS, USUAL_CHANNELS, narrower_support
 from .conditions.experiments import Rule, RunCases, in_common, statement_of, tested_rule
@@ -70,8 +70,12 @@ class Explainer:
         symptoms = {symptom(each.finding) for each in failures}
         kinds = OF_MEMORY if any(each.kind in OF_MEMORY for each in symptoms) else ()
 
+        only_ties = all(is_at_ties(each.finding) for each in failures)
+
         def is_alike(other: Example) -> bool:
             found = symptom(other.finding)
+            if only_ties and not is_at_ties(other.finding):
+                return False
             return (found in symptoms or found.kind in kinds) and not self._is_known(other)
 
         return is_alike
@@ -247,7 +251,11 @@ class Explainer:
         prober, main = self._prober, {symptom(each.finding) for each in group.members}
         further = {symptom(each[0].finding) for each in group.related}
 
+        only_ties = all(is_at_ties(each.finding) for each in group.failures)
+
         def is_foreign(other: Example) -> bool:
+            if only_ties and not is_at_ties(other.finding):
+                return True
             models = group.other_models if other.output is not None else ()
             return bool(models) and any(map(patch_of(prober, other).is_explained_by, models))
 

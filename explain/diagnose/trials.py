@@ -23,7 +23,7 @@ class Trials:
     ) -> None:
         """A fault may show in several ways, but only its main symptom is shrunk and measured.
 
-        A failure `is_foreign` if another cause is known to explain it.
+        A failure `is_foreign` if it is known to have another cause.
         """
         self.is_foreign = is_foreign
         self.prober, self._is_same_fault, self._has_main_symptom = prober, is_same_fault, has_main_symptom

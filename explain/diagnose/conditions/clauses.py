@@ -218,7 +218,7 @@ def _candidates(failing: Columns, passing: Columns) -> Iterator[Clause]:
     for quantity in _lengths(axes):
         yield from _remainders(quantity, evaluate(quantity.expression, failing))
     for quantity in (*_lengths(axes), *_derived_sizes(axes)):
-        yield from _ranges(quantity, evaluate(quantity.expression, failing))
+        yield from _ranges(quantity, failing)
 
 
 def _of_each_axis(
@@ -279,12 +279,15 @@ def _derived_sizes(axes: Sequence[str]) -> Iterator[Quantity]:
         yield Quantity("block", "in_w * in_h / (out_w * out_h)", cost=0.8)
 
 
-def _ranges(quantity: Quantity, values: Array) -> Iterator[Clause]:
+def _ranges(quantity: Quantity, failing: Columns) -> Iterator[Clause]:
     """Yield the tightest thresholds around the failing values. Where they really lie is found later."""
+    values = evaluate(quantity.expression, failing)
     low, high, expression = values.min().item(), values.max().item(), quantity.expression
     is_ratio = values.dtype.kind == "f"
-    if low == high and not is_ratio:
-        yield Clause((f"{expression} == {low}",), "equals", quantity, (low,), cost=2.5 + 6 * quantity.cost)
+    # One product says no more than its factors do, unless they differ from case to case.
+    parts = [column for name, column in failing.items() if name in expression]
+    if low == high and not is_ratio and (len(parts) == 1 or any(np.ptp(each) for each in parts)):
+        yield Clause((f"{expression} == {low}",), "equals", quantity, (low,), cost=2.5 + 4 * quantity.cost)
     if not is_ratio or low > 1:
         yield Clause((f"{expression} >= {low!r}",), "is-above", quantity, (low,), cost=2 + quantity.cost)
     if not is_ratio or low > 1:

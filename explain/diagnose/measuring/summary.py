@@ -9,6 +9,7 @@ from ....conformance.cases.case import Case
 from ....conformance.results.records import Failure
 from ...probe.prober import Prober
 from ...probe.statements import Statement
+from ..call_faults import is_at_ties
 from ..choosing import LARGEST_PROBE, affordable, clearest, spread
 from ..conditions.moves import has_free_lengths, with_lengths
 from ..indices import axis_names
@@ -160,8 +161,8 @@ def described(
         statements.append(content)
     if not where and _is_gross(errors[0]):
         statements += regions.extent_of(errors[0])
-    is_at_ties = members and all(each.finding.only_ties or each.finding.kind == "tie" for each in members)
-    return [*[ONLY_TIES] * bool(is_at_ties), *where, *statements]
+    only_ties = members and all(is_at_ties(each.finding) for each in members)
+    return [*[ONLY_TIES] * bool(only_ties), *where, *statements]
 
 
 def _is_gross(errors: Errors) -> bool:

@@ -165,6 +165,8 @@ def _holds_afresh(prober: Prober, match: Match) -> bool:
     """Test a model on inputs that it was not chosen for. Turning an image keeps its kind of content."""
     if not prober.executor.is_live:
         return len(match.patches) > 2
+    if match.model.is_of_tables and len(_changes_of_length(match)) < 2:
+        return False  # between one pair of lengths, unlike faults may give the same taps
     verdicts: list[bool] = []
     for patch in match.patches[:3]:
         case, source, _ = patch.sample
@@ -175,6 +177,16 @@ def _holds_afresh(prober: Prober, match: Match) -> bool:
         if example and example.output is not None:
             verdicts.append(patch_of(prober, example).is_explained_by(match.model))
     return bool(verdicts) and all(verdicts)
+
+
+def _changes_of_length(match: Match) -> set[tuple[int, int]]:
+    """Return the lengths between which the outputs of a match show its model."""
+    return {
+        (n, m)
+        for case in (each.case for each in match.patches)
+        for name, n, m in zip(axis_names(case)[1:-1], case.source, case.size, strict=True)
+        if match.model.axes in ("", name, "grows" if m > n else "shrinks")
+    }
 
 
 def _on_its_axes(prober: Prober, match: Match) -> Match:
