@@ -1,17 +1,12 @@
 """Running the command in a fork of a process that has imported it, since most tests would mostly import."""
 
-import multiprocessing
+import multiprocessing.forkserver
 import os
 import runpy
 import sys
 import tempfile
+from functools import cache
 
-MODULES = """
-    frontends.cli frontends.gate frontends.saving conformance.run.process_pool conformance.known.accepting
-    explain.diagnose.diagnosis explain.compare.identities explain.compare.resizers timing.bench timing.history
-    reports.run.causes reports.plots
-"""
-LIBRARIES = ("psutil", "PIL.Image", "matplotlib.figure", "matplotlib.backends.backend_svg")
 # Variables that begin so take effect as an interpreter starts or imports.
 READ_AT_THE_START = ("PYTHON", "LANG", "LC_", "TMPDIR", "HOME", "XDG_", "MPL", "RESIZECHECK_")
 
@@ -28,12 +23,22 @@ def is_usable():
     return _start_variables() == USUAL_START_VARIABLES
 
 
+@cache
+def _context():
+    from unittest import mock  # a fork imports this file too
+
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["command_template", __name__])
+    folders = filter(None, [os.path.dirname(__file__), os.environ.get("PYTHONPATH")])
+    with mock.patch.dict(os.environ, PYTHONPATH=os.pathsep.join(folders)):
+        multiprocessing.forkserver.ensure_running()
+    return context
+
+
 def run(folder, arguments):
     """Return the command's exit status, and what it printed."""
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([*(f"resizecheck.{name}" for name in MODULES.split()), *LIBRARIES])
     with tempfile.NamedTemporaryFile("r") as log:
-        process = context.Process(
+        process = _context().Process(
             target=_become_command, args=(folder, arguments, dict(os.environ), log.name)
         )
         process.start()
