@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from ....conformance.cases.case import Case
 from ....conformance.judge.sample import Array, Flags
+from ....conformance.operators.resize import Resize
 from ....reference import parse_layout
 from ...probe.prober import Prober
 from ..choosing import LARGEST_PROBE
@@ -51,7 +52,9 @@ class Draws:
         self._cases: dict[int, Case | None] = {}
         self._draw_lengths()
         supports = prober.profile.supports
+        # Another operator's input need not be an image, and then it has only the views that its run had.
         views = sorted({view for table in supports for view in table.views})
+        views = views if bases[0].operator == Resize.name else list(names["view"])
         choices = {
             "channels": [each for each in CHANNELS if any(table.takes_channels(each) for table in supports)],
             "batch": BATCHES

@@ -18,7 +18,7 @@ from ..choosing import LARGEST_PROBE, affordable, plainness, spread
 from ..trials import Trials
 from .clauses import Clause, Columns, Proposal, columns_of, condition_of, hold, propose
 from .drawing import Draws, Wanted, is_drawn
-from .moves import NAMED, Knob, knobs_of, leaps, neighbours
+from .moves import NAMED, Knob, knobs_of, leaps, neighbours, renamed
 
 MOST_ROUNDS = 24
 MOST_PASSING_CASES = 2500
@@ -153,6 +153,7 @@ class _Search:
         self._trials, self._run, self._spec = trials, run, trials.prober.profile.spec
         self._first_failing = len(trials.failing)
         self._run_failing = columns_of(trials.failing)
+        self._names = run.names | ({"environment": []} if trials.prober.keeps_environment else {})
         self._rejected: set[Any] = set()
         # For each threshold that has been closed in on, the last value that passes.
         self._limits: dict[Any, float] = {}
@@ -277,9 +278,7 @@ class _Search:
     def _around(self, base: Case, wanted: Callable[[dict[str, Array]], Array]) -> list[Case]:
         if base not in self._neighbours:
             most = max(LARGEST_PROBE, 2.1 * base.values)
-            prober, names = self._trials.prober, self._run.names
-            if prober.keeps_environment:
-                names = names | {"environment": []}
+            prober, names = self._trials.prober, self._names
             cases = [
                 each
                 for each in neighbours(base, self._spec, names)
@@ -384,13 +383,9 @@ class _Search:
                 return True
             passed |= {case for case, verdict in zip(some, verdicts, strict=True) if verdict is False}
         # Another view or content may let the fault in where these lengths alone keep it out.
-        renamed = [
-            each
-            for case in spread([case for case in cases if case.values <= LARGEST_PROBE], BASES)
-            for each in self._around(case, is_outside)
-            if (each.source, each.size, each.values) == (case.source, case.size, case.values)
-        ]
-        return any(self._trials.try_all(renamed))
+        cheap = spread([case for case in cases if case.values <= LARGEST_PROBE], BASES)
+        twins = [each for case in cheap for each in renamed(case, self._names) if is_outside(each.facts())]
+        return any(self._trials.try_all(twins))
 
     def _failure_rates(self, clauses: Sequence[Clause]) -> dict[Case, float]:
         """Measure for each base how often a change leaves it failing, if the change keeps every clause."""

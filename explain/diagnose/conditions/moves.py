@@ -104,11 +104,17 @@ def _traded(lengths: tuple[int, ...], longer: int, shorter: int) -> tuple[int, .
     return tuple(traded)
 
 
-def _changed(case: Case, spec: Spec, names: dict[str, Sequence[Any]]) -> Iterator[Case | None]:
-    knobs = knobs_of(case)
+def renamed(case: Case, names: dict[str, Sequence[Any]]) -> Iterator[Case]:
+    """Yield the case with each other view, dtype and so on."""
     for field, values in names.items():
         takes = (value for value in values if field != "layout" or case.fits_layout(value))
-        yield from (_completed(replace(case, **{field: value})) for value in takes)
+        made = (_completed(replace(case, **{field: value})) for value in takes)
+        yield from (each for each in made if each and each != case)
+
+
+def _changed(case: Case, spec: Spec, names: dict[str, Sequence[Any]]) -> Iterator[Case | None]:
+    knobs = knobs_of(case)
+    yield from renamed(case, names)
     if len(knobs) > 2:
         yield from (replace(case, scale=None), replace(case, window=None))
     for number, step in enumerate(STEPS):

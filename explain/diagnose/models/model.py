@@ -163,6 +163,11 @@ class Patch:
         """The misfit of the reference itself."""
         return min(self._honest.values())
 
+    @property
+    def is_slightly_wrong(self) -> bool:
+        """Whether most values that differ from the reference's do so by no more than a rounding or two."""
+        return self.error.power <= 2 * self.error.differing * self._rounding**2
+
     def misfit(self, model: Model, roughly: bool = False) -> Misfit:
         """Return the least misfit over the orders of the passes. `roughly` tries only the likeliest."""
         if model.between:

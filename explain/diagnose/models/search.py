@@ -75,7 +75,11 @@ def _listed(prober: Prober, seed: Patch) -> Iterator[Model]:
 
 def _misfits(prober: Prober, models: Iterable[Model], seed: Patch) -> list[tuple[Misfit, Model]]:
     # A fault in the last rounding is as large as the gap between two orders of passes, so each is tried.
-    found = [(seed.misfit(each, roughly=not each.result), each) for each in models if prober.budget.has_calls]
+    found = [
+        (seed.misfit(each, roughly=not (each.result and seed.is_slightly_wrong)), each)
+        for each in models
+        if prober.budget.has_calls
+    ]
     return sorted(found, key=lambda pair: pair[0].power)
 
 
