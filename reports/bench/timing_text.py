@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ...conformance.cases.case import Case, size_text
+from ...timing.groups import job_of
 from ...timing.records import NAMED, UNJUDGED, Measurement, Summary, Timing, Unranked
 from ..wording import plural
 
@@ -81,7 +82,8 @@ def error_unit(case: Case) -> str:
 
 
 def job(case: Case) -> str:
-    words = [case.dtype, case.layout, f"c{case.channels}"]
+    """Name a job the same way for every backend, whether or not it takes one image as a batch."""
+    words = [case.dtype, (case if case.batch > 1 else job_of(case)).layout, f"c{case.channels}"]
     if case.batch > 1:
         words.append(f"n{case.batch}")
     if case.view != "contiguous":

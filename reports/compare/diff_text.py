@@ -182,8 +182,13 @@ def headline(diff: Diff) -> tuple[str, str]:
     widest = max(diff.pairs, key=lambda pair: pair.largest)
     if not widest.largest:
         return "Identical", _listed([each.name for each in diff.outputs if each.pictures])
-    which = f", the widest of {len(diff.pairs):,} pairs" if len(diff.pairs) > 1 else ""
-    return f"Up to {widest.largest:.3g} of 255 apart", f"{widest.a} and {widest.b}{which}"
+    if len(diff.pairs) == 1:
+        return f"Up to {widest.largest:.3g} of 255 apart", f"{widest.a} and {widest.b}"
+    agreeing = sum(pair.kind in ("identical", "rounding") for pair in diff.pairs)
+    return (
+        f"{agreeing:,} of {len(diff.pairs):,} pairs {'agrees' if agreeing == 1 else 'agree'}",
+        f"but for rounding. The widest, {widest.a} and {widest.b}, are {widest.largest:.3g} of 255 apart",
+    )
 
 
 def _apart(pair: Pair) -> str:
@@ -223,7 +228,9 @@ def explanation(diff: Diff, pair: Pair) -> str:
         sources.append("defects")
     amounts = " and ".join(f"{each.error:.3g} in {each.name}" for each in sides)
     sentences.append(f"{' and '.join(sources)} add{'s' if len(sources) == 1 else ''} up to {amounts}.")
-    return " ".join([*sentences, f"Worst on {pair.worst_picture}."])
+    if len(diff.pictures) > 1:
+        sentences.append(f"Worst on {pair.worst_picture}.")
+    return " ".join(sentences)
 
 
 def advice(diff: Diff, nearest: NearestCall) -> str:

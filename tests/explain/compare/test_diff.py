@@ -291,6 +291,10 @@ def test_nan_or_infinity_on_one_side_is_a_difference(project):
 def test_the_closest_pairs_include_those_of_one_file_or_library(project):
     output, pairs = diff(project, "pillow", "opencv.cubic", "f.py:linear", "f.py:same")
     assert f"results.json has all {len(pairs)} pairs" in output
+    agreeing = sum(each["kind"] in ("identical", "rounding") for each in pairs.values())
+    assert (
+        f"{agreeing} of {len(pairs)} pairs agree" in (project.path / "resizecheck-out/summary.md").read_text()
+    )
     assert "f.py:linear f.py:same identical" in output
     assert "pillow.lanczos pillow.mks2021 convention" in output
 
