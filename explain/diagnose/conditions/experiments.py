@@ -153,7 +153,9 @@ class _Search:
         self._trials, self._run, self._spec = trials, run, trials.prober.profile.spec
         self._first_failing = len(trials.failing)
         self._run_failing = columns_of(trials.failing)
-        self._names = run.names | ({"environment": []} if trials.prober.keeps_environment else {})
+        self._names = dict(run.names)
+        if trials.prober.keeps_environment:
+            self._names["environment"] = []
         self._rejected: set[Any] = set()
         # For each threshold that has been closed in on, the last value that passes.
         self._limits: dict[Any, float] = {}

@@ -177,7 +177,7 @@ class Gauge:
         """Whether the focus is right on images that vary only along this axis."""
         length = self._errors.source.shape[axis]
         # Any two lines that are near each other differ in one of the first two.
-        patterns = [np.arange(length) // width % 2 for width in (1, 2)]
+        patterns = [(np.arange(length) // width % 2).astype(np.float64) for width in (1, 2)]
         for shares in (*patterns, *(_shares(length, seed).round() for seed in (0, 1))):
             got, expected = self._at_focus(self._striped(axis, range(length + 1), shares))
             if not abs(got - expected) <= self._rounding:

@@ -86,14 +86,10 @@ def _places(
 def _with_unchanged(prober: Prober, axis: int, cases: Sequence[Case]) -> list[Case]:
     """Give one axis of small cases a length with room for a pattern, in both the source and the output."""
     small = [each for each in cases if each.values <= LARGEST_PROBE // 10 and has_free_lengths(each)]
-    made = (
-        with_lengths(
-            replace(case, scale=None, window=None),
-            *((*each[:axis], length, *each[axis + 1 :]) for each in (case.source, case.size)),
-            prober.profile.spec,
-        )
-        for case, length in zip(spread(small, OTHER_CASES + FRESH_CASES), cycle(ROOMY_LENGTHS))
-    )
+    made = []
+    for case, length in zip(spread(small, OTHER_CASES + FRESH_CASES), cycle(ROOMY_LENGTHS)):
+        source, size = ((*each[:axis], length, *each[axis + 1 :]) for each in (case.source, case.size))
+        made.append(with_lengths(replace(case, scale=None, window=None), source, size, prober.profile.spec))
     return [each for each in made if each and each.values <= LARGEST_PROBE and prober.takes(each)]
 
 
