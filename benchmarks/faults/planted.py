@@ -1,6 +1,6 @@
-"""Runs `quick` on each planted fault of planted/faults.toml, and stores what it prints beside the truth.
+"""Runs `quick` on each fault of a planted set, and stores what it prints beside the truth.
 
-    python benchmarks/faults/planted.py [NAME...]
+    python benchmarks/faults/planted.py [--set regression] [NAME...]
 
 A name is a fault's or, as a control, a right resizer's. It needs a C compiler and a processor with SSE4.1.
 """
@@ -14,18 +14,24 @@ from pathlib import Path
 from gating import gate, save
 from resizecheck.backends.foreign.callees import HEADER
 
-FOLDER = Path(__file__).parent.resolve() / "planted"
-DECLARED = tomllib.loads((FOLDER / "faults.toml").read_text(encoding="utf-8"))
-RESIZERS, FAULTS = DECLARED["resizers"], DECLARED["faults"]
+HERE = Path(__file__).parent.resolve()
+SETS = ("unseen", "planted")
 COMPILE = ("cc", "-O2", "-g", "-msse4.1", "-shared", "-fPIC", "-pthread", f"-I{HEADER.parent}")
 
 
-def build(name, folder):
+def declared(set_name):
+    """Return a set's right resizers and its faults."""
+    tables = tomllib.loads((HERE / set_name / "faults.toml").read_text(encoding="utf-8"))
+    return tables["resizers"], tables["faults"]
+
+
+def build(set_name, name, folder):
     """Write and build a fault or a right resizer, and return the arguments that gate it."""
-    fault = FAULTS.get(name)
-    resizer = RESIZERS[fault["resizer"] if fault else name]
+    resizers, faults = declared(set_name)
+    fault = faults.get(name)
+    resizer = resizers[fault["resizer"] if fault else name]
     file = resizer["file"]
-    source = (FOLDER / file).read_text(encoding="utf-8")
+    source = (HERE / set_name / file).read_text(encoding="utf-8")
     if fault:
         if source.count(fault["old"]) != 1:
             sys.exit(f"{name}: its old text must occur once in {file}.")
@@ -40,22 +46,24 @@ def build(name, folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("names", nargs="*", default=[*RESIZERS, *FAULTS], help="by default, all")
+    parser.add_argument("names", nargs="*", help="by default, all")
+    parser.add_argument("--set", choices=SETS, default=SETS[0])
     parser.add_argument("--work", type=Path, default=Path("build/planted"), help="for the builds")
     parser.add_argument("--out", type=Path, default=Path("build/planted.json"))
     options = parser.parse_args()
-    if unknown := set(options.names) - {*RESIZERS, *FAULTS}:
-        parser.error(f"faults.toml has no {min(unknown)}")
+    resizers, faults = declared(options.set)
+    if unknown := set(options.names) - {*resizers, *faults}:
+        parser.error(f"{options.set}/faults.toml has no {min(unknown)}")
     records = {}
-    for name in options.names:
+    for name in options.names or [*resizers, *faults]:
         folder = options.work.resolve() / name
-        record = gate(folder, *build(name, folder))
-        if name in RESIZERS and record["caught"]:
+        record = gate(folder, *build(options.set, name, folder))
+        if name in resizers and record["caught"]:
             sys.exit("\n".join([f"{name} is right, but fails:", *record["printed"]]))
-        if name in FAULTS:
-            records[name] = {"truth": FAULTS[name]["truth"], **record}
+        if name in faults:
+            records[name] = {"truth": faults[name]["truth"], **record}
             save(options.out, records)
-        print(name, "caught" if record["caught"] else "MISSED" if name in FAULTS else "passes", flush=True)
+        print(name, "caught" if record["caught"] else "MISSED" if name in faults else "passes", flush=True)
     print(f"caught {sum(each['caught'] for each in records.values())} of {len(records)} faults")
 
 
