@@ -221,9 +221,9 @@ def needs_one_value(case: Case, lines: dict[str, list[int]], value: float) -> st
 
 
 def _wrong_once(case: Case, change: str, lines: dict[str, list[int]]) -> str:
-    where = f" in {', '.join(_lines(*each) for each in lines.items())}" if lines else ""
+    part = f"{', '.join(_lines(*each) for each in lines.items())} of " if lines else ""
     return (
-        f"{_OF_CONTENT} {_resize(case)}, it is right on noise, but wrong once {change}{where} of the source."
+        f"{_OF_CONTENT} {_resize(case)}, it is right on noise, but wrong once {change} in {part}the source."
     )
 
 
