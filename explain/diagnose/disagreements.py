@@ -14,14 +14,15 @@ from .sorting import sort_failures
 
 def part_disagreements(
     prober: Prober, members: Sequence[Failure]
-) -> tuple[list[Failure], list[tuple[list[Failure], Statement]]]:
+) -> tuple[list[Failure], list[tuple[str, list[Failure], Statement]]]:
     """Return the failures that are wrong by any policy, and each kind of the others with its statement."""
-    kinds = sort_failures(prober, members, lambda failure, sample: _kind_of(prober, sample)).members
+    kinds = sort_failures(prober, members, lambda failure, sample: disagreement_of(prober, sample)).members
     wrong = kinds.pop("", [])
-    return wrong, [(some, _statement(prober, kind, some)) for kind, some in kinds.items()]
+    return wrong, [(kind, some, _statement(prober, kind, some)) for kind, some in kinds.items()]
 
 
-def _kind_of(prober: Prober, sample: Sample) -> str:
+def disagreement_of(prober: Prober, sample: Sample) -> str:
+    """Return why a right output fails the stricter check, or "" if the output is wrong."""
     if not prober.passes(sample):
         return ""
     case, source, _ = sample

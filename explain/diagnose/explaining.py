@@ -23,6 +23,7 @@ from .choosing import LARGEST_PROBE, LARGEST_SAMPLE, spread
 from .conditions.advice import REFUSALS, USUAL_CHANNELS, narrower_support
 from .conditions.experiments import Rule, RunCases, in_common, statement_of, tested_rule
 from .conditions.survey import of_the_run
+from .disagreements import disagreement_of
 from .examples import describe, picture_of
 from .grouping import Group
 from .kernels import kernel_of
@@ -264,6 +265,8 @@ class Explainer:
                 return False
             if found not in main:
                 return True
+            if group.disagreement and other.output is not None:
+                return disagreement_of(prober, other.sample) == group.disagreement
             return (
                 patch_of(prober, other).is_explained_by(group.model) if group.model else not is_foreign(other)
             )

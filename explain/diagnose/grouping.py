@@ -42,6 +42,8 @@ class Group(NamedTuple):
     in_repeat: bool = False
     # The failures of each further symptom that the cause has.
     related: tuple[list[Failure], ...] = ()
+    # For right outputs that fail a stricter check: what `disagreement_of` says of each.
+    disagreement: str = ""
 
     @property
     def failures(self) -> list[Failure]:
@@ -171,7 +173,8 @@ class Grouper:
         if not prober.check.policy.is_derived:
             with prober.budget.share(0.4):
                 members, disagreements = part_disagreements(prober, members)
-            yield from (Group(some, [statement], has_condition=False) for some, statement in disagreements)
+            for kind, some, statement in disagreements:
+                yield Group(some, [statement], has_condition=False, disagreement=kind)
         groups: list[Group] = []
         for _ in range(MOST_MODELS):
             with prober.budget.share(0.9):

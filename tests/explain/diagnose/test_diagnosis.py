@@ -1,6 +1,7 @@
 """What a diagnosis says, and that its scripts fail until the fault is mended."""
 
 import ast
+import re
 import shutil
 from pathlib import Path
 
@@ -119,6 +120,18 @@ def test_nothing_is_guessed_of_a_function_whose_peer_fits_no_spec(project, gate)
     project.plant("y ^= 85", when="True", name="old.py")
     project.plant()
     assert [cause.labels[0] for cause in gate(like=None, against="old.py:resize").causes] == ["peer:differs"]
+
+
+def test_a_peers_fault_does_not_shrink_into_its_rounding(project, gate):
+    right = LINEAR.format(spec="torch.bilinear")
+    project.write("my.py", right)
+    wrong = right.replace("return ", "return (x.shape[1] > 4) + np.float32(1 + 2**-23) * ")
+    project.write("old.py", "import numpy as np" + wrong)
+    project.write("widths.toml", '[[family]]\naxis = "2..8 -> 2..8"\nother = "3 -> 2"\ndtype = ["float32"]')
+    results = gate(like="torch.bilinear", against="old.py:resize", matrix="widths.toml", dtype="float32")
+    (fault,) = [each for each in results.causes if each.labels == ("peer:float32-peer-differs",)]
+    assert len(results.causes) == 2
+    assert re.search(r"as HWC \(\d+, 5, |as HWC \(5, ", fault.example), fault.example
 
 
 def test_one_command_gives_one_text_however_slow_the_function(project, gate):
