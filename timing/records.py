@@ -162,7 +162,8 @@ class SpeedCheck(Struct, frozen=True, kw_only=True):
         wholes = [each for each in sharing if not each.id]
         choose = min if self.verdict == "faster" else max
         failing = [each for each in sharing if self.fails_on(each)]
-        candidates = [each for each in failing if not each.id] or failing or wholes or sharing
+        plainest = [each for each in failing if self.is_over_threshold(each)] or failing
+        candidates = [each for each in plainest if not each.id] or plainest or wholes or sharing
         return choose(candidates, key=lambda each: each.ratio.value)
 
     @property

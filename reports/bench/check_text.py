@@ -112,6 +112,10 @@ def headline(check: SpeedCheck) -> str:
     where = "on one case" if change.id or check.compared == 1 else "over all cases together"
     if len({each.profile for each in check.changes}) > 1:
         where += f" of {change.profile}"
+    if check.verdict == "slower" and not check.is_over_threshold(change):
+        threshold += (
+            f", and a sure change of over {share(verdicts.whole_limits(check.threshold).estimated)} counts"
+        )
     return f"{percent(change.ratio.value)} {where}; the threshold is {threshold}"
 
 

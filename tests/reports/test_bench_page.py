@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 from resizecheck.conformance.results.files import read_results_as
-from resizecheck.reports.bench import check_text, report
+from resizecheck.reports.bench import check_text, check_text, report
 from resizecheck.timing import verdicts
 from resizecheck.timing.estimates import PairedRound
 from resizecheck.timing.records import NAMED, BenchResults, Change, Interval, SpeedCheck
@@ -116,6 +116,14 @@ def test_a_slower_run_counts_its_cases_by_their_speed(shown):
     assert [row[1] for row in rows(page.locator("#changes"))] == ["slower"] * 3 + ["same"] * 2
     assert "0 failed" not in page.text_content("header") + report.text(results)
     assert "With a threshold of 5%" in page.text_content("#rule")
+
+
+def test_a_slower_headline_agrees_with_the_threshold():
+    one_case = check_text.headline(compared([0.2, 0, 0, 0, 0], spread=0.002).timing.speed_check)
+    assert one_case == "+20.0% on one case; the threshold is 5%"
+    all_a_little = check_text.headline(compared([0.04] * 4, spread=0.002).timing.speed_check)
+    assert all_a_little.startswith("+4.0% over all cases together")
+    assert all_a_little.endswith("the threshold is 5%, and a sure change of over 2.5% counts")
 
 
 def test_an_inconclusive_run_shows_the_range_that_left_it_open(shown):
