@@ -15,7 +15,7 @@ from gating import gate, save
 from resizecheck.backends.foreign.callees import HEADER
 
 HERE = Path(__file__).parent.resolve()
-SETS = ("unseen", "planted")
+SETS = ("unseen", "regression")
 COMPILE = ("cc", "-O2", "-g", "-msse4.1", "-shared", "-fPIC", "-pthread", f"-I{HEADER.parent}")
 
 
