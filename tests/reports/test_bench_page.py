@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 from resizecheck.conformance.results.files import read_results_as
-from resizecheck.reports.bench import check_text, check_text, report
+from resizecheck.reports.bench import check_text, report
 from resizecheck.timing import verdicts
 from resizecheck.timing.estimates import PairedRound
 from resizecheck.timing.records import NAMED, BenchResults, Change, Interval, SpeedCheck
