@@ -94,8 +94,10 @@ class GuardedCall:
             return None
         second = second.copy()
         if self._out:
-            self._out.check_written(output, second)
-            if not self._call.may_vary and self._depends_on_poison(second):
+            # Two results that differ for another reason may hold their poisons by chance, but hardly three.
+            third = self.make(1, swaps_poison=True).copy()
+            self._out.check_written(output, second, third)
+            if not self._call.may_vary and self._depends_on_poison(second, third):
                 raise CallFault(
                     "unwritten", "its result depends on what the output held before the call", output
                 )
@@ -139,8 +141,13 @@ class GuardedCall:
             message = f"it returned {result.dtype}, expected {np.dtype(expected.dtype)}"
             raise CallFault("dtype", message, result, returned=str(result.dtype))
 
-    def _depends_on_poison(self, second: Any) -> bool:
-        return not _same_bytes(self.make(1, swaps_poison=True), second) and _same_bytes(self.make(1), second)
+    def _depends_on_poison(self, usual: Any, swapped: Any) -> bool:
+        """Whether the two poisons gave different results, and each gives its own again."""
+        return (
+            not _same_bytes(swapped, usual)
+            and _same_bytes(self.make(1), usual)
+            and _same_bytes(self.make(1, swaps_poison=True), swapped)
+        )
 
     def _check_result_is_kept(self, first: Any, output: Any) -> None:
         """Raise if a call with other values overwrites the first result.

@@ -138,12 +138,12 @@ class PoisonedOutput:
         return self.numpy.full(dtype.itemsize, POISONS[side], "B").view(dtype)
 
     def check_written(self, *results: Any) -> None:
-        """Raise if a value still holds the poison in the results of both sides."""
+        """Raise if a value still holds the poison in all these results, which had the two poisons in turn."""
         bits = f"u{results[0].itemsize}"
-        first, second = (each.view(bits) == self.poison(side).view(bits) for side, each in enumerate(results))
-        places = self.numpy.argwhere(first & second)
+        held = [each.view(bits) == self.poison(k % 2).view(bits) for k, each in enumerate(results)]
+        places = self.numpy.argwhere(self.numpy.logical_and.reduce(held))
         if places.size:
-            count = f"{len(places):,} of {first.size:,}"
+            count = f"{len(places):,} of {results[0].size:,}"
             raise CallFault(
                 "unwritten",
                 f"it left {count} values unwritten, the first at {places[0].tolist()}",

@@ -19,6 +19,8 @@ from ..probe.statements import Statement
 
 NOT_REPEATED = Statement("conduct:history", "not-repeated")
 ALIGNMENT = Statement("conduct:alignment", "alignment")
+BY_LUCK = Statement("conduct:unrepeatable", "by-luck")
+UNREPEATABLE = Statement("conduct:unrepeatable", "unrepeatable")
 VARIES = Statement("conduct:varies", "varies")
 UNWRITTEN = Statement("conduct:unwritten", "unwritten")
 LEAK = Statement("conduct:leak", "leak")
@@ -47,7 +49,8 @@ def symptom(finding: Finding) -> Symptom:
     if finding.kind == "exception":
         return Symptom(finding.kind, finding.exception, finding.place)
     # One wild index may land before a buffer, after it or elsewhere, but a read is no write.
-    return Symptom(finding.kind, place=finding.crash.access if finding.crash else "", signal=finding.signal)
+    number = signal.SIGSEGV if finding.signal == signal.SIGBUS else finding.signal
+    return Symptom(finding.kind, place=finding.crash.access if finding.crash else "", signal=number)
 
 
 def is_at_ties(finding: Finding) -> bool:
@@ -115,17 +118,37 @@ def culprit(prober: Prober, cases: Sequence[Case], target: Case) -> tuple[Case, 
             for field in _CALL_FIELDS[::-1]:
                 nearer = replace(before, **{field: getattr(target, field)})
                 if nearer != before and before.layout == target.layout and not before.scale:
-                    before = nearer if _after(prober, nearer, target) else before
+                    again = _after(prober, nearer, target)
+                    before, example = (nearer, again) if again else (before, example)
             return before, example
     return None
 
 
 def _after(prober: Prober, before: Case, target: Case) -> Example | None:
-    if not prober.budget.has_calls or not prober.takes(before):
-        return None
+    return (
+        _in_new_process(prober, before, target) if prober.budget.has_calls and prober.takes(before) else None
+    )
+
+
+def _in_new_process(prober: Prober, before: Case, target: Case) -> Example | None:
     prober.restart()
     prober.sample(before)
     return prober.example(target)
+
+
+def fails_alike_again(prober: Prober, before: Case, example: Example) -> bool:
+    """Whether the same two calls give the same failure in another new process. A race's do not."""
+    again = _in_new_process(prober, before, example.case)
+    if not again or again.output is None or example.output is None:
+        return bool(again)
+    return again.output.tobytes() == example.output.tobytes()
+
+
+def is_unrepeatable(prober: Prober, case: Case) -> bool:
+    """Whether the same call gives more than one output in three."""
+    once = replace(case, repeat=False)
+    samples = (prober.sample(once) for _ in range(3))
+    return len({each.output.tobytes() for each in samples if each}) > 1
 
 
 def history(before: Case, target: Case) -> Statement:

@@ -18,7 +18,7 @@ from ...reference import InputError
 from ..probe.prober import Example, Prober
 from ..probe.statements import Statement
 from . import call_faults
-from .call_faults import ALIGNMENT, LEAK, NOT_REPEATED, OF_MEMORY, OF_VALUES, is_at_ties, symptom
+from .call_faults import ALIGNMENT, BY_LUCK, LEAK, NOT_REPEATED, OF_MEMORY, OF_VALUES, is_at_ties, symptom
 from .choosing import LARGEST_PROBE, LARGEST_SAMPLE, spread
 from .conditions.advice import REFUSALS, USUAL_CHANNELS, narrower_support
 from .conditions.experiments import Rule, RunCases, in_common, statement_of, tested_rule
@@ -132,7 +132,11 @@ class Explainer:
             statements, example = studied
         elif found := call_faults.culprit(prober, self._cases, original.case):
             before, example = found
-            statements = [call_faults.history(before, original.case), *group.statements]
+            is_steady = call_faults.fails_alike_again(prober, before, example)
+            statements = [
+                call_faults.history(before, original.case) if is_steady else BY_LUCK,
+                *group.statements,
+            ]
             statements += [*self._further_symptoms(group), *heap_fault(prober, trials.failing)]
         else:
             statements = [NOT_REPEATED, *plain.statements, *heap_fault(prober, trials.failing)]
@@ -194,8 +198,9 @@ class Explainer:
         statements = [
             *(group.statements or self._measured(group, trials)),
             *self._of_garbage(group, trials),
-            *self._further_symptoms(group),
         ]
+        told = {each.label for each in statements}
+        statements += [each for each in self._further_symptoms(group) if each.label not in told]
         if not group.statements:
             size = size_of_errors(group.members, prober.check.peer)
             if prober.check.peer and not prober.profile.like:  # the rest is then measured against the peer

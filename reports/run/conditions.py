@@ -42,7 +42,7 @@ QUANTITIES = {
     "block": "the number of input pixels to one output pixel",
 }
 TESTS = {
-    "is-a-view": "the input is not contiguous",
+    "is-a-view": "an array that it is given is not contiguous",
     "has-a-scale": "a scale is given",
     "has-a-window": "a window is given",
     "several-images": "the batch has several images",

@@ -33,7 +33,7 @@ def _access(crash: Crash) -> str:
         "before": f"{verb} memory {distance} before the start of {buffer}",
         "after": f"{verb} memory {distance} past the end of {buffer}",
         "null": f"{verb} address {crash.distance:,}, at or near a null pointer",
-        "stack": "runs out of stack",
+        "stack": f"{verb} memory past an end of its stack, having run out of it or overrun an array on it",
         "elsewhere": f"{verb} an invalid address, far from the arrays that it was given",
         "refused": "makes an access that the processor refuses, such as a misaligned vector load or store",
         "": "",

@@ -45,6 +45,7 @@ TEMPLATES = {
     "not-repeated": (
         "It failed in the run, but not in a new process, alone or after one of the calls that came before it."
     ),
+    "by-luck": "It is not repeatable: the same calls, each time in a new process, give other results.",
     "alignment": "The result depends on the input's address: it is wrong when the input is aligned.",
     "varies": "The result varies: it is right on one call, and wrong when that call is repeated.",
     # Measurements.

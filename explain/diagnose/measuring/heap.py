@@ -9,7 +9,8 @@ from ...probe.prober import RESTART_CALLS, Prober
 from ...probe.statements import Statement
 from ..choosing import LARGEST_PROBE, spread
 
-FILLS, MOST_CASES = (0x3C, 0xB1), 6
+# The first fill comes again, as a control: a result may differ between processes whatever their heaps hold.
+FILLS, MOST_CASES = (0x3C, 0xB1, 0x3C), 6
 
 
 def heap_fault(prober: Prober, failing: Sequence[Case]) -> list[Statement]:
@@ -20,8 +21,8 @@ def heap_fault(prober: Prober, failing: Sequence[Case]) -> list[Statement]:
     cases = [replace(case, repeat=False) for case in spread(cheap, MOST_CASES)]
     if not cases or not prober.executor.is_live or not prober.budget.affords(0, len(FILLS) * RESTART_CALLS):
         return []
-    first, second = (_steady_outputs(prober, cases, fill) for fill in FILLS)
-    differs = any(first[case] != second[case] for case in first if case in second)
+    first, second, control = (_steady_outputs(prober, cases, fill) for fill in FILLS)
+    differs = any(control.get(case) == first[case] != second[case] for case in first if case in second)
     return [Statement("conduct:uninitialised", "uninitialised")] if differs else []
 
 
@@ -33,10 +34,9 @@ def _steady_outputs(prober: Prober, cases: Sequence[Case], fill: int) -> dict[Ca
         name: replace(each, env=each.env | variables) for name, each in prober.backend.environments.items()
     }
     backend = replace(prober.backend, environments=environments)
-    prober.budget.spend(RESTART_CALLS)
+    filled = Prober(prober.executor, backend, prober.profile, budget=prober.budget)
+    filled.restart()
     outputs: dict[Case, list[bytes]] = {}
-    for sample in Prober(prober.executor, backend, prober.profile, budget=prober.budget).samples(
-        [*cases] * 3
-    ):
+    for sample in filled.samples([*cases] * 3):
         outputs.setdefault(sample.case, []).append(sample.output.tobytes())
     return {case: each[0] for case, each in outputs.items() if each.count(each[0]) == 3}

@@ -12,7 +12,7 @@ from .edits import common_edit
 from .errors import Errors
 from .gauge import Gauge, NoResult, Weights
 
-MOST_ROWS = 8
+MOST_ROWS, LEAST_ROWS_FOR_AN_EDIT = 8, 3
 
 
 def measurements(prober: Prober, errors: Sequence[Errors]) -> list[Statement]:
@@ -73,7 +73,7 @@ def _told(prober: Prober, gauge: Gauge, weights: Weights, others: Sequence[Error
                 rows += list(second.wrong_rows(measured))[:MOST_ROWS] if second.departure(measured)[0] else []
     except NoResult:
         pass
-    if len(rows) > 1 and (found := common_edit(rows)):
+    if len(rows) >= LEAST_ROWS_FOR_AN_EDIT and (found := common_edit(rows)):
         general = {"axis": facts["axis"], "edit": found[0], "is_rescaled": found[1], "outputs": len(rows)}
         yield Statement(f"weights:{found[0].kind}", "edit", general)
     yield Statement("weights:measured", "weights", facts)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import cycle
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -9,7 +10,7 @@ from ....conformance.cases.case import Case
 from ....conformance.results.records import Failure
 from ...probe.prober import Prober
 from ...probe.statements import Statement
-from ..call_faults import is_at_ties
+from ..call_faults import UNREPEATABLE, is_at_ties, is_unrepeatable
 from ..choosing import LARGEST_PROBE, affordable, clearest, spread
 from ..conditions.moves import has_free_lengths, with_lengths
 from ..indices import axis_names
@@ -32,7 +33,7 @@ def measured(trials: Trials, failures: Sequence[Failure]) -> list[Statement]:
     cases = _usual([each.case for each in failures])
     clear = clearest(cases, CLEAR_CASES)
     with prober.budget.share(0.4):
-        errors = _errors_at(trials, [*clear, *affordable(cases, OTHER_CASES)])
+        errors = _errors_at(trials, [*clear, *affordable(cases, OTHER_CASES), *_extremes(cases)])
     if not errors and smallest:
         errors, clear = list(filter(None, [errors_of(prober, smallest)])), [smallest.case]
     if not errors:
@@ -41,6 +42,12 @@ def measured(trials: Trials, failures: Sequence[Failure]) -> list[Statement]:
     with prober.budget.share(0.2):
         alone = _errors_of_one_pass(trials, clear)
     return described(prober, errors, failures, alone + [each for each in errors if each.case in clear], found)
+
+
+def _extremes(cases: Sequence[Case]) -> list[Case]:
+    """Pick the cheap cases with the most channels and images. What holds for few may not hold for them."""
+    cheap = [case for case in cases if case.values <= LARGEST_PROBE]
+    return [max(cheap, key=attrgetter(count)) for count in ("channels", "batch") if cheap]
 
 
 def _errors_of_one_pass(trials: Trials, cases: Sequence[Case]) -> list[Errors]:
@@ -138,13 +145,15 @@ def described(
     where: Sequence[Statement] = (),
 ) -> list[Statement]:
     """Describe some wrong outputs. The function is called again only at the cases of the `clear` ones."""
+    is_callable = prober.executor.is_live and clear and clear[0].case.is_plain
+    if is_callable and is_unrepeatable(prober, clear[0].case):  # so what other inputs give would show nothing
+        return [UNREPEATABLE, *where]
     what = (
         values.constant(errors, members)
-        or values.displaced(errors[:CLEAR_CASES])
+        or values.displaced(errors[:CLEAR_CASES], errors[CLEAR_CASES:])
         or values.narrow_type(errors)
     )
     what = what or values.row_pitch(prober, errors[0])
-    is_callable = prober.executor.is_live and clear and clear[0].case.is_plain
     statements = [what] if what else []
     strongest = sorted(clear, key=lambda each: -each.clarity)
     with prober.budget.share(0.4):

@@ -38,8 +38,11 @@ def constant(errors: Sequence[Errors], members: Sequence[Failure]) -> Statement 
     return None
 
 
-def displaced(errors: Sequence[Errors]) -> Statement | None:
-    """Test whether the wrong lines of an axis hold the right values of other lines."""
+def displaced(errors: Sequence[Errors], others: Sequence[Errors]) -> Statement | None:
+    """Test whether the wrong lines of an axis hold the right values of other lines.
+
+    One distance is given for them all only if the `others`, which may be less clear, show no other.
+    """
     names = axis_names(errors[0].case)
     errors = [each for each in errors if axis_names(each.case) == names]
     if sum(len(np.unique(each.got[each.wrong][:1000])) for each in errors) < 2 * LEAST_VALUES:
@@ -49,7 +52,8 @@ def displaced(errors: Sequence[Errors]) -> Statement | None:
         found = [origins for _, origins in tested if origins]
         if found and all(origins is not None for _, origins in tested):
             case = next(case for case, origins in tested if origins)
-            steps = {origin - line for each in found for line, origin in each.items()}
+            further = [_origins(each, axis) or {} for each in others if axis_names(each.case) == names]
+            steps = {origin - line for each in found + further for line, origin in each.items()}
             step = steps.pop() if len(steps) == 1 and sum(map(len, found)) > 1 else 0
             facts = {
                 "case": case,

@@ -10,6 +10,7 @@ import pytest
 import resizecheck
 from resizecheck.backends import catalog
 from resizecheck.backends.worker import loading
+from resizecheck.backends.worker.guards import POISONS
 from resizecheck.conformance.results.causes import join_causes
 from resizecheck.explain.diagnose.reproducers import runtime
 from resizecheck.explain.diagnose.reproducers.embedding import Embedder
@@ -132,6 +133,33 @@ def test_a_peers_fault_does_not_shrink_into_its_rounding(project, gate):
     (fault,) = [each for each in results.causes if each.labels == ("peer:float32-peer-differs",)]
     assert len(results.causes) == 2
     assert re.search(r"as HWC \(\d+, 5, |as HWC \(5, ", fault.example), fault.example
+
+
+def test_what_differs_between_processes_is_not_blamed_on_earlier_calls_or_the_heap(project, gate):
+    project.plant("y ^= 1 + process % 250", when="(calls.append(1) or len(calls)) > 2")
+    counted = "calls = []\nwith open('processes', 'a') as f:\n    f.write('.')\n    process = f.tell()\n"
+    project.write("my.py", counted + (project.path / "my.py").read_text())
+    (cause,) = gate().causes
+    assert cause.labels == ("conduct:unrepeatable",)
+
+
+def test_a_function_that_varies_from_call_to_call_is_not_measured(project, gate):
+    project.plant("y ^= 1 + (calls.append(1) or len(calls)) // 2 % 250", when="True")
+    project.write("my.py", "calls = [1]\n" + (project.path / "my.py").read_text())
+    labels = {label for cause in gate().causes for label in cause.labels}
+    assert "conduct:unrepeatable" in labels
+    assert not [each for each in labels if each.startswith(("values:not-linear", "weights:"))]
+
+
+def test_an_output_that_happens_to_equal_the_poison_is_not_called_unwritten(project, gate):
+    body = (
+        "calls = []\ndef resize(x, size, out):\n    out[...] = {1} if calls else {0}\n    calls.append(1)\n"
+    )
+    project.write("my.py", body.format(*POISONS))
+    declaration = '[backends.mine]\nfunction = "my.py:resize"\nlike = "pillow.nearest"\ntakes_output = true'
+    project.write("resizecheck.toml", declaration)
+    kinds = {each.finding.kind for each in gate("mine", like=None).failures}
+    assert kinds == {"unrepeatable", "value"}
 
 
 def test_one_command_gives_one_text_however_slow_the_function(project, gate):
