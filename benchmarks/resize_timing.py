@@ -1,4 +1,4 @@
-"""Timing calls against each other, on a machine that may be doing other work."""
+"""Timing calls against each other."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -10,14 +10,14 @@ TURN_SECONDS = 1e-3
 LONG_CALL_SECONDS = 0.02
 
 
-def seconds(call: Call, clock: Clock = time.thread_time) -> float:
+def seconds(call: Call, clock: Clock = time.perf_counter) -> float:
     start = clock()
     call()
     return clock() - start
 
 
 def best_times(
-    calls: Sequence[Call], rounds: int, first_peer: int, clock: Clock = time.thread_time
+    calls: Sequence[Call], rounds: int, first_peer: int, clock: Clock = time.perf_counter
 ) -> list[float]:
     """The least time of each call. They take turns, each running for a millisecond or at least twice.
 
