@@ -4,7 +4,6 @@ import argparse
 import os
 import random
 import statistics
-import time
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -55,8 +54,7 @@ def measure(case: Case, what: str, rounds: int) -> Row | None:
     ours = partial(function, packed, case.size, spec=FAMILIES[case.family], layout=case.layout)
     if what == "threads":
         rivals, ours = [("one thread", ours)], partial(ours, threads=2)
-    clock = time.perf_counter if what in ("threads", "rust") else time.thread_time  # those use other threads
-    mine, floor, *theirs = best_times([ours, memory_copy(case), *(c for _, c in rivals)], rounds, 2, clock)
+    mine, floor, *theirs = best_times([ours, memory_copy(case), *(c for _, c in rivals)], rounds, 2)
     return Row(case, mine, min(theirs), rivals[theirs.index(min(theirs))][0], floor)
 
 

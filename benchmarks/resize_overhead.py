@@ -2,7 +2,6 @@
 
 import itertools
 import statistics
-import time
 from collections.abc import Callable
 from functools import partial
 
@@ -14,7 +13,7 @@ from resizecheck.resizing import resize
 
 
 def microseconds(call: Callable[[], object]) -> float:
-    return seconds(call, time.perf_counter) * 1e6
+    return seconds(call) * 1e6
 
 
 def fill_caches() -> None:

@@ -4,21 +4,18 @@ import time
 from collections.abc import Callable, Sequence
 
 Call = Callable[[], object]
-Clock = Callable[[], float]
 
 TURN_SECONDS = 1e-3
 LONG_CALL_SECONDS = 0.02
 
 
-def seconds(call: Call, clock: Clock = time.perf_counter) -> float:
-    start = clock()
+def seconds(call: Call) -> float:
+    start = time.perf_counter()
     call()
-    return clock() - start
+    return time.perf_counter() - start
 
 
-def best_times(
-    calls: Sequence[Call], rounds: int, first_peer: int, clock: Clock = time.perf_counter
-) -> list[float]:
+def best_times(calls: Sequence[Call], rounds: int, first_peer: int) -> list[float]:
     """The least time of each call. They take turns, each running for a millisecond or at least twice.
 
     A peer that takes twice as long as another cannot be the fastest, and drops out.
@@ -30,6 +27,6 @@ def best_times(
                 continue
             repeats, spent = 0, 0.0
             while spent < TURN_SECONDS or (repeats < 2 and best[i] < LONG_CALL_SECONDS):
-                taken = seconds(call, clock)
+                taken = seconds(call)
                 best[i], repeats, spent = min(best[i], taken), repeats + 1, spent + taken
     return best
