@@ -15,7 +15,7 @@ WEIGHT_ERROR = 2.0**-24
 ROWS_AT_A_TIME = (8, 4)
 # And it adds so many taps of the height at a time.
 TAPS_AT_A_TIME = (8, 4)
-RING_LENGTHS = (1, 2, 4, 8, 16, 32)
+RING_LENGTHS = (2, 4, 8, 16, 32)
 # A tap at exactly the kernel's radius has no weight, whatever float64 makes of the distance.
 RADIUS_MARGIN = 1e-9
 
