@@ -145,9 +145,13 @@ def _cutoff_errors(magnitude: Floats, centres: Floats, spec: Spec, axis_map: Axi
 
 def _trimming_errors(magnitude: Floats, spec: Spec, axis_map: AxisMap, arithmetic: Arithmetic) -> Floats:
     """Return each weight that may be dropped from an end of its row, and what the others gain by that."""
-    peak = np.maximum(magnitude.max(axis=1), PEAK_MARGIN / _stretch(spec, axis_map))
+    stretch, centres = _stretch(spec, axis_map), coordinates(axis_map)
+    # The largest weight is that of the nearest pixel, which seldom lies under the peak itself.
+    nearest = np.abs(centres - np.rint(centres)) / stretch
+    share_of_peak = kernel_values(spec, nearest) / kernel_values(spec, np.zeros(1))
+    peak = np.maximum(magnitude.max(axis=1) / share_of_peak.clip(min=0.5), PEAK_MARGIN / stretch)
     # A coordinate that drifts may bring a tap below the limit.
-    drift = drift_of(arithmetic).on(spec, axis_map).at(coordinates(axis_map))
+    drift = drift_of(arithmetic).on(spec, axis_map).at(centres)
     limit = (peak * (arithmetic.trimmed_weight + drift))[:, None]
     from_either_end = np.minimum(np.cumsum(magnitude, axis=1), np.cumsum(magnitude[:, ::-1], axis=1)[:, ::-1])
     return _dropping_errors(magnitude, np.where(from_either_end <= limit, magnitude, 0.0))
