@@ -14,10 +14,17 @@ NAMES = ["zimg", "libyuv", "swscale"]
 ENTRIES = {name: read_entries(catalog.builtin(name).known_failures[0]) for name in NAMES}
 # Every profile takes the first families. With the profiles and families that follow, they show every defect.
 FOR_ALL = ["to-one", "video-ratios"]
+# Each run's profiles, and its families or cases.
 FOR_SOME = {
-    "zimg": (["point", "bilinear"], ["windows", "nan"]),
-    "libyuv": (["bilinear", "point-uv"], ["unit", "whole-ratios"]),
-    "swscale": (["bicubic-chroma-left"], ["huge-ratios", "patterns"]),
+    "zimg": [(["point", "bilinear"], ["windows", "nan"])],
+    "libyuv": [(["bilinear", "point-uv"], ["unit", "whole-ratios"])],
+    "swscale": [
+        (["bicubic-chroma-left"], ["huge-ratios", "patterns"]),
+        (["lanczos"], ["taps/uint16-CHW-232x1-to-7x9-c5-noise@accurate"]),
+        (["lanczos"], ["small/uint16-HW-4x12-to-14x13-c1-binary@accurate"]),
+        # A tap is trimmed here that weighs just under the limit, in a row that sums to well under 1.
+        (["bilinear"], ["seams/uint16-CHW-334x20-to-257x10-c3-binary@accurate"]),
+    ],
 }
 
 
@@ -40,8 +47,8 @@ def current_entries(name, version):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_part_of_quick_passes_and_finds_every_known_defect(name):
-    profiles, families = FOR_SOME[name]
-    runs = passing_run(name, cases=FOR_ALL), passing_run(*(f"{name}.{p}" for p in profiles), cases=families)
+    runs = [passing_run(name, cases=FOR_ALL)]
+    runs += [passing_run(*(f"{name}.{p}" for p in some), cases=cases) for some, cases in FOR_SOME[name]]
     found = {entry for results in runs for failure in results.failures for entry in failure.known}
     if has_avx2():  # some defects lie in vector code
         assert found == {entry.name for entry in current_entries(name, runs[0].backends[0].version)}

@@ -15,6 +15,8 @@ Size = tuple[int, ...]
 ONE = 1 << 16
 # With `accurate_rnd`, a row may be padded from this to the limit of 170 taps. Without, the limit is 256.
 TOO_MANY_TAPS = 167
+# The sum wraps at -32768. This leaves room for the clamp between the passes, which the exact result lacks.
+WRAPS_BELOW = -30000
 # How many source pixels the table of each kernel spans, at a ratio of 1.
 DIAMETERS = {"area": 1, "linear": 2, "cubic": 4, "lanczos": 6, "gaussian": 8, "bspline": 20}
 
@@ -77,6 +79,12 @@ def kernel_cut_short(claim: Any) -> Iterator[Any]:
     maps = _maps(claim)
     if any(_is_short(claim.spec, each) for each in maps):
         yield _with_own_tables(claim, maps)
+
+
+def undershoot_wraps(claim: Any) -> Iterator[Any]:
+    """A value that should be below about minus half of the range is 65535. Taps are lost as usual."""
+    own = _with_own_tables(claim, _maps(claim))
+    yield own.ignoring((own.expected < WRAPS_BELOW) & (claim.output == 0xFFFF))
 
 
 def _most_taps(spec: Spec, source: Size, target: Size) -> int:
