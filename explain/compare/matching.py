@@ -91,11 +91,24 @@ def for_pictures(library: Backend) -> list[Profile]:
     ]
 
 
-def _agreeing(spec: Spec, library: Backend) -> Iterator[Match]:
-    profiles = for_pictures(library)
+def profile_that_means(spec: Spec, library: Backend) -> Profile | None:
+    """Return the library's first call whose exact result is the Spec's at every size."""
+    return next((each for each in _candidates(spec, library) if _means(spec, each)), None)
+
+
+def _candidates(spec: Spec, library: Backend) -> list[Profile]:
+    """Return the library's profiles or, if none of them means the Spec, a call that is built from it."""
+    # Specs are compared on floats, where a bit depth does not show.
+    profiles = [each for each in for_pictures(library) if each.spec.bit_depth in (0, spec.bit_depth)]
     if not any(_means(spec, each) for each in profiles) and (built := built_from(spec, library)):
-        profiles = [built]
-    agreeing = [(each, agreed) for each in profiles if (agreed := agreement(spec, each.spec))]
+        return [built]
+    return profiles
+
+
+def _agreeing(spec: Spec, library: Backend) -> Iterator[Match]:
+    agreeing = [
+        (each, agreed) for each in _candidates(spec, library) if (agreed := agreement(spec, each.spec))
+    ]
     if not agreeing:
         return
     widest = min((agreed for _, agreed in agreeing), key=lambda agreed: agreed.rank)

@@ -112,6 +112,10 @@ class Port:
         }
         return tuple(stage for stage in differs if differs[stage])
 
+    @property
+    def has_the_same_spec(self) -> bool:
+        return self.resize is not None and self.resize.meaning == self.reference.resize.meaning
+
     def seen(self, image: Array, output: Array) -> Seen:
         """Find the stages that differ on an image, from what the port made of it."""
         ours, theirs = self._placement(image, output), self.reference.geometry.placement(image.shape[:2])

@@ -139,11 +139,11 @@ def _resize(port: Port) -> str:
     ours, theirs = port.resize, port.reference.resize
     if not ours:
         return "No Spec gives its values, the original's or another. It may do something else besides."
-    specs = [each.spec.changed(filter_unchanged=False).canonical(scaled=False) for each in (ours, theirs)]
-    if specs[0] != specs[1]:
+    if not port.has_the_same_spec:
         # A crop hides the edges, so that their rule is seldom known.
         is_cropped = port.reference.crop or (port.geometry and port.geometry.crop)
-        return spec_text.contrast(specs[0], specs[1], ORIGINAL, ignoring=("edge",) if is_cropped else ())
+        ignoring = ("edge",) if is_cropped else ()
+        return spec_text.contrast(ours.meaning, theirs.meaning, ORIGINAL, ignoring)
     if ours.arithmetic.rounding != theirs.arithmetic.rounding:
         mine, other = (words.ROUNDED_VALUES[each.arithmetic.rounding] for each in (ours, theirs))
         other = other if theirs.in_bytes else "not rounded"

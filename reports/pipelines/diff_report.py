@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from ...explain.compare.diff.gallery import Gallery
+from ...explain.compare.diff.pipeline_calls import LibraryCall
 from ...explain.compare.diff.pipelines import Comparison, PipelineDiff, PipelinePair, Side
 from .. import html, markdown
 from ..folder import REPORT_FILE, SUMMARY_FILE
@@ -132,10 +133,32 @@ def shown_pairs(diff: PipelineDiff) -> list[PipelinePair]:
     return [pair for pair in with_original(diff) if pair.why]
 
 
+def advice(diff: PipelineDiff) -> str:
+    """Say what the calls are good for, and which libraries have none. The calls themselves follow."""
+    original, lacking = diff.pairs[0].a, ", ".join(each.library for each in diff.calls if not each.call)
+    if not any(each.call for each in diff.calls):
+        return f"No library's call was found that means the same as the resize in {original}."
+    return (
+        f"These calls mean the same as the resize in {original}, as far as its results show. "
+        "They were not run, so check the port again." + (f" None was found in {lacking}." if lacking else "")
+    )
+
+
+def labelled_calls(diff: PipelineDiff) -> list[tuple[str, str]]:
+    return [(_label(each), each.call) for each in diff.calls if each.call]
+
+
+def _label(call: LibraryCall) -> str:
+    defects = f", which has {plural(len(call.defects), 'known defect')} ({', '.join(call.defects)})"
+    return f"{call.profile}{defects if call.defects else ''}:"
+
+
 def text(diff: PipelineDiff) -> str:
     lines = [heading(diff), "", *columns([COLUMNS, *map(cells, diff.pairs)], 3)] if diff.pairs else []
     for pair in shown_pairs(diff):
         lines += ["", f"{pair.b}, against {pair.a}:", *(f"  {line}" for line in pair.why)]
+    if diff.calls:
+        lines += ["", advice(diff), *(f"  {label}\n    {call}" for label, call in labelled_calls(diff))]
     return printable("\n".join([*lines, *([""] if diff.notes else []), *diff.notes]))
 
 
@@ -150,6 +173,8 @@ def files(diff: PipelineDiff, gallery: Gallery) -> dict[str, str]:
             [*(f"{pair.b}, {line}" for pair in shown_pairs(diff) for line in pair.why), *diff.notes]
         )
     )
+    if diff.calls:
+        parts += [f"{markdown.text(advice(diff))}\n", markdown.bullets(map(" ".join, labelled_calls(diff)))]
     return {REPORT_FILE: _page(diff, gallery), SUMMARY_FILE: "\n".join(parts)}
 
 
@@ -160,6 +185,8 @@ def _page(diff: PipelineDiff, gallery: Gallery) -> str:
         diff=diff,
         headline=("Incomplete", "") if diff.error else headline(diff),
         heading=heading(diff),
+        advice=advice(diff) if diff.calls else "",
+        calls=labelled_calls(diff),
         table=[COLUMNS, *map(cells, diff.pairs)],
         cards=[(pair, [PICTURE_COLUMNS, *picture_rows(pair)]) for pair in cards],
         views=gallery.views({(pair.a, pair.b): pair.pictures for pair in cards}),

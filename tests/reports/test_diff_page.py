@@ -171,12 +171,15 @@ PIPELINES = """
 import numpy as np
 from PIL import Image
 
-def original(image, size=(32, 24)):
-    resized = np.asarray(Image.fromarray(image).resize(size, Image.BILINEAR))
+def original(image, kernel=Image.BILINEAR):
+    resized = np.asarray(Image.fromarray(image).resize((32, 24), kernel))
     return (resized / np.float32(255)).transpose(2, 0, 1)
 
 def port(image):
     return original(image)[::-1]
+
+def sharper(image):
+    return original(image, Image.LANCZOS)
 """
 
 
@@ -191,3 +194,13 @@ def test_a_port_with_its_channels_swapped(project, photos, checked):
     expected = np.asarray(Image.fromarray(photos["photos/2.png"]).resize((32, 24), Image.Resampling.BILINEAR))
     assert np.array_equal(first, expected)
     assert np.array_equal(second, expected[..., ::-1])
+    assert not page.locator("#calls").count()
+
+
+def test_a_port_with_another_resize_gets_the_call_to_use(project, photos, checked):
+    project.write("p.py", PIPELINES)
+    project("diff", "p.py:original", "p.py:sharper", "--image", "photos")
+    page = checked(report_of(project))
+    calls = page.locator("#calls .command code").all_text_contents()
+    assert "image.resize((width, height), Image.Resampling.BILINEAR)" in calls
+    assert not [each for each in calls if "cv2" in each]

@@ -26,6 +26,11 @@ class ResizeStage(Struct, frozen=True, forbid_unknown_fields=True):
     # False if the resized values are not rounded to bytes.
     in_bytes: bool = True
 
+    @property
+    def meaning(self) -> Spec:
+        """Its Spec, less the fields that depend on how a size is asked for."""
+        return self.spec.changed(filter_unchanged=False).canonical(scaled=False)
+
 
 class Normalization(Struct, frozen=True, forbid_unknown_fields=True):
     """Each output channel is its gain times a level of 0 to 255, plus its offset."""

@@ -25,6 +25,7 @@ from ...pipelines.subject import NoResult, NotUnderstood, Obstacle
 from ..gaps import Gap, measure
 from ..records import Levels
 from .gallery import Gallery, Shown
+from .pipeline_calls import LibraryCall, library_calls
 
 
 class PictureGap(Struct, frozen=True, omit_defaults=True):
@@ -70,6 +71,8 @@ class PipelineDiff(Struct, frozen=True, kw_only=True):
     pictures: list[str]
     unread: list[UnreadFile]
     notes: list[str] = []
+    # For the original's resize, if another side's has another meaning.
+    calls: list[LibraryCall] = []
 
 
 class Side:
@@ -131,6 +134,11 @@ class Comparison:
             with suppress(NotUnderstood):
                 return Port(self.b.study, self.a.identity.reference.stages)
         return None
+
+    @property
+    def needs_another_resize(self) -> bool:
+        """Whether the resizes differ in their meaning, and not just in how they round."""
+        return "resize" in self.examples and not (self.port and self.port.has_the_same_spec)
 
     def add(self, name: str, image: Array, is_mask: bool, theirs: Array, ours: Array) -> dict[str, Shown]:
         """Measure one picture. Return both results, in the first side's normalisation and channels."""
@@ -237,6 +245,7 @@ def compare(
     comparisons = [each for each in comparisons if each.gaps]
     pairs = [each.record() for each in comparisons]
     agreements = [gap.agrees for pair in pairs for gap in pair.pictures]
+    needs_calls = any(each.needs_another_resize for each in comparisons if each.a is sides[0])
     diff = PipelineDiff(
         summary=Counts(sum(agreements), agreements.count(False)),
         backends=[BackendRecord(side.name, "ran") for side in sides],
@@ -245,6 +254,7 @@ def compare(
         pairs=pairs,
         pictures=pictures,
         unread=unread,
+        calls=library_calls(sides[0].identity) if needs_calls else [],
     )
     return diff, comparisons
 

@@ -35,6 +35,10 @@ def test_match_gives_calls_that_run_and_agree(project):
             np.testing.assert_allclose(*exact, atol=1e-9, err_msg=f"{name} {size}")
 
 
+def test_a_call_for_ten_bits_is_no_match_for_bytes(project):
+    assert list(matches_of(project, "pillow.bicubic", *to("zimg"))) == ["zimg.bicubic"]
+
+
 def test_a_library_that_is_only_described_is_not_called_missing(project):
     output = project("match", "pillow.bicubic", *to("matlab"))
     assert "matlab is described from its documentation, and is never run" in output

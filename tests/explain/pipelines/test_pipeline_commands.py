@@ -26,6 +26,18 @@ def right(image):
 def rounds(image):
     return classifier(image, length=round)
 
+def with_opencv(image):
+    return classifier(image, resize=preprocessors.opencv)
+
+def swaps_channels(image):
+    return classifier(image[..., ::-1])
+
+def truncates_values(image):
+    def resize(image, size):
+        planes = [preprocessors.pillow(np.float32(each), size) for each in image.transpose(2, 0, 1)]
+        return np.uint8(np.dstack(planes).clip(0, 255))
+    return classifier(image, resize=resize)
+
 def in_float64(image):
     return preprocessors.normalised(classifier(image, finish=lambda x: x), np.float64(preprocessors.MEAN))
 
@@ -186,6 +198,49 @@ def test_diff_groups_those_that_agree_and_names_the_stages_of_the_others(folder)
     ours, theirs = (preprocessors.classifier(photo, length, finish=np.int64) for length in (round, int))
     assert results["pairs"][0]["largest"] == pytest.approx(np.abs(ours - theirs).max(), abs=0.01)
     assert [each["agrees"] for each in results["pairs"][0]["pictures"]] == [True, True, False]
+
+
+PORT_WITH_CALL = """
+import numpy as np, torch
+from PIL import Image
+from preprocessors import classifier
+
+def resize(pixels, size):
+    height, width = size
+    image, x = Image.fromarray(pixels), torch.tensor(pixels).permute(2, 0, 1)[None]
+    result = {}
+    return result[0].permute(1, 2, 0).numpy() if torch.is_tensor(result) else np.asarray(result)
+
+def port(image):
+    return classifier(image, resize=resize)
+"""
+
+
+@pytest.mark.full
+def test_diff_gives_calls_that_mend_the_resize(folder):
+    output = folder("diff", REFERENCE, "ports.py:with_opencv", "--image", "photos")
+    calls = {each["library"]: each.get("call") for each in folder.results()["calls"]}
+    assert calls["opencv"] is None
+    assert "opencv" in output.partition("None was found in")[2].splitlines()[0]
+    for library in ("pillow", "torch"):
+        assert calls[library] in output
+        folder.write("mended.py", PORT_WITH_CALL.format(calls[library]))
+        folder("run", "mended.py:port", "--like", "stages.json", "-j", "1")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    ("original", "port", "stage"),
+    [
+        (REFERENCE, "ports.py:swaps_channels", "channels"),
+        (REFERENCE, "ports.py:truncates_values", "resize"),
+        ("preprocessors.py:by_factor", REFERENCE, "resize"),
+    ],
+)
+def test_diff_gives_no_call_where_none_would_help(folder, original, port, stage):
+    results = json.loads(folder("diff", original, port, "--image", "photos", "--json"))
+    assert stage in results["stages"]
+    assert results["calls"] == []
 
 
 def test_diff_counts_the_labels_that_are_changed_or_invented(folder):
