@@ -34,6 +34,8 @@ WITHOUT_FLOATS = ("libyuv", "swscale")
 ALL_UNSUPPORTED = [(name, "paddle-interpolate") for name in (*WITHOUT_BATCH, "tensorflow")]
 ALL_UNSUPPORTED += [(name, "tvm-coordinates") for name in (*WITHOUT_BATCH, "zimg", *WITHOUT_FLOATS)]
 ALL_UNSUPPORTED += [(name, "paddle-interpolate") for name in WITHOUT_FLOATS]
+# Each case of this one that the library takes meets a known defect.
+ALL_KNOWN = [("swscale", "megengine-branches")]
 # In `make test` these profiles take all of `small`, and the others some families.
 SOME_PROFILES = {
     "pillow": ["nearest", "box", "bicubic"],
@@ -81,7 +83,8 @@ def passing_run(*names, **options):
     print(options, results.backends[0].version, results.summary, f"{results.seconds:.0f} s")
     new = [(each.profile, each.id, each.finding.message) for each in results.failures if not each.known]
     assert new[:10] == []
-    assert results.summary.passed
+    assert results.summary.passed or (names[0], options.get("matrix")) in ALL_KNOWN
+    assert results.summary.ran
     assert {name for each in results.failures for name in each.unbounded} == set()
     if has_avx2():  # some defects lie in the libraries' vector code
         assert results.stale == []

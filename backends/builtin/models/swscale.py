@@ -27,6 +27,11 @@ def _tap_count(spec: Spec, axis_map: AxisMap) -> int:
     return 1 + max(diameter, -(-diameter * axis_map.source // axis_map.target))
 
 
+def _kept_tap_count(spec: Spec, axis_map: AxisMap) -> int:
+    """Return how many taps a row gets."""
+    return max(min(_tap_count(spec, axis_map), axis_map.source - 2), 1)
+
+
 def _is_filtered(spec: Spec, axis_map: AxisMap) -> bool:
     """Whether the general code makes this table. The rest have one tap, or two when area enlarges."""
     return not axis_map.copied and spec.on(axis_map).kernel == spec.kernel
@@ -49,7 +54,7 @@ def _table(spec: Spec, axis_map: AxisMap) -> Taps:
     if not _is_filtered(spec, axis_map):
         return build_taps(spec, axis_map._replace(slope=step, offset=start // 2, denominator=ONE))
     whole = build_taps(spec, axis_map._replace(slope=2 * step, offset=start, denominator=2 * ONE))
-    count = max(min(_tap_count(spec, axis_map), source - 2), 1)
+    count = _kept_tap_count(spec, axis_map)
     first = np.trunc((start + 2 * step * np.arange(target) - (count - 2) * ONE) / (2 * ONE))
     places = (whole.first - first)[:, None] + np.arange(whole.weights.shape[1])
     weights = np.where((places >= 0) & (places < count), whole.weights, 0)
@@ -88,7 +93,7 @@ def undershoot_wraps(claim: Any) -> Iterator[Any]:
 
 
 def _most_taps(spec: Spec, source: Size, target: Size) -> int:
-    return max(_tap_count(spec, each) for each in axis_maps(spec, source, target))
+    return max(_kept_tap_count(spec, each) for each in axis_maps(spec, source, target))
 
 
 def _cascades(spec: Spec, source: Size, target: Size, factor: int) -> Iterator[list[Size]]:

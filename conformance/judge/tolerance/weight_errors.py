@@ -172,5 +172,14 @@ def product_error(taps: Sequence[Taps], names: str, arithmetic: Arithmetic) -> f
         return 0.0
     order = sorted(names, key="WHD".index)
     last = {"width-first": order[-1:], "height-first": order[:1]}.get(arithmetic.intermediate, order)
-    width: int = max(each.weights.shape[1] for name, each in zip(names, taps, strict=True) if name in last)
-    return (width + 2) * 2.0 ** -(arithmetic.product_bits + 1)
+    count = max(_most_products(taps[names.index(name)], arithmetic) for name in last)
+    return (count + 2) * 2.0 ** -(arithmetic.product_bits + 1)
+
+
+def _most_products(taps: Taps, arithmetic: Arithmetic) -> int:
+    """Return the most taps from a row's first weight to its last."""
+    is_read = taps.weights != 0
+    unread = is_read.argmax(axis=1) + is_read[:, ::-1].argmax(axis=1)
+    span: int = is_read.shape[1] - int(unread.min())
+    # Before weights are diffused, the taps beyond an edge are folded onto the source.
+    return min(span, taps.source) if arithmetic.diffuses_fixed_weights else span

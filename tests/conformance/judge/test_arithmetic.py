@@ -102,6 +102,13 @@ def test_trimmed_taps_and_cut_products_pass_only_where_declared():
     assert [passes(x, y, CUBIC, Arithmetic(product_bits=bits)) for bits in (3, 9)] == [True, False]
 
 
+def test_a_kernel_wider_than_the_source_earns_no_allowance_for_products_that_are_never_made():
+    spline, x = Spec(kernel="bspline", antialias=True), noise((13, 8))
+    arithmetic = msgspec.structs.replace(DIFFUSED, product_bits=3)
+    y = resize(x, (1, 8), spec=spline)
+    assert [passes(x, y + np.uint8(error), spline, arithmetic) for error in (0, 3)] == [True, False]
+
+
 def test_half_floats_may_be_held_between_passes():
     x = (noise((30, 30)) / 255).astype(np.float16)
     y = resize(resize(x, (30, 47), spec=CUBIC), (41, 47), spec=CUBIC)
