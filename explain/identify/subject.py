@@ -161,11 +161,18 @@ class Subject:
         One pixel is black and one white, since some libraries clamp to the range of their input.
         """
         shape = self.shape(view, channels)
-        shares = 0.25 + 0.44 * self.random.integers(2, size=shape) + 0.06 * self.random.random(shape)
+        shares = self._two_greys(shape)
         if min(view.source) > 1 and shares.size > 100:
             shares[tuple(n // 3 for n in view.source)] = 1
             shares[tuple(2 * n // 3 for n in view.source)] = 0 if shape[-1] not in (2, 4) else 0.25
         return self.call(view, self.values(shares))
+
+    def grey_noise(self, view: View) -> Seen | None:
+        """Resize calm noise that has no black or white pixel, beside which a result could overshoot."""
+        return self.call(view, self.values(self._two_greys(self.shape(view))))
+
+    def _two_greys(self, shape: tuple[int, ...]) -> Floats:
+        return 0.25 + 0.44 * self.random.integers(2, size=shape) + 0.06 * self.random.random(shape)
 
     def faint_noise(self, view: View) -> Seen | None:
         """Resize noise of so little contrast that only rounding shows."""

@@ -49,6 +49,9 @@ class Confirmation:
         )
         self._plain_views = self._views(probes.fresh_plain(self._subject.random, PLAIN_CHECKS))
         self._checks = _seen(self._subject.harsh_noise, self._plain_views)
+        if not self._checks:  # it declines most sizes, such as all that change the aspect ratio
+            self._plain_views = [each.view for each in survey.ladder]
+            self._checks = _seen(self._subject.harsh_noise, self._plain_views)
         # The sizes at which the Spec failed, once it has been checked.
         self.failed: list[View] = []
 
@@ -144,7 +147,7 @@ class Confirmation:
         gross = sum(self._is_gross(finding) for _, finding in found.failures)
         if 2 * gross <= len(found.failures):
             return None
-        calm = _seen(self._subject.calm_noise, self._plain_views)
+        calm = _seen(self._subject.grey_noise, self._plain_views)
         for checks in (_inner(spec, self._checks), calm):
             if len(checks) >= min(len(self._checks), LEAST_INNER):
                 own = clues._replace(model=None if clues.added_error else integer_model(checks[:6], spec))
@@ -167,7 +170,7 @@ class Confirmation:
         slips = [each.seen for each in self._survey.made if not each.observation.is_rounding(spec)]
         failures = [*failures, *(self._failures(spec, arithmetic, slips) if slips else [])]
         views = [seen.view for seen, _ in failures]
-        calm, inner = _seen(subject.calm_noise, views), _inner(spec, (seen for seen, _ in failures))
+        calm, inner = _seen(subject.grey_noise, views), _inner(spec, (seen for seen, _ in failures))
         by_case = {
             replace(subject.case(seen.view), channels=seen.source.shape[-1]): (seen, finding)
             for seen, finding in failures

@@ -62,6 +62,10 @@ def test_built_in_profiles_are_identified():
     assert unlisted("opencv", ["opencv.nearest", "opencv.area"]) == []
 
 
+def test_a_function_that_declines_most_sizes_is_confirmed_on_those_that_it_takes():
+    assert unlisted("pillow", ["pillow.thumbnail"]) == []
+
+
 @full
 @pytest.mark.parametrize("library", ["opencv", "pillow", "torch"])
 def test_every_built_in_profile_is_identified(library):
@@ -85,7 +89,9 @@ def test_a_hundred_such_resizers(dtype, most_missed):
     missed = sweep(dtype, range(100, 200))
     print(dtype, "missed", [(fields, identity.verdict, identity.spec) for fields, identity in missed])
     assert len(missed) <= most_missed
-    assert [fields for fields, identity in missed if identity.verdict == "identified"] == []
+    # A miss is not wrong if it says that the true Spec differs only within rounding.
+    confident = [(fields, identity) for fields, identity in missed if identity.verdict == "identified"]
+    assert [fields for fields, each in confident if Spec(**fields) not in each.within_rounding] == []
 
 
 @full
@@ -144,10 +150,10 @@ def test_a_defect_at_some_sizes_leaves_the_spec_and_is_placed():
     assert identity.exceptions.places[-1] == Place("height", rows - 1, rows - 1, rows)
 
 
-@full
 def test_a_function_that_wraps_is_never_called_identified():
     identity = identify_named("wrapping")
     assert (identity.verdict, meaning(identity)) == ("partly", Spec(kernel="cubic", cubic_a=-0.75))
+    assert identity.exceptions.pass_when_calm
 
 
 @pytest.mark.parametrize(
