@@ -76,6 +76,7 @@ def list_all(config: Path | None) -> None:
     from ..conformance.matrix.definition import builtin_matrices, load_matrix
     from ..conformance.plan import targets
     from ..conformance.plan.config import load_config
+    from ..reports import spec_text
     from ..reports.wording import columns, printable
 
     def table(rows: list[tuple[str, str]], indent: str = "  ") -> list[str]:
@@ -96,7 +97,7 @@ def list_all(config: Path | None) -> None:
         elif name in points and targets.is_function(points[name]):
             lines.append(f"    {points[name]}, which needs --like")
         else:
-            lines += table([(each.name, repr(each.spec)[5:-1]) for each in backend.profiles], "    ")
+            lines += table([(each.name, spec_text.brief(each.spec)) for each in backend.profiles], "    ")
     lines += ["", "Matrices", *table([(name, load_matrix(name).description) for name in builtin_matrices()])]
     usages = [(policies.usage(name), text) for name, (_, text) in policies.POLICIES.items()]
     lines += ["", "Policies", *table(usages)]

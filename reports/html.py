@@ -1,6 +1,7 @@
 """The HTML report: one file that works offline, whose size does not grow with the number of cases."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 import jinja2
@@ -23,6 +24,8 @@ LIMITS = {
 }
 # So many characters fit on a phone in any of a card's fonts.
 LONGEST_WHOLE_NAME = 26
+# And so many in a page's headline.
+LONGEST_IN_HEADLINE = 17
 # Where a longer one may break, the best places first.
 _BREAKS = (r"(?<=[/:,=(@])", r"(?<=\.)(?=[A-Za-z_])", r"(?<=_)")
 
@@ -38,6 +41,7 @@ def page(template: str, **values: object) -> str:
         bytecode_cache=jinja2.FileSystemBytecodeCache(),  # compiling takes as long as a small run
     )
     environment.filters.update(count="{:,}".format, figure="{:.3g}".format, names=names)
+    environment.filters["headline"] = partial(names, longest=LONGEST_IN_HEADLINE)
     helpers = {
         "plots": plots,
         "wording": wording,

@@ -2,8 +2,9 @@
 
 from ..explain.specs import changes, literal, summary
 from ..reference import Rule, Spec
+from .wording import plural
 
-__all__ = ["SELDOM_SEEN", "contrast", "summary", "title"]
+__all__ = ["SELDOM_SEEN", "brief", "contrast", "summary", "title"]
 
 # Two libraries often differ in these, to no effect on the images at hand.
 SELDOM_SEEN = ("use_scale", "filter_unchanged")
@@ -61,6 +62,12 @@ def title(spec: Spec) -> str:
     if spec.coords != "half_pixel":
         parts.append(spec.coords)
     return ", ".join(parts)
+
+
+def brief(spec: Spec) -> str:
+    """Return the summary, with only a count of the rules, which can take several lines."""
+    fields = summary(spec, without=("by_ratio",))
+    return f"{fields}; {plural(len(spec.by_ratio), 'exception')} by ratio" if spec.by_ratio else fields
 
 
 def contrast(ours: Spec, theirs: Spec, their_name: str, ignoring: tuple[str, ...] = ()) -> str:

@@ -107,9 +107,10 @@ def cause_lines(cause: Cause, folder: str | None = "") -> list[str]:
 def reasons(counts: Mapping[str, int]) -> str:
     """Say why cases were unsupported, the commonest reasons first."""
     ranked = Counter(counts).most_common()
-    parts = [f"{reason} ({count:,})" for reason, count in ranked[:MOST_REASONS]]
+    parts = [f"{reason} ({plural(count, 'case')})" for reason, count in ranked[:MOST_REASONS]]
     if rest := ranked[MOST_REASONS:]:
-        parts.append(f"{plural(len(rest), 'other reason')} ({sum(count for _, count in rest):,})")
+        cases = plural(sum(count for _, count in rest), "case")
+        parts.append(f"{plural(len(rest), 'other reason')} ({cases})")
     return "; ".join(parts)
 
 

@@ -67,6 +67,11 @@ def job_of(case: Case) -> Case:
     return replace(case, layout=case.layout.removeprefix("N"), environment=DEFAULT_ENVIRONMENT)
 
 
+def layout_of(case: Case) -> str:
+    """Return its layout, less a batch axis that holds only one image."""
+    return (case if case.batch > 1 else job_of(case)).layout
+
+
 def group_key(chunk: Chunk, case: Case, is_comparison: bool = False) -> tuple[Spec, Case]:
     """Return the Spec and the job."""
     job = job_of(case)

@@ -1,12 +1,13 @@
 """Who is fastest on each job, and by how much."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from statistics import geometric_mean
 from typing import NamedTuple
 
-from ..conformance.cases.case import Case
-from .groups import job_of
+from msgspec.structs import replace
+
+from .groups import job_of, layout_of
 from .records import NAMED, BenchResults, Measurement, Timing
 
 
@@ -56,16 +57,38 @@ class Standings(NamedTuple):
         return any(len({entry.meaning for entry in each.entries}) > 1 for each in self.contests)
 
     @property
+    def mixes_layouts(self) -> bool:
+        return any(len(layouts_of(each.entries)) > 1 for each in self.contests)
+
+    @property
     def leaders(self) -> list[Score]:
         return [each for each in self.scores if each.wins and each.wins == self.scores[0].wins]
 
 
 def by_job(timing: Timing) -> list[list[Measurement]]:
-    """Return the measurements of each job, whatever their Specs, the fastest first."""
-    jobs: dict[Case, list[Measurement]] = defaultdict(list)
-    for each in timing.measurements:
-        jobs[job_of(each.case)].append(each)
-    return [sorted(listed, key=lambda each: each.seconds.value) for listed in jobs.values()]
+    """Return the measurements of each job, whatever their Specs, the fastest first.
+
+    Profiles that each did a job in one layout of their own are put together.
+    """
+    jobs = []
+    for job in _grouped(timing.measurements, lambda each: replace(job_of(each.case), layout="")):
+        profiles = _grouped([each for each in job if each.role == NAMED], lambda each: each.profile)
+        has_several = any(len(layouts_of(each)) > 1 for each in profiles)
+        jobs += _grouped(job, lambda each: job_of(each.case)) if has_several else [job]
+    return [sorted(job, key=lambda each: each.seconds.value) for job in jobs]
+
+
+def layouts_of(measured: Sequence[Measurement]) -> list[str]:
+    return sorted({layout_of(each.case) for each in measured})
+
+
+def _grouped(
+    measured: Sequence[Measurement], key: Callable[[Measurement], Hashable]
+) -> list[list[Measurement]]:
+    groups: dict[Hashable, list[Measurement]] = defaultdict(list)
+    for each in measured:
+        groups[key(each)].append(each)
+    return list(groups.values())
 
 
 def standings(results: BenchResults) -> Standings:
@@ -78,17 +101,10 @@ def standings(results: BenchResults) -> Standings:
     profiles = {each.profile: each.profile for job in jobs for each in job}
     backends = {each.name: each.backend for each in results.profiles if each.name in profiles}
     if len(set(backends.values())) < len(profiles):
-        shared = [group for job in jobs for group in _by_spec(job) if len(_best(group, backends)) > 1]
-        if shared:
+        by_spec = (field for job in jobs for field in _grouped(job, lambda each: each.meaning))
+        if shared := [field for field in by_spec if len(_best(field, backends)) > 1]:
             return _scored(jobs, shared, backends)
     return _scored(jobs, [job for job in jobs if len(job) > 1], profiles)
-
-
-def _by_spec(job: Sequence[Measurement]) -> list[list[Measurement]]:
-    groups: dict[int, list[Measurement]] = defaultdict(list)
-    for each in job:
-        groups[each.group].append(each)
-    return list(groups.values())
 
 
 def _best(field: Sequence[Measurement], teams: Mapping[str, str]) -> list[Measurement]:

@@ -37,7 +37,8 @@ def time_and_error(measured: Sequence[Measurement], profiles: Sequence[str]) -> 
     errors = [min(each.error, LARGEST_ERROR) for each in measured]
     colours = [drawing.colour(profiles.index(each.profile)) for each in measured]
     names = [
-        f"{each.profile}, {timing_text.duration(each.seconds.value)}{'' if each.rank else ', not ranked'}"
+        f"{timing_text.in_layout(each.profile, each, measured)}, "
+        f"{timing_text.duration(each.seconds.value)}{'' if each.rank else ', not ranked'}"
         for each in measured
     ]
 
@@ -57,7 +58,8 @@ def time_and_error(measured: Sequence[Measurement], profiles: Sequence[str]) -> 
                 drawing.shortened(name), (0, row), (4, 7), textcoords="offset points", in_layout=False
             )
 
-    description = f"The time and the error of {timing_text.job(case)}. The fastest first: {'; '.join(names)}"
+    job = timing_text.shared_job(measured)
+    description = f"The time and the error of {job}. The fastest first: {'; '.join(names)}"
     return drawing.svg(draw, description, 70 + _ROW_HEIGHT * len(rows))
 
 

@@ -79,7 +79,7 @@ def _job_charts(jobs: Sequence[list[Measurement]]) -> list[_JobChart]:
     profiles = list(dict.fromkeys(each.profile for job in drawn for each in job))
     return [
         _JobChart(
-            timing_text.job(dots[0].case),
+            timing_text.shared_job(dots),
             [each.profile for each in dots],
             charts.time_and_error(dots, profiles),
             len(job) - len(dots),

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ...timing.records import NAMED, REFERENCE, Timing
 from ...timing.standings import Contest, Standings, by_job
 from ..wording import plural
-from .timing_text import Table, duration, job, times
+from .timing_text import Table, duration, in_layout, job, shared_job, times
 
 COLUMNS = ["Job", "Fastest", "Time", "The others take"]
 MOST_RIVALS = 3
@@ -41,6 +41,8 @@ def notes(timing: Timing, standings: Standings) -> Iterator[str]:
         yield "Those compared have different Specs. The diff command shows how far apart their results are."
     elif standings.contests:
         yield "Each comparison is of one job with one Spec."
+    if standings.mixes_layouts:
+        yield "Each was timed in a layout that it takes. Converting between layouts was not timed."
     if standings.contests and standings.without_rival:
         count, first = plural(len(standings.without_rival), "case"), standings.without_rival[0]
         alike = "job" if standings.mixes_specs else "job and Spec"
@@ -68,8 +70,9 @@ def tables(standings: Standings, most_rows: int) -> Iterator[Table]:
     for contest in standings.contests[:most_rows]:
         fastest = contest.fastest
         heading = "Fastest on each job" if mixes_specs else f"Fastest with {fastest.meaning}"
+        name = in_layout(fastest.profile, fastest, contest.entries)
         rows[heading].append(
-            [job(fastest.case), fastest.profile, duration(fastest.seconds.value), _rivals(contest)]
+            [shared_job(contest.entries), name, duration(fastest.seconds.value), _rivals(contest)]
         )
     if rest := standings.contests[most_rows:]:
         rows[heading].append([f"and {plural(len(rest), 'more comparison')}", "", "", ""])
@@ -78,7 +81,8 @@ def tables(standings: Standings, most_rows: int) -> Iterator[Table]:
 
 def _rivals(contest: Contest) -> str:
     parts = [
-        f"{each.profile} {times(ratio)}{'' if contest.is_ahead_of(each) else ' (too close to call)'}"
+        f"{in_layout(each.profile, each, contest.entries)} {times(ratio)}"
+        f"{'' if contest.is_ahead_of(each) else ' (too close to call)'}"
         for each, ratio in contest.rivals
     ]
     if len(parts) > MOST_RIVALS:

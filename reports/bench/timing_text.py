@@ -1,14 +1,15 @@
 """Timings in words and columns."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from ...conformance.cases.case import Case, size_text
-from ...timing.groups import job_of
+from ...timing.groups import layout_of
 from ...timing.records import NAMED, UNJUDGED, Measurement, Summary, Timing, Unranked
+from ...timing.standings import layouts_of
 from ..wording import plural
 
 MOST_ROWS = 64
@@ -81,14 +82,24 @@ def error_unit(case: Case) -> str:
     return {"uint8": "levels of 255", "uint16": "levels of 65,535"}.get(case.result_dtype, "values")
 
 
-def job(case: Case) -> str:
+def job(case: Case, layout: str = "") -> str:
     """Name a job the same way for every backend, whether or not it takes one image as a batch."""
-    words = [case.dtype, (case if case.batch > 1 else job_of(case)).layout, f"c{case.channels}"]
+    words = [case.dtype, layout or layout_of(case), f"c{case.channels}"]
     if case.batch > 1:
         words.append(f"n{case.batch}")
     if case.view != "contiguous":
         words.append(case.view)
     return f"{case.family}: {size_text(case.source)} to {size_text(case.size)}, {' '.join(words)}"
+
+
+def shared_job(measured: Sequence[Measurement]) -> str:
+    """Name the job of several measurements, with each layout that it was done in."""
+    return job(measured[0].case, " or ".join(layouts_of(measured)))
+
+
+def in_layout(words: str, each: Measurement, among: Sequence[Measurement]) -> str:
+    """Add a measurement's layout to some words about it, unless the others have the same."""
+    return f"{words} in {layout_of(each.case)}" if len(layouts_of(among)) > 1 else words
 
 
 def cells(each: Measurement) -> list[str]:

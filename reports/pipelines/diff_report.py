@@ -74,7 +74,7 @@ def _notes(diff: PipelineDiff, sides: Sequence[Side]) -> Iterator[str]:
     for group in (each for each in diff.groups if len(each) > 1):
         yield f"These agree on every picture, but for rounding and clamping: {', '.join(group)}."
     if any(len(each) > 1 for each in diff.groups):
-        yield "A slip may show only at other sizes. `resizecheck run PORT --like ORIGINAL` sweeps those."
+        yield "A slip may show only at other sizes. The run command sweeps those, with --like ORIGINAL."
 
 
 def heading(diff: PipelineDiff) -> str:

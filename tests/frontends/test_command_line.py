@@ -52,7 +52,10 @@ def test_list_keeps_a_long_name_apart_from_its_spec(project):
     name = "a-name-that-is-longer-than-any-of-the-built-in-ones"
     project.plant()
     project.write("resizecheck.toml", CONFIG.replace("mine", name))
-    assert f"    {name}  kernel='nearest'" in project("list")
+    listed = project("list")
+    assert f'    {name}  kernel="nearest"' in listed
+    assert "; 1 exception by ratio" in listed
+    assert max(map(len, listed.splitlines())) < 200
 
 
 @pytest.mark.parametrize(

@@ -53,6 +53,17 @@ def with_times(results, microseconds, **changes):
     return replace(results, timing=replace(results.timing, measurements=measurements, rounds=5))
 
 
+def test_profiles_that_take_different_layouts_are_compared(project, shown):
+    options = "--case", "icon", "--budget", "0.01", "--no-history"
+    project("bench", "pillow.bilinear", "zimg.bilinear", *options)
+    results = read_results_as(BenchResults, project.path / "resizecheck-out")
+    page = shown(with_times(results, {"pillow.bilinear": (90,), "zimg.bilinear": (30,)}))
+    [(job, *standing)] = rows(page.locator("#fastest"))
+    assert "uint8 CHW or HWC" in job
+    assert standing == ["zimg.bilinear in CHW", "30.0 µs", "pillow.bilinear in HWC 3.00x"]
+    assert "Converting between layouts was not timed" in page.text_content("header")
+
+
 def test_three_libraries(project, shown):
     family = 'name = "two"\nresize = ["6x5 -> 3x4", "8x8 -> 5x5"]\nlayout = "HWC"'
     project.write("two.toml", f"[[family]]\n{family}\n")

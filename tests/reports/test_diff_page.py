@@ -178,6 +178,9 @@ def original(image, kernel=Image.BILINEAR):
 def port(image):
     return original(image)[::-1]
 
+def as_in_training(image):
+    return original(image)
+
 def sharper(image):
     return original(image, Image.LANCZOS)
 """
@@ -198,8 +201,14 @@ def test_a_port_with_its_channels_swapped(project, photos, checked):
 
 
 def test_a_port_with_another_resize_gets_the_call_to_use(project, photos, checked):
-    project.write("p.py", PIPELINES)
-    project("diff", "p.py:original", "p.py:sharper", "--image", "photos")
+    project.write("web-demo.py", PIPELINES)
+    # With three sides, the first one's name is in the headline, which must fit a phone.
+    project(
+        "diff",
+        *(f"web-demo.py:{each}" for each in ("as_in_training", "sharper", "port")),
+        "--image",
+        "photos",
+    )
     page = checked(report_of(project))
     calls = page.locator("#calls .command code").all_text_contents()
     assert "image.resize((width, height), Image.Resampling.BILINEAR)" in calls

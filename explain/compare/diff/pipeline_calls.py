@@ -14,7 +14,7 @@ from ..sweeping import defects_on_record
 
 
 class LibraryCall(Struct, frozen=True, omit_defaults=True):
-    """A library's call that means the same as the original's resize. If it has none, only `library` is set."""
+    """A library's call that means the same as the original's resize. Its `call` is empty if it has none."""
 
     library: str
     profile: str = ""

@@ -64,4 +64,4 @@ def test_a_whole_shape_is_not_moved(project):
         "resizecheck.toml",
         '[backends.mine]\nfunction="my.py:resize"\nlike="pillow.nearest"\nsupports.min_size=8',
     )
-    assert "UNSUPPORTED mine: min_size or max_size (1)." in project("run", "--matrix", "m.toml")
+    assert "UNSUPPORTED mine: min_size or max_size (1 case)." in project("run", "--matrix", "m.toml")
