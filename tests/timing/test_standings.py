@@ -20,7 +20,7 @@ def standings_of(times, wrong=(), layouts=None):
         seconds, rank = Interval(time, 0.9 * time, 1.1 * time), None if name in wrong else 1
         place = {"profile": name, "meaning": spec, "group": specs.index(spec)}
         for layout in layouts[name] if layouts else [measured.case.layout]:
-            place["case"] = replace(measured.case, layout=layout)
+            place |= {"case": replace(measured.case, layout=layout), "id": layout}
             measurements.append(replace(measured, **place, seconds=seconds, ratio=seconds, rank=rank))
     profiles = [replace(results.profiles[0], name=name, backend=name[0]) for name in times]
     timing = replace(results.timing, measurements=measurements)

@@ -54,7 +54,7 @@ def test_unsupported_cases_have_their_reason_in_every_report(project):
     project.plant()
     arguments = ("run", "my.py:resize", "--like", "pillow.nearest", "--contiguous", "--matrix", "m.toml")
     project.write("m.toml", '[[family]]\nresize = "13x7 -> 6x9"\nview = ["contiguous", "flipped"]')
-    assert "views that are flipped (1)" in project(*arguments)
+    assert "views that are flipped (1 case)" in project(*arguments)
     assert project.results()["profiles"][0]["unsupported"] == {"views that are flipped": 1}
     for name in ("summary.md", "report.html"):
         assert "views that are flipped" in (project.path / "resizecheck-out" / name).read_text()
