@@ -1,5 +1,7 @@
 """Sentences on how one Spec differs from another."""
 
+from collections.abc import Sequence
+
 from ..explain.specs import changes, literal, summary
 from ..reference import Rule, Spec
 from .wording import plural
@@ -51,6 +53,7 @@ _IN_A_TITLE = {
     "mapping": "with a mapping of its own",
     "by_ratio": "with exceptions by ratio",
 }
+MOST_RULES_SPELT_OUT = 2
 _SCOPE_WORDS = {"axis": "where an axis", "any": "once any axis", "all": "once every axis"}
 
 
@@ -85,17 +88,17 @@ def contrast(ours: Spec, theirs: Spec, their_name: str, ignoring: tuple[str, ...
         named.remove("mapping")
     sentences = []
     for field in [field for field in named if field not in ignoring] or named:
-        sentence = f"{FIELD_WORDS[field]} is {_spoken(ours, field)}"
+        sentence = f"{FIELD_WORDS[field]} is {_spoken(ours, field, theirs)}"
         if field == "kernel" and parameters:
             sentence += f" ({', '.join(f'{name} = {literal(getattr(ours, name))}' for name in parameters)})"
         if field in theirs.relevant_fields():
             verb = "has it" if isinstance(getattr(theirs, field), bool) else "uses"
-            sentence += f"; {their_name} {verb} {_spoken(theirs, field)}"
+            sentence += f"; {their_name} {verb} {_spoken(theirs, field, ours)}"
         sentences.append(sentence)
     return ". ".join(sentences) + "."
 
 
-def _spoken(spec: Spec, field: str) -> str:
+def _spoken(spec: Spec, field: str, other: Spec) -> str:
     if field in ("coords", "mapping"):
         return _mapping(spec.mapping) if spec.mapping else literal(spec.coords)
     value = getattr(spec, field)
@@ -103,7 +106,15 @@ def _spoken(spec: Spec, field: str) -> str:
         return "on" if value else "off"
     if field in _WHEN_ABSENT and not value:
         return _WHEN_ABSENT[field]
-    return " and ".join(map(_rule, value)) if field == "by_ratio" else literal(value)
+    return _rules(value, other.by_ratio) if field == "by_ratio" else literal(value)
+
+
+def _rules(rules: Sequence[Rule], others: Sequence[Rule]) -> str:
+    """Spell out a few rules. Of many, spell out the first that the others lack, and count the rest."""
+    if len(rules) <= MOST_RULES_SPELT_OUT:
+        return " and ".join(map(_rule, rules))
+    telling = next((each for each in rules if each not in others), rules[0])
+    return f"{_rule(telling)}, and {len(rules) - 1} more rules"
 
 
 def _mapping(numbers: tuple[float, ...]) -> str:

@@ -55,6 +55,12 @@ def batches(cases: Iterable[Case]) -> Iterator[list[Case]]:
         yield group[start:]
 
 
+def short_batches(cases: Iterable[Case], most: int) -> Iterator[list[Case]]:
+    """Split cases into batches of at most so many."""
+    for batch in batches(cases):
+        yield from (batch[start : start + most] for start in range(0, len(batch), most))
+
+
 def gather(
     executor: Executor,
     backend: Backend,

@@ -3,7 +3,7 @@
 import csv
 import hashlib
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import groupby
 from math import prod
@@ -27,7 +27,7 @@ from ..operators.registry import OPERATORS, array_operator_of
 from ..plan.config import load_config
 from ..plan.planning import Request, plan_for
 from ..plan.targets import select
-from ..run.evidence import batches
+from ..run.evidence import short_batches
 
 MANIFEST, INDEX, INPUTS, OUTPUTS = "vectors.json", "cases.csv", "inputs.bin", "outputs.bin"
 ARRAYS = (INPUTS, "lowest.bin", "highest.bin")
@@ -144,18 +144,14 @@ def _append(slots: list[Slot], shape: tuple[int, ...], dtype: np.dtype[Any], ext
 
 def arrays_of(vectors: Vectors, jobs: int = 1) -> Iterator[tuple[int, list[bytes]]]:
     """For each run of cases in turn, yield their number, and their bytes for each of `ARRAYS`."""
-    parts = [part for _, own in groupby(vectors.cases, attrgetter("environment")) for part in _parts(own)]
+    by_environment = groupby(vectors.cases, attrgetter("environment"))
+    parts = [part for _, own in by_environment for part in short_batches(own, PART_CASES)]
     work = partial(_arrays, vectors.profile)
     if jobs > 1 and len(parts) >= LEAST_PARTS_TO_SHARE:
         from .process_pool import map_in_pool  # importing multiprocessing would slow a small export
 
         return zip(map(len, parts), map_in_pool(work, parts, jobs), strict=True)
     return zip(map(len, parts), map(work, parts), strict=True)
-
-
-def _parts(cases: Iterable[Case]) -> Iterator[list[Case]]:
-    for batch in batches(cases):
-        yield from (batch[start : start + PART_CASES] for start in range(0, len(batch), PART_CASES))
 
 
 def _arrays(profile: Profile, cases: Sequence[Case]) -> list[bytes]:

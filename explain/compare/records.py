@@ -18,6 +18,7 @@ from ..probe.statements import Statement
 
 # Where a pair differs for several of these reasons, it is given the last.
 PairKind = Literal["identical", "rounding", "tie", "defect", "convention", "unknown"]
+AGREEING_KINDS: tuple[PairKind, ...] = ("identical", "rounding")
 # Two ranges are the same if their ends are within this share. What is left over is an error of a side's,
 # and must not be scaled away.
 SAME_RANGE = 0.1

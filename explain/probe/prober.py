@@ -19,7 +19,7 @@ from ...conformance.operators.protocol import Sample as Sample
 from ...conformance.operators.registry import array_operator_of, operator_of
 from ...conformance.operators.resize import resize_sample
 from ...conformance.plan.chunks import DERIVED, Comparison
-from ...conformance.run.evidence import FATAL, Evidence, Trial, batches, gather, peer_trials, relaid
+from ...conformance.run.evidence import FATAL, Evidence, Trial, gather, peer_trials, relaid, short_batches
 from ...conformance.run.executor import Executor
 from ...conformance.run.verdicts import PeerFailed, call_finding, verdict_on
 from ...reference import InputError, Spec
@@ -120,12 +120,10 @@ class Prober:
 
     def samples(self, cases: Sequence[Case]) -> Iterator[Sample]:
         """Yield a sample of each case that gives an output, for as long as the budget lasts."""
-        for batch in batches(cases):
-            for start in range(0, len(batch), CALLS_AT_ONCE):
-                if not self.budget.has_calls:
-                    return
-                some = batch[start : start + CALLS_AT_ONCE]
-                yield from self._call(some, [self.input_for(case) for case in some])
+        for batch in short_batches(cases, CALLS_AT_ONCE):
+            if not self.budget.has_calls:
+                return
+            yield from self._call(batch, [self.input_for(case) for case in batch])
 
     def _call(self, cases: Sequence[Case], inputs: Sequence[Array]) -> list[Sample]:
         samples = []
@@ -161,20 +159,15 @@ class Prober:
 
     def attempts(self, cases: Sequence[Case]) -> Iterator[tuple[Case, Example | Literal[False] | None]]:
         """Yield each case that the budget pays for, with what `attempt` would return."""
-        for batch in batches(cases):
-            for start in range(0, len(batch), CALLS_AT_ONCE):
-                some = [
-                    each
-                    for each in batch[start : start + CALLS_AT_ONCE]
-                    if self.budget.affords(each.values, 2)
-                ]
-                # All are judged first, since any call that is made meanwhile writes over their outputs.
-                results = []
-                for evidence in self._gathered(some, [self.input_for(each) for each in some]) if some else ():
-                    results.append((evidence.own.case, self._judged(evidence)))
-                    if evidence.own.outcome.kind in FATAL and not self.budget.has_calls:
-                        break
-                yield from results
+        for batch in short_batches(cases, CALLS_AT_ONCE):
+            some = [each for each in batch if self.budget.affords(each.values, 2)]
+            # All are judged first, since any call that is made meanwhile writes over their outputs.
+            results = []
+            for evidence in self._gathered(some, [self.input_for(each) for each in some]) if some else ():
+                results.append((evidence.own.case, self._judged(evidence)))
+                if evidence.own.outcome.kind in FATAL and not self.budget.has_calls:
+                    break
+            yield from results
 
     def _gathered(self, cases: Sequence[Case], inputs: Sequence[Array]) -> Iterator[Evidence]:
         return gather(self.executor, self.backend, self.profile, [self.check], cases, inputs)

@@ -8,7 +8,16 @@ from msgspec.structs import replace
 
 from ...conformance.judge.finding import Finding
 from ...explain.compare.diff.selection import MOST_PAIRS, featured_pairs, ranked_against_first
-from ...explain.compare.records import Diff, DiffResults, NearestCall, Output, Pair, PictureFigures, Treatment
+from ...explain.compare.records import (
+    AGREEING_KINDS,
+    Diff,
+    DiffResults,
+    NearestCall,
+    Output,
+    Pair,
+    PictureFigures,
+    Treatment,
+)
 from ...reference import Spec
 from .. import spec_text
 from ..run.sentences import sentence
@@ -184,7 +193,7 @@ def headline(diff: Diff) -> tuple[str, str]:
         return "Identical", _listed([each.name for each in diff.outputs if each.pictures])
     if len(diff.pairs) == 1:
         return f"Up to {widest.largest:.3g} of 255 apart", f"{widest.a} and {widest.b}"
-    agreeing = sum(pair.kind in ("identical", "rounding") for pair in diff.pairs)
+    agreeing = sum(pair.kind in AGREEING_KINDS for pair in diff.pairs)
     return (
         f"{agreeing:,} of {len(diff.pairs):,} pairs {'agrees' if agreeing == 1 else 'agree'}",
         f"but for rounding. The widest, {widest.a} and {widest.b}, are {widest.largest:.3g} of 255 apart",

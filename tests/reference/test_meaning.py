@@ -140,6 +140,11 @@ def test_the_canonical_form_gives_the_name_where_there_is_one():
             Spec(by_ratio={"scope": "any", "kernel": "area"}),
             'The exception by ratio is kernel="area" once any axis is enlarging; it uses none.',
         ),
+        (
+            Spec(by_ratio=[{"when": f"ratio == {n}", "kernel": "area"} for n in (2, 3, 4)]),
+            'The exception by ratio is kernel="area" where an axis has ratio == 2, and 2 more rules; '
+            "it uses none.",
+        ),
     ],
 )
 def test_a_difference_is_put_in_words(ours, sentence):

@@ -12,7 +12,7 @@ from ....reference import InputError
 from ...probe import probes
 from ..gaps import measure
 from ..matching import for_pictures
-from ..records import NearestCall, Pair
+from ..records import AGREEING_KINDS, NearestCall, Pair
 from ..resizers import spec_on
 from .sides import ExactResults, Result, Side
 
@@ -28,7 +28,7 @@ def nearest_calls(
         if not library.is_builtin or library.name in (own.name, REFERENCE):
             continue
         closest = next(pair for pair in ranked if by_name[pair.b].prober.backend.name == library.name)
-        is_same = closest.kind in ("identical", "rounding")
+        is_same = closest.kind in AGREEING_KINDS
         call = by_name[closest.b].profile.call
         measured = NearestCall(library.name, closest.b, call, is_same, closest.mean)
         other = None if is_same else _by_spec(library, result, exact)

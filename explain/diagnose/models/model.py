@@ -70,9 +70,8 @@ class Model(NamedTuple):
     # Whether a number in it was read from an output. A model that needs none is preferred.
     is_fitted: bool = False
 
-    def applies_to(self, name: str, axis_map: AxisMap) -> bool:
-        direction = "grows" if axis_map.target > axis_map.source else "shrinks"
-        return self.axes in ("", name, direction)
+    def applies_to(self, name: str, source: int, target: int) -> bool:
+        return self.axes in ("", name, "grows" if target > source else "shrinks")
 
     @property
     def is_of_tables(self) -> bool:
@@ -293,7 +292,8 @@ class Patch:
         return np.floor(values + 0.5).clip(self.limits.low, self.limits.high)
 
     def _table(self, model: Model, position: int) -> Taps:
-        if not model.applies_to(self._layout.spatial_names[position], self._problem.maps[position]):
+        name, lengths = self._layout.spatial_names[position], self._problem.maps[position]
+        if not model.applies_to(name, lengths.source, lengths.target):
             model = FAULTLESS
         key = model.spec, model.table, position
         if key not in self._tables:

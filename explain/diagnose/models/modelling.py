@@ -185,7 +185,7 @@ def _changes_of_length(match: Match) -> set[tuple[int, int]]:
         (n, m)
         for case in (each.case for each in match.patches)
         for name, n, m in zip(axis_names(case)[1:-1], case.source, case.size, strict=True)
-        if match.model.axes in ("", name, "grows" if m > n else "shrinks")
+        if match.model.applies_to(name, n, m)
     }
 
 

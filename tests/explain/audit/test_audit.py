@@ -8,6 +8,7 @@ import numpy as np
 import onnx
 import onnx.parser
 import pytest
+from markupsafe import Markup
 from resizecheck.backends.graphs.model_files import load_without_weights
 from resizecheck.backends.graphs.resize_nodes import find
 from resizecheck.explain.audit.auditing import audit
@@ -59,8 +60,10 @@ def test_a_tie_that_differs_from_torch_is_found_at_the_models_shapes(project, ex
     results = project.results()
     jsonschema.validate(results, json.loads(project("schema")))
     assert results["summary"] == {"passed": 1, "failed": 0, "known": 1, "unsupported": 1}
-    for name in ("report.html", "summary.md", "junit.xml"):
-        assert "GridSample" in (project.path / "resizecheck-out" / name).read_text()
+    out = project.path / "resizecheck-out"
+    assert "/GridSample" in Markup((out / "report.html").read_text()).striptags()
+    for name in ("summary.md", "junit.xml"):
+        assert "/GridSample" in (out / name).read_text()
     strict = project(
         "audit", exported, "--shape", "height=120", "--shape", "width=60", "--strict", "--json", status=1
     )
