@@ -54,6 +54,14 @@ def one_value_wrong(output, axes):
     return changed
 
 
+def is_unchanged(changed, output):
+    """A line that should be flat may differ from its mirror image in the last bits of float32."""
+    if output.dtype != np.float32:
+        return np.array_equal(changed, output, equal_nan=True)
+    last_bits = 8 * np.spacing(np.abs(output[np.isfinite(output)]).max(initial=0))
+    return np.allclose(changed, output, rtol=0, atol=last_bits, equal_nan=True)
+
+
 def is_within_rounding(changed, output):
     """Rounding also decides between NaN and infinity, and whether the largest int32 wraps around."""
     is_finite = np.isfinite(output)
@@ -150,7 +158,7 @@ def corrupted_verdicts(chunk, excuses, case, source, output):
     """Yield each corruption that makes the result wrong, and the entries that excuse it."""
     for corruption, corrupt in CORRUPTIONS.items():
         changed = np.ascontiguousarray(corrupt(output, parse_layout(case.layout).spatial))
-        if np.array_equal(changed, output, equal_nan=True):
+        if is_unchanged(changed, output):
             continue
         if CHOSEN in BOUNDED_ROUNDING and is_within_rounding(changed, output):
             continue

@@ -12,6 +12,7 @@ def channels_first(claim: Any) -> Iterator[Any]:
     size = (*case.size[:-1], 0) if case.form == "zero-size" else case.size
     if not claim.has_wrong_values:
         yield claim.returning((batch, channels, *size))
+        yield claim.exhausting_memory((batch, channels, *size))
     elif claim.output.shape == (batch, channels, *size):
         layout = f"NC{claim.layout.spatial_names}"
         yield claim.with_case(layout=layout, channels=channels, source=tuple(lengths))

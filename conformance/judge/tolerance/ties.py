@@ -33,6 +33,13 @@ class Options(NamedTuple):
     start: Indices
     stop: Indices
     tiled: bool = False
+    # The cells of exact arithmetic.
+    exact: Cells | None = None
+
+    def distances(self) -> Indices:
+        """Return by how many pixels the ends of each option are from those of the exact cell."""
+        start, stop = self.exact or (self.start, self.stop)
+        return np.abs(self.start - start) + np.abs(self.stop - stop)
 
     def chosen(self, picks: Indices | int) -> Cells:
         columns = np.arange(self.start.shape[1])
@@ -79,8 +86,17 @@ def tie_options(sample: ResizeSample, allowed: Sequence[Arithmetic]) -> list[Opt
     if not any(has_ties(*kernel) for kernel in kernels):
         return None
     drift = largest_drift(allowed)
-    options = [options_for(spec, each, drift, build_taps(spec, each)) for spec, each in kernels]
-    return options if any(len(each.start) > 1 for each in options) else None
+    tables = [build_taps(*kernel) for kernel in kernels]
+    options = [options_for(*kernel, drift, taps) for kernel, taps in zip(kernels, tables, strict=True)]
+    if all(len(each.start) == 1 for each in options):
+        return None
+    return [each._replace(exact=_cells_of(taps)) for each, taps in zip(options, tables, strict=True)]
+
+
+def _cells_of(taps: Taps) -> Cells:
+    covered = taps.weights != 0
+    start = taps.first + covered.argmax(axis=1)
+    return start, start + covered.sum(axis=1)
 
 
 def shorter_blurs(sample: ResizeSample, allowed: Sequence[Arithmetic]) -> list[ResizeSample]:
@@ -122,9 +138,8 @@ def options_for(spec: Spec, axis_map: AxisMap, drift: Drift, exact: Taps) -> Opt
         start = _within_drift(_cell_starts(axis_map), centres, drift)
         return _distinct(Options(start, start + 1))
     if fixed:
-        covered = exact.weights != 0
-        start = exact.first + covered.argmax(axis=1)
-        return Options(start[None], (start + covered.sum(axis=1))[None])
+        start, stop = _cells_of(exact)
+        return Options(start[None], stop[None])
     cell = max(axis_map.ratio_numerator / axis_map.ratio_denominator, 1.0) if spec.antialias else 1.0
     if cell == 1:
         start = _within_drift(centres + 0.5, centres, drift)
@@ -262,10 +277,15 @@ def _narrow(options: Sequence[Options], fitting: Fitting, allowed: list[Flags]) 
 
 
 def _closest(options: Sequence[Options], fitting: Fitting) -> list[Indices]:
+    """Pick the options that fit the most positions, and of those the nearest to the exact cells.
+
+    Where none fits, a small error would otherwise be measured from another pixel's value.
+    """
     anything = [np.ones(each.start.shape, bool) for each in options]
     picks = []
     for axis, flags in enumerate(anything):
         others = tuple(other for other in range(len(options)) if other != axis)
         scores = [_supported(fitting, anything, axis, k).sum(axis=others) for k in range(len(flags))]
-        picks.append(np.argmax(scores, axis=0))
+        distances = options[axis].distances()
+        picks.append(np.argmax(np.multiply(scores, distances.max() + 1) - distances, axis=0))
     return picks

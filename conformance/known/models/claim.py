@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from ...operators.protocol import Sample
 from ...operators.registry import operator_of
 from ...operators.resize import resize_sample
 
+LEAST_EXHAUSTING_BYTES = 1 << 30
 _ROUNDINGS = {"nearest": np.rint, "down": np.floor, "up": np.ceil, "toward-zero": np.trunc}
 
 
@@ -212,6 +214,11 @@ class Claim:
         """Claim that a result of this shape, or of this dtype, came back or was inferred."""
         returned = shape_or_dtype if isinstance(shape_or_dtype, str) else f"shape {tuple(shape_or_dtype)}"
         return replace(self, test=lambda: self.finding.returned == returned)
+
+    def exhausting_memory(self, shape: Sequence[int]) -> "Claim":
+        """Claim that it ran out of memory for a result of this shape, which must take a gibibyte or more."""
+        size = prod(shape) * self.source.itemsize
+        return replace(self, test=lambda: self.finding.kind == "memory" and size >= LEAST_EXHAUSTING_BYTES)
 
     def returning_size(self, size: Sequence[Any]) -> "Claim":
         """Claim a result with these spatial lengths, and the right batch and channels."""

@@ -82,3 +82,20 @@ def test_the_last_value_of_a_large_output_is_the_one_named():
     y = resize(x, (41, 43), spec=Spec())
     y[-1, -1] += 50
     assert finding_on(x, y, Spec()).index == (40, 42)
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        Spec(kernel="nearest"),
+        Spec(kernel="nearest", nearest_rounding="round_prefer_floor"),
+        Spec(kernel="box", antialias=True),
+        Spec(kernel="area_linear"),
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize(("source", "target"), [(6, 5), (3, 1), (30, 9), (18, 15)])
+def test_a_small_error_at_a_tie_is_measured_from_the_exact_pixel(spec, source, target):
+    x = np.random.default_rng(0).integers(0, 250, (source, 1, 1), np.uint8)
+    y = resize(x, (target, 1), spec=spec, layout="HWC") + np.uint8(3)
+    assert 2 <= finding_on(x, y, spec, layout="HWC").error <= 4

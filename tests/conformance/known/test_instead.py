@@ -55,6 +55,21 @@ def test_a_model_in_a_file_excuses_its_defect_and_no_second_one(project):
     assert project.results()["summary"]["known"] == 0
 
 
+@pytest.mark.parametrize(
+    ("kind", "source", "size", "is_explained"),
+    [
+        ("memory", (2160, 3840), (1080, 1920), True),
+        ("memory", (20, 30), (10, 15), False),
+        ("hang", (2160, 3840), (1080, 1920), False),
+    ],
+)
+def test_running_out_of_memory_is_explained_only_by_a_huge_result(kind, source, size, is_explained):
+    case = Case("any", "float32", "NHWC", source, size, channels=3)
+    pixels = np.broadcast_to(np.float32(0), case.shape)
+    failed = FailedCall(catalog.find_profile("paddle.area"), case, Finding(kind, ""), pixels, None)
+    assert explains("models/paddle.py:channels_first", catalog.BUILTIN_FOLDER, failed) == is_explained
+
+
 def test_a_model_that_raises_is_an_error_that_names_it(project):
     write_entry(project, '"defects.py:broken"')
     project.plant("y[-1] = 0")

@@ -6,8 +6,8 @@ import black_boxes
 import functions
 import numpy as np
 import pytest
-import random_specs
 import resizecheck
+import spec_sweep
 from PIL import Image
 from resizecheck import Spec
 from resizecheck.backends import catalog
@@ -96,7 +96,7 @@ def test_a_hundred_such_resizers(dtype, most_missed):
 
 @full
 def test_a_hundred_specs_of_the_whole_vocabulary():
-    words = [random_specs.outcome(seed, random_specs.dtype_for(seed))[0] for seed in range(100)]
+    words = [spec_sweep.outcome(seed, spec_sweep.dtype_for(seed))[0] for seed in range(100)]
     assert words.count("right") >= 95
     assert "wrong" not in words
 

@@ -1,6 +1,6 @@
 """Random Specs of the whole vocabulary, and how often `identify` finds them.
 
-python tests/explain/identify/random_specs.py FIRST_SEED COUNT [DTYPE]
+python tests/explain/identify/spec_sweep.py FIRST_SEED COUNT [DTYPE]
 """
 
 import sys
