@@ -31,6 +31,7 @@ COPIED = "copied"
 ANY_IMAGE = "image"
 # With more values in and out, a first look that settles nothing would waste more than it saves elsewhere.
 MOST_PLAIN_VALUES = 1 << 14
+ORACLE_ARITHMETIC = Arithmetic(coordinates="exact")
 NO_CLAMPING: Clamping = ((), (-inf, inf))
 
 
@@ -41,9 +42,16 @@ def judge_by(
     if policy.is_derived:
         return judge_derived(sample, allowed, content, strict=policy.kind != "derived")
     finding = against_oracle(sample, policy)
+    if finding and finding.error < inf and _is_as_good_as_the_oracle(sample):
+        finding = None
     if not finding and policy.kind == "exact":  # ties go either way there, but must still keep the laws
         finding = judge_derived(sample, allowed, content).finding
     return Verdict(finding)
+
+
+def _is_as_good_as_the_oracle(sample: ResizeSample) -> bool:
+    """The oracle sums in float64, in an order that depends on the machine. So its last bits prove nothing."""
+    return sample.output.dtype == np.float64 and not judge_derived(sample, (ORACLE_ARITHMETIC,)).finding
 
 
 def judge_derived(

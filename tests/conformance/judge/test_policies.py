@@ -81,6 +81,16 @@ def test_a_nonfinite_value_may_be_neither_lost_nor_spread(like, planted, policy)
         assert policy == "derived" or against_output(wrong, right, parse_policy(policy))
 
 
+@pytest.mark.parametrize("like", ["opencv.linear", "pillow.lanczos"])
+def test_exact_allows_float64_sums_in_either_order_and_no_more(like):
+    x = np.random.default_rng(0).random((20, 23, 2))
+    for between in [(20, 33), (31, 23)]:
+        y = oracle(oracle(x, between, spec=like), (31, 33), spec=like)
+        assert not complaint(x, y, like, policy="exact")
+        y[15, 15, 1] *= 1 + 1e-12
+        assert complaint(x, y, like, policy="exact")
+
+
 def test_a_fixed_policy_gives_colour_no_slack():
     x = np.random.default_rng(0).integers(1, 256, (9, 9, 4), np.uint8)
     like = Spec(premultiply_alpha=True)
