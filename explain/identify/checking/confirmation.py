@@ -186,7 +186,8 @@ class Confirmation:
             tuple(cases),
             tuple(found[case] for case in cases),
             tuple(map(places.get, cases)),
-            pass_when_calm=len(calm) == len(cases) > 3
+            pass_when_calm=len(calm) == len(views) > 3
+            and not subject.faults
             and is_gross
             and not self._failures(spec, arithmetic, calm),
             pass_inside=len(inner) > 3 and not self._failures(spec, arithmetic, inner),
