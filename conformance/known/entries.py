@@ -41,6 +41,8 @@ class WrittenEntry(Bounds, frozen=True, forbid_unknown_fields=True, omit_default
     reproduce: str | None = None
     # True for a choice that no standard rules out and no Spec can state. It is checked like any other entry.
     convention: bool = False
+    # True if it shows only on some processors, or with little memory. It is then never stale.
+    machine_dependent: bool = False
 
     def __post_init__(self) -> None:
         if not self.name.strip():

@@ -83,7 +83,8 @@ class _Usage:
         self, entry: Entry, profile: str, matches: Sequence[Failure]
     ) -> tuple[tuple[str, ...], dict[str, str]]:
         """Of the listed cases that were judged and not matched, return those that pass, and the rest."""
-        if entry.matrix not in (None, self._plan.matrix.name) or not entry.covers_version(self._version):
+        is_expected = entry.matrix in (None, self._plan.matrix.name) and entry.covers_version(self._version)
+        if entry.machine_dependent or not is_expected:
             return (), {}
         unmatched = entry.ids - {failure.id for failure in matches}
         checks_by_id: dict[str, set[str]] = {}
@@ -148,7 +149,7 @@ class _Usage:
         # For a plain function these options are its declaration. For any other backend they pick a part.
         is_narrowed = bool(options.dtypes or options.layouts or options.channels or options.contiguous)
         return (
-            not entry.is_inherited
+            not (entry.is_inherited or entry.machine_dependent)
             and entry.matrix in (None, plan.matrix.name)
             and entry.environment == target.environment
             and entry.covers_version(self._version)

@@ -51,7 +51,8 @@ def test_a_part_of_quick_passes_and_finds_every_known_defect(name):
     runs += [passing_run(*(f"{name}.{p}" for p in some), cases=cases) for some, cases in FOR_SOME[name]]
     found = {entry for results in runs for failure in results.failures for entry in failure.known}
     if has_avx2():  # some defects lie in vector code
-        assert found == {entry.name for entry in current_entries(name, runs[0].backends[0].version)}
+        current = current_entries(name, runs[0].backends[0].version)
+        assert found >= {entry.name for entry in current if not entry.machine_dependent}
 
 
 @pytest.mark.parametrize("name", NAMES)

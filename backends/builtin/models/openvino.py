@@ -1,6 +1,7 @@
 """What OpenVINO computes where it has a known defect."""
 
 from collections.abc import Iterator
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -64,3 +65,8 @@ def empty_or_cut(claim: Any) -> Iterator[Any]:
     yield claim.returning_size([*case.size[:-1], last])
     if not last:
         yield from empty(claim)
+
+
+def tables_for_each_pixel(claim: Any) -> Iterator[Any]:
+    """Preparing a shape takes 500 bytes or more for each output pixel."""
+    yield claim.exhausting_memory(500 * prod(claim.case.size))

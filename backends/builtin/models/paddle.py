@@ -1,7 +1,7 @@
 """What PaddlePaddle computes where it has a known defect."""
 
 from collections.abc import Iterator
-from math import floor
+from math import floor, prod
 from typing import Any
 
 
@@ -12,7 +12,7 @@ def channels_first(claim: Any) -> Iterator[Any]:
     size = (*case.size[:-1], 0) if case.form == "zero-size" else case.size
     if not claim.has_wrong_values:
         yield claim.returning((batch, channels, *size))
-        yield claim.exhausting_memory((batch, channels, *size))
+        yield claim.exhausting_memory(batch * channels * prod(size) * claim.source.itemsize)
     elif claim.output.shape == (batch, channels, *size):
         layout = f"NC{claim.layout.spatial_names}"
         yield claim.with_case(layout=layout, channels=channels, source=tuple(lengths))

@@ -15,6 +15,7 @@ WEIGHT_ERROR = 2.0**-24
 ROWS_AT_A_TIME = (8, 4)
 # And it adds so many taps of the height at a time.
 TAPS_AT_A_TIME = (8, 4)
+HALF_ROUNDING = 2.0**-11
 RING_LENGTHS = (2, 4, 8, 16, 32)
 # A tap at exactly the kernel's radius has no weight, whatever float64 makes of the distance.
 RADIUS_MARGIN = 1e-9
@@ -109,3 +110,13 @@ def later_taps_added_twice(claim: Any) -> Iterator[Any]:
     for group in TAPS_AT_A_TIME:
         weights = np.where(places < group, 1, 2) * down.weights
         yield claim.with_tables([Taps(down.source, down.first, weights, down.outside), across])
+
+
+def sums_held_in_half(claim: Any) -> Iterator[Any]:
+    """After every 8 taps of the height, the sum so far is rounded to float16."""
+    spec, maps = _meaning(claim)
+    roundings = (_table_rows(spec, maps[0])[1] - 1) // max(TAPS_AT_A_TIME)
+    if roundings:
+        tables = [Taps(each.source, each.first, np.abs(each.weights), each.outside) for each in claim.taps]
+        magnitudes = np.nan_to_num(np.abs(claim.source, dtype=np.float64), posinf=0)
+        yield claim.allowing(roundings * HALF_ROUNDING * apply_taps(magnitudes, claim.layout.spatial, tables))

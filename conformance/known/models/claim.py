@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -215,10 +214,10 @@ class Claim:
         returned = shape_or_dtype if isinstance(shape_or_dtype, str) else f"shape {tuple(shape_or_dtype)}"
         return replace(self, test=lambda: self.finding.returned == returned)
 
-    def exhausting_memory(self, shape: Sequence[int]) -> "Claim":
-        """Claim that it ran out of memory for a result of this shape, which must take a gibibyte or more."""
-        size = prod(shape) * self.source.itemsize
-        return replace(self, test=lambda: self.finding.kind == "memory" and size >= LEAST_EXHAUSTING_BYTES)
+    def exhausting_memory(self, needed_bytes: int) -> "Claim":
+        """Claim that it ran out of memory as the defect needs so much. Less than a gibibyte is no excuse."""
+        is_much = needed_bytes >= LEAST_EXHAUSTING_BYTES
+        return replace(self, test=lambda: self.finding.kind == "memory" and is_much)
 
     def returning_size(self, size: Sequence[Any]) -> "Claim":
         """Claim a result with these spatial lengths, and the right batch and channels."""

@@ -122,3 +122,15 @@ def test_a_list_of_the_first_releases_excuses_no_blank_output(mine):
     assert mine.run() == (6, 0)
     mine.accept()
     assert mine.run() == (0, 6)
+
+
+@pytest.mark.parametrize("machine_dependent", ["true", "false"])
+def test_an_entry_that_depends_on_the_machine_is_never_stale(project, machine_dependent):
+    entry = f"when = 'out_w == 3'\nmax_error = 1\nmachine_dependent = {machine_dependent}"
+    project.write("known-failures.toml", f'[[known]]\nname = "ours"\nreason = "It is ours."\n{entry}')
+    project.plant("y[0, 0] ^= 1")
+    assert "KNOWN" in project.gate()
+    project.plant("y[0, 0] ^= 4")
+    project.gate(status=1)
+    project.plant()
+    assert ("STALE" in project.gate()) == (machine_dependent == "false")
