@@ -209,7 +209,7 @@ def _errors_of(strip: Strip, variant: Variant, sign: int) -> Floats:
 
     def held(values: Floats) -> Floats:
         if dtype_range.eps:
-            return values
+            return np.asarray(sample.rounded(values), np.float64)
         return rounded(values / step + direction_of(rounding, values) / 2) * step
 
     exact = _result(strip, variant, strip.taps)

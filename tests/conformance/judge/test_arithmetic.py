@@ -180,3 +180,13 @@ def test_a_gradient_is_the_transpose_of_all_the_steps(spec):
 def test_the_gradient_of_what_is_not_linear_is_refused(spec):
     with pytest.raises(InputError, match="not linear"):
         Gradient().input(Case("", "float32", "HWC", (4, 4), (2, 2), channels=4), spec)
+
+
+def test_half_floats_held_between_passes_may_all_round_one_way():
+    # So narrow an image of two values has few intermediate values, whose errors do not cancel.
+    spec = Spec(kernel="mitchell", antialias=True, edge="symmetric_once")
+    x = np.random.default_rng(0).integers(0, 2, (1002, 3)).astype(np.float16)
+    held = oracle(x, (1002, 2), spec=spec, layout="HW").astype(np.float16)
+    y = oracle(held, (1000, 2), spec=spec, layout="HW").astype(np.float16)
+    sample, allowed = sample_of(x, y, spec, "HW"), (Arithmetic(sums="float32", intermediate="width-first"),)
+    assert not judge_derived(sample, allowed, "binary").finding
