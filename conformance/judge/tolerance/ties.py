@@ -39,7 +39,8 @@ class Options(NamedTuple):
     def distances(self) -> Indices:
         """Return by how many pixels the ends of each option are from those of the exact cell."""
         start, stop = self.exact or (self.start, self.stop)
-        return np.abs(self.start - start) + np.abs(self.stop - stop)
+        distances: Indices = np.abs(self.start - start) + np.abs(self.stop - stop)
+        return distances
 
     def chosen(self, picks: Indices | int) -> Cells:
         columns = np.arange(self.start.shape[1])
