@@ -17,10 +17,8 @@ def dense_matrices(claim: Any) -> Iterator[Any]:
     changed = tuple(axis for axis, n, m in axes if n != m)
     non_finite = 1.0 * ~np.isfinite(claim.source)
     tables = [Taps(t.source, t.first, 1.0 * (np.abs(t.weights) > LEAST_WEIGHT), "zero") for t in claim.taps]
-    weighted, reaching = (
-        apply_taps(non_finite, claim.layout.spatial, tables),
-        non_finite.sum(changed, keepdims=True),
-    )
+    weighted = apply_taps(non_finite, claim.layout.spatial, tables)
+    reaching = non_finite.sum(changed, keepdims=True)
     spoilt = weighted < reaching
     if not (np.isnan(claim.output) & ~spoilt & np.isinf(claim.expected)).any():
         yield claim.ignoring(spoilt & np.isnan(claim.output))
